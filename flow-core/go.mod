@@ -1,0 +1,3 @@
+module github.com/flowgo/flowgo/flow-core
+
+go 1.26.0

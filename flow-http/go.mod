@@ -1,0 +1,7 @@
+module github.com/flowgo/flowgo/flow-http
+
+go 1.26.0
+
+require github.com/flowgo/flowgo/flow-core v0.0.0-00010101000000-000000000000
+
+replace github.com/flowgo/flowgo/flow-core => ../flow-core
