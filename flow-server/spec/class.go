@@ -1,0 +1,58 @@
+package spec
+
+// Class is the full name of a computation's class.
+type Class string
+
+// The computation classes of a stock flow_server. The first four run their code in a companion.
+const (
+	Transform       Class = "NYT::NFlow::NCompanion::TTransformCompanionComputation"
+	SwiftMap        Class = "NYT::NFlow::NCompanion::TSwiftMapCompanionComputation"
+	SwiftSource     Class = "NYT::NFlow::NCompanion::TSwiftOrderedSourceCompanionComputation"
+	TransformSource Class = "NYT::NFlow::NCompanion::TTransformOrderedSourceCompanionComputation"
+
+	Passthrough            Class = "NYT::NFlow::TPassthroughComputation"
+	SwiftPassthrough       Class = "NYT::NFlow::TSwiftPassthroughComputation"
+	SwiftPassthroughSource Class = "NYT::NFlow::TSwiftPassthroughOrderedSourceComputation"
+)
+
+// The connector, state and resource classes of a stock flow_server.
+const (
+	QueueSource       = "NYT::NFlow::TQueueSource"
+	RandomSource      = "NYT::NFlow::TRandomSource"
+	StaticTableSource = "NYT::NFlow::NStaticTableConnector::TSource"
+
+	SyncQueueSink  = "NYT::NFlow::TSyncQueueSink"
+	AsyncQueueSink = "NYT::NFlow::TAsyncQueueSink"
+	SyncTableSink  = "NYT::NFlow::NSortedDynamicTable::TSyncSink"
+	AsyncTableSink = "NYT::NFlow::NSortedDynamicTable::TAsyncSink"
+
+	SimpleManager = "NYT::NFlow::TSimpleExternalStateManager"
+	SimpleJoiner  = "NYT::NFlow::TSimpleExternalStateJoiner"
+
+	CompanionManager     = "NYT::NFlow::NCompanion::TCompanionManager"
+	JavaCompanionManager = "NYT::NFlow::NCompanion::TJavaCompanionManager"
+	CompanionResource    = "NYT::NFlow::NCompanion::TCompanionResource"
+)
+
+// ManagerAlias is the id or alias under which computations and resources must require the companion manager.
+const ManagerAlias = "CompanionManager"
+
+// IsCompanion reports whether the computation's code runs in a companion.
+func (c Class) IsCompanion() bool {
+	return c == Transform || c == SwiftMap || c == SwiftSource || c == TransformSource
+}
+
+// IsPassthrough reports whether the worker copies the messages itself.
+func (c Class) IsPassthrough() bool {
+	return c == Passthrough || c == SwiftPassthrough || c == SwiftPassthroughSource
+}
+
+// IsSwift reports whether outputs are recomputed after a restart instead of stored.
+func (c Class) IsSwift() bool {
+	return c == SwiftMap || c == SwiftSource || c == SwiftPassthrough || c == SwiftPassthroughSource
+}
+
+// IsSource reports whether the computation reads a source instead of input streams.
+func (c Class) IsSource() bool {
+	return c == SwiftSource || c == TransformSource || c == SwiftPassthroughSource
+}
