@@ -1,0 +1,65 @@
+package driver
+
+import (
+	"context"
+	"time"
+)
+
+// Call is one call of a handler. It is the memory behind flow.Context, and is kept small because
+// every message gets a new one.
+type Call struct {
+	scope Scope
+	index int32
+	live  bool
+}
+
+// Begin starts a call. The index is the runtime's own name for the call's inputs.
+func (c *Call) Begin(scope Scope, index int32) { *c = Call{scope, index, true} }
+
+// End marks the handler as returned.
+func (c *Call) End() { c.live = false }
+
+// Live reports whether the handler is still running.
+func (c *Call) Live() bool { return c.live }
+
+// Scope returns the batch that the call belongs to.
+func (c *Call) Scope() Scope { return c.scope }
+
+// Index returns what was given to Begin.
+func (c *Call) Index() int32 { return c.index }
+
+// Scope is the runtime's side of a running batch. Every method that takes a call panics if that call has ended.
+type Scope interface {
+	// Context works for ever, also after the batch.
+	Context() context.Context
+	Stream(*Call) string
+	MessageID(*Call) string
+	EventTime(*Call) time.Time
+	SystemTime(*Call) time.Time
+	Row(*Call) Row
+	Watermark(*Call) time.Time
+	StreamWatermarks(call *Call, stream string) (event, system time.Time)
+	Epoch(*Call) Epoch
+	Merge(parents []*Call) *Call
+}
+
+// Epoch holds what newer workers say about the epoch of a batch. Zero fields were not sent.
+type Epoch struct {
+	Time   time.Time
+	Number uint64
+}
+
+// Row is an encoded row with its schema. Schema is nil if there is no row.
+type Row struct {
+	Schema Schema
+	Data   string
+}
+
+// Schema reads the rows of one stream.
+type Schema interface {
+	Columns() []string
+	Decode(row []byte, dst any) error
+	DecodeColumn(row []byte, name string, dst any) error
+	// YSON returns the row as a map by column name, in text form.
+	YSON(row []byte) ([]byte, error)
+}

@@ -1,0 +1,56 @@
+package driver
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+)
+
+// Module is an optional part of a companion, such as the HTTP clients or tracing.
+type Module struct {
+	Name string
+	// Site is the file and line of the declaration.
+	Site string
+	// SuppliesClients tells an offline check, which starts no module, that Start returns HTTP clients.
+	SuppliesClients bool
+	// Start runs once per server, in the order of registration, before the first request.
+	Start func(context.Context, Process) (Extension, error)
+}
+
+// Register makes a Module a component.
+func (m Module) Register(r *Registry) { r.Modules = append(r.Modules, m) }
+
+// Process is what a module learns about the companion.
+type Process struct {
+	// Config is the companion's config, a YSON map. It may hold secrets, so never log or quote it.
+	Config []byte
+	Logger *slog.Logger
+}
+
+// Extension is a started module. Every field is optional.
+type Extension struct {
+	HTTP, HTTPS *http.Client
+	// WrapBatch and WrapHook call next once. User code gets the context that they pass to it.
+	WrapBatch func(ctx context.Context, batch Batch, next func(context.Context) error) error
+	WrapHook  func(ctx context.Context, hook Hook, next func(context.Context) error) error
+	// Stop runs after the resources have unloaded, in the reverse order of registration.
+	Stop func(context.Context) error
+}
+
+// Metadata returns a header of the worker's request, or "" if there is none.
+type Metadata func(key string) string
+
+// Batch describes a batch to a module.
+type Batch struct {
+	ComputationID, JobID     string
+	Messages, Timers, Visits int
+	Metadata                 Metadata
+}
+
+// Hook describes a call of a resource's hook to a module.
+type Hook struct {
+	// Name is "load", "reconfigure" or "unload".
+	Name              string
+	ResourceID, Class string
+	Metadata          Metadata
+}

@@ -1,0 +1,41 @@
+// Package driver holds the interfaces between package flow and what stands behind it: the runtime
+// that hosts computations and resources, and the optional modules that plug into that runtime.
+// Business code does not import it.
+package driver
+
+// Registry lists what a program has declared, in order. A runtime checks it as a whole.
+type Registry struct {
+	Computations    []Computation
+	Functions       []Function
+	ResourceClasses []ResourceClass
+	Modules         []Module
+}
+
+// Register adds everything in r to another registry, which makes a Registry a component.
+func (r *Registry) Register(to *Registry) {
+	to.Computations = append(to.Computations, r.Computations...)
+	to.Functions = append(to.Functions, r.Functions...)
+	to.ResourceClasses = append(to.ResourceClasses, r.ResourceClasses...)
+	to.Modules = append(to.Modules, r.Modules...)
+}
+
+// Setup declares a job's handles and handlers.
+type Setup func(Job) error
+
+// Computation is a hosted computation.
+type Computation struct {
+	ID     string
+	Source bool
+	// Setup is nil if the spec's processing_function selects a Function.
+	Setup Setup
+	// Site is the file and line of the declaration.
+	Site string
+}
+
+// Function is a set-up that a spec selects by name.
+type Function struct {
+	Name  string
+	Setup Setup
+	// Site is the file and line of the declaration.
+	Site string
+}

@@ -1,0 +1,95 @@
+package flow
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+)
+
+// Input reads streams as values of T. It needs exactly one of OnMessage, OnKey and OnBatch.
+// Messages may be kept after the handler returns. A handler's error or panic fails the whole
+// batch, which the worker then sends again.
+type Input[T any] struct{ input driver.Input }
+
+// NewInput declares a reader of the given input or source streams, or with none given, of all.
+// T is a struct whose yson tags name columns, or [Row].
+func NewInput[T any](job *Job, streams ...string) *Input[T] {
+	return &Input[T]{job.job.Input(rowType[T](), streams)}
+}
+
+// Message is one of several messages in a call. Its Context makes it the only parent of an output.
+type Message[T any] struct {
+	Context *Context
+	Value   T
+}
+
+// OnMessage calls the handler for each message, in order.
+func (in *Input[T]) OnMessage(handler func(ctx *Context, message T) error) *Input[T] {
+	in.input.OnMessage(func(call *driver.Call, value raw.Pointer) error {
+		var zero T
+		slot := raw.As[T](value)
+		message := *slot
+		*slot = zero
+		return handler((*Context)(call), message)
+	})
+	return in
+}
+
+// OnKey calls the handler once for each key of a batch, with that key's messages in order.
+// Outputs made with ctx derive from all of them.
+func (in *Input[T]) OnKey(handler func(ctx *Context, messages []Message[T]) error) *Input[T] {
+	in.input.OnKey(func(call *driver.Call, source driver.Messages) error {
+		messages, err := decodeMessages[T](source)
+		if err != nil {
+			return err
+		}
+		return handler((*Context)(call), messages)
+	})
+	return in
+}
+
+// OnBatch calls the handler once for each batch that has messages of this input. It reaches state
+// and outputs through each message's Context, or through [Merge].
+func (in *Input[T]) OnBatch(handler func(ctx context.Context, messages []Message[T]) error) *Input[T] {
+	in.input.OnBatch(func(ctx context.Context, source driver.Messages) error {
+		messages, err := decodeMessages[T](source)
+		if err != nil {
+			return err
+		}
+		return handler(ctx, messages)
+	})
+	return in
+}
+
+// OnFailure takes a message that did not decode, or whose handler failed or panicked, after that
+// call's outputs, timers and state changes have been undone. It finds the message in [Context.Row],
+// and may emit it to a dead-letter stream. Returning nil goes on with the batch; an error fails it.
+//
+// When an OnKey or OnBatch call fails, it is undone and repeated with one message at a time, and
+// only the messages that then fail come here. Cancellation and corrupt state never do.
+func (in *Input[T]) OnFailure(handler func(ctx *Context, cause error) error) *Input[T] {
+	in.input.OnFailure(func(call *driver.Call, cause error) error { return handler((*Context)(call), cause) })
+	return in
+}
+
+func decodeMessages[T any](source driver.Messages) ([]Message[T], error) {
+	messages := make([]Message[T], source.Len())
+	for i := range messages {
+		call, err := source.Decode(i, raw.To(&messages[i].Value))
+		if err != nil {
+			return nil, err
+		}
+		messages[i].Context = (*Context)(call)
+	}
+	return messages, nil
+}
+
+// rowType is T as a runtime knows it. A Row has the layout of the driver.Row that it wraps.
+func rowType[T any]() reflect.Type {
+	if t := reflect.TypeFor[T](); t != reflect.TypeFor[Row]() {
+		return t
+	}
+	return reflect.TypeFor[driver.Row]()
+}

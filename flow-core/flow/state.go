@@ -1,0 +1,75 @@
+package flow
+
+import (
+	"reflect"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+)
+
+// State is a value of T for each key. It is committed together with the batch's outputs.
+type State[T any] struct{ state driver.State }
+
+// NewState declares a state that the spec lists in parameters.internal_states or in
+// external_state_managers. T decides how it is stored:
+//
+//   - a generated protobuf message (the struct, not a pointer to it): as protobuf
+//   - a type whose pointer is a [StateCodec]: as that says
+//   - []byte: as it is
+//   - any other: as binary YSON if internal, and as a row of the state's table if external
+//
+// Internal state that encodes to no bytes, and a row of nulls, count as cleared.
+func NewState[T any](job *Job, name string) *State[T] {
+	return &State[T]{job.job.State(reflect.TypeFor[T](), name)}
+}
+
+// StateCodec gives a state type its own stored form. Equal values should give equal bytes.
+type StateCodec interface {
+	MarshalState() ([]byte, error)
+	// UnmarshalState may keep data.
+	UnmarshalState(data []byte) error
+}
+
+// Get returns the key's value, and whether it has one. The value's maps, slices and pointers are
+// for reading: change them through [State.Mutate].
+func (s *State[T]) Get(ctx *Context) (T, bool) { return load[T](s.state.Get(ctx.call())) }
+
+// Mutate returns the key's value for changing, a zero value if it had none. The pointer is valid
+// until the handler returns.
+func (s *State[T]) Mutate(ctx *Context) *T { return raw.As[T](s.state.Mutate(ctx.call())) }
+
+// Clear removes the key's value.
+func (s *State[T]) Clear(ctx *Context) { s.state.Clear(ctx.call()) }
+
+// Joined is a read-only table that the worker looks up for each input.
+type Joined[T any] struct{ joined driver.Reader }
+
+// NewJoined declares a state that the spec lists in external_state_joiners. T is a struct whose
+// yson tags name columns, or for a protobuf state one of the types that [NewState] lists.
+func NewJoined[T any](job *Job, name string) *Joined[T] {
+	return &Joined[T]{job.job.Joined(reflect.TypeFor[T](), name)}
+}
+
+// Get returns the row for the input's key, or for the key that the joiner's key_schema_override
+// takes from the message, and whether there is one. The value is for reading only.
+func (j *Joined[T]) Get(ctx *Context) (T, bool) { return load[T](j.joined.Get(ctx.call())) }
+
+// Key reads the key of a message, timer or visit.
+type Key[T any] struct{ key driver.Reader }
+
+// NewKey declares a reader of keys. T is a struct whose yson tags name columns of group_by_schema,
+// or, if that has one column besides its hash, the type of that column. Sources have no such key.
+func NewKey[T any](job *Job) *Key[T] { return &Key[T]{job.job.Key(reflect.TypeFor[T]())} }
+
+// Get returns the key. It may be kept.
+func (k *Key[T]) Get(ctx *Context) T {
+	key, _ := load[T](k.key.Get(ctx.call()))
+	return key
+}
+
+func load[T any](p raw.Pointer) (value T, ok bool) {
+	if p.IsNil() {
+		return value, false
+	}
+	return *raw.As[T](p), true
+}

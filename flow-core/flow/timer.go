@@ -1,0 +1,29 @@
+package flow
+
+import (
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+)
+
+// Timer is one of the spec's timer streams. Its time_type there says which clock it follows.
+type Timer struct{ timer driver.Timer }
+
+// NewTimer declares a timer stream. It needs [Timer.OnFire].
+func NewTimer(job *Job, stream string) *Timer { return &Timer{job.job.Timer(stream)} }
+
+// Set starts a timer for the key of ctx, rounded up to a second. A timer cannot be cancelled, so
+// let its handler look at state. The only option that applies is [WithEventTime].
+func (t *Timer) Set(ctx *Context, due time.Time, options ...Option) {
+	var all driver.Options
+	for i := range options {
+		options[i].addTo(&all)
+	}
+	t.timer.Set(ctx.call(), due, all)
+}
+
+// OnFire sets the handler. Within a batch, timers run after messages and before visits.
+func (t *Timer) OnFire(handler func(ctx *Context, due time.Time) error) *Timer {
+	t.timer.OnFire(func(call *driver.Call, due time.Time) error { return handler((*Context)(call), due) })
+	return t
+}
