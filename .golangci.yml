@@ -1,0 +1,39 @@
+# A small set that finds bugs or holds a rule of the project. Tests are linted too.
+version: "2"
+
+run:
+  # The long tests must keep compiling although no ordinary run builds them.
+  build-tags: [interop, soak]
+
+linters:
+  # errcheck, govet, ineffassign, staticcheck and unused: dropped errors, misuse and dead code.
+  default: standard
+  enable:
+    - errorlint # Users match our errors with errors.Is and errors.As, so causes must stay wrapped.
+    - gochecknoinits # Nothing registers itself: main lists what a companion holds.
+    - misspell # Doc comments and error texts are the manual.
+    - nolintlint # An exception names its linter and says why.
+    - revive # Only for the rules below.
+    - unconvert # In codecs, a needless conversion hides the ones that lose bits.
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        # Every package and exported name has a doc comment.
+        - name: exported
+          arguments: [disable-stuttering-check]
+        - name: package-comments
+  exclusions:
+    presets:
+      # Printing to a terminal, and closing or removing in a clean-up, have no one to report to.
+      - std-error-handling
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
