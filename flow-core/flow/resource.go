@@ -1,0 +1,125 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+)
+
+// Resource is an object that all jobs of a companion share, such as a client or reference data.
+// Flow creates, configures and disposes of it. Many goroutines use one instance at once.
+//
+// S and D are the types of its static and dynamic parameters; struct{} stands for none. Either may
+// have a method SetDefaults(), which runs before decoding, and a method Validate() error, which
+// runs after it. No hook sees parameters that failed.
+//
+// A resource may also have a method Reconfigure, shaped as Load, which applies new dynamic
+// parameters to the live instance while batches that began earlier still use it. Without that
+// method, such changes are accepted and have no effect on the instance. If it fails, the instance
+// is unloaded and a new one is loaded.
+//
+// A panic in a hook counts as that hook's error.
+type Resource[S, D any] interface {
+	// Load prepares a new instance. After a failure it is tried again on another. ctx is cancelled
+	// only when the companion shuts down.
+	Load(ctx context.Context, rc *ResourceContext[S, D]) error
+	// Unload frees everything. It runs exactly once, also after a failed Load, when no batch and no
+	// dependent holds the instance any more. Its error is logged.
+	Unload(ctx context.Context) error
+}
+
+type reconfigurer[S, D any] interface {
+	Reconfigure(ctx context.Context, rc *ResourceContext[S, D]) error
+}
+
+// ResourceClass registers a factory under the name that a spec gives as companion_resource_class.
+// The factory runs each time Flow needs an instance, and must return a new object each time.
+func ResourceClass[S, D any, R Resource[S, D]](name string, factory func() R) Component {
+	return eraseClass[S, D](name, factory, driver.CallSite())
+}
+
+// ResourceClassOf is [ResourceClass] named after the factory's result, without its package: a
+// factory of *geo.Cities registers "Cities".
+func ResourceClassOf[S, D any, R Resource[S, D]](factory func() R) Component {
+	named := reflect.TypeFor[R]()
+	if named.Kind() == reflect.Pointer {
+		named = named.Elem()
+	}
+	class := eraseClass[S, D](named.Name(), factory, driver.CallSite())
+	if class.Name == "" || strings.Contains(class.Name, "[") {
+		class.Name = named.String()
+		class.Err = errors.New("the type has no plain name; give it one with flow.ResourceClass")
+	}
+	return class
+}
+
+func eraseClass[S, D any, R Resource[S, D]](name string, factory func() R, site string) driver.ResourceClass {
+	class := driver.ResourceClass{
+		Name:       name,
+		Site:       site,
+		Err:        checkReconfigure[S, D](reflect.TypeFor[R]()),
+		Type:       reflect.TypeFor[R](),
+		New:        func() any { return factory() },
+		NewStatic:  newParameters[S],
+		NewDynamic: newParameters[D],
+		Load: func(ctx context.Context, resource any, rc driver.ResourceContext) error {
+			// If R is an interface, only now is the type behind it known.
+			if err := checkReconfigure[S, D](reflect.TypeOf(resource)); err != nil {
+				return err
+			}
+			return resource.(R).Load(ctx, newResourceContext[S, D](rc))
+		},
+		Reconfigure: func(ctx context.Context, resource any, rc driver.ResourceContext) error {
+			if r, ok := resource.(reconfigurer[S, D]); ok {
+				return r.Reconfigure(ctx, newResourceContext[S, D](rc))
+			}
+			return nil
+		},
+		Unload: func(ctx context.Context, resource any) error { return resource.(R).Unload(ctx) },
+	}
+	if factory == nil {
+		class.Err = errors.New("the factory is nil")
+	}
+	return class
+}
+
+// checkReconfigure refuses a Reconfigure method that would never be called.
+func checkReconfigure[S, D any](t reflect.Type) error {
+	want := reflect.TypeFor[reconfigurer[S, D]]()
+	if t.Implements(want) {
+		return nil
+	}
+	if _, ok := t.MethodByName("Reconfigure"); ok {
+		return fmt.Errorf("the Reconfigure method of %v must be shaped as its Load: func(context.Context, *flow.ResourceContext[%v, %v]) error",
+			t, reflect.TypeFor[S](), reflect.TypeFor[D]())
+	}
+	if _, ok := reflect.PointerTo(t).MethodByName("Reconfigure"); ok {
+		return fmt.Errorf("the Reconfigure method of %v has a pointer receiver, so the factory must return *%[1]v", t)
+	}
+	return nil
+}
+
+// newParameters returns a *T with its defaults, or a T if that is a pointer already.
+func newParameters[T any]() any {
+	t := reflect.TypeFor[T]()
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	parameters := reflect.New(t).Interface()
+	if p, ok := parameters.(interface{ SetDefaults() }); ok {
+		p.SetDefaults()
+	}
+	return parameters
+}
+
+// typedParameters undoes the erasure of [newParameters].
+func typedParameters[T any](parameters any) T {
+	if p, ok := parameters.(*T); ok {
+		return *p
+	}
+	return parameters.(T)
+}
