@@ -1,0 +1,61 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+
+BENCH ?= .
+COUNT ?= 6
+FUZZ ?= ^Fuzz
+FUZZTIME ?= 10m
+PROBE ?= ../shared/probe/run
+
+# The race detector needs cgo, which Go turns off where there is no C compiler.
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+.PHONY: help run test lint generate bench fuzz soak interop probe release
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+run: ## Run the word count example on the embedded worker
+	@go run ./tools/flowdev run ./examples/wordcount
+
+# Go's test cache cannot see the binaries that tests build, nor files in other modules.
+test: ## Run the tests of every module
+	go test $(RACE) -count=1 work
+
+lint: bin/golangci-lint bin/buf ## Lint the Go code and the protocol
+	scripts/each "$(CURDIR)/bin/golangci-lint" run --allow-serial-runners
+	go vet -tags interop,soak work
+	bin/buf lint
+
+generate: bin/buf bin/protoc-gen-go ## Generate the protocol's Go code
+	bin/buf generate
+
+bench: bin/benchstat ## Run the benchmarks that match BENCH, COUNT times, and compare with the last run
+	@mkdir -p bin/bench
+	go test -run '^$$' -bench '$(BENCH)' -benchmem -count $(COUNT) -timeout 0 work | tee bin/bench/running
+	@cd bin/bench && { [ ! -f new ] || mv new old; } && mv running new && ../benchstat $$([ ! -f old ] || echo old) new
+
+fuzz: ## Run each fuzz target that matches FUZZ for FUZZTIME
+	scripts/fuzz '$(FUZZ)' $(FUZZTIME)
+
+soak: ## Run the long tests under load and faults
+	go test -tags soak -run Soak -count=1 -timeout 0 -v work
+
+interop: ## Run the tests against other implementations
+	go test -tags interop -run Interop -count=1 -timeout 0 -v work
+
+probe: ## Check examples/reference from outside with the probe at PROBE
+ifeq ($(wildcard $(PROBE)),)
+	@echo "Skipped: there is no probe at $(PROBE)."
+else
+	go build -o bin/reference ./examples/reference
+	$(PROBE) check bin/reference
+endif
+
+release: bin/apidiff bin/buf ## Check and tag modules, as in MODULES="flow-core@v0.2.0 flow-http@v0.1.1"
+	scripts/release $(MODULES)
+
+# Each build tool has a module of its own, so that none changes the versions that another is built with.
+bin/%: tools/pinned/%/go.mod
+	GOWORK=off go build -C $(<D) -o "$(CURDIR)/$@" tool
