@@ -1,0 +1,71 @@
+package repotest
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"strings"
+	"testing"
+)
+
+const repository = "github.com/flowgo/flowgo/"
+
+// eachImport calls visit for every import of every Go file under a folder, whatever its build tags.
+func eachImport(t *testing.T, folder string, visit func(name string, file *ast.File, imported string)) {
+	t.Helper()
+	visited := false
+	for name, text := range files(t, checkout(t), ".go") {
+		if !strings.HasPrefix(name, folder) {
+			continue
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.ImportsOnly|parser.ParseComments)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, spec := range file.Imports {
+			visited = true
+			visit(name, file, strings.Trim(spec.Path.Value, `"`))
+		}
+	}
+	if !visited {
+		t.Fatalf("nothing under %q imports anything", folder)
+	}
+}
+
+func isStandardOrCore(imported string) bool {
+	host, _, _ := strings.Cut(imported, "/")
+	return !strings.Contains(host, ".") || strings.HasPrefix(imported, repository+"flow-core/")
+}
+
+func TestCoreNeedsOnlyTheStandardLibrary(t *testing.T) {
+	eachImport(t, "flow-core/", func(name string, _ *ast.File, imported string) {
+		if !isStandardOrCore(imported) {
+			t.Errorf("%s imports %s", name, imported)
+		}
+	})
+	module, err := fs.ReadFile(checkout(t), "flow-core/go.mod")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if strings.Contains(string(module), "require") {
+		t.Errorf("flow-core/go.mod has requirements:\n%s", module)
+	}
+}
+
+func TestBusinessPackagesNeedOnlyCore(t *testing.T) {
+	eachImport(t, "examples/", func(name string, file *ast.File, imported string) {
+		isBusiness := file.Name.Name != "main" && !strings.HasSuffix(name, "_test.go")
+		if isBusiness && !isStandardOrCore(imported) && !strings.HasPrefix(imported, repository+"examples/") {
+			t.Errorf("%s imports %s", name, imported)
+		}
+	})
+}
+
+func TestUnsafeStaysInOnePackage(t *testing.T) {
+	eachImport(t, "", func(name string, file *ast.File, imported string) {
+		if imported == "unsafe" && !ast.IsGenerated(file) && !strings.HasPrefix(name, "flow-core/driver/raw/") {
+			t.Errorf("%s imports unsafe", name)
+		}
+	})
+}
