@@ -1,0 +1,96 @@
+package host
+
+import (
+	"fmt"
+	"path"
+	"runtime"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	maxValueBytes = 512
+	maxFrames     = 6
+	maxFrameBytes = 160
+)
+
+// PanicError is a panic of user code. Its text is one line of less than 1,600 bytes unless the
+// value itself has line breaks.
+type PanicError struct {
+	text  string
+	cause error
+}
+
+// Error returns the panic's value and the innermost frames of user code.
+func (e *PanicError) Error() string { return e.text }
+
+// Unwrap returns the panic's value if that is an error.
+func (e *PanicError) Unwrap() error { return e.cause }
+
+// Recover turns a panic into a [*PanicError] in *err. It works only when deferred directly.
+func Recover(err *error) {
+	value := recover()
+	if value == nil {
+		return
+	}
+	cause, _ := value.(error)
+	text := "panic: " + Truncate(fmt.Sprint(value), maxValueBytes) + " [at " + strings.Join(panicFrames(), " < ") + "]"
+	*err = &PanicError{text, cause}
+}
+
+// panicFrames describes the innermost frames of user code, or of the SDK if it alone is on the stack.
+func panicFrames() []string {
+	var counters [64]uintptr
+	frames := runtime.CallersFrames(counters[:runtime.Callers(3, counters[:])])
+	var user, own []string
+	for more := true; more && len(user) < maxFrames; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		text := Truncate(path.Base(frame.Function), maxFrameBytes/2) + " " +
+			Truncate(fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line), maxFrameBytes/2)
+		switch {
+		case strings.HasPrefix(frame.Function, "runtime."), strings.HasPrefix(frame.Function, "internal/"):
+		case !isOwn(frame):
+			user = append(user, text)
+		case len(user) > 0 && strings.HasPrefix(frame.Function, sdkPrefix+"server/"):
+			return user // What lies further out is the server's.
+		default:
+			own = append(own, text)
+		}
+	}
+	if len(user) == 0 {
+		return own[:min(len(own), maxFrames)]
+	}
+	return user
+}
+
+const sdkPrefix = "github.com/flowgo/flowgo/flow-"
+
+func isOwn(frame runtime.Frame) bool {
+	if strings.HasSuffix(frame.File, "_test.go") {
+		return false
+	}
+	for _, prefix := range []string{sdkPrefix, "github.com/flowgo/flowgo/proto/", "google.golang.org/grpc.", "runtime/", "sync.(*WaitGroup).Go"} {
+		if strings.HasPrefix(frame.Function, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// Truncate returns text as valid UTF-8 of at most limit bytes. An ellipsis marks a cut.
+func Truncate(text string, limit int) string {
+	const ellipsis = "..."
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if len(text) <= limit {
+		return text
+	}
+	if limit < len(ellipsis) {
+		return ellipsis[:max(limit, 0)]
+	}
+	end := limit - len(ellipsis)
+	for !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + ellipsis
+}

@@ -1,0 +1,151 @@
+// Package host is what the process offers user code: it runs the optional modules, hands jobs and
+// resources their loggers, clients and metrics, and turns their panics into errors.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-server/internal/monitor"
+)
+
+// Services are the started modules of one companion, with its logger and metrics.
+type Services struct {
+	Logger  *slog.Logger
+	Metrics *monitor.Metrics
+
+	http, https *http.Client
+	// supplier names the module that supplied the clients.
+	supplier string
+	started  []extension
+	batches  wrapper[driver.Batch]
+	hooks    wrapper[driver.Hook]
+}
+
+type extension struct {
+	name string
+	stop func(context.Context) error
+}
+
+// wrapper is a module's WrapBatch or WrapHook.
+type wrapper[T any] func(context.Context, T, func(context.Context) error) error
+
+// around returns the wrapper that runs inner inside w. Either may be nil.
+func (w wrapper[T]) around(inner wrapper[T]) wrapper[T] {
+	if w == nil {
+		return inner
+	}
+	if inner == nil {
+		return w
+	}
+	return func(ctx context.Context, subject T, next func(context.Context) error) error {
+		return w(ctx, subject, func(ctx context.Context) error { return inner(ctx, subject, next) })
+	}
+}
+
+func (w wrapper[T]) run(ctx context.Context, subject T, next func(context.Context) error) (err error) {
+	defer Recover(&err)
+	if w == nil {
+		return next(ctx)
+	}
+	return w(ctx, subject, next)
+}
+
+// Start starts the modules in order. If one fails, it stops those that had started.
+func Start(ctx context.Context, modules []driver.Module, process driver.Process, metrics *monitor.Metrics) (*Services, error) {
+	if process.Logger == nil {
+		process.Logger = slog.Default()
+	}
+	s := &Services{Logger: process.Logger, Metrics: metrics}
+	for _, module := range modules {
+		if err := s.start(ctx, module, process); err != nil {
+			return nil, errors.Join(fmt.Errorf("module %s: %w", module.Name, err), s.Stop(ctx))
+		}
+	}
+	return s, nil
+}
+
+func (s *Services) start(ctx context.Context, module driver.Module, process driver.Process) (err error) {
+	defer Recover(&err)
+	if module.Start == nil {
+		return nil
+	}
+	started, err := module.Start(ctx, process)
+	if err != nil {
+		return err
+	}
+	if started.Stop != nil {
+		s.started = append(s.started, extension{module.Name, started.Stop})
+	}
+	s.batches = s.batches.around(started.WrapBatch)
+	s.hooks = s.hooks.around(started.WrapHook)
+	if started.HTTP == nil && started.HTTPS == nil {
+		return nil
+	}
+	if s.http != nil || s.https != nil {
+		return fmt.Errorf("module %s already supplies the HTTP clients; list only one of them", s.supplier)
+	}
+	s.http, s.https, s.supplier = started.HTTP, started.HTTPS, module.Name
+	return nil
+}
+
+// Offline returns the services of a check. No module starts, the clients refuse every request, and
+// metrics are validated but never served.
+func Offline(modules []driver.Module) *Services {
+	s := &Services{Logger: slog.New(slog.DiscardHandler), Metrics: monitor.NewMetrics(monitor.Options{})}
+	if slices.ContainsFunc(modules, func(m driver.Module) bool { return m.SuppliesClients }) {
+		s.http = refusingClient(errors.New("a set-up function also runs offline, so it must not send requests; do that in a handler or a resource"))
+		s.https = s.http
+	}
+	return s
+}
+
+// Stop stops the modules in reverse order, past any failure. Call it once.
+func (s *Services) Stop(ctx context.Context) error {
+	var faults []error
+	for _, module := range slices.Backward(s.started) {
+		if err := guarded(module.stop)(ctx); err != nil {
+			faults = append(faults, fmt.Errorf("stopping module %s: %w", module.name, err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// WrapsBatches reports whether any module wraps batches. If none does, RunBatch can be skipped.
+func (s *Services) WrapsBatches() bool { return s.batches != nil }
+
+// RunBatch calls next inside the modules' wrappers, the first module outermost. A panic becomes an
+// error; next should recover its own, so that the modules see them as failures.
+func (s *Services) RunBatch(ctx context.Context, batch driver.Batch, next func(context.Context) error) error {
+	if batch.Metadata == nil {
+		batch.Metadata = noMetadata
+	}
+	return s.batches.run(ctx, batch, next)
+}
+
+// RunHook calls next inside the modules' wrappers, turns its panic into an error, and records the
+// call in the metrics.
+func (s *Services) RunHook(ctx context.Context, hook driver.Hook, next func(context.Context) error) error {
+	if hook.Metadata == nil {
+		hook.Metadata = noMetadata
+	}
+	start := time.Now()
+	err := s.hooks.run(ctx, hook, guarded(next))
+	s.Metrics.ObserveHook(hook.ResourceID, hook.Name, time.Since(start), err)
+	return err
+}
+
+func noMetadata(string) string { return "" }
+
+func guarded(call func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) (err error) {
+		defer Recover(&err)
+		return call(ctx)
+	}
+}

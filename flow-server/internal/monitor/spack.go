@@ -1,0 +1,136 @@
+package monitor
+
+import (
+	"encoding/binary"
+	"math"
+	"strconv"
+
+	dto "github.com/prometheus/client_model/go"
+)
+
+const spackContentType = "application/x-solomon-spack"
+
+// The spack types in use. Rates are running totals, from which the collector derives the rate.
+const (
+	spackGauge         = 1
+	spackRate          = 3
+	spackRateHistogram = 6
+)
+
+// encodeSpack writes the series in the only format that the worker reads.
+func encodeSpack(families []*dto.MetricFamily) []byte {
+	var w spackWriter
+	for _, family := range families {
+		name := family.GetName()
+		for _, metric := range family.GetMetric() {
+			labels := make([]string, 0, 2*len(metric.GetLabel())+4)
+			for _, label := range metric.GetLabel() {
+				labels = append(labels, label.GetName(), label.GetValue())
+			}
+			summed := append(labels[:len(labels):len(labels)], aggregateLabel, "sum")
+			switch {
+			case metric.GetCounter() != nil:
+				w.rate(name, summed, uint64(metric.GetCounter().GetValue()))
+			case metric.GetGauge() != nil:
+				w.gauge(name, summed, metric.GetGauge().GetValue())
+			case metric.GetHistogram() != nil:
+				w.histogram(name, summed, metric.GetHistogram())
+				// A spack histogram has no sum of its own.
+				w.gauge(name+".sum", summed, metric.GetHistogram().GetSampleSum())
+			case metric.GetSummary() != nil:
+				for _, q := range metric.GetSummary().GetQuantile() {
+					w.gauge(name, append(labels, quantileLabel, strconv.FormatFloat(q.GetQuantile(), 'g', -1, 64)), q.GetValue())
+				}
+				w.rate(name+".count", summed, metric.GetSummary().GetSampleCount())
+				w.gauge(name+".sum", summed, metric.GetSummary().GetSampleSum())
+			}
+		}
+	}
+	return w.finish()
+}
+
+// spackWriter builds a spack 1.1 body of series with one timeless point each. Labels are given as
+// names and values in turn.
+type spackWriter struct {
+	names, values stringPool
+	body          []byte
+	count         uint32
+}
+
+func (w *spackWriter) begin(seriesType byte, sensor string, labels []string) {
+	const oneValue = 1
+	w.count++
+	w.body = append(w.body, seriesType<<2|oneValue, 0)
+	w.body = binary.AppendUvarint(w.body, uint64(1+len(labels)/2))
+	w.label(sensorLabel, sensor)
+	for i := 0; i < len(labels); i += 2 {
+		w.label(labels[i], labels[i+1])
+	}
+}
+
+func (w *spackWriter) label(name, value string) {
+	w.body = binary.AppendUvarint(w.body, w.names.intern(name))
+	w.body = binary.AppendUvarint(w.body, w.values.intern(value))
+}
+
+func (w *spackWriter) word(value uint64) { w.body = binary.LittleEndian.AppendUint64(w.body, value) }
+
+func (w *spackWriter) rate(sensor string, labels []string, total uint64) {
+	w.begin(spackRate, sensor, labels)
+	w.word(total)
+}
+
+// gauge leaves out a value that is not finite, which the worker's JSON has no number for.
+func (w *spackWriter) gauge(sensor string, labels []string, value float64) {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return
+	}
+	w.begin(spackGauge, sensor, labels)
+	w.word(math.Float64bits(value))
+}
+
+func (w *spackWriter) histogram(sensor string, labels []string, histogram *dto.Histogram) {
+	buckets := histogram.GetBucket()
+	w.begin(spackRateHistogram, sensor, labels)
+	w.body = binary.AppendUvarint(w.body, uint64(len(buckets)+1))
+	for _, bucket := range buckets {
+		w.word(math.Float64bits(bucket.GetUpperBound()))
+	}
+	w.word(math.Float64bits(math.MaxFloat64))
+	var below uint64
+	for _, bucket := range buckets {
+		w.word(bucket.GetCumulativeCount() - below)
+		below = bucket.GetCumulativeCount()
+	}
+	w.word(histogram.GetSampleCount() - below)
+}
+
+func (w *spackWriter) finish() []byte {
+	const headerSize = 24
+	out := []byte{'S', 'P', 1, 1, headerSize, 0, 0, 0}
+	for _, field := range []uint32{uint32(len(w.names.bytes)), uint32(len(w.values.bytes)), w.count, w.count} {
+		out = binary.LittleEndian.AppendUint32(out, field)
+	}
+	out = append(append(out, w.names.bytes...), w.values.bytes...)
+	// No common time and no common labels: the worker would apply them to its own series.
+	out = append(out, 0, 0, 0, 0, 0)
+	return append(out, w.body...)
+}
+
+type stringPool struct {
+	indexes map[string]uint64
+	bytes   []byte
+}
+
+func (p *stringPool) intern(text string) uint64 {
+	index, known := p.indexes[text]
+	if !known {
+		if p.indexes == nil {
+			p.indexes = map[string]uint64{}
+		}
+		index = uint64(len(p.indexes))
+		p.indexes[text] = index
+		p.bytes = append(append(p.bytes, text...), 0)
+	}
+	return index
+}
