@@ -1,0 +1,364 @@
+package yson
+
+import (
+	"bytes"
+	"encoding"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+)
+
+// decoder reads values by their plans. It shares the Reader's sticky fault, which ends every loop.
+type decoder struct {
+	Reader
+	arena  *raw.Arena
+	hops   int
+	misfit *DecodeError // the fault, if it is not one of syntax
+}
+
+// reject fails on the last token, unless err is nil.
+func (d *decoder) reject(err error) {
+	if err != nil && d.err == nil {
+		d.misfit = &DecodeError{Pos: d.position(d.start), Err: err}
+		d.stop(d.misfit)
+	}
+}
+
+// noteKey adds a step to the path of a fault as the decoder unwinds.
+func (d *decoder) noteKey(key string, closer int) {
+	if d.misfit != nil {
+		d.misfit.prepend(key, closer)
+	}
+}
+
+func (d *decoder) noteItem(i int) {
+	if d.misfit != nil {
+		d.misfit.prependItem(i)
+	}
+}
+
+func (e *DecodeError) prepend(key string, closer int) {
+	if closer == '>' {
+		key = "@" + key
+	}
+	e.Path = slices.Insert(e.Path, 0, key)
+}
+
+func (e *DecodeError) prependItem(i int) { e.prepend(strconv.Itoa(i), ']') }
+
+// enter reads the start of a value that must be of a kind. A # is no fault, but gives false too.
+func (d *decoder) enter(want Kind) bool {
+	kind := d.Next()
+	if kind != want && kind != KindEntity {
+		d.reject(mismatch(want.phrase(), kind))
+	}
+	return kind == want
+}
+
+func (d *decoder) number(p *plan) uint64 {
+	kind := d.Next()
+	if p.fitsAsItIs(kind) {
+		return d.bits
+	}
+	bits, err := p.convert(kind, d.bits)
+	d.reject(err)
+	return bits
+}
+
+func (d *decoder) string() string {
+	if d.pos < len(d.data) && d.data[d.pos] == markString && d.shortString() || d.enter(KindString) {
+		return d.arena.String(d.text)
+	}
+	return ""
+}
+
+func (d *decoder) value(p *plan, v raw.Pointer) {
+	switch p.read {
+	case opBool, opInt, opUint, opFloat, opMilliseconds:
+		if bits := d.number(p); d.err == nil {
+			p.store(v, bits)
+		}
+	case opString:
+		*raw.As[string](v) = d.string()
+	case opStruct:
+		if p.attrs.list != nil || p.allAttrs != nil {
+			d.attributes(p, v)
+		}
+		if p.value != nil {
+			d.value(p.value.plan, p.value.Locate(v, true))
+		} else if d.enter(KindMap) {
+			d.fields(&p.fields, v, '}')
+		}
+	case opSlice:
+		if d.enter(KindList) {
+			d.slice(p, v)
+		}
+	case opPointer:
+		*raw.As[raw.Pointer](v) = d.pointer(p.elem)
+	case opMap:
+		if d.enter(KindMap) {
+			d.mapOf(p, v, '}')
+		}
+	case opAny:
+		*raw.As[any](v) = d.dynamic()
+	default:
+		d.uncommon(p, v)
+	}
+}
+
+// uncommon is apart from value to keep the stack frame of the hot path small.
+func (d *decoder) uncommon(p *plan, v raw.Pointer) {
+	switch p.read {
+	case opBytes:
+		var b []byte
+		if d.enter(KindString) {
+			b = d.arena.Bytes(d.text)
+		}
+		*raw.As[[]byte](v) = b
+	case opRaw:
+		*raw.As[[]byte](v) = d.arena.Bytes(d.Raw())
+	case opNode:
+		*raw.As[Node](v) = *d.Node(d.arena)
+	case opTime:
+		if d.enter(KindString) {
+			d.reject(raw.As[time.Time](v).UnmarshalText(d.text))
+		} else {
+			d.reject(mismatch("a time", KindEntity))
+		}
+	case opArray:
+		if d.enter(KindList) {
+			d.array(p, v)
+		}
+	case opYSONHook, opStreamHook:
+		d.peek()
+		start := d.pos
+		if data := d.Raw(); d.err == nil {
+			d.start = start
+			d.reject(p.callUnmarshaler(v, d.arena.Bytes(data)))
+		}
+	case opTextHook, opBinaryHook:
+		var text []byte
+		if d.enter(KindString) {
+			text = d.arena.Bytes(d.text)
+		}
+		if d.err == nil {
+			d.reject(p.callUnmarshaler(v, text))
+		}
+	case opInterface:
+		if d.Next() != KindEntity {
+			d.reject(p.unreadableInterface())
+		}
+		v.Value(p.typ).SetZero()
+	default:
+		d.Next()
+		d.reject(p.unsupported())
+	}
+}
+
+func (p *plan) unreadableInterface() error {
+	return fmt.Errorf("cannot tell which type to make for the interface %s", p.typ)
+}
+
+// callUnmarshaler hands data over to the type's hook, which may keep it.
+func (p *plan) callUnmarshaler(v raw.Pointer, data []byte) error {
+	switch receiver := p.receiver(v); p.read {
+	case opYSONHook:
+		return receiver.(Unmarshaler).UnmarshalYSON(data)
+	case opStreamHook:
+		return receiver.(StreamUnmarshaler).UnmarshalYSON(NewReaderFromBytes(data))
+	case opTextHook:
+		return receiver.(encoding.TextUnmarshaler).UnmarshalText(data)
+	default:
+		return receiver.(encoding.BinaryUnmarshaler).UnmarshalBinary(data)
+	}
+}
+
+func (d *decoder) attributes(p *plan, v raw.Pointer) {
+	switch {
+	case !d.BeginAttrs():
+	case p.allAttrs != nil:
+		d.mapOf(p.allAttrs.plan, p.allAttrs.Locate(v, true), '>')
+	default:
+		d.fields(&p.attrs, v, '>')
+	}
+}
+
+// fields expects the keys in declared order, spelled as we write them, and falls back on a look-up.
+func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
+	format := FormatBinary
+	if d.pos < len(d.data) && d.data[d.pos] != markString {
+		format = FormatText
+	}
+	for i := 0; ; i++ {
+		if i >= len(set.list) || !d.takeKey(set.list[i].spelled[format]) {
+			if i = d.findField(set, i, closer); i < 0 {
+				return
+			}
+		}
+		f := &set.list[i]
+		if f.Indirect {
+			d.value(f.plan, f.Locate(base, true))
+		} else {
+			d.value(f.plan, base.Add(f.Offset))
+		}
+		d.noteKey(f.Name, closer)
+	}
+}
+
+// findField reads up to the next known key and returns its field, or -1 at the end.
+func (d *decoder) findField(set *fieldSet, likely, closer int) int {
+	for d.nextKey(closer) {
+		if likely < len(set.list) && bytes.Equal(d.text, raw.View(set.list[likely].Name)) {
+			return likely
+		}
+		if i, ok := set.byName[string(d.text)]; ok {
+			return i
+		}
+		d.Skip()
+	}
+	return -1
+}
+
+var errEndlessType = errors.New("the type points to itself without end")
+
+func (d *decoder) pointer(elem *plan) raw.Pointer {
+	// A target that keeps attributes must get them, even when they are those of a #.
+	if !(d.peek() == '<' && elem.keepsAttrs()) && d.TakeEntity() {
+		return raw.Pointer{}
+	}
+	var target raw.Pointer
+	switch elem.read {
+	case opBool, opInt, opUint, opFloat, opMilliseconds:
+		target = d.arena.Word()
+	case opString:
+		if d.enter(KindString) {
+			return raw.To(d.arena.NewString(d.text))
+		}
+		return raw.Pointer{}
+	default:
+		target = raw.New(elem.typ)
+	}
+	if d.hops++; d.hops > maxHops {
+		d.reject(errEndlessType)
+	} else {
+		d.value(elem, target)
+	}
+	d.hops--
+	return target
+}
+
+func (p *plan) keepsAttrs() bool {
+	switch p.read {
+	case opRaw, opNode, opAny, opYSONHook, opStreamHook:
+		return true
+	default:
+		return p.attrs.list != nil || p.allAttrs != nil
+	}
+}
+
+// slice reads the items of an open list into a new slice, which is nil if there are none.
+func (d *decoder) slice(p *plan, v raw.Pointer) {
+	switch elem := p.elem; {
+	case elem.read == opString:
+		*raw.As[[]string](v) = d.strings()
+	case elem.size == 8 && (elem.read == opInt || elem.read == opUint || elem.read == opFloat):
+		*raw.As[[]uint64](v) = d.words(elem)
+	default:
+		s := raw.As[sliceHeader](v)
+		*s = sliceHeader{}
+		for d.NextItem() {
+			if s.len == s.cap {
+				v.Value(p.typ).Grow(max(s.len, 4))
+			}
+			s.len++
+			d.value(elem, s.data.Add(uintptr(s.len-1)*elem.size))
+			d.noteItem(s.len - 1)
+		}
+	}
+}
+
+// smallList is how many items gather on the stack before they go to the arena.
+const smallList = 16
+
+func (d *decoder) strings() []string {
+	var small [smallList]string
+	for i := range small {
+		if !d.NextItem() {
+			return d.arena.Strings(small[:i])
+		}
+		small[i] = d.string()
+		d.noteItem(i)
+	}
+	large := append(make([]string, 0, 2*smallList), small[:]...)
+	for d.NextItem() {
+		large = append(large, d.string())
+		d.noteItem(len(large) - 1)
+	}
+	return large
+}
+
+// words reads numbers of eight bytes, whatever their type.
+func (d *decoder) words(elem *plan) []uint64 {
+	var small [smallList]uint64
+	for i := range small {
+		if !d.NextItem() {
+			return d.arena.Words(small[:i])
+		}
+		small[i] = d.number(elem)
+		d.noteItem(i)
+	}
+	large := append(make([]uint64, 0, 4*smallList), small[:]...)
+	for d.NextItem() {
+		large = append(large, d.number(elem))
+		d.noteItem(len(large) - 1)
+	}
+	return large
+}
+
+func (d *decoder) array(p *plan, v raw.Pointer) {
+	for i, count := 0, p.typ.Len(); d.NextItem(); i++ {
+		if i < count {
+			d.value(p.elem, v.Add(uintptr(i)*p.elem.size))
+			d.noteItem(i)
+		} else {
+			d.Skip()
+		}
+	}
+}
+
+func (d *decoder) dynamic() any {
+	if d.BeginAttrs() {
+		return &ValueWithAttrs{Attrs: d.dynamicMap('>'), Value: d.dynamic()}
+	}
+	switch d.Next() {
+	case KindBool:
+		return d.Bool()
+	case KindInt:
+		return d.Int64()
+	case KindUint:
+		return d.Uint64()
+	case KindDouble:
+		return d.Float64()
+	case KindString:
+		return d.arena.String(d.text)
+	case KindList:
+		return d.dynamicList()
+	case KindMap:
+		return d.dynamicMap('}')
+	default:
+		return nil
+	}
+}
+
+func (d *decoder) dynamicList() []any {
+	var small [smallList]any
+	items := small[:0]
+	for d.NextItem() {
+		items = append(items, d.dynamic())
+	}
+	return append(make([]any, 0, len(items)), items...)
+}

@@ -1,0 +1,376 @@
+package yson
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+)
+
+// nesting counts what lies between the root and the current value.
+type nesting struct{ depth, hops int }
+
+// encoder appends values as binary or text. After a fault its output means nothing, and every loop
+// stops, so a cyclic value costs no more than one path.
+type encoder struct {
+	nesting
+	format Format
+	err    error
+	path   []string // to the fault, innermost first
+}
+
+func (e *encoder) fail(err error) {
+	if e.err == nil {
+		e.err = err
+	}
+}
+
+func (e *encoder) result() error {
+	if len(e.path) == 0 {
+		return e.err
+	}
+	slices.Reverse(e.path)
+	return fmt.Errorf("%s%w", pathPrefix(e.path), e.err)
+}
+
+// open enters a container, unless it is too deep. Either way close must follow.
+func (e *encoder) open() bool {
+	if e.depth++; e.depth > MaxDepth {
+		e.fail(errTooDeep)
+	}
+	return e.err == nil
+}
+
+func (e *encoder) close(dst []byte, closer byte) []byte {
+	e.depth--
+	return append(dst, closer)
+}
+
+// hop follows a pointer, an interface or a hook. The caller counts hops down again.
+func (e *encoder) hop() bool {
+	if e.hops++; e.hops > maxHops {
+		e.fail(errTooDeep)
+	}
+	return e.err == nil
+}
+
+func (e *encoder) failedAt(key string) bool {
+	if e.err != nil {
+		e.path = append(e.path, key)
+	}
+	return e.err != nil
+}
+
+func (e *encoder) failedAtItem(i int) bool { return e.err != nil && e.failedAt(strconv.Itoa(i)) }
+
+func (e *encoder) value(dst []byte, p *plan, v raw.Pointer) []byte {
+	switch p.write {
+	case opBool:
+		return e.format.appendBool(dst, *raw.As[bool](v))
+	case opInt:
+		if e.format == FormatBinary {
+			return AppendInt(dst, p.loadInt(v))
+		}
+		return e.format.appendInt(dst, p.loadInt(v))
+	case opUint:
+		return e.format.appendUint(dst, p.loadUint(v))
+	case opFloat:
+		return e.format.appendDouble(dst, p.loadFloat(v))
+	case opString:
+		return e.format.appendString(dst, *raw.As[string](v))
+	case opSlice:
+		s := raw.As[sliceHeader](v)
+		return e.list(dst, p.elem, s.data, s.len)
+	case opStruct:
+		if p.value == nil && p.allAttrs == nil && p.attrs.list == nil {
+			return e.fields(dst, p.fields.list, v, '{', '}')
+		}
+		return e.attributed(dst, p, v)
+	case opPointer:
+		target := *raw.As[raw.Pointer](v)
+		if target.IsNil() || !e.hop() {
+			return append(dst, '#')
+		}
+		dst = e.value(dst, p.elem, target)
+		e.hops--
+		return dst
+	case opMap:
+		return e.mapOf(dst, p, v, '{', '}')
+	case opAny:
+		return e.dynamic(dst, *raw.As[any](v))
+	default:
+		return e.uncommon(dst, p, v)
+	}
+}
+
+// uncommon is apart from value to keep the stack frame of the hot path small.
+func (e *encoder) uncommon(dst []byte, p *plan, v raw.Pointer) []byte {
+	switch p.write {
+	case opMilliseconds:
+		return e.format.appendInt(dst, raw.As[time.Duration](v).Milliseconds())
+	case opBytes:
+		if b := *raw.As[[]byte](v); b != nil {
+			return e.format.appendBytes(dst, b)
+		}
+		return append(dst, '#')
+	case opRaw:
+		return e.encoded(dst, *raw.As[[]byte](v))
+	case opNode:
+		return e.node(dst, raw.As[Node](v))
+	case opTime:
+		var buffer [len(time.RFC3339Nano)]byte
+		text, err := raw.As[time.Time](v).AppendText(buffer[:0])
+		e.fail(err)
+		return e.format.appendBytes(dst, text)
+	case opArray:
+		return e.list(dst, p.elem, v, p.typ.Len())
+	case opInterface:
+		return e.dynamic(dst, v.Value(p.typ).Interface())
+	case opUnsupported:
+		e.fail(p.unsupported())
+		return dst
+	default:
+		return e.hook(dst, p, v)
+	}
+}
+
+func (e *encoder) list(dst []byte, elem *plan, items raw.Pointer, count int) []byte {
+	dst = append(dst, '[')
+	switch {
+	case !e.open():
+	case elem.write == opString && e.format == FormatBinary:
+		for i := range uintptr(count) {
+			dst = append(AppendString(dst, *raw.As[string](items.Add(i * elem.size))), ';')
+		}
+	default:
+		for i := range count {
+			dst = append(e.value(dst, elem, items.Add(uintptr(i)*elem.size)), ';')
+			if e.err != nil && e.failedAtItem(i) {
+				break
+			}
+		}
+	}
+	return e.close(dst, ']')
+}
+
+func (e *encoder) fields(dst []byte, fields []field, base raw.Pointer, opener, closer byte) []byte {
+	dst = append(dst, opener)
+	if !e.open() {
+		return dst
+	}
+	for i := range fields {
+		f := &fields[i]
+		var v raw.Pointer
+		if !f.Indirect {
+			v = base.Add(f.Offset)
+		} else if v = f.Locate(base, false); v.IsNil() {
+			continue
+		}
+		if f.omitEmpty && f.plan.isEmpty(v) {
+			continue
+		}
+		dst = append(e.value(append(dst, f.spelled[e.format][1:]...), f.plan, v), ';')
+		if e.failedAt(f.Name) {
+			break
+		}
+	}
+	return e.close(dst, closer)
+}
+
+func (p *plan) isEmpty(v raw.Pointer) bool {
+	switch p.typ.Kind() {
+	case reflect.String:
+		return *raw.As[string](v) == ""
+	case reflect.Slice:
+		return raw.As[sliceHeader](v).len == 0
+	case reflect.Pointer:
+		return raw.As[raw.Pointer](v).IsNil()
+	case reflect.Float32, reflect.Float64:
+		return p.loadFloat(v) == 0
+	case reflect.Map, reflect.Array:
+		return v.Value(p.typ).Len() == 0
+	case reflect.Struct:
+		return false
+	case reflect.Interface, reflect.Func, reflect.Chan, reflect.Complex64, reflect.Complex128:
+		return v.Value(p.typ).IsZero()
+	default:
+		return p.loadUint(v) == 0
+	}
+}
+
+// attributed writes a struct that has attr, attrs or value fields.
+func (e *encoder) attributed(dst []byte, p *plan, v raw.Pointer) []byte {
+	start := len(dst)
+	if p.attrs.list != nil {
+		dst = e.fields(dst, p.attrs.list, v, '<', '>')
+	} else if p.allAttrs != nil {
+		if attrs := p.allAttrs.Locate(v, false); !attrs.IsNil() {
+			dst = e.mapOf(dst, p.allAttrs.plan, attrs, '<', '>')
+		}
+	}
+	if p.value == nil {
+		return e.fields(dst, p.fields.list, v, '{', '}')
+	}
+	value := p.value.Locate(v, false)
+	if value.IsNil() {
+		return append(dst, '#')
+	}
+	end := len(dst)
+	dst = e.value(dst, p.value.plan, value)
+	if e.err == nil && end > start && dst[end] == '<' {
+		e.fail(fmt.Errorf("%s and its value both have attributes", p.typ))
+	}
+	return dst
+}
+
+// dynamic writes the value in an interface.
+func (e *encoder) dynamic(dst []byte, v any) []byte {
+	switch v := v.(type) {
+	case nil:
+		return append(dst, '#')
+	case string:
+		return e.format.appendString(dst, v)
+	case int64:
+		return e.format.appendInt(dst, v)
+	case int:
+		return e.format.appendInt(dst, int64(v))
+	case uint64:
+		return e.format.appendUint(dst, v)
+	case float64:
+		return e.format.appendDouble(dst, v)
+	case bool:
+		return e.format.appendBool(dst, v)
+	case []any:
+		dst = append(dst, '[')
+		if e.open() {
+			for i, item := range v {
+				if dst = append(e.dynamic(dst, item), ';'); e.failedAtItem(i) {
+					break
+				}
+			}
+		}
+		return e.close(dst, ']')
+	case map[string]any:
+		return e.dynamicMap(append(dst, '{'), v, '}')
+	}
+	return e.reflected(dst, reflect.ValueOf(v))
+}
+
+func (e *encoder) reflected(dst []byte, v reflect.Value) []byte {
+	p := planFor(v.Type())
+	if !e.hop() {
+		return dst
+	}
+	if p.write == opPointer && !v.IsNil() {
+		dst = e.value(dst, p.elem, raw.Of(v))
+	} else {
+		addressable := reflect.New(p.typ)
+		addressable.Elem().Set(v)
+		dst = e.value(dst, p, raw.Of(addressable))
+	}
+	e.hops--
+	return dst
+}
+
+// encoded writes a node that is already YSON.
+func (e *encoder) encoded(dst, data []byte) []byte {
+	dst, err := e.format.respell(dst, data, e.depth)
+	e.fail(err)
+	return dst
+}
+
+func (e *encoder) hook(dst []byte, p *plan, v raw.Pointer) []byte {
+	if p.typ.Kind() == reflect.Pointer && raw.As[raw.Pointer](v).IsNil() || !e.hop() {
+		return append(dst, '#')
+	}
+	out, err := p.callMarshaler(v, e.nesting)
+	e.hops--
+	switch {
+	case err != nil:
+	case p.write == opTextHook, p.write == opBinaryHook:
+		return e.format.appendBytes(dst, out)
+	default:
+		dst, err = e.format.respell(dst, out, e.depth)
+	}
+	if errors.Is(err, errTooDeep) {
+		e.fail(errTooDeep) // without the name of every hook on the way
+	} else if err != nil {
+		e.fail(fmt.Errorf("marshal %s: %w", p.typ, err))
+	}
+	return dst
+}
+
+func (p *plan) callMarshaler(v raw.Pointer, outer nesting) ([]byte, error) {
+	switch receiver := p.receiver(v); p.write {
+	case opYSONHook:
+		return receiver.(Marshaler).MarshalYSON()
+	case opStreamHook:
+		w := Writer{outer: outer}
+		if err := receiver.(StreamMarshaler).MarshalYSON(&w); err != nil {
+			return nil, err
+		}
+		return w.tokens, w.err
+	case opTextHook:
+		return receiver.(encoding.TextMarshaler).MarshalText()
+	default:
+		return receiver.(encoding.BinaryMarshaler).MarshalBinary()
+	}
+}
+
+func (e *encoder) node(dst []byte, n *Node) []byte {
+	if n == nil {
+		return append(dst, '#')
+	}
+	if n.Attrs != nil {
+		dst = e.pairs(append(dst, '<'), n.Attrs, '>')
+	}
+	switch n.Kind {
+	case KindEntity:
+		return append(dst, '#')
+	case KindBool:
+		return e.format.appendBool(dst, n.Bool)
+	case KindInt:
+		return e.format.appendInt(dst, n.Int)
+	case KindUint:
+		return e.format.appendUint(dst, n.Uint)
+	case KindDouble:
+		return e.format.appendDouble(dst, n.Double)
+	case KindString:
+		return e.format.appendString(dst, n.Text)
+	case KindList:
+		dst = append(dst, '[')
+		if e.open() {
+			for i, item := range n.Items {
+				if dst = append(e.node(dst, item), ';'); e.failedAtItem(i) {
+					break
+				}
+			}
+		}
+		return e.close(dst, ']')
+	case KindMap:
+		return e.pairs(append(dst, '{'), n.Pairs, '}')
+	default:
+		e.fail(errors.New("a Node has no valid kind"))
+		return dst
+	}
+}
+
+func (e *encoder) pairs(dst []byte, pairs []Pair, closer byte) []byte {
+	if e.open() {
+		for _, pair := range pairs {
+			if dst = append(e.node(e.key(dst, pair.Key), pair.Value), ';'); e.failedAt(pair.Key) {
+				break
+			}
+		}
+	}
+	return e.close(dst, closer)
+}
+
+func (e *encoder) key(dst []byte, key string) []byte {
+	return append(e.format.appendString(dst, key), '=')
+}

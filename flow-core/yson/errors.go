@@ -1,0 +1,166 @@
+package yson
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// MaxDepth is how many lists, maps and attribute blocks may nest: what every YTsaurus parser takes.
+const MaxDepth = 255
+
+// maxHops bounds the pointers, interfaces and hooks on one path, which nest without adding depth.
+const maxHops = 4 * MaxDepth
+
+var errTooDeep = fmt.Errorf("the value is cyclic or nested deeper than %d levels", MaxDepth)
+
+// Position is a place in a document. Line and Column start at 1, and Column counts characters.
+// Offset counts bytes from 0. The zero Position means that the place is unknown.
+type Position struct{ Line, Column, Offset int }
+
+// String returns "line:column".
+func (p Position) String() string { return strconv.Itoa(p.Line) + ":" + strconv.Itoa(p.Column) }
+
+// advance returns the position after text, which starts at p.
+func (p Position) advance(text []byte) Position {
+	p.Offset += len(text)
+	for _, c := range text {
+		if c == '\n' {
+			p.Line, p.Column = p.Line+1, 1
+		} else if utf8.RuneStart(c) {
+			p.Column++
+		}
+	}
+	return p
+}
+
+// SyntaxError reports input that is not YSON. It quotes one character of a value at most, because
+// configs hold secrets.
+type SyntaxError struct {
+	Pos     Position
+	Message string // without the position
+}
+
+// Error returns the position and the message.
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("invalid YSON at line %d, column %d: %s", e.Pos.Line, e.Pos.Column, e.Message)
+}
+
+// DecodeError reports valid YSON that does not fit its Go destination.
+type DecodeError struct {
+	Path []string // the keys and list indexes that lead to the value; attributes start with @
+	Pos  Position
+	Err  error
+}
+
+// Error returns the path and the cause.
+func (e *DecodeError) Error() string { return pathPrefix(e.Path) + e.Err.Error() }
+
+// Unwrap returns the cause.
+func (e *DecodeError) Unwrap() error { return e.Err }
+
+// pathPrefix returns "a/b: ", with the middle of a very long path left out.
+func pathPrefix(path []string) string {
+	const kept = 8
+	if len(path) == 0 {
+		return ""
+	}
+	if len(path) > 2*kept {
+		path = slices.Concat(path[:kept], []string{"..."}, path[len(path)-kept:])
+	}
+	quoted := strconv.Quote(strings.Join(path, "/")) // keys may hold control characters
+	return quoted[1:len(quoted)-1] + ": "
+}
+
+func mismatch(want string, got Kind) error {
+	return fmt.Errorf("expected %s, found %s", want, got.phrase())
+}
+
+const (
+	hintComments = "YSON has no comments"
+	hintQuotes   = "put a string that is not a plain word in double quotes"
+)
+
+var byteOrderMark = []byte("\xef\xbb\xbf")
+
+// fail records the first fault, at offset at, and makes every later read fail at once.
+func (r *Reader) fail(at int, message string) Kind {
+	if r.err == nil {
+		r.truncated = r.pos >= len(r.data)
+		r.stop(&SyntaxError{Pos: r.position(at), Message: message})
+	}
+	return KindInvalid
+}
+
+func (r *Reader) stop(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+	r.pos, r.fresh = len(r.data), false
+}
+
+// expected fails on the next character.
+func (r *Reader) expected(what string) Kind {
+	if r.err != nil {
+		return KindInvalid
+	}
+	if r.pos >= len(r.data) {
+		return r.fail(len(r.data), "expected "+what+", found the end of the input")
+	}
+	at := r.pos
+	if r.data[r.start] == '#' && strings.Trim(string(r.data[r.start:at]), " \t") == "#" &&
+		!strings.ContainsRune(",]}>", rune(r.data[at])) {
+		return r.fail(r.start, "expected "+what+" after '#', which is the null value ("+hintComments+")")
+	}
+	char, size := utf8.DecodeRune(r.data[at:])
+	found := strconv.QuoteRune(char)
+	if char == utf8.RuneError && size == 1 {
+		found = fmt.Sprintf("the byte 0x%02x", r.data[at])
+	}
+	message := "expected " + what + ", found " + found
+	if hint := hintFor(r.data[:at], r.data[at:]); hint != "" {
+		message += " (" + hint + ")"
+	}
+	return r.fail(at, message)
+}
+
+// hintFor guesses which habit from another format led to the unexpected text at the start of rest.
+func hintFor(before, rest []byte) string {
+	inWord := len(before) > 0 && classes[before[len(before)-1]]&classWord != 0
+	afterKey := bytes.HasSuffix(bytes.TrimSpace(before), []byte("="))
+	switch c := rest[0]; {
+	case c == ',':
+		return "YSON has no commas: separate items with ';'"
+	case c == '\'':
+		return "strings take double quotes"
+	case c == '#', bytes.HasPrefix(rest, []byte("/*")), bytes.HasPrefix(rest, []byte("// ")):
+		return hintComments
+	case bytes.HasPrefix(rest, []byte("//")) && !afterKey:
+		return hintComments + ", and a path needs double quotes"
+	case bytes.HasPrefix(rest, byteOrderMark):
+		return "a byte-order mark is not YSON"
+	case c == ':':
+		return "a key is followed by '=', and a string that holds ':' needs double quotes"
+	case c < ' ', strings.IndexByte(`;=[]{}<>"`, c) >= 0:
+		return ""
+	case inWord, classes[c]&classLetter == 0 && afterKey, c == '/', c == '$', c >= utf8.RuneSelf:
+		return hintQuotes
+	}
+	return ""
+}
+
+// position is linear over a document as long as the offsets that it is asked for do not decrease.
+func (r *Reader) position(offset int) Position {
+	if r.origin.Line == 0 {
+		r.origin = Position{Line: 1, Column: 1}
+	}
+	known := r.cursor.Offset - r.origin.Offset
+	if r.cursor.Line == 0 || known > offset {
+		r.cursor, known = r.origin, 0
+	}
+	r.cursor = r.cursor.advance(r.data[known:offset])
+	return r.cursor
+}

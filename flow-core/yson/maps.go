@@ -1,0 +1,263 @@
+package yson
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+)
+
+// commonMap names the value type of a map with string keys that is handled without reflect.
+type commonMap uint8
+
+const (
+	mapOfOther commonMap = iota
+	mapOfString
+	mapOfInt
+	mapOfInt64
+	mapOfUint64
+	mapOfFloat64
+	mapOfBool
+	mapOfAny
+)
+
+func commonMapOf(t reflect.Type) commonMap {
+	if t.Key() != reflect.TypeFor[string]() {
+		return mapOfOther
+	}
+	return map[reflect.Type]commonMap{
+		reflect.TypeFor[string]():  mapOfString,
+		reflect.TypeFor[int]():     mapOfInt,
+		reflect.TypeFor[int64]():   mapOfInt64,
+		reflect.TypeFor[uint64]():  mapOfUint64,
+		reflect.TypeFor[float64](): mapOfFloat64,
+		reflect.TypeFor[bool]():    mapOfBool,
+		reflect.TypeFor[any]():     mapOfAny,
+	}[t.Elem()]
+}
+
+type entry[V any] struct {
+	key   string
+	value V
+}
+
+// smallMap is how many entries are sorted on the stack.
+const smallMap = 24
+
+func sortEntries[V any](entries []entry[V]) {
+	slices.SortFunc(entries, func(a, b entry[V]) int { return strings.Compare(a.key, b.key) })
+}
+
+func sortedEntries[V any](entries []entry[V], m map[string]V) []entry[V] {
+	entries = slices.Grow(entries, len(m))
+	for key, value := range m {
+		entries = append(entries, entry[V]{key, value})
+	}
+	sortEntries(entries)
+	return entries
+}
+
+func (e *encoder) mapOf(dst []byte, p *plan, v raw.Pointer, opener, closer byte) []byte {
+	dst = append(dst, opener)
+	if p.common == mapOfAny {
+		return e.dynamicMap(dst, *raw.As[map[string]any](v), closer)
+	}
+	if !e.open() {
+		return dst
+	}
+	switch p.common {
+	case mapOfString:
+		dst = appendEntries(e, dst, v, Format.appendString)
+	case mapOfInt:
+		dst = appendEntries(e, dst, v, func(f Format, dst []byte, n int) []byte { return f.appendInt(dst, int64(n)) })
+	case mapOfInt64:
+		dst = appendEntries(e, dst, v, Format.appendInt)
+	case mapOfUint64:
+		dst = appendEntries(e, dst, v, Format.appendUint)
+	case mapOfFloat64:
+		dst = appendEntries(e, dst, v, Format.appendDouble)
+	case mapOfBool:
+		dst = appendEntries(e, dst, v, Format.appendBool)
+	default:
+		dst = e.reflectedEntries(dst, p, v.Value(p.typ))
+	}
+	return e.close(dst, closer)
+}
+
+func appendEntries[V any](e *encoder, dst []byte, v raw.Pointer, appendValue func(Format, []byte, V) []byte) []byte {
+	var small [smallMap]entry[V]
+	for _, entry := range sortedEntries(small[:0], *raw.As[map[string]V](v)) {
+		dst = append(appendValue(e.format, e.key(dst, entry.key), entry.value), ';')
+	}
+	return dst
+}
+
+func (e *encoder) dynamicMap(dst []byte, m map[string]any, closer byte) []byte {
+	if e.open() {
+		var small [smallMap]entry[any]
+		for _, entry := range sortedEntries(small[:0], m) {
+			if dst = append(e.dynamic(e.key(dst, entry.key), entry.value), ';'); e.failedAt(entry.key) {
+				break
+			}
+		}
+	}
+	return e.close(dst, closer)
+}
+
+func (e *encoder) reflectedEntries(dst []byte, p *plan, m reflect.Value) []byte {
+	count := m.Len()
+	if count == 0 {
+		return dst
+	}
+	var small [smallMap]entry[raw.Pointer]
+	entries := slices.Grow(small[:0], count)
+	keyAt, values := raw.New(p.key.typ), reflect.MakeSlice(p.elemSlice, count, count)
+	key := keyAt.Value(p.key.typ)
+	for i, iter := 0, m.MapRange(); i < count && iter.Next(); i++ {
+		key.SetIterKey(iter)
+		values.Index(i).SetIterValue(iter)
+		text, err := p.key.formatKey(keyAt)
+		if err != nil {
+			e.fail(err)
+			return dst
+		}
+		entries = append(entries, entry[raw.Pointer]{text, raw.Of(values).Add(uintptr(i) * p.elem.size)})
+	}
+	sortEntries(entries)
+	for i, entry := range entries {
+		if i > 0 && entry.key == entries[i-1].key {
+			e.fail(fmt.Errorf("two keys of %s are written the same", p.typ))
+		}
+		if dst = append(e.value(e.key(dst, entry.key), p.elem, entry.value), ';'); e.failedAt(entry.key) {
+			break
+		}
+	}
+	return dst
+}
+
+func (p *plan) formatKey(v raw.Pointer) (string, error) {
+	switch p.write {
+	case opString:
+		return *raw.As[string](v), nil
+	case opInt:
+		return strconv.FormatInt(p.loadInt(v), 10), nil
+	case opUint:
+		return strconv.FormatUint(p.loadUint(v), 10), nil
+	case opUnsupported:
+		return "", p.unsupportedKey()
+	default:
+		text, err := p.callMarshaler(v, nesting{})
+		return string(text), err
+	}
+}
+
+func (p *plan) parseKey(text string, v raw.Pointer) error {
+	switch p.read {
+	case opString:
+		*raw.As[string](v) = text
+		return nil
+	case opInt:
+		n, err := strconv.ParseInt(text, 10, p.typ.Bits())
+		p.store(v, uint64(n))
+		return err
+	case opUint:
+		n, err := strconv.ParseUint(text, 10, p.typ.Bits())
+		p.store(v, n)
+		return err
+	case opUnsupported:
+		return p.unsupportedKey()
+	default:
+		return p.callUnmarshaler(v, []byte(text))
+	}
+}
+
+// mapBuilder fills a new map of any type: decode into valueAt, then call add.
+type mapBuilder struct {
+	keyPlan        *plan
+	m, key, value  reflect.Value
+	keyAt, valueAt raw.Pointer
+}
+
+// newMap replaces the map at v.
+func (p *plan) newMap(v raw.Pointer) mapBuilder {
+	b := mapBuilder{keyPlan: p.key, m: reflect.MakeMap(p.typ), keyAt: raw.New(p.key.typ), valueAt: raw.New(p.elem.typ)}
+	b.key, b.value = b.keyAt.Value(p.key.typ), b.valueAt.Value(p.elem.typ)
+	v.Value(p.typ).Set(b.m)
+	return b
+}
+
+func (b *mapBuilder) add(key string) error {
+	err := b.keyPlan.parseKey(key, b.keyAt)
+	if err == nil {
+		b.m.SetMapIndex(b.key, b.value)
+	}
+	b.key.SetZero()
+	b.value.SetZero()
+	return err
+}
+
+// mapOf reads the entries of an open map or attribute block into a new map.
+func (d *decoder) mapOf(p *plan, v raw.Pointer, closer int) {
+	switch p.common {
+	case mapOfString:
+		*raw.As[map[string]string](v) = readEntries[string](d, p.elem, closer)
+	case mapOfInt:
+		*raw.As[map[string]int](v) = readEntries[int](d, p.elem, closer)
+	case mapOfInt64:
+		*raw.As[map[string]int64](v) = readEntries[int64](d, p.elem, closer)
+	case mapOfUint64:
+		*raw.As[map[string]uint64](v) = readEntries[uint64](d, p.elem, closer)
+	case mapOfFloat64:
+		*raw.As[map[string]float64](v) = readEntries[float64](d, p.elem, closer)
+	case mapOfBool:
+		*raw.As[map[string]bool](v) = readEntries[bool](d, p.elem, closer)
+	case mapOfAny:
+		*raw.As[map[string]any](v) = d.dynamicMap(closer)
+	default:
+		b := p.newMap(v)
+		for d.nextKey(closer) {
+			key := d.arena.String(d.text)
+			if d.value(p.elem, b.valueAt); d.err == nil {
+				d.reject(b.add(key))
+			}
+			d.noteKey(key, closer)
+		}
+	}
+}
+
+// readEntries gathers the entries first, since a map of the right size is much cheaper to fill.
+func readEntries[V any](d *decoder, elem *plan, closer int) map[string]V {
+	var small [smallMap]entry[V]
+	entries := small[:0]
+	for d.nextKey(closer) {
+		next := entry[V]{key: d.arena.String(d.text)}
+		if elem.read == opString {
+			*raw.As[string](raw.To(&next.value)) = d.string()
+		} else {
+			elem.store(raw.To(&next.value), d.number(elem))
+		}
+		entries = append(entries, next)
+		d.noteKey(next.key, closer)
+	}
+	return mapFrom(entries)
+}
+
+func (d *decoder) dynamicMap(closer int) map[string]any {
+	m := map[string]any{}
+	for d.nextKey(closer) {
+		key := d.arena.String(d.text)
+		m[key] = d.dynamic()
+	}
+	return m
+}
+
+func mapFrom[V any](entries []entry[V]) map[string]V {
+	m := make(map[string]V, len(entries))
+	for _, entry := range entries {
+		m[entry.key] = entry.value
+	}
+	return m
+}

@@ -1,0 +1,105 @@
+package yson
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+)
+
+func (p *plan) loadUint(v raw.Pointer) uint64 {
+	switch p.size {
+	case 8:
+		return *raw.As[uint64](v)
+	case 4:
+		return uint64(*raw.As[uint32](v))
+	case 2:
+		return uint64(*raw.As[uint16](v))
+	}
+	return uint64(*raw.As[uint8](v))
+}
+
+func (p *plan) loadInt(v raw.Pointer) int64 {
+	unused := 64 - 8*p.size
+	return int64(p.loadUint(v)<<unused) >> unused
+}
+
+func (p *plan) loadFloat(v raw.Pointer) float64 {
+	if p.size == 8 {
+		return *raw.As[float64](v)
+	}
+	return float64(*raw.As[float32](v))
+}
+
+// store writes the low bytes of bits.
+func (p *plan) store(v raw.Pointer, bits uint64) {
+	switch p.size {
+	case 8:
+		*raw.As[uint64](v) = bits
+	case 4:
+		*raw.As[uint32](v) = uint32(bits)
+	case 2:
+		*raw.As[uint16](v) = uint16(bits)
+	default:
+		*raw.As[uint8](v) = uint8(bits)
+	}
+}
+
+// convert turns a scalar into the bits of the plan's bool or number type.
+func (p *plan) convert(kind Kind, bits uint64) (uint64, error) {
+	switch {
+	case p.read == opBool:
+		if kind != KindBool {
+			return 0, mismatch("a boolean", kind)
+		}
+		return bits, nil
+	case p.read == opFloat:
+		return p.convertFloat(kind, bits)
+	case kind != KindInt && kind != KindUint:
+		return 0, mismatch("an integer", kind)
+	}
+	highest, unit := uint64(math.MaxUint64)>>(64-8*p.size), uint64(1)
+	lowest := int64(0)
+	if p.read != opUint {
+		highest >>= 1
+		lowest = ^int64(highest)
+	}
+	if p.read == opMilliseconds {
+		unit = uint64(time.Millisecond)
+		highest, lowest = highest/unit, lowest/int64(unit)
+	}
+	if negative := kind == KindInt && int64(bits) < 0; negative && int64(bits) < lowest || !negative && bits > highest {
+		return 0, fmt.Errorf("expected an integer from %d to %d, the range of %s", lowest, highest, p.typ)
+	}
+	return bits * unit, nil
+}
+
+func (p *plan) convertFloat(kind Kind, bits uint64) (uint64, error) {
+	double, ok := asDouble(kind, bits)
+	switch {
+	case !ok:
+		return 0, mismatch("a number", kind)
+	case p.size == 8:
+		return math.Float64bits(double), nil
+	case math.IsInf(float64(float32(double)), 0) && !math.IsInf(double, 0):
+		return 0, fmt.Errorf("expected a number in the range of %s", p.typ)
+	}
+	return uint64(math.Float32bits(float32(double))), nil
+}
+
+func asDouble(kind Kind, bits uint64) (float64, bool) {
+	switch kind {
+	case KindInt:
+		return float64(int64(bits)), true
+	case KindUint:
+		return float64(bits), true
+	default:
+		return math.Float64frombits(bits), kind == KindDouble
+	}
+}
+
+// fitsAsItIs reports whether convert would return the bits of any scalar of this kind unchanged.
+func (p *plan) fitsAsItIs(kind Kind) bool {
+	return op(kind) == p.read && kind <= KindDouble && (p.size == 8 || kind == KindBool)
+}

@@ -1,0 +1,105 @@
+package yson
+
+import (
+	"fmt"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+)
+
+// Parse builds the tree of the one node in data, keeping no pointer into data. Its error is a
+// [*SyntaxError]. As in YTsaurus, a key may not repeat in a map, and of repeated attributes the
+// last one counts.
+func Parse(data []byte) (*Node, error) {
+	r := Reader{data: data}
+	b := treeBuilder{arena: new(raw.Arena)}
+	return finishTree(b.node(&r), &r)
+}
+
+// ParseMapFragment builds a map from pairs that have no braces around them, such as `a=1;b=2`.
+func ParseMapFragment(data []byte) (*Node, error) {
+	r := Reader{data: data, depth: 1, fresh: true}
+	b := treeBuilder{arena: new(raw.Arena)}
+	return finishTree(&Node{Kind: KindMap, Pos: r.position(0), Pairs: b.pairs(&r, endOfInput)}, &r)
+}
+
+func finishTree(n *Node, r *Reader) (*Node, error) {
+	if err := r.Finish(); err != nil {
+		return nil, err
+	}
+	return n, nil
+}
+
+// Node reads the next value as a tree. It is for data, not configs: of a repeated key the last
+// value counts, as in [Unmarshal]. After a fault the result means nothing.
+func (r *Reader) Node(arena *raw.Arena) *Node {
+	b := treeBuilder{arena: arena, repeatsAllowed: true}
+	return b.node(r)
+}
+
+type treeBuilder struct {
+	arena          *raw.Arena
+	repeatsAllowed bool
+
+	// The entries of the open containers, so that each container is allocated once, at its size.
+	openItems []*Node
+	openPairs []Pair
+}
+
+func (b *treeBuilder) node(r *Reader) *Node {
+	r.peek()
+	n := &Node{Pos: r.position(r.pos)}
+	if r.BeginAttrs() {
+		n.Attrs = b.pairs(r, '>')
+	}
+	switch n.Kind = r.Next(); n.Kind {
+	case KindBool:
+		n.Bool = r.Bool()
+	case KindInt:
+		n.Int = r.Int64()
+	case KindUint:
+		n.Uint = r.Uint64()
+	case KindDouble:
+		n.Double = r.Float64()
+	case KindString:
+		n.Text = b.arena.String(r.text)
+	case KindList:
+		first := len(b.openItems)
+		for r.NextItem() {
+			item := b.node(r)
+			b.openItems = append(b.openItems, item)
+		}
+		n.Items = popFrom(&b.openItems, first)
+	case KindMap:
+		n.Pairs = b.pairs(r, '}')
+	default:
+	}
+	return n
+}
+
+func (b *treeBuilder) pairs(r *Reader, closer int) []Pair {
+	var index keyIndex
+	first := len(b.openPairs)
+	for r.nextKey(closer) {
+		pair := Pair{Key: b.arena.String(r.text), Pos: r.position(r.start)}
+		earlier := index.find(b.openPairs[first:], pair.Key)
+		if earlier >= 0 && closer != '>' && !b.repeatsAllowed {
+			line := b.openPairs[first+earlier].Pos.Line
+			r.fail(r.start, fmt.Sprintf("duplicate key %.100q, first given on line %d", pair.Key, line))
+			break
+		}
+		if pair.Value = b.node(r); earlier >= 0 {
+			b.openPairs[first+earlier] = pair
+		} else {
+			b.openPairs = append(b.openPairs, pair)
+		}
+	}
+	return popFrom(&b.openPairs, first)
+}
+
+// popFrom moves the top of a stack into a slice of its own, which is never nil.
+func popFrom[T any](stack *[]T, first int) []T {
+	top := make([]T, len(*stack)-first)
+	copy(top, (*stack)[first:])
+	*stack = (*stack)[:first]
+	return top
+}

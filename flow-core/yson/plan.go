@@ -1,0 +1,285 @@
+package yson
+
+import (
+	"encoding"
+	"fmt"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+)
+
+// op says how values of a type are written or read. The codecs switch on it, where closures would
+// force their state onto the heap.
+type op uint8
+
+const (
+	opUnsupported op = iota
+	opBool           // bools and numbers have the values of their kinds
+	opInt
+	opUint
+	opFloat
+	opString
+	opMilliseconds
+	opBytes
+	opRaw
+	opNode
+	opTime
+	opPointer
+	opSlice
+	opArray
+	opMap
+	opStruct
+	opAny
+	opInterface
+	opYSONHook
+	opStreamHook
+	opTextHook
+	opBinaryHook
+)
+
+func (o op) isHook() bool { return o >= opYSONHook }
+
+// plan is what the codecs need to know about a type.
+type plan struct {
+	typ         reflect.Type
+	size        uintptr
+	write, read op
+	elem, key   *plan
+	common      commonMap
+	elemSlice   reflect.Type // holds the values of a map while they are sorted
+
+	fields, attrs   fieldSet
+	value, allAttrs *field
+
+	checked sync.Once
+	fault   error // from check
+}
+
+type field struct {
+	Field
+	plan      *plan
+	omitEmpty bool
+	spelled   [FormatText + 1]string // `;key=` in each format
+}
+
+type fieldSet struct {
+	list   []field
+	byName map[string]int
+}
+
+// sliceHeader has the layout of every slice.
+type sliceHeader struct {
+	data     raw.Pointer
+	len, cap int
+}
+
+var plans sync.Map // of reflect.Type to *plan
+
+func planFor(t reflect.Type) *plan {
+	p, ok := plans.Load(t)
+	if !ok {
+		p, _ = plans.LoadOrStore(t, planner{}.plan(t))
+	}
+	return p.(*plan)
+}
+
+// planner holds the plans under construction, which recursive types refer to.
+type planner map[reflect.Type]*plan
+
+func (b planner) plan(t reflect.Type) *plan {
+	if p := b[t]; p != nil {
+		return p
+	}
+	shape := shapeOf(t)
+	p := &plan{typ: t, size: t.Size(), write: shape, read: shape}
+	b[t] = p
+	if shape != opTime && shape != opAny && shape != opInterface {
+		p.useHooks(hooks)
+	}
+	switch shape {
+	case opPointer, opSlice, opArray:
+		p.elem = b.plan(t.Elem())
+	case opMap:
+		p.key, p.elem, p.common = keyPlan(t.Key()), b.plan(t.Elem()), commonMapOf(t)
+		p.elemSlice = reflect.SliceOf(t.Elem())
+	case opStruct:
+		b.planFields(p)
+	default:
+	}
+	return p
+}
+
+func shapeOf(t reflect.Type) op {
+	switch t {
+	case reflect.TypeFor[[]byte]():
+		return opBytes
+	case reflect.TypeFor[RawValue]():
+		return opRaw
+	case reflect.TypeFor[Node]():
+		return opNode
+	case reflect.TypeFor[Duration]():
+		return opMilliseconds
+	case reflect.TypeFor[time.Time]():
+		return opTime
+	}
+	switch t.Kind() {
+	case reflect.Bool:
+		return opBool
+	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
+		return opInt
+	case reflect.Uint, reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64:
+		return opUint
+	case reflect.Float32, reflect.Float64:
+		return opFloat
+	case reflect.String:
+		return opString
+	case reflect.Pointer:
+		return opPointer
+	case reflect.Slice:
+		return opSlice
+	case reflect.Array:
+		return opArray
+	case reflect.Map:
+		return opMap
+	case reflect.Struct:
+		return opStruct
+	case reflect.Interface:
+		if t.NumMethod() == 0 {
+			return opAny
+		}
+		return opInterface
+	default:
+		return opUnsupported
+	}
+}
+
+type hook struct {
+	op          op
+	write, read reflect.Type
+}
+
+// hooks is in order of precedence.
+var hooks = []hook{
+	{opYSONHook, reflect.TypeFor[Marshaler](), reflect.TypeFor[Unmarshaler]()},
+	{opStreamHook, reflect.TypeFor[StreamMarshaler](), reflect.TypeFor[StreamUnmarshaler]()},
+	{opTextHook, reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[encoding.TextUnmarshaler]()},
+	{opBinaryHook, reflect.TypeFor[encoding.BinaryMarshaler](), reflect.TypeFor[encoding.BinaryUnmarshaler]()},
+}
+
+func (p *plan) useHooks(candidates []hook) {
+	writer, pointer := p.typ, reflect.PointerTo(p.typ)
+	for _, h := range candidates {
+		if pointer.Implements(h.read) {
+			// What a hook will read must be written by one, even if its receiver is a pointer.
+			p.read, writer = h.op, pointer
+			break
+		}
+	}
+	if p.typ == reflect.TypeFor[*time.Time]() {
+		return
+	}
+	for _, h := range candidates {
+		if writer.Implements(h.write) {
+			p.write = h.op
+			break
+		}
+	}
+}
+
+// receiver returns the value at v as something that has all the methods of the type.
+func (p *plan) receiver(v raw.Pointer) any {
+	if p.typ.Kind() == reflect.Pointer {
+		return v.Value(p.typ).Interface()
+	}
+	return v.Value(p.typ).Addr().Interface()
+}
+
+// keyPlan differs from a value's plan: strings ignore their hooks, and only hooks that give a
+// string count.
+func keyPlan(t reflect.Type) *plan {
+	p := &plan{typ: t, size: t.Size()}
+	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.String:
+		p.write, p.read = opString, opString
+		return p
+	case t.Kind() == reflect.Pointer, t.Kind() == reflect.Interface:
+		return p
+	case zero.CanInt():
+		p.write, p.read = opInt, opInt
+	case zero.CanUint():
+		p.write, p.read = opUint, opUint
+	}
+	p.useHooks(hooks[opTextHook-opYSONHook:])
+	return p
+}
+
+func (b planner) planFields(p *plan) {
+	var values, attrMaps []*field
+	for _, declared := range Fields(p.typ) {
+		f := field{Field: declared, plan: b.plan(declared.Type), omitEmpty: declared.Has("omitempty")}
+		for format := range f.spelled {
+			f.spelled[format] = string(Format(format).appendKey([]byte{';'}, []byte(f.Name)))
+		}
+		switch {
+		case f.Has("attr"):
+			p.attrs.add(f)
+		case f.Has("value"):
+			values = append(values, &f)
+		case !f.Has("attrs"):
+			p.fields.add(f)
+		case f.Type.Kind() == reflect.Map:
+			attrMaps = append(attrMaps, &f)
+		}
+	}
+	if len(values) == 1 {
+		p.value = values[0]
+	}
+	if len(attrMaps) == 1 && len(p.attrs.list) == 0 {
+		p.allAttrs = attrMaps[0]
+	}
+}
+
+func (s *fieldSet) add(f field) {
+	if s.byName == nil {
+		s.byName = map[string]int{}
+	}
+	s.byName[f.Name] = len(s.list)
+	s.list = append(s.list, f)
+}
+
+func (p *plan) unsupported() error { return fmt.Errorf("the type %s has no YSON form", p.typ) }
+
+func (p *plan) unsupportedKey() error { return fmt.Errorf("the type %s cannot be a map key", p.typ) }
+
+// check finds a part of the type that could be neither written nor read.
+func (p *plan) check(seen map[*plan]bool) error {
+	if seen[p] || p.write.isHook() || p.read.isHook() {
+		return nil
+	}
+	seen[p] = true
+	switch {
+	case p.write == opUnsupported:
+		return p.unsupported()
+	case p.key != nil && p.key.write == opUnsupported && p.key.read == opUnsupported:
+		return p.key.unsupportedKey()
+	case p.elem != nil:
+		return p.elem.check(seen)
+	}
+	used := append([]field(nil), p.attrs.list...)
+	if p.allAttrs != nil {
+		used = append(used, *p.allAttrs)
+	}
+	if p.value != nil {
+		used = append(used, *p.value)
+	} else {
+		used = append(used, p.fields.list...)
+	}
+	for _, f := range used {
+		if err := f.plan.check(seen); err != nil {
+			return fmt.Errorf("field %s: %w", f.GoName, err)
+		}
+	}
+	return nil
+}
