@@ -1,0 +1,239 @@
+package table
+
+import (
+	"encoding/binary"
+	"reflect"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+)
+
+// Decoder reads rows of one schema into values of one Go type. It is safe for concurrent use.
+type Decoder struct {
+	ops  []op     // up to the last column that is read
+	keys []string // if the Go type is a map
+}
+
+// NewDecoder plans the reading of rows into values of type t, and reports every fault that it can
+// find without a row.
+//
+// The fields of a struct name their columns with yson tags. A field without a column is a fault,
+// unless its tag has the option "optional"; a column without a field is skipped. A map[string]any
+// takes every column. Any other type takes the only column that is neither computed nor named
+// with a leading $.
+func NewDecoder(s *Schema, t reflect.Type) (*Decoder, error) {
+	fields, err := s.rowFields(t)
+	if err != nil {
+		return nil, err
+	}
+	d, err := newDecoder(s, fields)
+	if err == nil && isAnyMap(t) {
+		d.keys = s.Names()
+	}
+	return d, err
+}
+
+func newDecoder(s *Schema, fields []field) (*Decoder, error) {
+	bindings, err := reading.bind(s, fields)
+	if err != nil {
+		return nil, err
+	}
+	for len(bindings) > 0 && bindings[len(bindings)-1].codec == nil {
+		bindings = bindings[:len(bindings)-1]
+	}
+	d := &Decoder{ops: make([]op, len(bindings))}
+	for i := range bindings {
+		d.ops[i] = reading.newOp(i, &bindings[i])
+	}
+	return d, nil
+}
+
+// Decode reads a row into *dst, which must be zero and of the decoder's type. A cell that is null
+// or absent leaves its field zero. What follows the last column that has a field is not looked at.
+// Nothing in *dst points into row; small strings and pointees come from the arena.
+func (d *Decoder) Decode(row []byte, dst raw.Pointer, arena *raw.Arena) (err error) {
+	if d.keys != nil {
+		return d.decodeMap(row, raw.As[map[string]any](dst), arena)
+	}
+	count, pos := 0, 2
+	if len(row) > 1 && row[0] == 0 && row[1] < 0x80 {
+		count = int(row[1])
+	} else if count, pos, err = readHeader(row); err != nil {
+		return err
+	}
+	ops := d.ops[:min(count, len(d.ops))]
+	for i := range ops {
+		o, at := &ops[i], pos+2
+		if o.lead != 0 {
+			if pos >= len(row) || row[pos] != o.lead {
+				goto unusual
+			}
+			at++
+		}
+		if at > len(row) {
+			return errTruncated
+		}
+		if head := binary.LittleEndian.Uint16(row[at-2 : at]); head != o.head || at == len(row) || o.code == opCodec {
+			if head == o.null && i <= maxShortID {
+				pos = at
+				continue
+			}
+			goto unusual
+		}
+		if o.code == opSkipFixed || o.code == opDouble {
+			if pos = at + int(o.integer.size); pos > len(row) {
+				return errTruncated
+			}
+			if o.code == opDouble {
+				*raw.As[uint64](o.target(dst, arena)) = binary.LittleEndian.Uint64(row[at:pos])
+			}
+			continue
+		}
+		{
+			// Every other cell goes on with a number: its value or its length.
+			n := uint64(row[at])
+			if at++; n >= 0x80 {
+				if n, at = readUvarint(row, at-1); at < 0 || o.code == opBool {
+					goto unusual
+				}
+			}
+			switch o.code {
+			case opInt:
+				if n = uint64(unzigzag(n)); !o.integer.holds(n, true) {
+					goto unusual
+				}
+				o.integer.store(o.target(dst, arena), n)
+			case opUint:
+				if n > o.integer.max {
+					goto unusual
+				}
+				o.integer.store(o.target(dst, arena), n)
+			case opBool:
+				*raw.As[bool](o.target(dst, arena)) = n == 1
+			case opSkipVarint:
+			default:
+				if n > uint64(len(row)-at) {
+					return errTruncated
+				}
+				b := row[at : at+int(n)]
+				switch at += len(b); o.code {
+				case opString:
+					if o.pointer {
+						*raw.As[*string](dst.Add(o.offset)) = arena.NewString(b)
+					} else {
+						*raw.As[string](dst.Add(o.offset)) = arena.String(b)
+					}
+				case opBytes:
+					*raw.As[[]byte](o.target(dst, arena)) = arena.Bytes(b)
+				case opAny:
+					if isEntity(b) {
+						break
+					}
+					if err := o.any.Decode(b, dst.Add(o.offset), arena); err != nil {
+						return inColumn(o.column.Name, err)
+					}
+				}
+			}
+			pos = at
+			continue
+		}
+	unusual:
+		v, id, next, err := readCell(row, pos)
+		if err == nil && id != i {
+			return d.decodeByID(row, pos, count-i, i, dst, arena)
+		}
+		if err == nil {
+			err = o.readCell(v, dst, arena)
+		}
+		if err != nil {
+			return inColumn(o.column.Name, err)
+		}
+		pos = next
+	}
+	return nil
+}
+
+// target returns where the column's value goes, and first allocates it for a pointer field.
+func (o *op) target(dst raw.Pointer, arena *raw.Arena) raw.Pointer {
+	if o.pointer {
+		return o.pointee(dst, arena)
+	}
+	return dst.Add(o.offset)
+}
+
+func (o *op) pointee(dst raw.Pointer, arena *raw.Arena) raw.Pointer {
+	p := o.allocate(arena)
+	*raw.As[raw.Pointer](dst.Add(o.offset)) = p
+	return p
+}
+
+// decodeByID reads the rest of a row whose cells are not in the order of the columns.
+// The columns before first have been read.
+func (d *Decoder) decodeByID(row []byte, pos, count, first int, dst raw.Pointer, arena *raw.Arena) error {
+	seen := make([]bool, len(d.ops))
+	for range count {
+		v, id, next, err := readCell(row, pos)
+		if err != nil {
+			return err
+		}
+		if pos = next; id >= len(d.ops) {
+			continue
+		}
+		o := &d.ops[id]
+		if id < first || seen[id] {
+			return inColumn(o.column.Name, errRepeated)
+		}
+		seen[id] = true
+		if err := o.readCell(v, dst, arena); err != nil {
+			return inColumn(o.column.Name, err)
+		}
+	}
+	return nil
+}
+
+func (b *binding) readCell(v Value, dst raw.Pointer, arena *raw.Arena) error {
+	if b.codec == nil || v.Type == ValueNull {
+		return nil
+	}
+	dst = dst.Add(b.field.offset)
+	if v.Type != ValueAny && v.Type != ValueComposite {
+		if b.whole && b.column.Type.base().Kind != Unknown {
+			return wrongType(&b.column.Type, v.Type)
+		}
+		return b.read(nil, v, dst, arena)
+	}
+	// Older writers label a composite as any; both hold YSON, so the label does not matter.
+	if v.Type = ValueAny; isEntity(v.Bytes) && b.field.goType != rawValueType {
+		return nil
+	}
+	if b.whole {
+		return b.read(nil, v, dst, arena)
+	}
+	if t := &b.column.Type; t.ValueType() != ValueComposite {
+		return wrongType(t, v.Type)
+	}
+	c := openCursor(v.Bytes)
+	defer c.release()
+	v, err := c.next(false)
+	if err == nil && v.Type != ValueNull {
+		err = b.read(c, v, dst, arena)
+	}
+	if err != nil {
+		return err
+	}
+	return c.finish()
+}
+
+func (d *Decoder) decodeMap(row []byte, dst *map[string]any, arena *raw.Arena) error {
+	s := borrowScratch()
+	defer s.release()
+	s.values = append(s.values, make([]any, len(d.keys))...)
+	array := Decoder{ops: d.ops}
+	if err := array.Decode(row, raw.As[slice](raw.To(&s.values)).data, arena); err != nil {
+		return err
+	}
+	*dst = make(map[string]any, len(d.keys))
+	for i, key := range d.keys {
+		(*dst)[key] = s.values[i]
+	}
+	return nil
+}

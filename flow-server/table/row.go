@@ -1,0 +1,221 @@
+package table
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+var (
+	errTruncated = errors.New("malformed row: it ends inside a cell, or holds an overlong number")
+	errRepeated  = errors.New("malformed row: the column has two cells")
+	errTrailing  = errors.New("malformed row: bytes follow the last cell")
+)
+
+// minCellSize is the size of a null cell.
+const minCellSize = 2
+
+// readHeader returns the number of cells and the offset of the first. The null row has none.
+func readHeader(row []byte) (count, pos int, err error) {
+	if len(row) == 0 {
+		return 0, 0, nil
+	}
+	if row[0] != 0 {
+		return 0, 0, errors.New("malformed row: its format version is not 0")
+	}
+	n, pos := readUvarint(row, 1)
+	if pos < 0 || n > uint64(len(row)-pos)/minCellSize {
+		return 0, 0, errTruncated
+	}
+	return int(n), pos, nil
+}
+
+// readUvarint returns the number at pos and the offset after it, which is negative if there is no number.
+func readUvarint(row []byte, pos int) (n uint64, next int) {
+	for shift := uint(0); uint(pos) < uint(len(row)) && shift < 64; shift += 7 {
+		b := uint64(row[pos])
+		pos++
+		n |= b & 0x7f << (shift & 63)
+		if b < 0x80 && (shift < 63 || b < 2) {
+			return n, pos
+		}
+	}
+	return 0, -1
+}
+
+func zigzag(n int64) uint64   { return uint64(n<<1 ^ n>>63) }
+func unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }
+
+// readCell returns the cell at pos, its column id and the offset after it.
+func readCell(row []byte, pos int) (v Value, id, next int, err error) {
+	n, pos := readUvarint(row, pos)
+	if pos < 0 || pos >= len(row) || n > math.MaxUint16 {
+		return Value{}, 0, 0, errTruncated
+	}
+	v.Type = ValueType(row[pos])
+	pos++
+	switch v.Type {
+	case ValueNull:
+	case ValueInt64:
+		v.Bits, pos = readUvarint(row, pos)
+		v.Bits = uint64(unzigzag(v.Bits))
+	case ValueUint64:
+		v.Bits, pos = readUvarint(row, pos)
+	case ValueDouble:
+		if pos += 8; pos <= len(row) {
+			v.Bits = binary.LittleEndian.Uint64(row[pos-8:])
+		}
+	case ValueBool:
+		if pos++; pos <= len(row) && row[pos-1] == 1 {
+			v.Bits = 1
+		}
+	case ValueString, ValueAny, ValueComposite:
+		v.Bytes, pos = readBytes(row, pos)
+	default:
+		return Value{}, 0, 0, fmt.Errorf("malformed row: a cell has the unknown %v", v.Type)
+	}
+	if uint(pos) > uint(len(row)) {
+		return Value{}, 0, 0, errTruncated
+	}
+	return v, int(n), pos, nil
+}
+
+// readBytes returns the length-prefixed bytes at pos and the offset after them, which is negative if they are cut short.
+func readBytes(row []byte, pos int) (b []byte, next int) {
+	size, pos := readUvarint(row, pos)
+	if pos < 0 || size > uint64(len(row)-pos) {
+		return nil, -1
+	}
+	end := pos + int(size)
+	return row[pos:end:end], end
+}
+
+// eachCell calls visit with the position, id and value of every cell, and checks that nothing follows them.
+func eachCell(row []byte, visit func(i, id int, v Value) error) error {
+	count, pos, err := readHeader(row)
+	if err != nil {
+		return err
+	}
+	for i := range count {
+		v, id, next, err := readCell(row, pos)
+		if err != nil {
+			return err
+		}
+		if err := visit(i, id, v); err != nil {
+			return err
+		}
+		pos = next
+	}
+	if pos != len(row) {
+		return errTrailing
+	}
+	return nil
+}
+
+// DecodeRow appends the cells of a row to dst in their order. The null row, of no bytes, has none.
+func DecodeRow(dst []Value, row []byte) ([]Value, error) {
+	values := dst
+	err := eachCell(row, func(_, _ int, v Value) error {
+		values = append(values, v)
+		return nil
+	})
+	if err != nil {
+		return dst, err
+	}
+	return values, nil
+}
+
+// AppendRow appends a row whose column ids are the positions of the values. A zero Value is null.
+func AppendRow(dst []byte, values []Value) []byte {
+	dst = appendHeader(dst, len(values))
+	for i, v := range values {
+		dst = appendCell(dst, i, v)
+	}
+	return dst
+}
+
+func appendHeader(dst []byte, count int) []byte {
+	return binary.AppendUvarint(append(dst, 0), uint64(count))
+}
+
+func appendCell(dst []byte, id int, v Value) []byte {
+	dst = binary.AppendUvarint(dst, uint64(id))
+	switch v.Type {
+	case ValueInt64:
+		return binary.AppendVarint(append(dst, byte(v.Type)), int64(v.Bits))
+	case ValueUint64:
+		return binary.AppendUvarint(append(dst, byte(v.Type)), v.Bits)
+	case ValueDouble:
+		return binary.LittleEndian.AppendUint64(append(dst, byte(v.Type)), v.Bits)
+	case ValueBool:
+		return append(dst, byte(v.Type), byte(min(v.Bits, 1)))
+	case ValueString, ValueAny, ValueComposite:
+		return append(binary.AppendUvarint(append(dst, byte(v.Type)), uint64(len(v.Bytes))), v.Bytes...)
+	default:
+		return append(dst, byte(ValueNull))
+	}
+}
+
+// IsNullRow reports whether a row has no bytes, no cells or only nulls. A malformed row is not null.
+func IsNullRow(row []byte) bool {
+	count, pos, err := readHeader(row)
+	for ; count > 0 && err == nil; count-- {
+		var v Value
+		if v, _, pos, err = readCell(row, pos); v.Type != ValueNull {
+			return false
+		}
+	}
+	return err == nil && pos == len(row)
+}
+
+// FormatRow returns a row as one short line, such as [42u;"word"]. It needs no schema, and cuts long rows and values.
+func FormatRow(row []byte) string {
+	const shownCells = 8
+	var cells []string
+	err := eachCell(row, func(i, _ int, v Value) error {
+		if i < shownCells {
+			cells = append(cells, v.String())
+		} else if i == shownCells {
+			cells = append(cells, "...")
+		}
+		return nil
+	})
+	if err != nil {
+		return "malformed row " + quote(row)
+	}
+	return "[" + strings.Join(cells, ";") + "]"
+}
+
+// cells appends a cell for every column of a row, found by its id. An absent one is null.
+func (s *Schema) cells(dst []Value, row []byte) ([]Value, error) {
+	start := len(dst)
+	dst = append(dst, make([]Value, len(s.Columns))...)
+	cells := dst[start:]
+	err := eachCell(row, func(_, id int, v Value) error {
+		if id >= len(cells) {
+			return fmt.Errorf("the row has a cell with the id %d, but its schema has %d columns", id, len(cells))
+		}
+		if cells[id].Type != 0 {
+			return inColumn(s.Columns[id].Name, errRepeated)
+		}
+		cells[id] = v
+		return nil
+	})
+	for i := range cells {
+		cells[i].Type = max(cells[i].Type, ValueNull)
+	}
+	return dst, err
+}
+
+// setLength writes n in front of dst[start:], where one byte was left for it.
+func setLength(dst []byte, start int, n uint64) []byte {
+	if n < 0x80 {
+		dst[start-1] = byte(n)
+		return dst
+	}
+	var buffer [binary.MaxVarintLen64]byte
+	return slices.Replace(dst, start-1, start, binary.AppendUvarint(buffer[:0], n)...)
+}

@@ -1,0 +1,263 @@
+package table
+
+import (
+	"bytes"
+	"encoding"
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"reflect"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+)
+
+// stringForm is how a Go type gives and takes the bytes of a string.
+type stringForm struct {
+	// store may not keep b.
+	store func(b []byte, dst raw.Pointer, arena *raw.Arena) error
+	load  writeFunc
+	// empty reports a value with no bytes. It may be nil.
+	empty func(src raw.Pointer) bool
+}
+
+// conversion appends another form of src.
+type conversion = func(dst, src []byte) ([]byte, error)
+
+var ratType = reflect.TypeFor[big.Rat]()
+
+// text plans a type that is stored as a string.
+func (d direction) text(t *Type, g reflect.Type) (*codec, error) {
+	form, want := d.stringForm(t, g)
+	if form == nil {
+		return nil, mismatch(t, g, want)
+	}
+	c := &codec{
+		read: func(_ *cursor, v Value, dst raw.Pointer, arena *raw.Arena) error {
+			if v.Type != ValueString {
+				return wrongType(t, v.Type)
+			}
+			return form.store(v.Bytes, dst, arena)
+		},
+		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
+			start := len(dst) + 2
+			dst, err := form.load(append(dst, stringMarker, 0), src)
+			if err == nil && t.Kind != String {
+				err = t.checkScalar(Value{Type: ValueString, Bytes: dst[start:]})
+			}
+			if err != nil {
+				return dst, err
+			}
+			return setLength(dst, start, zigzag(int64(len(dst)-start))), nil
+		},
+	}
+	if !t.Kind.isText() {
+		// No value of these types is empty, and a null that was read into the field left it so.
+		c.unset = form.empty
+	}
+	return c, nil
+}
+
+// stringForm returns nil and the Go types that would do if g does not.
+func (d direction) stringForm(t *Type, g reflect.Type) (form *stringForm, want string) {
+	k := t.Kind
+	switch {
+	case k.isZoned() && isTime(g):
+		return zonedForm(k), ""
+	case k == Decimal && g == ratType:
+		return converted(t, ratForm()), ""
+	case k == UUID && isByteArray(g) && g.Len() == uuidSize:
+		return arrayForm(g), ""
+	case k == JSON && !hasMethod[json.Marshaler, json.Unmarshaler](d, g) && g.Kind() == reflect.String:
+		return plainForm(), ""
+	case k == JSON && isBytes(g):
+		return bytesForm(), ""
+	case k == JSON:
+		return jsonForm(g), "a string or a type that encoding/json accepts"
+	case !k.isText() && (isTime(g) || isDuration(g)):
+	case hasMethod[encoding.TextMarshaler, encoding.TextUnmarshaler](d, g):
+		return converted(t, marshalerForm(g, encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText)), ""
+	case hasMethod[encoding.BinaryMarshaler, encoding.BinaryUnmarshaler](d, g):
+		return marshalerForm(g, encoding.BinaryMarshaler.MarshalBinary, encoding.BinaryUnmarshaler.UnmarshalBinary), ""
+	case g.Kind() == reflect.String:
+		return converted(t, plainForm()), ""
+	case isBytes(g):
+		return bytesForm(), ""
+	case isByteArray(g) && k.isText():
+		return arrayForm(g), ""
+	}
+	switch {
+	case k == Decimal:
+		return nil, "a string, a big.Rat or a text marshaler"
+	case k == UUID:
+		return nil, "a [16]byte, a string or a text marshaler"
+	case k.isZoned():
+		return nil, "a time.Time or a string"
+	default:
+		return nil, "a string, a []byte or a text marshaler"
+	}
+}
+
+func isBytes(g reflect.Type) bool {
+	return g.Kind() == reflect.Slice && g.Elem().Kind() == reflect.Uint8
+}
+
+func isByteArray(g reflect.Type) bool {
+	return g.Kind() == reflect.Array && g.Elem().Kind() == reflect.Uint8
+}
+
+func isEmptyBytes(src raw.Pointer) bool { return len(*raw.As[[]byte](src)) == 0 }
+
+// hasMethod reports whether g, or its pointer, has the method that the direction needs.
+func hasMethod[Marshaler, Unmarshaler any](d direction, g reflect.Type) bool {
+	if d == reading {
+		return reflect.PointerTo(g).Implements(reflect.TypeFor[Unmarshaler]())
+	}
+	return reflect.PointerTo(g).Implements(reflect.TypeFor[Marshaler]())
+}
+
+// textConversions returns the way from the stored bytes to the text that people know, and back.
+// Both are nil for a type that is stored as its text.
+func (t *Type) textConversions() (format, parse conversion) {
+	switch {
+	case t.Kind == Decimal:
+		return t.formatDecimal, t.parseDecimal
+	case t.Kind == UUID:
+		return formatUUID, parseUUID
+	case t.Kind.isZoned():
+		return t.Kind.formatZoned, t.Kind.parseZoned
+	default:
+		return nil, nil
+	}
+}
+
+// converted puts the type's text conversions between a form that deals in text and the stored bytes.
+func converted(t *Type, text *stringForm) *stringForm {
+	format, parse := t.textConversions()
+	if format == nil {
+		return text
+	}
+	return &stringForm{
+		empty: text.empty,
+		store: func(b []byte, dst raw.Pointer, arena *raw.Arena) (err error) {
+			s := borrowScratch()
+			defer s.release()
+			if s.bytes, err = format(s.bytes, b); err != nil {
+				return err
+			}
+			return text.store(s.bytes, dst, arena)
+		},
+		load: func(dst []byte, src raw.Pointer) (_ []byte, err error) {
+			s := borrowScratch()
+			defer s.release()
+			if s.bytes, err = text.load(s.bytes, src); err != nil {
+				return dst, err
+			}
+			return parse(dst, s.bytes)
+		},
+	}
+}
+
+func plainForm() *stringForm {
+	return &stringForm{
+		store: func(b []byte, dst raw.Pointer, arena *raw.Arena) error {
+			*raw.As[string](dst) = arena.String(b)
+			return nil
+		},
+		load:  func(dst []byte, src raw.Pointer) ([]byte, error) { return append(dst, *raw.As[string](src)...), nil },
+		empty: func(src raw.Pointer) bool { return *raw.As[string](src) == "" },
+	}
+}
+
+func bytesForm() *stringForm {
+	return &stringForm{
+		store: func(b []byte, dst raw.Pointer, arena *raw.Arena) error {
+			*raw.As[[]byte](dst) = arena.Bytes(b)
+			return nil
+		},
+		load:  func(dst []byte, src raw.Pointer) ([]byte, error) { return append(dst, *raw.As[[]byte](src)...), nil },
+		empty: isEmptyBytes,
+	}
+}
+
+func arrayForm(g reflect.Type) *stringForm {
+	size := g.Len()
+	return &stringForm{
+		store: func(b []byte, dst raw.Pointer, _ *raw.Arena) error {
+			if len(b) != size {
+				return fmt.Errorf("a value of %d bytes does not fit %v", len(b), g)
+			}
+			copy(arrayBytes(dst, size), b)
+			return nil
+		},
+		load: func(dst []byte, src raw.Pointer) ([]byte, error) { return append(dst, arrayBytes(src, size)...), nil },
+	}
+}
+
+func marshalerForm[M, U any](g reflect.Type, marshal func(M) ([]byte, error), unmarshal func(U, []byte) error) *stringForm {
+	load := func(dst []byte, src raw.Pointer) ([]byte, error) {
+		b, err := marshal(src.Value(g).Addr().Interface().(M))
+		return append(dst, b...), err
+	}
+	return &stringForm{
+		load: load,
+		store: func(b []byte, dst raw.Pointer, arena *raw.Arena) error {
+			// The copy guards against a method that keeps its argument, which would outlive the batch's buffer.
+			return unmarshal(dst.Value(g).Addr().Interface().(U), arena.Bytes(b))
+		},
+		empty: func(src raw.Pointer) bool {
+			if !src.Value(g).IsZero() {
+				return false
+			}
+			b, err := load(nil, src)
+			return err == nil && len(b) == 0
+		},
+	}
+}
+
+func jsonForm(g reflect.Type) *stringForm {
+	if k := g.Kind(); k == reflect.Chan || k == reflect.Func || k == reflect.Complex64 || k == reflect.Complex128 {
+		return nil
+	}
+	return &stringForm{
+		store: func(b []byte, dst raw.Pointer, _ *raw.Arena) error {
+			return json.Unmarshal(bytes.Clone(b), dst.Value(g).Addr().Interface())
+		},
+		load: func(dst []byte, src raw.Pointer) ([]byte, error) {
+			b, err := json.Marshal(src.Value(g).Addr().Interface())
+			return append(dst, b...), err
+		},
+	}
+}
+
+func ratForm() *stringForm {
+	return &stringForm{
+		store: func(b []byte, dst raw.Pointer, _ *raw.Arena) error {
+			if _, ok := raw.As[big.Rat](dst).SetString(string(b)); !ok {
+				return fmt.Errorf("a big.Rat cannot hold %s; use a string", string(b))
+			}
+			return nil
+		},
+		load: func(dst []byte, src raw.Pointer) ([]byte, error) {
+			r := raw.As[big.Rat](src)
+			digits, exact := r.FloatPrec()
+			if !exact {
+				return dst, fmt.Errorf("%s has no exact decimal form", quote(r.String()))
+			}
+			return append(dst, r.FloatString(digits)...), nil
+		},
+	}
+}
+
+func zonedForm(k Kind) *stringForm {
+	return &stringForm{
+		store: func(b []byte, dst raw.Pointer, _ *raw.Arena) (err error) {
+			*raw.As[time.Time](dst), err = k.zonedTime(b)
+			return err
+		},
+		load: func(dst []byte, src raw.Pointer) ([]byte, error) {
+			return k.appendZoned(dst, *raw.As[time.Time](src))
+		},
+		empty: isZeroTime,
+	}
+}

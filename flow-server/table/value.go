@@ -1,0 +1,98 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
+)
+
+// MaxValueSize is the most bytes that a worker takes in one string, any or composite cell.
+const MaxValueSize = 16 << 20
+
+// ValueType is the physical type of a cell, by its code in a row.
+type ValueType uint8
+
+// The value types.
+const (
+	ValueNull      ValueType = 0x02
+	ValueInt64     ValueType = 0x03
+	ValueUint64    ValueType = 0x04
+	ValueDouble    ValueType = 0x05
+	ValueBool      ValueType = 0x06
+	ValueString    ValueType = 0x10
+	ValueAny       ValueType = 0x11
+	ValueComposite ValueType = 0x12
+)
+
+// String returns the name that YTsaurus has for the value type.
+func (t ValueType) String() string {
+	switch t {
+	case ValueNull:
+		return "null"
+	case ValueInt64:
+		return "int64"
+	case ValueUint64:
+		return "uint64"
+	case ValueDouble:
+		return "double"
+	case ValueBool:
+		return "boolean"
+	case ValueString:
+		return "string"
+	case ValueAny:
+		return "any"
+	case ValueComposite:
+		return "composite"
+	default:
+		return fmt.Sprintf("type %#x", uint8(t))
+	}
+}
+
+// Value is one cell of a row.
+type Value struct {
+	Type ValueType
+	// Bits holds an integer, the IEEE 754 bits of a double, or 0 or 1 for a boolean.
+	Bits uint64
+	// Bytes holds a string, or the YSON of an any or composite cell. It points into the row.
+	Bytes []byte
+}
+
+// shownBytes is how much of a long value appears in a message.
+const shownBytes = 48
+
+// String returns the value as one short line in the manner of text YSON. Long values are cut.
+func (v Value) String() string {
+	switch v.Type {
+	case ValueNull:
+		return "#"
+	case ValueInt64:
+		return strconv.FormatInt(int64(v.Bits), 10)
+	case ValueUint64:
+		return strconv.FormatUint(v.Bits, 10) + "u"
+	case ValueDouble:
+		return strconv.FormatFloat(math.Float64frombits(v.Bits), 'g', -1, 64)
+	case ValueBool:
+		return "%" + strconv.FormatBool(v.Bits == 1)
+	case ValueAny, ValueComposite:
+		if text, err := yson.Marshal(yson.RawValue(v.Bytes)); err == nil {
+			return fmt.Sprintf("%.*s", shownBytes, text) + ellipsis(len([]rune(string(text))))
+		}
+	}
+	return quote(v.Bytes)
+}
+
+// quote returns the start of a string for a message.
+func quote[S string | []byte](s S) string {
+	return strconv.Quote(string(s[:min(len(s), shownBytes)])) + ellipsis(len(s))
+}
+
+func ellipsis(size int) string {
+	if size > shownBytes {
+		return "..."
+	}
+	return ""
+}
+
+func (t ValueType) isInteger() bool { return t == ValueInt64 || t == ValueUint64 }
