@@ -28,6 +28,7 @@ const (
 
 	SimpleManager = "NYT::NFlow::TSimpleExternalStateManager"
 	SimpleJoiner  = "NYT::NFlow::TSimpleExternalStateJoiner"
+	VisitorJoiner = "NYT::NFlow::TStaticTableKeyVisitorJoiner"
 
 	CompanionManager     = "NYT::NFlow::NCompanion::TCompanionManager"
 	JavaCompanionManager = "NYT::NFlow::NCompanion::TJavaCompanionManager"

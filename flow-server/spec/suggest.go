@@ -2,6 +2,8 @@ package spec
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -67,4 +69,22 @@ func editDistance(a, b string) int {
 		older, last, row = last, row, older
 	}
 	return last[len(b)]
+}
+
+// mostSuggestions bounds the searches through one set of names, each of which reads the whole set.
+const mostSuggestions = 25
+
+// candidates suggests names from a set that may be as large as the config.
+type candidates[T any] struct {
+	set      map[string]T
+	searches int
+}
+
+func candidatesOf[T any](set map[string]T) *candidates[T] { return &candidates[T]{set: set} }
+
+func (c *candidates[T]) suggest(name string) string {
+	if c.searches++; c.searches > mostSuggestions {
+		return ""
+	}
+	return Suggest(name, slices.Collect(maps.Keys(c.set)))
 }

@@ -1,0 +1,91 @@
+package spec
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Expression is the expression of a computed key column: a column, or a function of other expressions.
+type Expression struct {
+	// Column is set for a reference to a column.
+	Column string
+	// Function is set for a call, in lower case.
+	Function string
+	Args     []Expression
+}
+
+// deepestCall bounds the nesting of calls.
+const deepestCall = 32
+
+// token matches a quoted name, a string, a word or number, or any other single character.
+var token = regexp.MustCompile("\\[[^\\]]*\\]|`[^`]*`" + `|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|%(?:true|false)\b|[\w$.]+|\S`)
+
+// ParseExpression reads an expression made of calls and columns, such as farm_hash(a, [b c]).
+// The rest of the query language, operators and literals included, is an error.
+func ParseExpression(text string) (Expression, error) {
+	e, rest, ok := parseTerm(token.FindAllString(text, -1), deepestCall)
+	if !ok || len(rest) > 0 {
+		return Expression{}, fmt.Errorf("expression %.200q is not made of calls and columns alone, like farm_hash(a, b)", text)
+	}
+	return e, nil
+}
+
+func parseTerm(tokens []string, depth int) (e Expression, rest []string, ok bool) {
+	if len(tokens) == 0 || depth == 0 {
+		return e, nil, false
+	}
+	name, rest := identifier(tokens[0]), tokens[1:]
+	if name == "" || !startsWith(rest, "(") {
+		return Expression{Column: name}, rest, name != ""
+	}
+	e.Function = strings.ToLower(name)
+	for separator := "("; startsWith(rest, separator); separator = "," {
+		var arg Expression
+		if arg, rest, ok = parseTerm(rest[1:], depth-1); !ok {
+			return e, nil, false
+		}
+		e.Args = append(e.Args, arg)
+	}
+	if !startsWith(rest, ")") {
+		return e, nil, false
+	}
+	return e, rest[1:], true
+}
+
+func startsWith(tokens []string, first string) bool { return len(tokens) > 0 && tokens[0] == first }
+
+var keywords = strings.Fields("and or not in between is null true false like ilike rlike regexp escape case when then else end as")
+
+// identifier returns the name that a token spells, or "".
+func identifier(token string) string {
+	switch first := token[0]; {
+	case (first == '[' || first == '`') && len(token) > 1:
+		return token[1 : len(token)-1]
+	case first == '_' || first == '$' || 'a' <= first|' ' && first|' ' <= 'z':
+		if !slices.Contains(keywords, strings.ToLower(token)) {
+			return token
+		}
+	}
+	return ""
+}
+
+// referencedColumns lists the columns in any expression, and reports whether its parentheses match.
+func referencedColumns(text string) (columns []string, balanced bool) {
+	tokens := token.FindAllString(text, -1)
+	depth := 0
+	for i, t := range tokens {
+		switch name := identifier(t); {
+		case t == "(":
+			depth++
+		case t == ")":
+			if depth--; depth < 0 {
+				return nil, false
+			}
+		case name != "" && !startsWith(tokens[i+1:], "(") && (i == 0 || !strings.EqualFold(tokens[i-1], "as")):
+			columns = append(columns, name)
+		}
+	}
+	return columns, depth == 0
+}

@@ -1,0 +1,55 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
+)
+
+// MaxSize is the size of the largest config that [Load] and [Parse] accept, in bytes.
+const MaxSize = 16 << 20
+
+// SyntaxError reports a config that is not YSON.
+type SyntaxError struct{ Finding }
+
+// Error returns the finding as it prints.
+func (e *SyntaxError) Error() string { return e.String() }
+
+// Load reads the config in a file. See [Parse].
+func Load(path string) (*Config, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// Parse reads a config in text or binary YSON. Text may start with a byte-order mark, and is then UTF-8 or UTF-16.
+// The name is used in findings. Parse fails only for data that is too large or, with a [*SyntaxError], not YSON.
+func Parse(name string, data []byte) (*Config, error) {
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("%s: a config may be at most %d MiB", name, MaxSize>>20)
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	root, err := yson.Parse(data)
+	if syntax, ok := errors.AsType[*yson.SyntaxError](err); ok {
+		return nil, &SyntaxError{newFinding(name, syntax.Pos, SeverityError, syntax.Message)}
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return FromNode(name, root), nil
+}

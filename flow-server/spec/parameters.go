@@ -1,0 +1,43 @@
+package spec
+
+import "slices"
+
+// workerParameters lists the keys of a computation's static parameters that the worker reads for a class.
+func workerParameters(class Class) []string {
+	keys := []string{"weight_multiplier", "interrupting_weight_multiplier"}
+	if class.IsCompanion() {
+		keys = append(keys, "function_ids")
+	}
+	if class.IsCompanion() && !class.IsSwift() {
+		keys = append(keys, "internal_states")
+	}
+	switch {
+	case class.IsSource():
+		return keys
+	case class.IsSwift():
+		return append(keys, "allow_batching_with_relaxed_guarantees")
+	}
+	return append(keys, "processing_mode")
+}
+
+var (
+	anyWorkerParameters = slices.Concat(workerParameters(Transform), workerParameters(SwiftMap))
+
+	workerDynamicParameters = []string{
+		"desired_partition_count", "min_partition_count", "max_partition_count", "max_read_window",
+		"sink_channel_multiplier", "allowed_partition_count_deviation", "partition_count_double_delay", "partition_count_half_delay",
+		"desired_average_partition_cpu_load", "desired_average_partition_memory_used", "desired_average_partition_timer_count",
+		"desired_average_partition_messages_per_second", "desired_average_partition_bytes_per_second",
+	}
+)
+
+// IsWorkerParameter reports whether a key of a computation's static parameters is the worker's own.
+func IsWorkerParameter(key string) bool { return slices.Contains(anyWorkerParameters, key) }
+
+// IsWorkerDynamicParameter reports whether a key of a computation's dynamic parameters is the worker's own.
+func IsWorkerDynamicParameter(key string) bool { return slices.Contains(workerDynamicParameters, key) }
+
+// IsWorkerResourceParameter reports whether a key of a companion resource's static parameters is the worker's own.
+func IsWorkerResourceParameter(key string) bool {
+	return key == "companion_resource_class" || key == "keep_alive_interval" || key == "init_backoff"
+}
