@@ -2,6 +2,9 @@ module github.com/flowgo/flowgo/flow-http
 
 go 1.26.0
 
-require github.com/flowgo/flowgo/flow-core v0.0.0-00010101000000-000000000000
+require (
+	github.com/flowgo/flowgo/flow-core v0.0.0-00010101000000-000000000000
+	go.uber.org/goleak v1.3.0
+)
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core

@@ -1,0 +1,175 @@
+package flowhttp
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+)
+
+type credentials struct {
+	CA                 *pemSource   `yson:"ca"`
+	CertChain          *pemSource   `yson:"cert_chain"`
+	PrivateKey         *pemSource   `yson:"private_key"`
+	InsecureSkipVerify bool         `yson:"insecure_skip_verify"`
+	Commands           []sslCommand `yson:"ssl_configuration_commands"`
+}
+
+type sslCommand struct {
+	Name  string `yson:"name"`
+	Value string `yson:"value"`
+}
+
+// tlsConfig loads the credentials. An error starts with the key at fault.
+func (c credentials) tlsConfig(logger *slog.Logger) (*tls.Config, error) {
+	// Without a pool every request dials, and resuming a session makes that cheaper.
+	config := &tls.Config{InsecureSkipVerify: c.InsecureSkipVerify, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
+	if c.InsecureSkipVerify {
+		logger.Warn("the HTTPS client does not verify servers, because insecure_skip_verify is set")
+	}
+	if err := applyCommands(config, c.Commands); err != nil {
+		return nil, fmt.Errorf("ssl_configuration_commands: %w", err)
+	}
+	if c.CA != nil {
+		_, roots, err := c.CA.certificates()
+		if err != nil {
+			return nil, fmt.Errorf("ca: %w", err)
+		}
+		config.RootCAs = x509.NewCertPool()
+		for _, root := range roots {
+			config.RootCAs.AddCert(root)
+		}
+	}
+	if c.CertChain == nil && c.PrivateKey == nil {
+		return config, nil
+	}
+	identity, err := c.identity()
+	if err != nil {
+		return nil, err
+	}
+	if expiry := identity.Leaf.NotAfter; time.Now().After(expiry) {
+		logger.Warn("the HTTPS client's certificate has expired", "not_after", expiry)
+	}
+	// Like OpenSSL, present the certificate even to a server whose list of CAs does not name its issuer.
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return identity, nil }
+	return config, nil
+}
+
+func (c credentials) identity() (*tls.Certificate, error) {
+	switch {
+	case c.CertChain == nil:
+		return nil, errors.New("cert_chain: missing, though private_key is set")
+	case c.PrivateKey == nil:
+		return nil, errors.New("private_key: missing, though cert_chain is set")
+	case c.PrivateKey.FileName == nil:
+		return nil, errors.New("private_key: the worker accepts only file_name here")
+	}
+	chainText, chain, err := c.CertChain.certificates()
+	if err != nil {
+		return nil, fmt.Errorf("cert_chain: %w", err)
+	}
+	keyText, err := c.PrivateKey.read()
+	if err != nil {
+		return nil, fmt.Errorf("private_key: %w", err)
+	}
+	if bytes.Contains(keyText, []byte("ENCRYPTED PRIVATE KEY")) || bytes.Contains(keyText, []byte("4,ENCRYPTED")) {
+		return nil, errors.New("private_key: encrypted, and there is no setting for a passphrase")
+	}
+	identity, err := tls.X509KeyPair(chainText, keyText)
+	if err != nil {
+		return nil, fmt.Errorf("private_key: %w", err)
+	}
+	identity.Leaf = chain[0]
+	return &identity, nil
+}
+
+var protocolVersions = map[string]uint16{
+	"None":    0,
+	"TLSv1":   tls.VersionTLS10,
+	"TLSv1.1": tls.VersionTLS11,
+	"TLSv1.2": tls.VersionTLS12,
+	"TLSv1.3": tls.VersionTLS13,
+}
+
+// applyCommands refuses a command that it cannot follow, since most of them tighten security.
+func applyCommands(config *tls.Config, commands []sslCommand) error {
+	for _, command := range commands {
+		version, known := protocolVersions[command.Value]
+		switch strings.ToLower(command.Name) {
+		case "minprotocol":
+			config.MinVersion = version
+		case "maxprotocol":
+			config.MaxVersion = version
+		default:
+			return fmt.Errorf("%.40q has no counterpart in Go; only MinProtocol and MaxProtocol do", command.Name)
+		}
+		if !known {
+			return fmt.Errorf("%s takes TLSv1, TLSv1.1, TLSv1.2, TLSv1.3 or None", command.Name)
+		}
+	}
+	if lowest := cmp.Or(config.MinVersion, tls.VersionTLS12); config.MaxVersion != 0 && config.MaxVersion < lowest {
+		return fmt.Errorf("MaxProtocol is below MinProtocol, which is %s", tls.VersionName(lowest))
+	}
+	return nil
+}
+
+type pemSource struct {
+	FileName *string `yson:"file_name"`
+	Value    *string `yson:"value"`
+	Variable *string `yson:"environment_variable"`
+}
+
+// read returns the PEM text. Its errors leave out the file's and the variable's name, because a
+// key pasted into the wrong field would end up in the log.
+func (s *pemSource) read() (text []byte, err error) {
+	switch {
+	case s.FileName != nil && s.Value == nil && s.Variable == nil:
+		if text, err = os.ReadFile(*s.FileName); err != nil {
+			return nil, fmt.Errorf("cannot read file_name: %w", errors.Unwrap(err))
+		}
+	case s.FileName == nil && s.Value != nil && s.Variable == nil:
+		text = []byte(*s.Value)
+	case s.FileName == nil && s.Value == nil && s.Variable != nil:
+		value, isSet := os.LookupEnv(*s.Variable)
+		if !isSet {
+			return nil, errors.New("environment_variable names a variable that is not set")
+		}
+		text = []byte(value)
+	default:
+		return nil, errors.New("needs exactly one of file_name, value and environment_variable")
+	}
+	// A byte order mark, at the start or where files were joined, would hide the block after it.
+	return bytes.ReplaceAll(text, []byte("\uFEFF"), nil), nil
+}
+
+// certificates reads the source and insists that every certificate in it is whole. The standard
+// library would skip a damaged one in silence.
+func (s *pemSource) certificates() (text []byte, certificates []*x509.Certificate, err error) {
+	if text, err = s.read(); err != nil {
+		return nil, nil, err
+	}
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type != "CERTIFICATE" {
+			continue
+		}
+		certificate, err := x509.ParseCertificate(block.Bytes)
+		if err != nil {
+			return nil, nil, fmt.Errorf("certificate %d: %w", len(certificates)+1, err)
+		}
+		certificates = append(certificates, certificate)
+	}
+	switch begun := bytes.Count(text, []byte("-----BEGIN CERTIFICATE-----")); {
+	case begun == 0:
+		return nil, nil, errors.New("holds no PEM certificate")
+	case begun != len(certificates):
+		return nil, nil, fmt.Errorf("only %d of %d certificates are valid PEM; look for indentation, lost line breaks or a cut end", len(certificates), begun)
+	}
+	return text, certificates, nil
+}

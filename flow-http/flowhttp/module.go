@@ -1,0 +1,72 @@
+// Package flowhttp builds the HTTP and HTTPS clients that a companion's jobs and resources share,
+// from the http_client_config and https_client_config that the worker passes on.
+//
+// Only main imports it. Business code gets the clients from [flow.Job] and [flow.ResourceContext].
+package flowhttp
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/flow"
+)
+
+// Middleware wraps the transport of both clients, for example to trace or to sign requests. It
+// sees each redirect as a request of its own.
+type Middleware func(next http.RoundTripper) http.RoundTripper
+
+// Module supplies the shared clients. The first middleware is the outermost. A config or a
+// certificate that cannot be used stops the companion's start.
+func Module(middleware ...Middleware) flow.Component {
+	return driver.Module{
+		Name:            "flowhttp",
+		Site:            driver.CallSite(),
+		SuppliesClients: true,
+		Start: func(_ context.Context, process driver.Process) (driver.Extension, error) {
+			return start(process, middleware)
+		},
+	}
+}
+
+func start(process driver.Process, middleware []Middleware) (driver.Extension, error) {
+	config, err := parseConfig(process.Config, process.Logger)
+	if err != nil {
+		return driver.Extension{}, err
+	}
+	tlsConfig, err := config.secure.Credentials.tlsConfig(process.Logger)
+	if err != nil {
+		return driver.Extension{}, fmt.Errorf("%s.credentials.%w", secureKey, err)
+	}
+	plain, secure := newTransport(config.plain, nil), newTransport(config.secure.clientConfig, tlsConfig)
+	plain.refused, plain.advice = "https", "the plain client does not speak TLS; use HTTPSClient"
+	if !config.secure.AllowHTTP {
+		secure.refused, secure.advice = "http", "the HTTPS client sends nothing in the clear; use HTTPClient, or set "+secureKey+".allow_http"
+	}
+	return driver.Extension{
+		HTTP:  newClient(plain, config.plain.MaxRedirects, middleware),
+		HTTPS: newClient(secure, config.secure.MaxRedirects, middleware),
+		Stop: func(context.Context) error {
+			plain.pool.CloseIdleConnections()
+			secure.pool.CloseIdleConnections()
+			return nil
+		},
+	}, nil
+}
+
+func newClient(transport http.RoundTripper, maxRedirects int, middleware []Middleware) *http.Client {
+	for _, wrap := range slices.Backward(middleware) {
+		transport = wrap(transport)
+	}
+	return &http.Client{
+		Transport: transport,
+		CheckRedirect: func(_ *http.Request, via []*http.Request) error {
+			if len(via) > maxRedirects {
+				return http.ErrUseLastResponse
+			}
+			return nil
+		},
+	}
+}
