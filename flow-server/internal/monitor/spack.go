@@ -34,7 +34,8 @@ func encodeSpack(families []*dto.MetricFamily) []byte {
 			case metric.GetGauge() != nil:
 				w.gauge(name, summed, metric.GetGauge().GetValue())
 			case metric.GetHistogram() != nil:
-				w.histogram(name, summed, metric.GetHistogram())
+				bounds, counts := spackBuckets(metric.GetHistogram())
+				w.histogram(name, summed, bounds, counts)
 				// A spack histogram has no sum of its own.
 				w.gauge(name+".sum", summed, metric.GetHistogram().GetSampleSum())
 			case metric.GetSummary() != nil:
@@ -47,6 +48,16 @@ func encodeSpack(families []*dto.MetricFamily) []byte {
 		}
 	}
 	return w.finish()
+}
+
+// spackBuckets undoes the cumulative counts of Prometheus and spells out the last bucket.
+func spackBuckets(histogram *dto.Histogram) (bounds []float64, counts []uint64) {
+	var below uint64
+	for _, bucket := range histogram.GetBucket() {
+		bounds, counts = append(bounds, bucket.GetUpperBound()), append(counts, bucket.GetCumulativeCount()-below)
+		below = bucket.GetCumulativeCount()
+	}
+	return append(bounds, math.MaxFloat64), append(counts, histogram.GetSampleCount()-below)
 }
 
 // spackWriter builds a spack 1.1 body of series with one timeless point each. Labels are given as
@@ -89,20 +100,15 @@ func (w *spackWriter) gauge(sensor string, labels []string, value float64) {
 	w.word(math.Float64bits(value))
 }
 
-func (w *spackWriter) histogram(sensor string, labels []string, histogram *dto.Histogram) {
-	buckets := histogram.GetBucket()
+func (w *spackWriter) histogram(sensor string, labels []string, bounds []float64, counts []uint64) {
 	w.begin(spackRateHistogram, sensor, labels)
-	w.body = binary.AppendUvarint(w.body, uint64(len(buckets)+1))
-	for _, bucket := range buckets {
-		w.word(math.Float64bits(bucket.GetUpperBound()))
+	w.body = binary.AppendUvarint(w.body, uint64(len(bounds)))
+	for _, bound := range bounds {
+		w.word(math.Float64bits(bound))
 	}
-	w.word(math.Float64bits(math.MaxFloat64))
-	var below uint64
-	for _, bucket := range buckets {
-		w.word(bucket.GetCumulativeCount() - below)
-		below = bucket.GetCumulativeCount()
+	for _, count := range counts {
+		w.word(count)
 	}
-	w.word(histogram.GetSampleCount() - below)
 }
 
 func (w *spackWriter) finish() []byte {
