@@ -1,0 +1,123 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-server/internal/wire"
+	"github.com/flowgo/flowgo/flow-server/table"
+)
+
+// The flags of a cell.
+const (
+	stored  = 1 << iota // the request has bytes for it
+	present             // it has a value now
+	dirty               // a handler may have changed it
+	cleared             // a handler has cleared it, so the stored row's other columns are gone
+	touched             // the running call has changed it
+)
+
+type cell struct {
+	stored wire.Span
+	flags  uint8
+	saved  uint8 // the flags at the latest checkpoint
+}
+
+// cells holds one state for a batch, with a cell for each key. A joiner with its own key has one
+// for each item of the request instead.
+type cells struct {
+	typ    reflect.Type
+	codec  *codec
+	format int32
+
+	cells       []cell
+	values      raw.Pointer // an array of typ
+	size        uintptr
+	ofInput     []int32  // the cell of each input, for a joiner with its own key
+	checkpoints [][]byte // if the job is guarded
+}
+
+func (cs *cells) value(cell int32) raw.Pointer { return cs.values.Add(uintptr(cell) * cs.size) }
+
+func (cs *cells) zero(cell int32) { cs.value(cell).Value(cs.typ).SetZero() }
+
+func (cs *cells) encode(dst []byte, request *wire.Request, cell int32) ([]byte, error) {
+	var base []byte
+	if c := cs.cells[cell]; c.flags&cleared == 0 {
+		base = request.Bytes(c.stored)
+	}
+	return cs.codec.encode(dst, cs.value(cell), base)
+}
+
+func (cs *cells) forget() { *cs = cells{cells: cs.cells, ofInput: cs.ofInput} }
+
+// loadStates decodes all stored state before any handler runs, so that none sees a zero value in
+// place of corrupt data.
+func (b *batch) loadStates() error {
+	b.states = resize(b.states, len(b.job.states))
+	for _, s := range b.job.states {
+		if err := b.loadState(s); err != nil {
+			return fmt.Errorf("state %q: %w", s.name, err)
+		}
+	}
+	return nil
+}
+
+func (b *batch) loadState(s *state) (err error) {
+	var sent *wire.State
+	var items []wire.StateItem
+	for i := range b.request.States {
+		if other := &b.request.States[i]; other.Kind == s.kind && string(other.Name) == s.name {
+			if sent != nil {
+				return errors.New("the request lists it twice")
+			}
+			sent, items = other, other.Items
+			s.received.Observe(sent.Size, len(items))
+		}
+	}
+	cs, count := &b.states[s.index], b.keys.len()
+	if cs.codec, cs.format, err = s.codecFor(sent); err != nil {
+		return err
+	}
+	if s.joiner.KeyOverride != nil {
+		count = len(items)
+		if err := b.matchJoinKeys(s, items); err != nil {
+			return err
+		}
+	}
+	cs.typ, cs.size, cs.cells = s.typ, s.typ.Size(), resize(cs.cells, count)
+	cs.values = raw.Of(reflect.MakeSlice(s.sliceType, count, count))
+	clear(cs.cells)
+	if b.job.guarded && s.kind != wire.Joined {
+		cs.checkpoints = make([][]byte, count)
+	}
+
+	for i, item := range items {
+		key, cell := b.request.Bytes(item.Key), int32(i)
+		if s.joiner.KeyOverride == nil {
+			cell = b.keys.find(b.request, key)
+		}
+		if cell == none || item.Erase {
+			continue
+		}
+		if err := cs.load(cell, item.Value, b); err != nil {
+			return fmt.Errorf("the stored value of key %s does not decode: %w", table.FormatRow(key), err)
+		}
+	}
+	return nil
+}
+
+func (cs *cells) load(at int32, span wire.Span, b *batch) error {
+	data, c := b.request.Bytes(span), &cs.cells[at]
+	if c.flags != 0 {
+		cs.zero(at) // the last item of a key wins
+	}
+	*c = cell{stored: span, flags: stored, saved: stored}
+	if cs.codec.isRow && table.IsNullRow(data) || len(data) == 0 && cs.format != wire.FormatProto {
+		return nil
+	}
+	c.flags, c.saved = stored|present, stored|present
+	return cs.codec.decode(data, cs.value(at), &b.lane.arena)
+}

@@ -1,0 +1,102 @@
+package job
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+
+	"github.com/flowgo/flowgo/flow-server/internal/wire"
+	"github.com/flowgo/flowgo/flow-server/table"
+)
+
+// commitDraft moves the lane's draft to the response.
+func (l *lane) commitDraft() error {
+	l.mu.Lock()
+	err := l.commit(l.draft.Items)
+	l.clearDraft()
+	l.mu.Unlock()
+	return err
+}
+
+// commit writes items of the lane's draft to the response.
+func (l *lane) commit(items []wire.Item) error {
+	b := l.batch
+	for group := range groupsOf(items) {
+		var one [1]int32
+		b.response.Group(b.request, l.parentsOf(group[0].Group, &one), group, l.draft.Bytes)
+	}
+	if b.response.Size() > wire.MaxSize {
+		return errTooLarge
+	}
+	return nil
+}
+
+// groupsOf yields the runs of items that have the same parents.
+func groupsOf(items []wire.Item) iter.Seq[[]wire.Item] {
+	return func(yield func([]wire.Item) bool) {
+		for len(items) > 0 {
+			n := 1
+			for n < len(items) && items[n].Group == items[0].Group {
+				n++
+			}
+			if !yield(items[:n]) {
+				return
+			}
+			items = items[n:]
+		}
+	}
+}
+
+// parentsOf returns the inputs of a group. It puts a single one into the caller's space.
+func (l *lane) parentsOf(group int32, one *[1]int32) []int32 {
+	if group < 0 {
+		return l.families[^group]
+	}
+	one[0] = group
+	return one[:]
+}
+
+// commitStates writes the states that have changed to the response.
+func (b *batch) commitStates() error {
+	for _, s := range b.job.states {
+		if s.kind == wire.Joined {
+			continue
+		}
+		if err := b.collectChanges(s); err != nil {
+			return err
+		}
+		if len(b.changes) > 0 {
+			size := b.response.State(b.request, s.kind, s.name, b.states[s.index].format, b.changes, b.values)
+			s.sent.Observe(size, len(b.changes))
+		}
+	}
+	if b.response.Size() > wire.MaxSize {
+		return errTooLarge
+	}
+	return nil
+}
+
+func (b *batch) collectChanges(s *state) error {
+	cs := &b.states[s.index]
+	b.changes, b.values = b.changes[:0], b.values[:0]
+	for i, c := range cs.cells {
+		if c.flags&dirty == 0 {
+			continue
+		}
+		change := wire.StateChange{Key: b.keys.spans[i], Start: len(b.values), Erase: true}
+		if c.flags&present != 0 {
+			values, err := cs.encode(b.values, b.request, int32(i))
+			if err != nil {
+				return fmt.Errorf("state %q of key %s: %w", s.name, table.FormatRow(b.request.Bytes(change.Key)), err)
+			}
+			value := values[change.Start:]
+			if c.flags&stored != 0 && bytes.Equal(value, b.request.Bytes(c.stored)) {
+				continue
+			}
+			// The worker rejects an empty value, except as protobuf.
+			b.values, change.End, change.Erase = values, len(values), len(value) == 0 && cs.format != wire.FormatProto
+		}
+		b.changes = append(b.changes, change)
+	}
+	return nil
+}

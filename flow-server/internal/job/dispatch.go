@@ -1,0 +1,153 @@
+package job
+
+import (
+	"fmt"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-server/internal/host"
+)
+
+// dispatch gives an input to its handler. A per-key or whole-batch call happens at its first message.
+func (l *lane) dispatch(i int32) error {
+	select {
+	case <-l.done:
+		return l.scope.ctx.Err()
+	default:
+	}
+	b := l.batch
+	from := b.origin(i)
+	if from.input == nil || from.input.onMessage != nil {
+		return l.handleAlone(from, i)
+	}
+	if b.calls.follows[i] {
+		return nil
+	}
+
+	l.members = b.calls.appendFrom(l.members[:0], i)
+	if len(l.members) == 1 {
+		return l.handleAlone(from, i)
+	}
+	err := l.attempt(from, i, nil)
+	if err == nil {
+		l.handled += len(l.members)
+		return nil
+	}
+	if !l.mayRecover(from) {
+		if l.undecodable != none {
+			return fmt.Errorf("%s: %w", b.describe(l.undecodable), err)
+		}
+		return fmt.Errorf("the call for %d messages, the first being %s: %w", len(l.members), b.describe(i), err)
+	}
+	// The worker could as well have sent these messages one by one. That finds those at fault.
+	for _, member := range b.calls.appendFrom(nil, i) {
+		if err := l.scope.ctx.Err(); err != nil {
+			return err
+		}
+		l.members = append(l.members[:0], member)
+		if err := l.handleAlone(b.origin(member), member); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *lane) handleAlone(from *origin, i int32) error {
+	err := l.attempt(from, i, nil)
+	if err != nil && l.mayRecover(from) {
+		l.failed++
+		err = l.attempt(from, i, err)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", l.batch.describe(i), err)
+	}
+	l.handled++
+	return nil
+}
+
+func (l *lane) mayRecover(from *origin) bool {
+	return from.input != nil && from.input.onFailure != nil && l.scope.ctx.Err() == nil
+}
+
+// attempt calls the handler of an input, or with a cause its OnFailure. A call that fails is undone.
+func (l *lane) attempt(from *origin, i int32, cause error) error {
+	start := draftMark{len(l.draft.Bytes), len(l.draft.Items)}
+	err := l.call(from, i, cause, start)
+	if err != nil && l.job.guarded {
+		l.undo(start)
+	}
+	return err
+}
+
+func (l *lane) call(from *origin, i int32, cause error, start draftMark) (err error) {
+	in, sc := from.input, l.scope
+	if cause == nil && in != nil && in.onKey != nil {
+		sc = l.scopeOf(l.members)
+	}
+	call := l.newCall(sc, i)
+	defer func() {
+		call.End()
+		if len(l.extraCalls) > 0 {
+			l.endExtraCalls()
+		}
+	}()
+	defer host.Recover(&err)
+
+	switch {
+	case cause != nil:
+		err = in.onFailure(call, cause)
+	case in == nil && from.timer != nil:
+		err = from.timer.onFire(call, timeOf(l.batch.request.Inputs[i].Trigger))
+	case in == nil:
+		err = l.job.onVisit(call)
+	case in.onMessage != nil:
+		value := slotFor(&l.inputSlots[in.index], in.typ)
+		if err = l.decode(from, i, value); err == nil {
+			err = in.onMessage(call, value)
+		}
+	case in.onKey != nil:
+		l.undecodable = none
+		err = in.onKey(call, (*members)(l))
+	default:
+		l.undecodable = none
+		err = in.onBatch(sc.ctx, (*members)(l))
+	}
+
+	switch {
+	case l.fault != nil:
+		// The handler went on with a zero value or without its output, so this is the first cause.
+		return l.fault
+	case err != nil:
+		return err
+	case l.riskyIDs:
+		err = l.settleIDs(start)
+	}
+	if err == nil && len(l.touched) > 0 {
+		err = l.checkpoint()
+	}
+	return err
+}
+
+func (l *lane) decode(from *origin, i int32, value raw.Pointer) error {
+	request := l.batch.request
+	row := request.Bytes(request.Inputs[i].Body)
+	if from.decoder == nil {
+		*raw.As[driver.Row](value) = driver.Row{Schema: from.schema, Data: l.arena.String(row)}
+		return nil
+	}
+	return from.decoder.Decode(row, value, &l.arena)
+}
+
+// members is a lane as the driver.Messages of its running call.
+type members lane
+
+func (m *members) Len() int { return len(m.members) }
+
+func (m *members) Decode(n int, value raw.Pointer) (*driver.Call, error) {
+	l, i := (*lane)(m), m.members[n]
+	if err := l.decode(l.batch.origin(i), i, value); err != nil {
+		l.undecodable = i
+		return nil, err
+	}
+	return l.newExtraCall(l.scope, i), nil
+}

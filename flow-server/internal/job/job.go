@@ -1,0 +1,119 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/pprof"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/host"
+	"github.com/flowgo/flowgo/flow-server/internal/monitor"
+	"github.com/flowgo/flowgo/flow-server/internal/resource"
+	"github.com/flowgo/flowgo/flow-server/internal/wire"
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/proto/companionpb"
+)
+
+// Job is what a set-up function declared, bound to one job's spec and streams.
+type Job struct {
+	id          spec.GUID
+	idText      string
+	computation string
+	spec        *spec.Computation
+	swift       bool
+	host        *host.Host
+	labels      context.Context // for profiles
+	references  []resource.Reference
+
+	inputs      []*input
+	inputOf     map[string]*input // by stream
+	outputs     []*output
+	timers      map[string]*timer
+	states      []*state
+	keys        []*keyReader
+	bindings    []*binding
+	onVisit     func(*driver.Call) error
+	concurrency int
+	// targets are the output and timer streams that have a handle.
+	targets []string
+
+	keyed   bool // a batch must number its distinct keys
+	grouped bool // some handler takes several messages
+	guarded bool // a failed call must be undone
+
+	streams *streamTable
+
+	created                time.Time
+	batches, failedBatches atomic.Uint64
+
+	// The rest belongs to the batch that has the job's turn.
+	override *streamTable
+	lease    resource.Lease
+	meter    meter
+}
+
+func (js *Jobs) newJob(id spec.GUID, computation string, info *companionpb.JobInfo) (*Job, error) {
+	static, err := yson.Parse(info.GetSpec())
+	if err != nil {
+		return nil, fmt.Errorf("spec: %w", err)
+	}
+	dynamic, err := yson.Parse(info.GetDynamicSpec())
+	if err != nil {
+		return nil, fmt.Errorf("dynamic_spec: %w", err)
+	}
+	parsed, err := spec.ParseComputation(static)
+	if err != nil {
+		return nil, fmt.Errorf("spec: %w", err)
+	}
+
+	j := &Job{id: id, idText: id.String(), computation: computation, spec: parsed, created: time.Now()}
+	j.host = js.services.ForJob(computation, j.idText)
+	j.labels = pprof.WithLabels(context.Background(), pprof.Labels("computation_id", computation))
+	for _, r := range info.GetCompanionResources() {
+		j.references = append(j.references, resource.Reference{
+			ID: r.GetResourceId(), Generation: r.GetConfigurationGeneration(), Alias: r.GetAlias(),
+			Incarnation: spec.GUID{First: r.GetIncarnationId().GetFirst(), Second: r.GetIncarnationId().GetSecond()},
+		})
+	}
+
+	declared := j.setUp(js.catalog, dynamic)
+	var faults []error
+	for _, fault := range declared.faults {
+		faults = append(faults, fault)
+	}
+	var streams []wire.Stream
+	for _, s := range info.GetStreams() {
+		streams = append(streams, wire.Stream{Name: []byte(s.GetStreamId()), ID: s.GetStreamSpecId(), Schema: s.GetSchema()})
+	}
+	j.streams, err = j.newStreamTable(streams)
+	if err = errors.Join(append(faults, err)...); err != nil {
+		return nil, err
+	}
+	for _, s := range j.states {
+		kind := [...]monitor.StateKind{monitor.InternalState, monitor.ExternalState, monitor.JoinedState}[s.kind]
+		s.received = js.metrics[computation].State(s.name, kind, monitor.Request)
+		if s.kind != wire.Joined {
+			s.sent = js.metrics[computation].State(s.name, kind, monitor.Response)
+		}
+	}
+	for _, key := range append(declared.static.unknown(), declared.dynamic.unknown()...) {
+		j.host.Logger().Warn("unknown parameter", "name", strings.Join(key.Path, "."))
+	}
+	return j, nil
+}
+
+func (j *Job) status() monitor.JobStatus {
+	status := monitor.JobStatus{
+		ID: j.idText, ComputationID: j.computation, Created: j.created,
+		Batches: j.batches.Load(), FailedBatches: j.failedBatches.Load(),
+	}
+	for _, r := range j.references {
+		status.Resources = append(status.Resources, r.ID)
+	}
+	return status
+}

@@ -1,0 +1,135 @@
+package job
+
+import (
+	"context"
+	"reflect"
+	"sync"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-server/internal/wire"
+)
+
+// callSlab is how many contexts one allocation gives. None is reused, so a stale one can be told.
+const callSlab = 128
+
+// lane runs handlers one after another, and holds the scratch space of the running one.
+type lane struct {
+	job   *Job
+	batch *batch
+	scope *scope
+	done  <-chan struct{}
+
+	slab            []driver.Call
+	inputSlots      []raw.Pointer // for each of the job's inputs
+	members         []int32       // of the running OnKey or OnBatch call
+	undecodable     int32         // the member that did not decode
+	handled, failed int
+	scratch         []byte // of checkpoints
+	scratchEnds     []int
+	pooling         wire.HighWater
+
+	// mu guards what handles write, because a handler may call them from goroutines of its own.
+	mu          sync.Mutex
+	arena       raw.Arena
+	fault       error          // the first that a handle met in the running call
+	extraCalls  []*driver.Call // that end with the running one
+	draft       wire.Draft
+	families    [][]int32 // the parents of groups that have several
+	riskyIDs    bool      // the running call's outputs might repeat an id
+	emission    driver.Emission
+	outputSlots []raw.Pointer // for each of the job's outputs
+	touched     []cellAddress // changed by the running call, if the job is guarded
+}
+
+func (l *lane) open(ctx context.Context, b *batch) {
+	l.job, l.batch, l.done = b.job, b, ctx.Done()
+	l.scope = &scope{ctx: &batchContext{Context: ctx, job: b.job}, lane: l}
+	l.inputSlots, l.outputSlots = resize(l.inputSlots, len(b.job.inputs)), resize(l.outputSlots, len(b.job.outputs))
+}
+
+// close adds the lane's counts to its batch, and cuts off whatever contexts user code has kept.
+func (l *lane) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.batch.handled, l.batch.failed = l.batch.handled+l.handled, l.batch.failed+l.failed
+	l.scope.ctx.ended.Store(true)
+	l.scope.lane = nil
+	clear(l.inputSlots)
+	clear(l.outputSlots)
+	l.clearDraft()
+	l.job, l.batch, l.scope, l.done, l.slab = nil, nil, nil, nil, nil
+	l.handled, l.failed, l.fault, l.riskyIDs, l.touched, l.emission = 0, 0, nil, false, l.touched[:0], driver.Emission{}
+}
+
+func (l *lane) clearDraft() {
+	l.draft.Bytes, l.draft.Items = l.draft.Bytes[:0], l.draft.Items[:0]
+	if len(l.families) > 0 {
+		clear(l.families)
+		l.families = l.families[:0]
+	}
+}
+
+// newCall returns a live context for an input.
+func (l *lane) newCall(sc *scope, input int32) *driver.Call {
+	if len(l.slab) == 0 {
+		l.slab = make([]driver.Call, min(callSlab, len(l.batch.request.Inputs)))
+	}
+	call := &l.slab[0]
+	l.slab = l.slab[1:]
+	call.Begin(sc, input)
+	return call
+}
+
+// newExtraCall is newCall for a context that lives as long as the running handler.
+func (l *lane) newExtraCall(sc *scope, input int32) *driver.Call {
+	call := l.newCall(sc, input)
+	l.extraCalls = append(l.extraCalls, call)
+	return call
+}
+
+func (l *lane) endExtraCalls() {
+	for _, call := range l.extraCalls {
+		call.End()
+	}
+	clear(l.extraCalls)
+	l.extraCalls = l.extraCalls[:0]
+}
+
+// slotFor returns a handle's scratch value, which lasts for the batch.
+func slotFor(slot *raw.Pointer, t reflect.Type) raw.Pointer {
+	if slot.IsNil() {
+		*slot = raw.New(t)
+	}
+	return *slot
+}
+
+// fail makes the running handler fail when it returns.
+func (l *lane) fail(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.failLocked(err)
+}
+
+func (l *lane) failLocked(err error) {
+	if l.fault == nil {
+		l.fault = err
+	}
+}
+
+// enter starts each use of one of the job's handles.
+func (j *Job) enter(call *driver.Call) (*scope, *lane) {
+	if call.Live() {
+		if sc := call.Scope().(*scope); sc.lane.job == j {
+			return sc, sc.lane
+		}
+	}
+	panic(misuse(call))
+}
+
+func misuse(call *driver.Call) string {
+	if call.Live() {
+		return "flow: a handle was used with the Context of another job; keep handles in the set-up function's own variables"
+	}
+	return "flow: a Context was used after its handler returned"
+}

@@ -1,0 +1,156 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-server/internal/wire"
+)
+
+// endOfTime stands for an infinite watermark: the last second of the year 9999.
+const endOfTime = 253402300799
+
+// scope answers a flow.Context. A lane has one for all calls with a single input, whose index the
+// call holds; a call with several inputs has its own.
+type scope struct {
+	ctx  *batchContext
+	lane *lane
+
+	parents   []int32 // in request order; nil for a single input
+	mixedKeys bool
+	groups    []int32 // for each target, once known; see groupFor
+}
+
+// batchContext lets a resource be found from any context that derives from a handler's.
+type batchContext struct {
+	context.Context
+	job   *Job
+	ended atomic.Bool
+}
+
+type batchContextKey struct{}
+
+func (c *batchContext) Value(key any) any {
+	if key == (batchContextKey{}) {
+		return c
+	}
+	return c.Context.Value(key)
+}
+
+// scopeOf returns the scope of a call with these inputs, which are sorted and distinct.
+func (l *lane) scopeOf(inputs []int32) *scope {
+	if len(inputs) == 1 {
+		return l.scope
+	}
+	keyOf := l.batch.keyOf
+	mixed := slices.ContainsFunc(inputs, func(i int32) bool { return keyOf[i] != keyOf[inputs[0]] })
+	return &scope{ctx: l.scope.ctx, lane: l, parents: slices.Clone(inputs), mixedKeys: mixed}
+}
+
+func (sc *scope) batch(call *driver.Call) *batch {
+	if !call.Live() {
+		panic(misuse(call))
+	}
+	return sc.lane.batch
+}
+
+func (sc *scope) input(call *driver.Call) *wire.Input {
+	return &sc.batch(call).request.Inputs[call.Index()]
+}
+
+func (sc *scope) Context() context.Context { return sc.ctx }
+
+func (sc *scope) Stream(call *driver.Call) string { return sc.batch(call).origin(call.Index()).name }
+
+func (sc *scope) MessageID(call *driver.Call) string {
+	return string(sc.batch(call).request.Bytes(sc.input(call).ID))
+}
+
+func (sc *scope) EventTime(call *driver.Call) time.Time {
+	seconds := sc.input(call).EventTime
+	for _, i := range sc.parents {
+		seconds = min(seconds, sc.lane.batch.request.Inputs[i].EventTime)
+	}
+	return timeOf(seconds)
+}
+
+func (sc *scope) SystemTime(call *driver.Call) time.Time {
+	seconds := sc.input(call).SystemTime
+	for _, i := range sc.parents {
+		seconds = max(seconds, sc.lane.batch.request.Inputs[i].SystemTime)
+	}
+	return timeOf(seconds)
+}
+
+func (sc *scope) Row(call *driver.Call) driver.Row {
+	b := sc.batch(call)
+	schema := b.origin(call.Index()).schema
+	if schema == nil {
+		return driver.Row{}
+	}
+	return driver.Row{Schema: schema, Data: string(b.request.Bytes(sc.input(call).Body))}
+}
+
+func (sc *scope) Watermark(call *driver.Call) time.Time { return sc.batch(call).watermark }
+
+func (sc *scope) StreamWatermarks(call *driver.Call, stream string) (event, system time.Time) {
+	b := sc.batch(call)
+	if b.job.inputOf[stream] == nil && b.job.timers[stream] == nil {
+		known := append(b.job.inputStreams(), sortedKeys(b.job.timers)...)
+		sc.lane.fail(fmt.Errorf("%q has no watermark, as it is no input, source or timer stream%s", stream, choices(stream, known)))
+	}
+	for _, w := range b.request.Watermarks {
+		if string(w.Stream) == stream {
+			return timeOf(w.Event), timeOf(w.System)
+		}
+	}
+	return timeOf(0), timeOf(0)
+}
+
+// inputWatermark is the minimum over the input and source streams. One that is missing counts as 0.
+func (b *batch) inputWatermark() time.Time {
+	lowest, found := uint64(endOfTime), 0
+	for _, w := range b.request.Watermarks {
+		if b.job.inputOf[string(w.Stream)] != nil {
+			lowest, found = min(lowest, w.Event), found+1
+		}
+	}
+	if found < len(b.job.inputOf) {
+		return timeOf(0)
+	}
+	return timeOf(lowest)
+}
+
+func (sc *scope) Epoch(call *driver.Call) driver.Epoch {
+	request := sc.batch(call).request
+	epoch := driver.Epoch{Number: request.Epoch}
+	if request.Now != 0 {
+		epoch.Time = timeOf(request.Now)
+	}
+	return epoch
+}
+
+func (sc *scope) Merge(calls []*driver.Call) *driver.Call {
+	l, inputs := sc.lane, make([]int32, 0, len(calls))
+	for _, call := range calls {
+		other, _ := call.Scope().(*scope)
+		if !call.Live() {
+			panic(misuse(call))
+		}
+		if other.lane != l {
+			panic("flow.Merge got the contexts of different handler calls")
+		}
+		inputs = append(append(inputs, call.Index()), other.parents...)
+	}
+	slices.Sort(inputs)
+	inputs = slices.Compact(inputs)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.newExtraCall(l.scopeOf(inputs), inputs[0])
+}
+
+func timeOf(seconds uint64) time.Time { return time.Unix(int64(min(seconds, endOfTime)), 0).UTC() }

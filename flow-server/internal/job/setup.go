@@ -1,0 +1,154 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/host"
+	"github.com/flowgo/flowgo/flow-server/spec"
+)
+
+// maxConcurrency is far above what a batch of keys can use, and below what would exhaust memory.
+const maxConcurrency = 10_000
+
+// Fault is a disagreement between a computation's code and its spec.
+type Fault struct {
+	// Path leads to the place at fault in the computation's spec, or if Dynamic in its dynamic spec.
+	Path    []string
+	Dynamic bool
+	Err     error
+}
+
+func faultAt(path []string, format string, args ...any) *Fault {
+	return &Fault{Path: path, Err: fmt.Errorf(format, args...)}
+}
+
+func (f *Fault) Error() string { return f.Err.Error() }
+func (f *Fault) Unwrap() error { return f.Err }
+
+// setup is the driver.Job that a set-up function declares its handles on.
+type setup struct {
+	*host.Host
+	job             *Job
+	static, dynamic parameters
+	faults          []*Fault
+	returned        bool
+}
+
+// setUp runs the computation's set-up function, and checks what it declared against the spec.
+func (j *Job) setUp(catalog *Catalog, dynamic *yson.Node) *setup {
+	j.inputOf, j.timers, j.concurrency, j.swift = map[string]*input{}, map[string]*timer{}, 1, j.spec.Class.IsSwift()
+	s := &setup{
+		Host: j.host, job: j,
+		static:  newParameters(j.spec.Node, spec.IsWorkerParameter),
+		dynamic: newParameters(dynamic, spec.IsWorkerDynamicParameter),
+	}
+	function, fault := catalog.setupOf(j.computation, j.spec)
+	if fault != nil {
+		s.faults = append(s.faults, fault)
+		return s
+	}
+	err := s.call(function)
+	s.returned = true
+	for _, fault := range j.host.Faults() {
+		s.faults = append(s.faults, &Fault{Err: fault})
+	}
+	if err == nil {
+		s.checkHandlers()
+	} else if !slices.ContainsFunc(s.faults, func(f *Fault) bool { return errors.Is(err, f.Err) }) {
+		s.faults = append(s.faults, faultAt(nil, "set-up failed: %w", err))
+	}
+	for _, in := range j.inputs {
+		j.grouped = j.grouped || in.onMessage == nil
+		j.guarded = j.guarded || in.onFailure != nil
+	}
+	j.keyed = j.grouped || j.concurrency > 1 || len(j.states)+len(j.keys) > 0
+	return s
+}
+
+func (s *setup) call(function driver.Setup) (err error) {
+	defer host.Recover(&err)
+	return function(s)
+}
+
+// declaring starts each declaration. A running job's handles must not change under its batches.
+func (s *setup) declaring() {
+	if s.returned {
+		panic("flow: handles and handlers are declared in the set-up function, and that has returned")
+	}
+}
+
+func (s *setup) fault(key, format string, args ...any) {
+	s.faults = append(s.faults, faultAt([]string{key}, format, args...))
+}
+
+// checkHandlers makes sure that no input would be dropped in silence.
+func (s *setup) checkHandlers() {
+	j := s.job
+	for _, stream := range s.Inputs() {
+		if j.inputOf[stream] == nil {
+			s.fault(s.inputsKey(), "stream %q has no handler; read it with flow.NewInput", stream)
+		}
+	}
+	for _, in := range j.inputs {
+		if in.handlers != 1 {
+			s.fault(s.inputsKey(), "the input of %q has %d handlers; give it one of OnMessage, OnKey and OnBatch", in.streams, in.handlers)
+		}
+		if in.onBatch != nil && j.concurrency > 1 {
+			s.fault(s.inputsKey(), "the input of %q has OnBatch, which takes all keys at once and so cannot go with SetConcurrency", in.streams)
+		}
+	}
+	for _, stream := range sortedKeys(j.spec.Timers) {
+		if t := j.timers[stream]; j.spec.Class == spec.Transform && (t == nil || t.onFire == nil) {
+			s.fault("timer_streams", "timer stream %q has no handler; use flow.NewTimer(job, %[1]q).OnFire", stream)
+		}
+	}
+	if len(j.spec.Visitors) > 0 && j.spec.Class == spec.Transform && j.onVisit == nil {
+		s.fault("key_visitor_streams", "the key visitors %q have no handler; use job.OnVisit", sortedKeys(j.spec.Visitors))
+	}
+}
+
+func (s *setup) inputsKey() string {
+	if s.job.spec.Class.IsSource() {
+		return "source_streams"
+	}
+	return "input_stream_ids"
+}
+
+// target returns the index of an output or timer stream among the job's targets.
+func (s *setup) target(stream string) int {
+	if !slices.Contains(s.job.targets, stream) {
+		s.job.targets = append(s.job.targets, stream)
+	}
+	return slices.Index(s.job.targets, stream)
+}
+
+func (s *setup) ComputationID() string { return s.job.computation }
+func (s *setup) Inputs() []string      { return s.job.inputStreams() }
+func (s *setup) Outputs() []string     { return slices.Sorted(slices.Values(s.job.spec.Outputs)) }
+
+func (j *Job) inputStreams() []string {
+	streams := append(sortedKeys(j.spec.Sources), j.spec.Inputs...)
+	slices.Sort(streams)
+	return streams
+}
+
+func (s *setup) SetConcurrency(keys int) {
+	s.declaring()
+	if keys < 1 || keys > maxConcurrency {
+		s.faults = append(s.faults, faultAt(nil, "SetConcurrency(%d): the number must be from 1 to %d", keys, maxConcurrency))
+		return
+	}
+	s.job.concurrency = keys
+}
+
+func (s *setup) OnVisit(handler func(*driver.Call) error) {
+	s.declaring()
+	if s.job.onVisit != nil {
+		s.fault("key_visitor_streams", "OnVisit is called twice; one handler serves all visitors")
+	}
+	s.job.onVisit = handler
+}

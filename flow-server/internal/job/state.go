@@ -1,0 +1,134 @@
+package job
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-server/internal/monitor"
+	"github.com/flowgo/flowgo/flow-server/internal/wire"
+	"github.com/flowgo/flowgo/flow-server/spec"
+)
+
+// state is the handle of flow.State and flow.Joined.
+type state struct {
+	job       *Job
+	index     int
+	name      string
+	kind      wire.StateKind
+	typ       reflect.Type
+	sliceType reflect.Type
+	// opaque stores values as plain bytes. It is nil for an external state that must be a row.
+	opaque *codec
+	joiner spec.Joiner
+
+	received, sent *monitor.State
+
+	// The plan for the latest table schema. It belongs to the batch that has the job's turn.
+	rowSchema []byte
+	rows      *codec
+}
+
+func (s *setup) State(t reflect.Type, name string) driver.State {
+	s.declaring()
+	c := s.job.spec
+	_, external := c.Managers[name]
+	_, joined := c.Joiners[name]
+	switch {
+	case s.job.swift:
+		s.fault("computation_class_name", "the code has the state %q, but the Swift classes have no state", name)
+	case external && c.Class != spec.Transform:
+		s.fault("computation_class_name", "the code has the external state %q, but only the class %s can write one", name, spec.Transform)
+	case external:
+		return s.addState(t, name, wire.External)
+	case joined:
+		s.fault("external_state_joiners", "the state %q is a joiner, which is read-only; use flow.NewJoined", name)
+	case !slices.Contains(c.InternalStates, name):
+		known := append(sortedKeys(c.Managers), c.InternalStates...)
+		s.fault("parameters", "the code has the state %q, which is in neither parameters.internal_states nor external_state_managers%s", name, choices(name, known))
+	}
+	return s.addState(t, name, wire.Internal)
+}
+
+func (s *setup) Joined(t reflect.Type, name string) driver.Reader {
+	s.declaring()
+	c := s.job.spec
+	if _, ok := c.Joiners[name]; s.job.swift {
+		s.fault("computation_class_name", "the code joins the state %q, but the Swift classes have no state", name)
+	} else if !ok {
+		s.fault("external_state_joiners", "the code joins the state %q, which is not in external_state_joiners%s", name, choices(name, sortedKeys(c.Joiners)))
+	}
+	return s.addState(t, name, wire.Joined)
+}
+
+func (s *setup) addState(t reflect.Type, name string, kind wire.StateKind) *state {
+	j := s.job
+	st := &state{job: j, index: len(j.states), name: name, kind: kind, typ: t, sliceType: reflect.SliceOf(t)}
+	if kind == wire.Joined {
+		st.joiner = j.spec.Joiners[name]
+	} else if slices.ContainsFunc(j.states, func(other *state) bool { return other.name == name }) {
+		s.fault("parameters", "the code declares the state %q twice", name)
+	}
+	var err error
+	if st.opaque, err = opaqueCodec(t, kind == wire.Internal); err != nil {
+		s.fault("parameters", "state %q: %w", name, err)
+	}
+	j.states = append(j.states, st)
+	return st
+}
+
+func (s *state) Get(call *driver.Call) raw.Pointer {
+	sc, l := s.job.enter(call)
+	cs := &l.batch.states[s.index]
+	cell, err := l.batch.cellOf(s, sc, call.Index())
+	if err != nil {
+		l.fail(fmt.Errorf("state %q: %w", s.name, err))
+		return raw.Pointer{}
+	}
+	if cell == none || cs.cells[cell].flags&present == 0 {
+		return raw.Pointer{}
+	}
+	return cs.value(cell)
+}
+
+func (s *state) Mutate(call *driver.Call) raw.Pointer {
+	cs, cell := s.change(call)
+	if cs == nil {
+		return raw.New(s.typ)
+	}
+	cs.cells[cell].flags |= present | dirty
+	return cs.value(cell)
+}
+
+func (s *state) Clear(call *driver.Call) {
+	if cs, cell := s.change(call); cs != nil {
+		cs.cells[cell].flags = cs.cells[cell].flags&^present | dirty | cleared
+		cs.zero(cell)
+	}
+}
+
+// change returns the cell that a call is about to change, or nil if it has no one key.
+func (s *state) change(call *driver.Call) (*cells, int32) {
+	sc, l := s.job.enter(call)
+	if sc.mixedKeys {
+		l.fail(fmt.Errorf("state %q: %w", s.name, errMixedKeys))
+		return nil, none
+	}
+	cell := l.batch.keyOf[call.Index()]
+	if s.job.guarded {
+		l.touch(s, cell)
+	}
+	return &l.batch.states[s.index], cell
+}
+
+func (b *batch) cellOf(s *state, sc *scope, input int32) (int32, error) {
+	switch {
+	case s.joiner.KeyOverride != nil || s.joiner.KeyProviders != nil:
+		return b.joinedCellOf(s, sc, input)
+	case sc.mixedKeys:
+		return none, errMixedKeys
+	}
+	return b.keyOf[input], nil
+}

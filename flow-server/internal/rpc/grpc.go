@@ -1,0 +1,89 @@
+package rpc
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"runtime"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/experimental"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/flowgo/flowgo/flow-server/internal/wire"
+	"github.com/flowgo/flowgo/proto/companionpb"
+)
+
+// socketBuffer lets a usual batch pass in one or two system calls.
+const socketBuffer = 256 << 10
+
+// NewServer returns a gRPC server of the service.
+func NewServer(s *Service) *grpc.Server {
+	server := grpc.NewServer(
+		grpc.MaxRecvMsgSize(math.MaxInt32),
+		grpc.ForceServerCodecV2(codec{}),
+		experimental.BufferPool(wire.Pool),
+		grpc.ReadBufferSize(socketBuffer),
+		grpc.WriteBufferSize(socketBuffer),
+		grpc.SharedWriteBuffer(true), // every job has a connection, and most are idle
+		// Standing goroutines keep their grown stacks. When all are busy, gRPC starts another.
+		grpc.NumStreamWorkers(uint32(4*runtime.GOMAXPROCS(0))),
+	)
+	server.RegisterService(&grpc.ServiceDesc{
+		ServiceName: companionpb.ServiceName,
+		Methods: []grpc.MethodDesc{
+			method("ProcessBatch", s.processBatch),
+			method("CompanionInfo", s.companionInfo),
+			method("PutJob", s.putJob),
+			method("RemoveJob", s.removeJob),
+			method("ListJobs", s.listJobs),
+			method("ResourceExecute", s.resourceExecute),
+			method("GetJfr", s.getJfr),
+		},
+	}, nil)
+	return server
+}
+
+func method[Request, Response any](name string, handle func(context.Context, *Request) (Response, error)) grpc.MethodDesc {
+	return grpc.MethodDesc{
+		MethodName: name,
+		Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+			request := new(Request)
+			if err := decode(request); err != nil {
+				return nil, err
+			}
+			return handle(ctx, request)
+		},
+	}
+}
+
+// batchRequest receives a ProcessBatch request from the codec.
+type batchRequest struct{ *wire.Request }
+
+// codec hands batches to package wire, and all other messages to generated code.
+type codec struct{}
+
+func (codec) Name() string { return "proto" }
+
+func (codec) Unmarshal(data mem.BufferSlice, v any) (err error) {
+	switch v := v.(type) {
+	case *batchRequest:
+		v.Request, err = wire.ParseRequest(data)
+		return err
+	case proto.Message:
+		return proto.Unmarshal(data.Materialize(), v)
+	}
+	return fmt.Errorf("cannot decode into %T", v)
+}
+
+func (codec) Marshal(v any) (mem.BufferSlice, error) {
+	switch v := v.(type) {
+	case mem.BufferSlice:
+		return v, nil
+	case proto.Message:
+		data, err := proto.Marshal(v)
+		return mem.BufferSlice{mem.SliceBuffer(data)}, err
+	}
+	return nil, fmt.Errorf("cannot encode %T", v)
+}

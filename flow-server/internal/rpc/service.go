@@ -1,0 +1,122 @@
+// Package rpc is the gRPC service that the worker calls.
+//
+// Every response echoes the request's id and has all its required fields: the worker aborts on a
+// wrong id, and reads a missing field as zero. A failure is a gRPC error, as only those carry text.
+package rpc
+
+import (
+	"context"
+	"os"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/host"
+	"github.com/flowgo/flowgo/flow-server/internal/job"
+	"github.com/flowgo/flowgo/flow-server/internal/resource"
+	"github.com/flowgo/flowgo/flow-server/spec"
+	pb "github.com/flowgo/flowgo/proto/companionpb"
+)
+
+const (
+	// maxStatusText fits the worker's 8 KiB of trailers even if every byte is percent-encoded.
+	maxStatusText = 2400
+	maxLogText    = 64 << 10
+)
+
+// Service answers the worker.
+type Service struct {
+	Catalog   *job.Catalog
+	Jobs      *job.Jobs
+	Resources *resource.Store
+	Services  *host.Services
+}
+
+func (s *Service) processBatch(ctx context.Context, request *batchRequest) (mem.BufferSlice, error) {
+	defer request.Free()
+	response, err := s.Jobs.Process(ctx, request.Request, metadataOf(ctx))
+	if err != nil {
+		return nil, s.fail("batch failed", string(request.ComputationID), request.JobID, request.RequestID, err)
+	}
+	return response, nil
+}
+
+func (s *Service) putJob(ctx context.Context, request *pb.PutJobRequest) (*pb.PutJobResponse, error) {
+	cpu, err := s.Jobs.Put(ctx, guidOf(request.GetJobId()), request.GetComputationId(), request.GetJobInfo())
+	if err != nil {
+		return nil, s.fail("job refused", request.GetComputationId(), guidOf(request.GetJobId()), guidOf(request.GetRequestId()), err)
+	}
+	return &pb.PutJobResponse{
+		RequestId: request.GetRequestId(), JobId: request.GetJobId(), Status: pb.Status_STATUS_OK.Enum(),
+		Metrics: &pb.Metrics{AllocatedBytes: new(int64(0)), CpuTimeNs: new(max(cpu, 0).Nanoseconds())},
+	}, nil
+}
+
+func (s *Service) removeJob(_ context.Context, request *pb.RemoveJobRequest) (*pb.RemoveJobResponse, error) {
+	s.Jobs.Remove(guidOf(request.GetJobId()))
+	return &pb.RemoveJobResponse{RequestId: request.GetRequestId(), JobId: request.GetJobId(), Status: pb.Status_STATUS_OK.Enum()}, nil
+}
+
+func (s *Service) listJobs(_ context.Context, request *pb.ListJobsRequest) (*pb.ListJobsResponse, error) {
+	response := &pb.ListJobsResponse{RequestId: request.GetRequestId(), ProcessId: new(int64(os.Getpid())), Status: pb.Status_STATUS_OK.Enum()}
+	for _, id := range s.Jobs.IDs() {
+		response.JobIds = append(response.JobIds, &pb.Guid{First: &id.First, Second: &id.Second})
+	}
+	return response, nil
+}
+
+func (s *Service) resourceExecute(ctx context.Context, request *pb.ResourceExecuteRequest) (*pb.ResourceExecuteResponse, error) {
+	return s.Resources.Execute(ctx, request, metadataOf(ctx)), nil
+}
+
+func (s *Service) companionInfo(context.Context, *pb.CompanionInfoRequest) (*pb.CompanionInfoResponse, error) {
+	type computation struct {
+		ID      string   `yson:"computation_id"`
+		Type    string   `yson:"computation_type"`
+		Formats []string `yson:"supported_state_formats"`
+	}
+	info := struct {
+		PID          int                    `yson:"pid"`
+		Computations map[string]computation `yson:"computations"`
+	}{os.Getpid(), map[string]computation{}}
+	for _, c := range s.Catalog.Computations {
+		entry := computation{c.ID, "transform", []string{"simple_row", "proto"}}
+		if c.Source {
+			entry.Type = "source"
+		}
+		info.Computations[c.ID] = entry
+	}
+	payload, err := yson.MarshalFormat(info, yson.FormatBinary)
+	return &pb.CompanionInfoResponse{Payload: payload, Status: pb.Status_STATUS_OK.Enum()}, err
+}
+
+func (s *Service) getJfr(context.Context, *pb.GetJfrRequest) (*pb.GetJfrResponse, error) {
+	return &pb.GetJfrResponse{
+		Status:       pb.Status_STATUS_ERROR.Enum(),
+		ErrorMessage: new("a Go companion has no flight recorder; its profiles are on the monitoring port"),
+	}, nil
+}
+
+// fail logs an error, and returns as much of it as the worker can take.
+func (s *Service) fail(what, computation string, jobID, requestID spec.GUID, err error) error {
+	computation, text := host.Truncate(computation, 200), err.Error()
+	s.Services.Logger.Error(what, "computation_id", computation, "job_id", jobID.String(), "request_id", requestID.String(),
+		"error", host.Truncate(text, maxLogText))
+	s.Services.Metrics.RecordError("computation "+computation, err)
+	return status.Error(codes.Internal, host.Truncate(text, maxStatusText))
+}
+
+func guidOf(id *pb.Guid) spec.GUID { return spec.GUID{First: id.GetFirst(), Second: id.GetSecond()} }
+
+func metadataOf(ctx context.Context) driver.Metadata {
+	return func(key string) string {
+		if values := metadata.ValueFromIncomingContext(ctx, key); len(values) > 0 {
+			return values[0]
+		}
+		return ""
+	}
+}

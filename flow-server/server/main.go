@@ -1,0 +1,47 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/flowgo/flowgo/flow-core/flow"
+)
+
+// Main is the whole of a companion's main function, and does not return. Spawned by a worker, it
+// serves until SIGTERM or SIGINT, or until that worker dies, and then drains and unloads.
+func Main(components ...flow.Component) {
+	config, err := ConfigFromEnv()
+	if err == nil {
+		err = serveUntilSignal(config, components)
+	}
+	if err != nil {
+		// The worker respawns a companion several times a second, so a refusal is one line.
+		fmt.Fprintln(os.Stderr, "flow companion:", strings.ReplaceAll(err.Error(), "\n", "; "))
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func serveUntilSignal(config Config, components []flow.Component) error {
+	signalled, restore := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer restore()
+	// A log line must not kill the process before it has unloaded, if the reader of its stderr is gone.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	s, err := New(config, components...)
+	if err != nil {
+		return err
+	}
+	served := make(chan error, 1)
+	go func() { served <- s.Serve() }()
+	select {
+	case err = <-served:
+	case <-signalled.Done():
+	}
+	restore() // a second signal ends the process at once
+	return errors.Join(err, s.Shutdown(context.Background()))
+}
