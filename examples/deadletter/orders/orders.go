@@ -1,0 +1,57 @@
+// Package orders keeps each customer's spending. A bad order goes to a dead-letter stream instead
+// of blocking its partition.
+package orders
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/flowgo/flowgo/flow-core/flow"
+)
+
+// Pipeline is all that pipeline.yson asks of the companion.
+var Pipeline = flow.Transform("bill", bill)
+
+// Order is a row of the source queue. Its writers are not to be trusted with numbers.
+type Order struct {
+	Customer string `yson:"customer"`
+	Cents    string `yson:"cents"`
+}
+
+// Account is both a customer's state and the message that reports it.
+type Account struct {
+	Customer string `yson:"customer"`
+	Orders   int64  `yson:"orders"`
+	Cents    int64  `yson:"cents"`
+}
+
+// DeadLetter is an order that could not be taken, whole, with the reason.
+type DeadLetter struct {
+	Order  flow.Row `yson:"order"`
+	Reason string   `yson:"reason"`
+}
+
+func bill(job *flow.Job) error {
+	accounts := flow.NewState[Account](job, "account")
+	reports := flow.NewOutput[Account](job, "accounts")
+	dead := flow.NewOutput[DeadLetter](job, "dead_letters")
+
+	orders := flow.NewInput[Order](job, "orders")
+	orders.OnMessage(func(ctx *flow.Context, order Order) error {
+		account := accounts.Mutate(ctx)
+		account.Customer = order.Customer
+		account.Orders++ // undone if the order turns out to be bad
+		cents, err := strconv.ParseUint(order.Cents, 10, 32)
+		if err != nil {
+			return fmt.Errorf("%q is not a number of cents", order.Cents)
+		}
+		account.Cents += int64(cents)
+		reports.Emit(ctx, *account)
+		return nil
+	})
+	orders.OnFailure(func(ctx *flow.Context, cause error) error {
+		dead.Emit(ctx, DeadLetter{Order: ctx.Row(), Reason: cause.Error()})
+		return nil
+	})
+	return nil
+}
