@@ -98,6 +98,13 @@ func (f Format) appendDouble(dst []byte, v float64) []byte {
 	case size >= 1e21, size < 1e-10 && size > 0:
 		return strconv.AppendFloat(dst, v, 'e', -1, 64)
 	}
+	// No two decimals of 15 digits share a double, so one that reads back as v is the shortest.
+	if millionths := math.Floor(math.Abs(v)*1e6 + 0.5); millionths < 1e15 && millionths/1e6 == math.Abs(v) {
+		if math.Signbit(v) {
+			dst = append(dst, '-')
+		}
+		return appendMillionths(dst, uint64(int64(millionths)))
+	}
 	start := len(dst)
 	dst = strconv.AppendFloat(dst, v, 'f', -1, 64)
 	if bytes.IndexByte(dst[start:], '.') < 0 {
@@ -106,7 +113,59 @@ func (f Format) appendDouble(dst []byte, v float64) []byte {
 	return dst
 }
 
+func appendMillionths(dst []byte, n uint64) []byte {
+	dst = append(strconv.AppendUint(dst, n/1e6, 10), '.')
+	for n %= 1e6; n > 0; n = n % 1e5 * 10 {
+		dst = append(dst, '0'+byte(n/1e5))
+	}
+	return dst
+}
+
+// needsEscape reports whether any of eight bytes is a quote, a backslash or not printable ASCII.
+func needsEscape(word uint64) bool {
+	const each, highBits = 0x0101010101010101, 0x8080808080808080
+	return (word|(word+each)|(word-each*' ')|((word^each*'"')-each)|((word^each*'\\')-each))&highBits != 0
+}
+
+// copyPlain copies s to out, a word at a time, and reports whether it was free of escapes. The last
+// word overlaps the one before it.
+func copyPlain(out, s []byte) bool {
+	order, n := binary.LittleEndian, len(s)
+	if n >= 8 {
+		for i := 0; i < n-8; i += 8 {
+			word := order.Uint64(s[i:])
+			if order.PutUint64(out[i:], word); needsEscape(word) {
+				return false
+			}
+		}
+		word := order.Uint64(s[n-8:])
+		order.PutUint64(out[n-8:], word)
+		return !needsEscape(word)
+	}
+	if n >= 4 {
+		head, tail := order.Uint32(s), order.Uint32(s[n-4:])
+		order.PutUint32(out, head)
+		order.PutUint32(out[n-4:], tail)
+		return !needsEscape(uint64(head)<<32 | uint64(tail))
+	}
+	word := uint64(0x2020202020202020)
+	for i, c := range s {
+		out[i], word = c, word<<8|uint64(c)
+	}
+	return !needsEscape(word)
+}
+
 func (f Format) appendQuoted(dst, s []byte) []byte {
+	start, end := len(dst), len(dst)+len(s)+2
+	if end <= cap(dst) && copyPlain(dst[start+1:end], s) {
+		dst = dst[:end]
+		dst[start], dst[end-1] = '"', '"'
+		return dst
+	}
+	return f.appendEscaped(dst, s)
+}
+
+func (f Format) appendEscaped(dst, s []byte) []byte {
 	dst = append(dst, '"')
 	for {
 		plain := 0

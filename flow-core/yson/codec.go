@@ -28,7 +28,7 @@ func CodecFor(t reflect.Type) (*Codec, error) {
 }
 
 // Append appends the value at v as binary YSON. Equal values give equal bytes. On an error it
-// returns dst as it was.
+// returns dst as it was. It may use all of dst's spare capacity as scratch space.
 func (c *Codec) Append(dst []byte, v raw.Pointer) ([]byte, error) {
 	var e encoder
 	out := e.value(dst, c.plan, v)

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/big"
+	"math/rand/v2"
 	"net/netip"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -277,6 +280,42 @@ func TestEqualValuesGiveEqualBytes(t *testing.T) {
 		for range 100 {
 			equal(t, bytes.Equal(marshal(t, counts, yson.FormatBinary), marshal(t, want, yson.FormatBinary)), true)
 			equal(t, bytes.Equal(marshal(t, structs, yson.FormatBinary), first), true)
+		}
+	}
+}
+
+func TestKeysAreSortedByTheirBytes(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	parts := []string{"", "\x00", "a", "b", "\xff", "https://example.com/"}
+	for range 500 {
+		m, prefix := map[string]bool{}, parts[random.IntN(len(parts))]
+		for range random.IntN(60) {
+			key := prefix
+			for range random.IntN(6) {
+				key += parts[random.IntN(len(parts))]
+			}
+			m[key] = true
+		}
+		var got []string
+		for _, pair := range parse(t, string(marshal(t, m, yson.FormatText))).Pairs {
+			got = append(got, pair.Key)
+		}
+		equal(t, got, slices.Sorted(maps.Keys(m)))
+	}
+}
+
+func TestEveryByteIsEscapedAtEveryPlace(t *testing.T) {
+	for size := 1; size < 20; size++ {
+		for place := range size {
+			for c := range 256 {
+				s := bytes.Repeat([]byte("x"), size)
+				s[place] = byte(c)
+				text := marshal(t, s, yson.FormatText)
+				plain := c >= ' ' && c <= '~' && c != '"' && c != '\\'
+				if plain != (len(text) == size+2) || parse(t, string(text)).Text != string(s) {
+					t.Fatalf("%q was written as %s", s, text)
+				}
+			}
 		}
 	}
 }

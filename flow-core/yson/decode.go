@@ -2,7 +2,6 @@ package yson
 
 import (
 	"bytes"
-	"encoding"
 	"errors"
 	"fmt"
 	"slices"
@@ -70,7 +69,7 @@ func (d *decoder) number(p *plan) uint64 {
 }
 
 func (d *decoder) string() string {
-	if d.pos < len(d.data) && d.data[d.pos] == markString && d.shortString() || d.enter(KindString) {
+	if d.takeString() || d.enter(KindString) {
 		return d.arena.String(d.text)
 	}
 	return ""
@@ -163,20 +162,6 @@ func (p *plan) unreadableInterface() error {
 	return fmt.Errorf("cannot tell which type to make for the interface %s", p.typ)
 }
 
-// callUnmarshaler hands data over to the type's hook, which may keep it.
-func (p *plan) callUnmarshaler(v raw.Pointer, data []byte) error {
-	switch receiver := p.receiver(v); p.read {
-	case opYSONHook:
-		return receiver.(Unmarshaler).UnmarshalYSON(data)
-	case opStreamHook:
-		return receiver.(StreamUnmarshaler).UnmarshalYSON(NewReaderFromBytes(data))
-	case opTextHook:
-		return receiver.(encoding.TextUnmarshaler).UnmarshalText(data)
-	default:
-		return receiver.(encoding.BinaryUnmarshaler).UnmarshalBinary(data)
-	}
-}
-
 func (d *decoder) attributes(p *plan, v raw.Pointer) {
 	switch {
 	case !d.BeginAttrs():
@@ -194,18 +179,26 @@ func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
 		format = FormatText
 	}
 	for i := 0; ; i++ {
-		if i >= len(set.list) || !d.takeKey(set.list[i].spelled[format]) {
+		if i >= len(set.list) || !d.takeKey(set.list[i].key[format].text) {
+			if d.takeCloser(closer) {
+				return
+			}
 			if i = d.findField(set, i, closer); i < 0 {
 				return
 			}
 		}
 		f := &set.list[i]
-		if f.Indirect {
+		switch {
+		case f.Indirect:
 			d.value(f.plan, f.Locate(base, true))
-		} else {
+		case f.plan.read == opInt && f.plan.size == 8 && d.takeInt():
+			*raw.As[int64](base.Add(f.Offset)) = d.Int64()
+		default:
 			d.value(f.plan, base.Add(f.Offset))
 		}
-		d.noteKey(f.Name, closer)
+		if d.misfit != nil {
+			d.misfit.prepend(f.Name, closer)
+		}
 	}
 }
 
@@ -286,8 +279,8 @@ const smallList = 16
 
 func (d *decoder) strings() []string {
 	var small [smallList]string
-	for i := range small {
-		if !d.NextItem() {
+	for i := d.takeStrings(small[:], d.arena); i < len(small); i++ {
+		if d.takeCloser(']') || !d.NextItem() {
 			return d.arena.Strings(small[:i])
 		}
 		small[i] = d.string()
@@ -295,8 +288,9 @@ func (d *decoder) strings() []string {
 	}
 	large := append(make([]string, 0, 2*smallList), small[:]...)
 	for d.NextItem() {
-		large = append(large, d.string())
+		large = push(large, d.string())
 		d.noteItem(len(large) - 1)
+		large = large[:len(large)+d.takeStrings(large[len(large):cap(large)], d.arena)]
 	}
 	return large
 }
@@ -313,7 +307,7 @@ func (d *decoder) words(elem *plan) []uint64 {
 	}
 	large := append(make([]uint64, 0, 4*smallList), small[:]...)
 	for d.NextItem() {
-		large = append(large, d.number(elem))
+		large = push(large, d.number(elem))
 		d.noteItem(len(large) - 1)
 	}
 	return large
@@ -358,7 +352,7 @@ func (d *decoder) dynamicList() []any {
 	var small [smallList]any
 	items := small[:0]
 	for d.NextItem() {
-		items = append(items, d.dynamic())
+		items = push(items, d.dynamic())
 	}
 	return append(make([]any, 0, len(items)), items...)
 }

@@ -1,7 +1,6 @@
 package yson
 
 import (
-	"encoding"
 	"errors"
 	"fmt"
 	"reflect"
@@ -73,9 +72,6 @@ func (e *encoder) value(dst []byte, p *plan, v raw.Pointer) []byte {
 	case opBool:
 		return e.format.appendBool(dst, *raw.As[bool](v))
 	case opInt:
-		if e.format == FormatBinary {
-			return AppendInt(dst, p.loadInt(v))
-		}
 		return e.format.appendInt(dst, p.loadInt(v))
 	case opUint:
 		return e.format.appendUint(dst, p.loadUint(v))
@@ -147,6 +143,10 @@ func (e *encoder) list(dst []byte, elem *plan, items raw.Pointer, count int) []b
 		for i := range uintptr(count) {
 			dst = append(AppendString(dst, *raw.As[string](items.Add(i * elem.size))), ';')
 		}
+	case elem.write == opString:
+		for i := range uintptr(count) {
+			dst = append(e.format.appendQuoted(dst, raw.View(*raw.As[string](items.Add(i * elem.size)))), ';')
+		}
 	default:
 		for i := range count {
 			dst = append(e.value(dst, elem, items.Add(uintptr(i)*elem.size)), ';')
@@ -174,10 +174,22 @@ func (e *encoder) fields(dst []byte, fields []field, base raw.Pointer, opener, c
 		if f.omitEmpty && f.plan.isEmpty(v) {
 			continue
 		}
-		dst = append(e.value(append(dst, f.spelled[e.format][1:]...), f.plan, v), ';')
-		if e.failedAt(f.Name) {
-			break
+		dst = f.key[e.format].appendTo(dst)
+		switch {
+		case f.plan.write == opString && e.format == FormatText:
+			dst = e.format.appendQuoted(dst, raw.View(*raw.As[string](v)))
+		case f.plan.write == opString:
+			dst = AppendString(dst, *raw.As[string](v))
+		case f.plan.write == opInt && e.format == FormatText:
+			dst = strconv.AppendInt(dst, f.plan.loadInt(v), 10)
+		case f.plan.write == opInt:
+			dst = AppendInt(dst, f.plan.loadInt(v))
+		default:
+			if dst = e.value(dst, f.plan, v); e.err != nil && e.failedAt(f.Name) {
+				return dst
+			}
 		}
+		dst = append(dst, ';')
 	}
 	return e.close(dst, closer)
 }
@@ -282,44 +294,6 @@ func (e *encoder) encoded(dst, data []byte) []byte {
 	dst, err := e.format.respell(dst, data, e.depth)
 	e.fail(err)
 	return dst
-}
-
-func (e *encoder) hook(dst []byte, p *plan, v raw.Pointer) []byte {
-	if p.typ.Kind() == reflect.Pointer && raw.As[raw.Pointer](v).IsNil() || !e.hop() {
-		return append(dst, '#')
-	}
-	out, err := p.callMarshaler(v, e.nesting)
-	e.hops--
-	switch {
-	case err != nil:
-	case p.write == opTextHook, p.write == opBinaryHook:
-		return e.format.appendBytes(dst, out)
-	default:
-		dst, err = e.format.respell(dst, out, e.depth)
-	}
-	if errors.Is(err, errTooDeep) {
-		e.fail(errTooDeep) // without the name of every hook on the way
-	} else if err != nil {
-		e.fail(fmt.Errorf("marshal %s: %w", p.typ, err))
-	}
-	return dst
-}
-
-func (p *plan) callMarshaler(v raw.Pointer, outer nesting) ([]byte, error) {
-	switch receiver := p.receiver(v); p.write {
-	case opYSONHook:
-		return receiver.(Marshaler).MarshalYSON()
-	case opStreamHook:
-		w := Writer{outer: outer}
-		if err := receiver.(StreamMarshaler).MarshalYSON(&w); err != nil {
-			return nil, err
-		}
-		return w.tokens, w.err
-	case opTextHook:
-		return receiver.(encoding.TextMarshaler).MarshalText()
-	default:
-		return receiver.(encoding.BinaryMarshaler).MarshalBinary()
-	}
 }
 
 func (e *encoder) node(dst []byte, n *Node) []byte {

@@ -2,6 +2,7 @@ package yson_test
 
 import (
 	"bytes"
+	"errors"
 	"testing"
 	"time"
 
@@ -17,6 +18,9 @@ func addSeeds(f *testing.F) {
 		`{D="1.5h";Z="2Gi";T="20240131 12:00+03"}`,
 	} {
 		f.Add([]byte(seed))
+		if binary, err := yson.AppendFormat(nil, []byte(seed), yson.FormatBinary); err == nil {
+			f.Add(binary)
+		}
 	}
 }
 
@@ -75,7 +79,10 @@ func FuzzUnmarshal(f *testing.F) {
 	addSeeds(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var first, second everything
-		if yson.Unmarshal(data, &first) != nil {
+		err := yson.Unmarshal(data, &first)
+		if _, isSyntax := errors.AsType[*yson.SyntaxError](err); isSyntax && yson.Valid(data) == nil {
+			t.Fatalf("%q is valid, yet: %v", data, err)
+		} else if err != nil {
 			return
 		}
 		succeed(t, yson.Valid(data))

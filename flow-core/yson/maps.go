@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
@@ -39,27 +38,6 @@ func commonMapOf(t reflect.Type) commonMap {
 	}[t.Elem()]
 }
 
-type entry[V any] struct {
-	key   string
-	value V
-}
-
-// smallMap is how many entries are sorted on the stack.
-const smallMap = 24
-
-func sortEntries[V any](entries []entry[V]) {
-	slices.SortFunc(entries, func(a, b entry[V]) int { return strings.Compare(a.key, b.key) })
-}
-
-func sortedEntries[V any](entries []entry[V], m map[string]V) []entry[V] {
-	entries = slices.Grow(entries, len(m))
-	for key, value := range m {
-		entries = append(entries, entry[V]{key, value})
-	}
-	sortEntries(entries)
-	return entries
-}
-
 func (e *encoder) mapOf(dst []byte, p *plan, v raw.Pointer, opener, closer byte) []byte {
 	dst = append(dst, opener)
 	if p.common == mapOfAny {
@@ -88,8 +66,10 @@ func (e *encoder) mapOf(dst []byte, p *plan, v raw.Pointer, opener, closer byte)
 }
 
 func appendEntries[V any](e *encoder, dst []byte, v raw.Pointer, appendValue func(Format, []byte, V) []byte) []byte {
-	var small [smallMap]entry[V]
-	for _, entry := range sortedEntries(small[:0], *raw.As[map[string]V](v)) {
+	var small smallEntries[V]
+	entries := entriesOf(small.entries[:0], *raw.As[map[string]V](v))
+	for _, i := range keyOrder(small.order[:0], entries) {
+		entry := &entries[i]
 		dst = append(appendValue(e.format, e.key(dst, entry.key), entry.value), ';')
 	}
 	return dst
@@ -97,8 +77,10 @@ func appendEntries[V any](e *encoder, dst []byte, v raw.Pointer, appendValue fun
 
 func (e *encoder) dynamicMap(dst []byte, m map[string]any, closer byte) []byte {
 	if e.open() {
-		var small [smallMap]entry[any]
-		for _, entry := range sortedEntries(small[:0], m) {
+		var small smallEntries[any]
+		entries := entriesOf(small.entries[:0], m)
+		for _, i := range keyOrder(small.order[:0], entries) {
+			entry := &entries[i]
 			if dst = append(e.dynamic(e.key(dst, entry.key), entry.value), ';'); e.failedAt(entry.key) {
 				break
 			}
@@ -112,8 +94,8 @@ func (e *encoder) reflectedEntries(dst []byte, p *plan, m reflect.Value) []byte 
 	if count == 0 {
 		return dst
 	}
-	var small [smallMap]entry[raw.Pointer]
-	entries := slices.Grow(small[:0], count)
+	var small smallEntries[raw.Pointer]
+	entries := slices.Grow(small.entries[:0], count)
 	keyAt, values := raw.New(p.key.typ), reflect.MakeSlice(p.elemSlice, count, count)
 	key := keyAt.Value(p.key.typ)
 	for i, iter := 0, m.MapRange(); i < count && iter.Next(); i++ {
@@ -126,9 +108,10 @@ func (e *encoder) reflectedEntries(dst []byte, p *plan, m reflect.Value) []byte 
 		}
 		entries = append(entries, entry[raw.Pointer]{text, raw.Of(values).Add(uintptr(i) * p.elem.size)})
 	}
-	sortEntries(entries)
-	for i, entry := range entries {
-		if i > 0 && entry.key == entries[i-1].key {
+	order := keyOrder(small.order[:0], entries)
+	for place, i := range order {
+		entry := &entries[i]
+		if p.key.write.isHook() && place > 0 && entry.key == entries[order[place-1]].key {
 			e.fail(fmt.Errorf("two keys of %s are written the same", p.typ))
 		}
 		if dst = append(e.value(e.key(dst, entry.key), p.elem, entry.value), ';'); e.failedAt(entry.key) {
@@ -239,10 +222,14 @@ func readEntries[V any](d *decoder, elem *plan, closer int) map[string]V {
 		} else {
 			elem.store(raw.To(&next.value), d.number(elem))
 		}
-		entries = append(entries, next)
+		entries = push(entries, next)
 		d.noteKey(next.key, closer)
 	}
-	return mapFrom(entries)
+	m := make(map[string]V, len(entries))
+	for _, entry := range entries {
+		m[entry.key] = entry.value
+	}
+	return m
 }
 
 func (d *decoder) dynamicMap(closer int) map[string]any {
@@ -250,14 +237,6 @@ func (d *decoder) dynamicMap(closer int) map[string]any {
 	for d.nextKey(closer) {
 		key := d.arena.String(d.text)
 		m[key] = d.dynamic()
-	}
-	return m
-}
-
-func mapFrom[V any](entries []entry[V]) map[string]V {
-	m := make(map[string]V, len(entries))
-	for _, entry := range entries {
-		m[entry.key] = entry.value
 	}
 	return m
 }

@@ -182,29 +182,6 @@ func equalPairs(a, b []Pair) bool {
 	return true
 }
 
-// keyIndex finds keys in a list of pairs that only grows, in constant time however long it gets.
-type keyIndex struct {
-	places map[string]int
-	known  int
-}
-
-func (x *keyIndex) find(pairs []Pair, key string) int {
-	const scanned = 16
-	if len(pairs) <= scanned {
-		return indexOf(pairs, key)
-	}
-	if x.places == nil {
-		x.places = make(map[string]int, len(pairs))
-	}
-	for ; x.known < len(pairs); x.known++ {
-		x.places[pairs[x.known].Key] = x.known
-	}
-	if i, ok := x.places[key]; ok {
-		return i
-	}
-	return -1
-}
-
 // String returns the tree as text, or the reason why it cannot be written.
 func (n *Node) String() string {
 	text, err := Marshal(n)

@@ -2,6 +2,7 @@ package yson
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
@@ -66,7 +67,7 @@ func (b *treeBuilder) node(r *Reader) *Node {
 		first := len(b.openItems)
 		for r.NextItem() {
 			item := b.node(r)
-			b.openItems = append(b.openItems, item)
+			b.openItems = push(b.openItems, item)
 		}
 		n.Items = popFrom(&b.openItems, first)
 	case KindMap:
@@ -90,10 +91,18 @@ func (b *treeBuilder) pairs(r *Reader, closer int) []Pair {
 		if pair.Value = b.node(r); earlier >= 0 {
 			b.openPairs[first+earlier] = pair
 		} else {
-			b.openPairs = append(b.openPairs, pair)
+			b.openPairs = push(b.openPairs, pair)
 		}
 	}
 	return popFrom(&b.openPairs, first)
+}
+
+// push is append that always doubles: append's small steps copy a long list five times over.
+func push[T any](stack []T, v T) []T {
+	if len(stack) == cap(stack) {
+		stack = slices.Grow(stack, max(len(stack), 8))
+	}
+	return append(stack, v)
 }
 
 // popFrom moves the top of a stack into a slice of its own, which is never nil.

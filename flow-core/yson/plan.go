@@ -1,7 +1,6 @@
 package yson
 
 import (
-	"encoding"
 	"fmt"
 	"reflect"
 	"sync"
@@ -61,7 +60,28 @@ type field struct {
 	Field
 	plan      *plan
 	omitEmpty bool
-	spelled   [FormatText + 1]string // `;key=` in each format
+	key       [FormatText + 1]spelledKey
+}
+
+// spelledKey is a field's key in one format.
+type spelledKey struct {
+	text   string   // `;key=`
+	padded [16]byte // `key=`, for a copy of fixed size, which needs no call
+}
+
+func spellKey(name string, f Format) spelledKey {
+	k := spelledKey{text: string(f.appendKey([]byte{';'}, []byte(name)))}
+	copy(k.padded[:], k.text[1:])
+	return k
+}
+
+func (k *spelledKey) appendTo(dst []byte) []byte {
+	start, size := len(dst), len(k.text)-1
+	if size > len(k.padded) || cap(dst)-start < len(k.padded) {
+		return append(dst, k.text[1:]...)
+	}
+	*(*[len(k.padded)]byte)(dst[start:cap(dst)]) = k.padded
+	return dst[:start+size]
 }
 
 type fieldSet struct {
@@ -155,47 +175,6 @@ func shapeOf(t reflect.Type) op {
 	}
 }
 
-type hook struct {
-	op          op
-	write, read reflect.Type
-}
-
-// hooks is in order of precedence.
-var hooks = []hook{
-	{opYSONHook, reflect.TypeFor[Marshaler](), reflect.TypeFor[Unmarshaler]()},
-	{opStreamHook, reflect.TypeFor[StreamMarshaler](), reflect.TypeFor[StreamUnmarshaler]()},
-	{opTextHook, reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[encoding.TextUnmarshaler]()},
-	{opBinaryHook, reflect.TypeFor[encoding.BinaryMarshaler](), reflect.TypeFor[encoding.BinaryUnmarshaler]()},
-}
-
-func (p *plan) useHooks(candidates []hook) {
-	writer, pointer := p.typ, reflect.PointerTo(p.typ)
-	for _, h := range candidates {
-		if pointer.Implements(h.read) {
-			// What a hook will read must be written by one, even if its receiver is a pointer.
-			p.read, writer = h.op, pointer
-			break
-		}
-	}
-	if p.typ == reflect.TypeFor[*time.Time]() {
-		return
-	}
-	for _, h := range candidates {
-		if writer.Implements(h.write) {
-			p.write = h.op
-			break
-		}
-	}
-}
-
-// receiver returns the value at v as something that has all the methods of the type.
-func (p *plan) receiver(v raw.Pointer) any {
-	if p.typ.Kind() == reflect.Pointer {
-		return v.Value(p.typ).Interface()
-	}
-	return v.Value(p.typ).Addr().Interface()
-}
-
 // keyPlan differs from a value's plan: strings ignore their hooks, and only hooks that give a
 // string count.
 func keyPlan(t reflect.Type) *plan {
@@ -219,8 +198,8 @@ func (b planner) planFields(p *plan) {
 	var values, attrMaps []*field
 	for _, declared := range Fields(p.typ) {
 		f := field{Field: declared, plan: b.plan(declared.Type), omitEmpty: declared.Has("omitempty")}
-		for format := range f.spelled {
-			f.spelled[format] = string(Format(format).appendKey([]byte{';'}, []byte(f.Name)))
+		for format := range f.key {
+			f.key[format] = spellKey(f.Name, Format(format))
 		}
 		switch {
 		case f.Has("attr"):

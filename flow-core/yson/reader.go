@@ -95,7 +95,7 @@ func (r *Reader) String() string { return string(r.text) }
 // peek skips white space and returns the next byte.
 func (r *Reader) peek() int {
 	for ; r.pos < len(r.data); r.pos++ {
-		if c := r.data[r.pos]; classes[c] != classSpace {
+		if c := r.data[r.pos]; c > ' ' || classes[c] != classSpace {
 			return int(c)
 		}
 	}
@@ -109,7 +109,7 @@ func (r *Reader) Next() Kind {
 	r.start = r.pos
 	switch c {
 	case markString:
-		if r.shortString() {
+		if r.takeString() {
 			return KindString
 		}
 		return r.binaryString()
@@ -117,7 +117,7 @@ func (r *Reader) Next() Kind {
 		if !r.varint() {
 			return KindInvalid
 		}
-		r.bits = r.bits>>1 ^ -(r.bits & 1)
+		r.bits = unzigzag(r.bits)
 		return KindInt
 	case markUint:
 		if !r.varint() {
@@ -165,21 +165,6 @@ func (r *Reader) tooDeep() Kind {
 	return r.fail(r.pos, fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth))
 }
 
-// shortString reads the binary string at pos if its length takes one byte.
-func (r *Reader) shortString() bool {
-	rest := r.data[r.pos:]
-	if len(rest) < 2 || rest[1]&0x81 != 0 {
-		return false
-	}
-	end := 2 + int(rest[1]>>1)
-	if end > len(rest) {
-		return false
-	}
-	r.text = rest[2:end]
-	r.pos += end
-	return true
-}
-
 func (r *Reader) binaryString() Kind {
 	if !r.varint() {
 		return KindInvalid
@@ -211,6 +196,8 @@ func (r *Reader) varint() bool {
 	}
 	return false
 }
+
+func unzigzag(u uint64) uint64 { return u>>1 ^ -(u & 1) }
 
 func (r *Reader) cutShort(what string) Kind {
 	r.pos = len(r.data)
@@ -270,7 +257,7 @@ func (r *Reader) nextKey(closer int) bool {
 	r.start = r.pos
 	switch c := r.peek(); {
 	case c == markString:
-		if !r.shortString() {
+		if !r.takeString() {
 			r.binaryString()
 		}
 	case c == '"':
@@ -287,19 +274,6 @@ func (r *Reader) nextKey(closer int) bool {
 		return false
 	}
 	r.pos++
-	return true
-}
-
-// takeKey is a short cut for nextKey when the caller can predict the bytes of `;key=`.
-func (r *Reader) takeKey(spelled string) bool {
-	if r.fresh {
-		spelled = spelled[1:]
-	}
-	end := r.pos + len(spelled)
-	if end > len(r.data) || string(r.data[r.pos:end]) != spelled {
-		return false
-	}
-	r.pos, r.fresh = end, false
 	return true
 }
 
