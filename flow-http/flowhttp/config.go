@@ -121,9 +121,11 @@ func (r *configReader) refuse(key string, err error) {
 		return
 	}
 	if fault, ok := errors.AsType[*yson.DecodeError](err); ok {
-		key = keyPath(key, fault.Path)
+		key, err = keyPath(key, fault.Path), fault.Err
 	}
-	r.require(err == nil, key, "has the wrong type or is out of range")
+	if err != nil {
+		r.faults = append(r.faults, key+": "+err.Error())
+	}
 }
 
 func keyPath(key string, path []string) string {

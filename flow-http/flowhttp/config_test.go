@@ -24,12 +24,12 @@ func TestBadConfigIsRefused(t *testing.T) {
 		`{a=hunter2 hunter2}`:          "not a YSON map",
 		`[hunter2]`:                    "not a YSON map",
 		`{http_poller_threads=0}`:      "http_poller_threads must be positive",
-		`{http_client_config=hunter2}`: "http_client_config has the wrong type",
-		`{http_client_config={header_read_timeout=hunter2}}`:                  "http_client_config.header_read_timeout has",
-		`{http_client_config={write_idle_timeout=-1}}`:                        "http_client_config.write_idle_timeout has",
+		`{http_client_config=hunter2}`: "http_client_config: expected a map",
+		`{http_client_config={header_read_timeout=hunter2}}`:                  "http_client_config.header_read_timeout: expected a duration",
+		`{http_client_config={write_idle_timeout=-1}}`:                        "http_client_config.write_idle_timeout: expected a duration",
 		`{http_client_config={read_buffer_size=1000000000000}}`:               "read_buffer_size must be from 1 to",
 		`{https_client_config={max_idle_connections=-1}}`:                     "https_client_config.max_idle_connections must not",
-		`{https_client_config={credentials={ca=hunter2}}}`:                    "https_client_config.credentials.ca has",
+		`{https_client_config={credentials={ca=hunter2}}}`:                    "https_client_config.credentials.ca: expected a map",
 		`{http_client_config={max_redirect_count=-1};http_poller_threads=-1}`: "must not be negative; http_poller_threads",
 	} {
 		wantRefusal(t, config, want)
