@@ -1,0 +1,363 @@
+package worker
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dgryski/go-farm"
+
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/table"
+	pb "github.com/flowgo/flowgo/proto/companionpb"
+)
+
+const maxMessageSize = 16 << 20
+
+// result is what a batch does once it is committed.
+type result struct {
+	outputs []message // messages and timers
+	writes  []write
+	cpu     time.Duration
+}
+
+// resultSize lets a job allocate for a batch what the last one took.
+type resultSize struct{ inputs, outputs, idBytes int }
+
+// deriver turns a response into a result, holding it to the rules of a real worker.
+type deriver struct {
+	batch
+	result
+	c                      *computation
+	swift, follow, special bool // follow: the clock keeps up with event times. special: an id may repeat.
+
+	ids          []byte
+	parents      []int // of the current group, as positions in the batch
+	kept         []int // those that the current output may derive from
+	cursor       int
+	positions    map[string]int
+	counts       []uint32 // swift outputs so far, by parent and stream
+	groupCounts  []uint32 // the same for a group with several parents, by stream
+	assignerRows []table.Value
+}
+
+func newDeriver(b batch, clockFollowsEvents bool) *deriver {
+	c := b.job.computation
+	d := &deriver{batch: b, c: c, swift: c.spec.Class.IsSwift(), follow: clockFollowsEvents && c.spec.Class.IsSource()}
+	if last := b.job.lastOutput; last.inputs > 0 {
+		scale := func(size int) int { return min(size*len(b.inputs)/last.inputs, 2*size) * 9 / 8 }
+		d.outputs, d.ids = make([]message, 0, scale(last.outputs)), make([]byte, 0, scale(last.idBytes))
+	}
+	if d.swift {
+		d.counts, d.groupCounts = make([]uint32, len(b.inputs)*len(c.outputs)), make([]uint32, len(c.outputs))
+	}
+	return d
+}
+
+func (d *deriver) finish() error {
+	d.job.lastOutput = resultSize{len(d.inputs), len(d.outputs), len(d.ids)}
+	if !d.special {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, m := range d.outputs {
+		if m.hidden {
+			continue
+		}
+		if seen[string(m.id)] {
+			return aborted("two outputs share the id %s: the same parents gave stream %q the same suffix or payload twice, "+
+				"or several parents were named in two groups", m.id, m.stream.name)
+		}
+		seen[string(m.id)] = true
+	}
+	return nil
+}
+
+// copyInputs does a passthrough's work.
+func (d *deriver) copyInputs() error {
+	var rows []byte
+	for i, in := range d.inputs {
+		payload := in.payload
+		if projection := d.c.copies[in.stream]; projection != nil {
+			start := len(rows)
+			var err error
+			if rows, err = projection.Append(rows, payload); err != nil {
+				return fmt.Errorf("message %s does not fit stream %q: %w", in.id, d.c.outputs[0].name, err)
+			}
+			payload = slices.Clip(rows[start:])
+		}
+		d.parents = append(d.parents[:0], i)
+		if err := d.emit(0, rawMessage{payload: payload}, suffix{}, false); err != nil {
+			return err
+		}
+	}
+	return d.finish()
+}
+
+func (d *deriver) applyResponse(r *response) error {
+	d.cpu = max(r.cpu, 0)
+	var g group
+	for _, data := range r.groups {
+		if err := g.parse(data); err != nil {
+			return err
+		}
+		if err := d.applyGroup(&g); err != nil {
+			return err
+		}
+	}
+	if err := d.applyStates(r); err != nil {
+		return err
+	}
+	return d.finish()
+}
+
+func (d *deriver) applyGroup(g *group) error {
+	if err := d.findParents(g.parents); err != nil {
+		return err
+	}
+	if n := len(g.suffixes); n != 0 && n != len(g.messages) {
+		return rejected("a group has %d message_id_suffixes for %d messages", n, len(g.messages))
+	}
+	if n := len(g.distribute); n != 0 && n != len(g.messages) && d.c.spec.Class == spec.TransformSource {
+		return rejected("a group has %d distribute flags for %d messages", n, len(g.messages))
+	} else if n != 0 && n < len(g.messages) {
+		return aborted("a group has %d distribute flags for %d messages", n, len(g.messages))
+	}
+	clear(d.groupCounts)
+	for i, m := range g.messages {
+		hidden := len(g.distribute) > 0 && !g.distribute[i]
+		if hidden && d.job.source == nil {
+			continue
+		}
+		index, err := d.checkPayload(m)
+		if err != nil {
+			return err
+		}
+		var idSuffix suffix
+		if len(g.suffixes) > 0 {
+			idSuffix = g.suffixes[i]
+		}
+		if err := d.emit(index, m, idSuffix, hidden); err != nil {
+			return err
+		}
+	}
+	for _, t := range g.timers {
+		if err := d.setTimer(t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *deriver) findParents(ids [][]byte) error {
+	d.parents = d.parents[:0]
+	for _, id := range ids {
+		at, found := d.find(id)
+		if !found {
+			return &RuleError{Rule: fmt.Sprintf("the parent id %.200q is not the id of an input of the batch", id), Aborts: d.swift}
+		}
+		d.parents = append(d.parents, at)
+	}
+	return nil
+}
+
+// find looks an id up. Parents usually come in the order of the inputs, which needs no index.
+func (d *deriver) find(id []byte) (int, bool) {
+	if d.positions == nil {
+		for ; d.cursor < len(d.inputs); d.cursor++ {
+			if bytes.Equal(d.inputs[d.cursor].id, id) {
+				return d.cursor, true
+			}
+		}
+		d.positions = make(map[string]int, len(d.inputs))
+		for i, in := range d.inputs {
+			d.positions[string(in.id)] = i
+		}
+	}
+	at, found := d.positions[string(id)]
+	return at, found
+}
+
+// checkPayload returns the position of a message's stream among the outputs.
+func (d *deriver) checkPayload(m rawMessage) (int, error) {
+	for index, s := range d.c.outputs {
+		if d.job.outputID(index) != m.specID {
+			continue
+		}
+		if size := len(m.payload); size > d.c.maxMessageSize {
+			return 0, rejected("a message for stream %q has %d bytes, and the limit is %d", s.name, size, d.c.maxMessageSize)
+		}
+		err := s.schema.Validate(m.payload)
+		if err == nil {
+			return index, nil
+		}
+		_, malformed := table.DecodeRow(nil, m.payload)
+		return 0, &RuleError{Rule: fmt.Sprintf("a payload does not fit stream %q: %v", s.name, err), Aborts: malformed != nil}
+	}
+	hint := ""
+	if d.job.source != nil {
+		hint = "; a source's batch numbers its streams afresh"
+	}
+	return 0, rejected("the stream_spec_id %d is not that of an output stream%s", m.specID, hint)
+}
+
+// descend starts an item of stream s from the current parents.
+func (d *deriver) descend(s *stream, event uint64) (message, error) {
+	m := message{stream: s, event: infinity, system: d.now, align: d.now}
+	d.kept = d.kept[:0]
+	for _, at := range d.parents {
+		if parent := d.inputs[at]; slices.Contains(s.parents, parent.stream) {
+			d.kept = append(d.kept, at)
+			m.event, m.chain = min(m.event, parent.event), cmp.Or(m.chain, parent.chain)
+		}
+	}
+	switch {
+	case len(d.parents) == 0:
+		return m, rejected("an output for stream %q has no parents", s.local)
+	case len(d.kept) == 0:
+		parent := d.inputs[d.parents[0]]
+		return m, rejected("an output for stream %q derives from %s of stream %q, which streams_dependency does not list for it",
+			s.local, parent.id, parent.stream.local)
+	}
+	m.rank = d.inputs[d.kept[0]].rank
+	if event != 0 {
+		m.event = event
+	}
+	return m, nil
+}
+
+func (d *deriver) emit(index int, raw rawMessage, idSuffix suffix, hidden bool) error {
+	m, err := d.descend(d.c.outputs[index], raw.event)
+	if err != nil {
+		return err
+	}
+	m.payload, m.hidden = raw.payload, hidden
+	switch {
+	case d.swift:
+		err = d.stampSwift(&m, index, idSuffix)
+	case idSuffix.mode != pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
+		err = rejected("an output for stream %q has an id suffix, which only swift computations may set", m.stream.name)
+	default:
+		d.stampFresh(&m)
+	}
+	if err == nil {
+		err = d.assignEventTime(&m, index)
+	}
+	d.outputs = append(d.outputs, m)
+	return err
+}
+
+func (d *deriver) assignEventTime(m *message, index int) (err error) {
+	a := d.c.assigner
+	if a != nil {
+		if d.assignerRows, err = table.DecodeRow(d.assignerRows[:0], m.payload); err == nil {
+			m.event, err = a.read(d.assignerRows[a.columns[index]])
+		}
+		if err != nil {
+			return rejected("event_timestamp_assigner: column %q of an output of message %s: %v", a.Column, d.inputs[d.kept[0]].id, err)
+		}
+	}
+	if d.follow && m.event <= maxTimestamp {
+		m.system = max(m.system, m.event)
+	}
+	if a != nil && a.LimitBySystemTime {
+		m.event = min(m.event, m.system)
+	}
+	if m.event == 0 || m.event > maxTimestamp {
+		return rejected("an output of message %s for stream %q has the event time %d, which is not between 1 and %d seconds",
+			d.inputs[d.kept[0]].id, m.stream.name, m.event, uint64(maxTimestamp))
+	}
+	return nil
+}
+
+// stampFresh gives a transform's output the next id of the epoch.
+func (d *deriver) stampFresh(m *message) {
+	start := len(d.ids)
+	d.ids = appendLex(appendID(d.ids, d.origin, m.stream), uint64(d.firstIndex+len(d.outputs)))
+	m.id = d.ids[start:]
+}
+
+// stampSwift derives an output's id and times from its parents, so that a replay gives the same.
+func (d *deriver) stampSwift(m *message, index int, idSuffix suffix) error {
+	first := d.inputs[d.kept[0]]
+	origin, count := first.id, &d.counts[d.kept[0]*len(d.c.outputs)+index]
+	if m.align = first.align; d.job.source == nil {
+		m.system = first.system
+	}
+	if len(d.kept) > 1 {
+		if !d.c.spec.RelaxedBatching || d.job.source != nil {
+			return rejected("an output for stream %q has %d parents, and a swift computation allows exactly one "+
+				"(a swift map more, with allow_batching_with_relaxed_guarantees)", m.stream.name, len(d.kept))
+		}
+		origin, count, d.special = d.mergeParents(m), &d.groupCounts[index], true
+	}
+	start := len(d.ids)
+	d.ids = appendID(d.ids, origin, m.stream)
+	switch idSuffix.mode {
+	case pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
+		d.ids = appendLex(d.ids, uint64(*count))
+	case pb.SuffixMode_SUFFIX_MODE_PAYLOAD_HASH:
+		d.ids, d.special = appendDigest(d.ids, m.payload), true
+	case pb.SuffixMode_SUFFIX_MODE_USER_DEFINED:
+		if len(idSuffix.text) == 0 {
+			return rejected("an output for stream %q has an empty user-defined id suffix", m.stream.name)
+		}
+		d.ids, d.special = append(d.ids, idSuffix.text...), true
+	}
+	*count++
+	m.originSize = int32(len(origin))
+	m.id = d.ids[start:]
+	return nil
+}
+
+// mergeParents gives m the times of several parents, and returns what stands for their id.
+func (d *deriver) mergeParents(m *message) []byte {
+	var all []byte
+	least := d.inputs[d.kept[0]].id
+	for _, at := range d.kept {
+		parent := d.inputs[at]
+		m.system, m.align = max(m.system, parent.system), min(m.align, parent.align)
+		if all = appendBytes(all, 1, parent.id); bytes.Compare(parent.id, least) < 0 {
+			least = parent.id
+		}
+	}
+	return appendDigest(append(bytes.Clone(least), '-'), all)
+}
+
+func appendDigest(dst, data []byte) []byte {
+	low, high := farm.Fingerprint128(data)
+	return fmt.Appendf(dst, "%016x%016x", high, low)
+}
+
+func (d *deriver) setTimer(raw rawTimer) error {
+	s := d.c.local[string(raw.stream)]
+	if len(raw.stream) == 0 && len(d.c.timers) == 1 {
+		s = d.c.timers[0]
+	}
+	switch {
+	case d.c.spec.Class != spec.Transform:
+		return rejected("only a transform may set timers")
+	case s == nil && len(raw.stream) == 0:
+		return rejected("a timer names no stream, and the computation has %d timer streams", len(d.c.timers))
+	case s == nil || s.timers == nil:
+		return rejected("a timer names %.200q, which is not a timer stream of the computation", raw.stream)
+	case raw.trigger == 0 || raw.trigger == infinity || raw.event == infinity:
+		return rejected("a timer of stream %q has a trigger of 0, or an infinite time", s.local)
+	}
+	t, err := d.descend(s, raw.event)
+	if err != nil {
+		return err
+	}
+	t.key, t.trigger = d.inputs[d.kept[0]].key, raw.trigger
+	for _, at := range d.kept {
+		if other := d.inputs[at].key; other != t.key {
+			return rejected("a timer of stream %q has parents with different keys, %s and %s",
+				s.local, table.FormatRow([]byte(t.key)), table.FormatRow([]byte(other)))
+		}
+	}
+	d.stampFresh(&t)
+	d.outputs = append(d.outputs, t)
+	return nil
+}

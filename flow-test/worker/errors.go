@@ -1,0 +1,56 @@
+package worker
+
+import "fmt"
+
+// RuleError is a response that a real worker would reject or abort on.
+type RuleError struct {
+	Computation string // empty if the call was not for a computation
+	Rule        string // what was wrong
+	Aborts      bool   // a real worker would crash instead of failing one job
+}
+
+func (e *RuleError) Error() string {
+	if e.Aborts {
+		return "a Flow worker would abort: " + e.Rule
+	}
+	return "a Flow worker would fail the job: " + e.Rule
+}
+
+func rejected(format string, args ...any) error {
+	return &RuleError{Rule: fmt.Sprintf(format, args...)}
+}
+
+func aborted(format string, args ...any) error {
+	return &RuleError{Rule: fmt.Sprintf(format, args...), Aborts: true}
+}
+
+// MissingSchemaError reports a schema that is in neither the config nor the [Options].
+type MissingSchemaError struct {
+	Kind string // "stream", "source", "table" or "sink"
+	Name string // the key to give it under
+}
+
+func (e *MissingSchemaError) Error() string {
+	need := "a schema"
+	if e.Kind == "sink" {
+		need = "its table's schema, with sort_order on the key columns"
+	}
+	return fmt.Sprintf("%s %q needs %s, and neither the config nor the code gives one", e.Kind, e.Name, need)
+}
+
+// faults collects everything that is wrong with a config, so that one run reports it all.
+type faults []error
+
+func (f *faults) addf(format string, args ...any) { *f = append(*f, fmt.Errorf(format, args...)) }
+
+// check records err, if any, as a fault of the named place, and reports whether there was none.
+func (f *faults) check(place string, err error) bool {
+	if err != nil {
+		f.addf("%s: %w", place, err)
+	}
+	return err == nil
+}
+
+func (f *faults) unmodelled(place, setting string) {
+	f.addf("%s: %s would change the results, and the embedded worker does not model it", place, setting)
+}

@@ -1,0 +1,246 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// maxIdleRounds bounds the rounds in which neither input nor time moves on.
+const maxIdleRounds = 100_000
+
+// Summary describes a finished run.
+type Summary struct {
+	// Clock is the virtual time at the end.
+	Clock time.Time
+	// Notes are sentences for the user about where the run stopped short of what a cluster would do.
+	Notes []string
+}
+
+// Settle runs until no message waits and no timer is due. The clock does not jump.
+func (w *Worker) Settle(ctx context.Context) error {
+	return w.do(ctx, func() error { return w.settle(ctx) })
+}
+
+// settle lets each source read one batch at a time, and everything downstream finish with it.
+func (w *Worker) settle(ctx context.Context) error {
+	for read := true; read; {
+		read = false
+		for _, c := range w.computations {
+			if c.spec.Class.IsSource() {
+				moved, err := w.step(ctx, c)
+				if err != nil {
+					return err
+				}
+				read = read || moved
+			}
+		}
+		if err := w.drain(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Worker) drain(ctx context.Context) error {
+	for idle, reached := 0, uint64(0); ; idle++ {
+		var busy []string
+		var latest uint64
+		for _, c := range w.computations {
+			if c.spec.Class.IsSource() {
+				continue
+			}
+			moved, err := w.step(ctx, c)
+			if err != nil {
+				return err
+			}
+			if moved {
+				busy = append(busy, c.name)
+			}
+			for _, s := range c.timers {
+				latest += s.timers.latestFired
+				if s.drained && moved {
+					latest += uint64(c.stats.TimersFired) // the horizon ends these
+				}
+			}
+		}
+		switch {
+		case busy == nil:
+			return nil
+		case latest != reached:
+			idle, reached = 0, latest
+		case idle >= maxIdleRounds:
+			return fmt.Errorf("the pipeline does not settle: %q ran %d rounds with no new input and no later timer, "+
+				"so a message goes round a loop for ever, or a timer is set again for a time that has passed", busy, idle)
+		}
+	}
+}
+
+// AdvanceWatermark settles, raises to t the event watermark of every source and stream without a producer
+// that the named stream derives from, and settles again. An empty name stands for all of them.
+// The clock moves up to t if it is behind.
+func (w *Worker) AdvanceWatermark(ctx context.Context, name string, t time.Time) error {
+	watermark, err := timestamp(t)
+	if err != nil {
+		return fmt.Errorf("watermark: %w", err)
+	}
+	streams := w.streams
+	if name != "" {
+		s, err := w.find("stream or source", name, func(*stream) bool { return true })
+		if err != nil {
+			return err
+		}
+		streams, _ = dependencyOrder([]*stream{s}, (*stream).otherParents)
+	}
+	return w.do(ctx, func() error {
+		if err := w.advanceClock(ctx, watermark); err != nil {
+			return err
+		}
+		for _, s := range streams {
+			s.floor = max(s.floor, watermark)
+		}
+		return w.settle(ctx)
+	})
+}
+
+// AdvanceClock settles, then moves the clock by the whole seconds of d, stopping at each timer and
+// visitor pass on the way.
+func (w *Worker) AdvanceClock(ctx context.Context, d time.Duration) error {
+	if _, err := timestamp(w.Now().Add(d)); err != nil || d < 0 {
+		return fmt.Errorf("the clock cannot move by %v: it goes only forward, and not past the year 2099", d)
+	}
+	return w.do(ctx, func() error { return w.advanceClock(ctx, w.now+seconds(d)) })
+}
+
+func (w *Worker) advanceClock(ctx context.Context, target uint64) error {
+	for {
+		if err := w.settle(ctx); err != nil || w.now >= target {
+			return err
+		}
+		w.now = min(target, w.nextTime())
+	}
+}
+
+// nextTime returns the next time at which the clock could make something happen.
+func (w *Worker) nextTime() uint64 {
+	next := uint64(infinity)
+	for _, s := range w.streams {
+		switch {
+		case s.timers != nil:
+			next = min(next, s.timers.nextTime(w.now))
+		case s.visitor != nil:
+			next = min(next, w.nextPass(s))
+		}
+	}
+	return next
+}
+
+// Visit makes one pass of a key visitor now, after settling.
+func (w *Worker) Visit(ctx context.Context, name string) error {
+	s, err := w.find("key visitor", name, func(s *stream) bool { return s.visitor != nil })
+	if err != nil {
+		return err
+	}
+	return w.do(ctx, func() error {
+		if err := w.settle(ctx); err != nil {
+			return err
+		}
+		s.visitor.requested = true
+		return w.settle(ctx)
+	})
+}
+
+// Finish ends all input. Watermarks then follow the clock, which jumps from timer to timer until none is
+// left within the horizon. Timers that no watermark can ever reach are an error.
+func (w *Worker) Finish(ctx context.Context) (Summary, error) {
+	err := w.do(ctx, func() error {
+		if err := w.settle(ctx); err != nil {
+			return err
+		}
+		for _, s := range w.streams {
+			s.closed = true
+		}
+		w.endedAt = cmp.Or(w.endedAt, w.now)
+		return w.settle(ctx)
+	})
+	// The lock is given up between jumps, so that the dynamic spec can change.
+	for done := false; !done && err == nil; {
+		err = w.do(ctx, func() error {
+			next := w.nextTime()
+			if done = next == infinity; done {
+				return w.checkStuckTimers()
+			}
+			w.now = max(w.now, next)
+			return w.settle(ctx)
+		})
+	}
+	return w.summary(), err
+}
+
+func (w *Worker) checkStuckTimers() error {
+	for _, s := range w.streams {
+		if s.timers == nil || s.timers.triggers.least() == infinity {
+			continue
+		}
+		var watched []string
+		for _, watch := range s.timers.watched {
+			watched = append(watched, watch.stream.local)
+		}
+		return s.owner.blame(fmt.Errorf("the timer of stream %q at %s can never fire: pending timers hold back the watermark of the streams "+
+			"that it watches (%s). List only input streams under the timer stream's \"streams\"",
+			s.local, toTime(s.timers.triggers.least()).Format(time.RFC3339), strings.Join(watched, ", ")))
+	}
+	return nil
+}
+
+func (w *Worker) summary() Summary {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	notes := slices.Clone(w.notes)
+	for _, s := range w.streams {
+		switch {
+		case s.timers != nil && len(s.timers.parked) > 0:
+			notes = append(notes, s.timers.parkedNotes(s.name, w.options.Horizon)...)
+		case s.visitor != nil && w.failed == nil && (!s.visitor.done || !s.owner.dynamic.Visitors[s.local].Finite):
+			notes = append(notes, fmt.Sprintf("key visitor %q never makes a final pass, and was stopped at the horizon of %v", s.name, w.options.Horizon))
+		}
+	}
+	return Summary{Clock: toTime(w.now), Notes: notes}
+}
+
+func (s *timerStore) parkedNotes(name string, horizon time.Duration) (notes []string) {
+	late := 0
+	for _, t := range s.parked {
+		if t.trigger > maxTimestamp {
+			late++
+		}
+	}
+	if rearmed := len(s.parked) - late; rearmed > 0 {
+		notes = append(notes, fmt.Sprintf("timer stream %q was still re-arming at the horizon of %v after its input ended; timers left: %d", name, horizon, rearmed))
+	}
+	if late > 0 {
+		notes = append(notes, fmt.Sprintf("timer stream %q has triggers after the year 2099, perhaps in milliseconds, which never fire; timers left: %d", name, late))
+	}
+	return notes
+}
+
+// Now returns the virtual time.
+func (w *Worker) Now() time.Time {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return toTime(w.now)
+}
+
+// Watermark returns the event watermark of a stream or source. It starts at Unix time 0, and is the zero
+// time for an unknown name.
+func (w *Worker) Watermark(name string) time.Time {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if s := w.byName[name]; s != nil {
+		return toTime(s.event)
+	}
+	return time.Time{}
+}
