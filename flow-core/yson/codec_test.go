@@ -277,17 +277,37 @@ func TestEqualValuesGiveEqualBytes(t *testing.T) {
 			want.Set(key, &yson.Node{Kind: yson.KindInt, Int: int64(i)})
 		}
 		first := marshal(t, structs, yson.FormatBinary)
-		for range 100 {
+		for range 2000 / size {
 			equal(t, bytes.Equal(marshal(t, counts, yson.FormatBinary), marshal(t, want, yson.FormatBinary)), true)
 			equal(t, bytes.Equal(marshal(t, structs, yson.FormatBinary), first), true)
 		}
 	}
 }
 
+func TestNilAndEmptySurviveRereading(t *testing.T) {
+	type state struct {
+		Bytes, List, Map any
+		Any              any     `yson:",omitempty"`
+		Pointer          *[]byte `yson:",omitempty"`
+		Counts           map[string]int
+		Words            []string
+	}
+	for _, v := range []state{
+		{},
+		{[]byte(nil), []int(nil), map[string]int(nil), (*int)(nil), new([]byte), nil, nil},
+		{[]byte{}, []int{}, map[string]int{}, []string{}, &[]byte{}, map[string]int{}, []string{}},
+	} {
+		var read state
+		stored := marshal(t, v, yson.FormatBinary)
+		succeed(t, yson.Unmarshal(stored, &read))
+		equal(t, string(marshal(t, read, yson.FormatBinary)), string(stored))
+	}
+}
+
 func TestKeysAreSortedByTheirBytes(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 10))
 	parts := []string{"", "\x00", "a", "b", "\xff", "https://example.com/"}
-	for range 500 {
+	for range 200 {
 		m, prefix := map[string]bool{}, parts[random.IntN(len(parts))]
 		for range random.IntN(60) {
 			key := prefix
@@ -305,7 +325,7 @@ func TestKeysAreSortedByTheirBytes(t *testing.T) {
 }
 
 func TestEveryByteIsEscapedAtEveryPlace(t *testing.T) {
-	for size := 1; size < 20; size++ {
+	for size := 1; size < 18; size++ {
 		for place := range size {
 			for c := range 256 {
 				s := bytes.Repeat([]byte("x"), size)

@@ -29,9 +29,9 @@ type UnknownKey struct {
 //   - # clears a pointer, a slice, a map or an interface, and is an error for a scalar.
 //
 // dst holds the defaults, and a nil node changes nothing. Structs are filled field by field; maps
-// and slices are replaced. Nothing that the defaults point to is changed. A *Node field gets the
-// subtree itself. The error joins one [*DecodeError] for every fault, none of which quotes a value
-// unless a type's own hook does.
+// and slices are replaced. A *Node field gets the subtree itself. The error joins one
+// [*DecodeError] for every fault. Unless a type's own hook does so, nothing that the defaults point
+// to is changed, and no error quotes a value.
 func (n *Node) Decode(dst any) (unknown []UnknownKey, err error) {
 	p, target, err := destination(dst)
 	if err != nil {

@@ -220,7 +220,7 @@ var errEndlessType = errors.New("the type points to itself without end")
 
 func (d *decoder) pointer(elem *plan) raw.Pointer {
 	// A target that keeps attributes must get them, even when they are those of a #.
-	if !(d.peek() == '<' && elem.keepsAttrs()) && d.TakeEntity() {
+	if (d.peek() != '<' || !elem.keepsAttrs()) && d.TakeEntity() {
 		return raw.Pointer{}
 	}
 	var target raw.Pointer

@@ -174,6 +174,7 @@ func (e *encoder) fields(dst []byte, fields []field, base raw.Pointer, opener, c
 		if f.omitEmpty && f.plan.isEmpty(v) {
 			continue
 		}
+		start := len(dst)
 		dst = f.key[e.format].appendTo(dst)
 		switch {
 		case f.plan.write == opString && e.format == FormatText:
@@ -187,6 +188,11 @@ func (e *encoder) fields(dst []byte, fields []field, base raw.Pointer, opener, c
 		default:
 			if dst = e.value(dst, f.plan, v); e.err != nil && e.failedAt(f.Name) {
 				return dst
+			}
+			// A pointer to a nil reads back as nil, so it must be left out as nil is.
+			if f.omitNull && string(dst[start+len(f.key[e.format].text)-1:]) == "#" {
+				dst = dst[:start]
+				continue
 			}
 		}
 		dst = append(dst, ';')

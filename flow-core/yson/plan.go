@@ -60,6 +60,7 @@ type field struct {
 	Field
 	plan      *plan
 	omitEmpty bool
+	omitNull  bool // omitEmpty on a pointer or an interface
 	key       [FormatText + 1]spelledKey
 }
 
@@ -198,6 +199,7 @@ func (b planner) planFields(p *plan) {
 	var values, attrMaps []*field
 	for _, declared := range Fields(p.typ) {
 		f := field{Field: declared, plan: b.plan(declared.Type), omitEmpty: declared.Has("omitempty")}
+		f.omitNull = f.omitEmpty && (f.Type.Kind() == reflect.Pointer || f.Type.Kind() == reflect.Interface)
 		for format := range f.key {
 			f.key[format] = spellKey(f.Name, Format(format))
 		}

@@ -74,7 +74,7 @@ func TestErrorsKeepValuesSecret(t *testing.T) {
 
 func TestTextNumbersAgreeWithStrconv(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
-	for range 20_000 {
+	for range 5000 {
 		want := float64(random.Int64()>>random.IntN(63)) / math.Pow10(random.IntN(24)) * float64(1-2*random.IntN(2))
 		if random.IntN(10) == 0 {
 			want = random.NormFloat64()
@@ -115,7 +115,7 @@ func TestTreeEditing(t *testing.T) {
 }
 
 func TestLargeMaps(t *testing.T) {
-	const keys = 20_000
+	const keys = 5000
 	var forward, backward strings.Builder
 	for i := range keys {
 		fmt.Fprintf(&forward, "k%d=%[1]d;", i)

@@ -99,9 +99,7 @@ func (a *Arena) Strings(src []string) []string {
 		return append([]string(nil), src...)[:n:n]
 	}
 	dst := a.takeHeaders(n)
-	for i, s := range src { // for so few, faster than copy and its bulk write barrier
-		dst[i] = s
-	}
+	copy(dst, src)
 	return dst
 }
 
