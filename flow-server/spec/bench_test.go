@@ -57,3 +57,11 @@ func BenchmarkParseComputation(b *testing.B) {
 		}
 	}
 }
+
+func TestParseComputationAllocations(t *testing.T) {
+	const budget = 70
+	node := patched(t, "").Computations["sum"].Node
+	if got := testing.AllocsPerRun(20, func() { _, _ = spec.ParseComputation(node) }); got > budget {
+		t.Errorf("%v allocations, want at most %d", got, budget)
+	}
+}

@@ -218,6 +218,6 @@ func checkThrottler(p *place, prefix string, throttlers *candidates[*place]) str
 			return id
 		}
 	}
-	classAt.errorf("quota class %q is not declared in throttler %q", class, id)
+	classAt.warnf("quota class %q is not declared in throttler %q", class, id)
 	return id
 }

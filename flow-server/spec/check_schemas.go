@@ -138,8 +138,8 @@ func (c *checker) checkKey(p *place, computation *Computation) {
 	}
 	hashed := partitioned && !computation.nonUintKey
 	first := key.Columns[0]
-	fits := !(hashed && !isRequiredUint(first) || visited && first.Type.ValueType() != table.ValueUint64)
-	if !fits && first.Expression == "" {
+	unfit := hashed && !isRequiredUint(first) || visited && first.Type.ValueType() != table.ValueUint64
+	if unfit && first.Expression == "" {
 		at.at(first.Name).errorf("the first key column %q is %v, but must be a required uint64, like %s", first.Name, first.Type, usual)
 	}
 	if hashed && (strings.Contains(first.Expression, "%") || strings.Contains(first.Expression, "bigb_hash")) {

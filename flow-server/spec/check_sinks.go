@@ -35,7 +35,7 @@ func (c *checker) checkSinks(p *place, computation *Computation) {
 // checkOwnCluster only warns, since a cluster's name need not resemble its URL.
 func (c *checker) checkOwnCluster(p *place, path Path) {
 	if path.Cluster != "" && c.ClusterURL != "" && clusterName(path.Cluster) != clusterName(c.ClusterURL) {
-		p.forCluster().warnf("a synchronous sink writes on the pipeline's cluster %q, but %s is on %q", clusterName(c.ClusterURL), p.key, path.Cluster)
+		p.forCluster().warnf("a synchronous sink writes on the pipeline's cluster %q, but %s is on %q", c.ClusterURL, p.key, path.Cluster)
 	}
 }
 

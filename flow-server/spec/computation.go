@@ -94,6 +94,7 @@ type Ordering struct {
 // tables, the input ordering, and all of the watermark strategy but the assigner.
 func ParseComputation(n *yson.Node) (*Computation, error) {
 	log := &faultLog{trusted: true}
+	log.nowhere = rootPlace(log, nil)
 	p := rootPlace(log, n)
 	p.key = "the computation spec"
 	p.is(yson.KindMap, "a map")
@@ -114,7 +115,7 @@ func ParseComputation(n *yson.Node) (*Computation, error) {
 // forWorker returns the map under key, or nothing where a companion is reading.
 func (p *place) forWorker(key string) *place {
 	if p.log.trusted {
-		return p.child(key, nil, p.pos)
+		return p.log.nowhere
 	}
 	return p.block(key)
 }

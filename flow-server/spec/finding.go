@@ -42,7 +42,7 @@ func (f Finding) String() string {
 // Finding makes a finding at the node that path leads to from the root, or at the last node on the way that exists.
 // In a list, a path element selects the string that equals it, or the column of that name.
 func (c *Config) Finding(severity Severity, message string, path ...string) Finding {
-	p := rootPlace(nil, c.Root)
+	p := rootPlace(&faultLog{}, c.Root)
 	for _, key := range path {
 		p = p.at(key)
 	}

@@ -23,6 +23,8 @@ type faultLog struct {
 	unreadable map[*yson.Node]bool
 	// trusted marks a spec that a worker has accepted: only a value of the wrong type is a fault.
 	trusted bool
+	// nowhere stands for every absent value of a trusted spec, which saves most of the allocations.
+	nowhere *place
 }
 
 // place is a spot in a config, where a value is read and a fault is reported. The value may be absent.
@@ -82,10 +84,12 @@ func (p *place) find(key string) (*yson.Node, yson.Position) {
 
 // at returns the place under key.
 func (p *place) at(key string) *place {
-	if p.log != nil && !p.log.trusted {
-		p.asked = append(p.asked, key)
-	}
 	node, pos := p.find(key)
+	if !p.log.trusted {
+		p.asked = append(p.asked, key)
+	} else if node == nil {
+		return p.log.nowhere
+	}
 	return p.child(key, node, pos)
 }
 

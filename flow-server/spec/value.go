@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/table"
 )
 
 // describe names a value in a message.
@@ -168,49 +167,6 @@ func (p *place) set() []string {
 		seen[name] = true
 		return repeat
 	})
-}
-
-// schema reads a table schema. The result is nil if it is absent or refused.
-func (p *place) schema() *table.Schema {
-	if !p.is(yson.KindList, "a list of columns") {
-		return nil
-	}
-	schema, err := table.SchemaFromNode(p.node)
-	if err == nil {
-		return schema
-	}
-	faults := []error{err}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		faults = joined.Unwrap()
-	}
-	for _, fault := range faults {
-		at := p.child(p.key, nil, p.pos)
-		hint := ""
-		if column, ok := errors.AsType[*table.SchemaError](fault); ok {
-			at.pos = column.Pos
-			if !strings.Contains(column.Message, "; ") { // it may have a hint of its own
-				hint = suggestType(p.at(column.Column).node, column.Pos)
-			}
-		}
-		at.errorf("%s: %s%s", p.key, fault, hint)
-	}
-	p.markUnreadable()
-	return nil
-}
-
-// suggestType suggests a name for the type of a column, if that is what stands at pos.
-func suggestType(column *yson.Node, pos yson.Position) string {
-	typed := column.Get("type")
-	if typed == nil || typed.Pos != pos {
-		return ""
-	}
-	names := []string{"boolean", "any"}
-	for kind := table.Int8; kind < table.Any; kind++ {
-		if kind != table.Bool {
-			names = append(names, kind.String())
-		}
-	}
-	return Suggest(typed.Text, names)
 }
 
 // mapOf reads a map whose keys are names of the given sort. The result is nil if the map is absent or empty.
