@@ -4,9 +4,10 @@ package main
 
 import (
 	"github.com/flowgo/flowgo/examples/reference/reference"
+	"github.com/flowgo/flowgo/flow-http/flowhttp"
 	"github.com/flowgo/flowgo/flow-server/server"
 )
 
 func main() {
-	server.Main(reference.Words, reference.Events, reference.Commands)
+	server.Main(reference.Words, reference.Events, reference.Commands, reference.Fetch, flowhttp.Module())
 }
