@@ -173,3 +173,31 @@ func FuzzExecute(f *testing.F) {
 		}
 	})
 }
+
+// open takes its parameters whole.
+type open struct {
+	rc *flow.ResourceContext[*yson.Node, map[string]any]
+}
+
+func (*open) Unload(context.Context) error { return nil }
+
+func (o *open) Load(_ context.Context, rc *flow.ResourceContext[*yson.Node, map[string]any]) error {
+	o.rc = rc
+	return nil
+}
+
+func TestUntypedParametersTakeEveryKey(t *testing.T) {
+	var o open
+	w := newWorld(t, flow.ResourceClassOf(func() *open { return &o }))
+	w.load(named("a").of("open").at(0, "colour=red"))
+	if !o.rc.Static.Equal(parse(t, "{companion_resource_class=open;label=a}")) || o.rc.Dynamic["colour"] != "red" || strings.Contains(w.log.String(), "unknown") {
+		t.Errorf("got %+v and %v, with the log %s", o.rc.Static, o.rc.Dynamic, &w.log)
+	}
+}
+
+func TestParameterErrorsQuoteNoValue(t *testing.T) {
+	w := newWorld(t, flow.ResourceClassOf(func() *pool { return &pool{} }))
+	if text := w.send(named("a").of("pool").with("size=hunter2;timeout=hunter2").init(), failed); strings.Contains(text, "hunter2") {
+		t.Errorf("got %s", text)
+	}
+}

@@ -102,7 +102,7 @@ func (e *entry) become(next incarnation, metadata driver.Metadata) {
 // outdated reports whether a dependency has been rebuilt under the reference that it had before.
 func (e *entry) outdated(current *instance) bool {
 	for i, held := range current.dependencies {
-		if _, p := e.store.resolve(&e.applied.dependencies[i]); p != nil && p.instance != held {
+		if p := e.store.find(held.id).resolve(&e.applied.dependencies[i]); p != nil && p.instance != held {
 			return true
 		}
 	}

@@ -47,14 +47,16 @@ func (e *entry) prepare(want *desired) (*instance, error) {
 	if err := errors.Join(staticErr, dynamicErr); err != nil {
 		return nil, err
 	}
-	if miss := s.acquire(&next.dependencies, want.dependencies); miss != nil {
+	var dependencies Lease
+	if miss := s.acquire(&dependencies, want.dependencies); miss != nil {
 		return nil, fmt.Errorf("%w: dependency %q is not in service as incarnation %v at configuration %d",
 			errNotInitialized, miss.ID, miss.Incarnation, miss.Generation)
 	}
+	next.dependencies = dependencies.held
 	next.context.Static, next.context.Dynamic = static, dynamic
 	next.context.Dependencies = make(map[string]any, len(want.dependencies))
 	for i, ref := range want.dependencies {
-		next.context.Dependencies[ref.Alias] = next.dependencies[i].value
+		next.context.Dependencies[ref.Alias] = dependencies.Value(i)
 	}
 	next.leases = s.services.Metrics.Leases(e.id)
 	next.holders.Store(1)

@@ -15,7 +15,11 @@ type Reference struct {
 }
 
 // Lease keeps instances from unloading. The zero value is empty, and a released one can be used again.
-type Lease struct{ held holds }
+type Lease struct {
+	held holds
+	// entries spare the next use of the lease its look-ups. They pin no instance that has left service.
+	entries []*entry
+}
 
 // holds are instances whose count of holders includes this list.
 type holds []*instance
@@ -23,7 +27,7 @@ type holds []*instance
 // Acquire fills an empty lease with the instances behind refs, or leaves it empty and returns false
 // if one of them is not in service at exactly that incarnation and generation. It takes no lock.
 func (s *Store) Acquire(lease *Lease, refs []Reference) bool {
-	if s.acquire(&lease.held, refs) != nil {
+	if s.acquire(lease, refs) != nil {
 		return false
 	}
 	for _, held := range lease.held {
@@ -32,35 +36,48 @@ func (s *Store) Acquire(lease *Lease, refs []Reference) bool {
 	return true
 }
 
-// acquire fills an empty list, or leaves it empty and returns the first reference that does not resolve.
-func (s *Store) acquire(held *holds, refs []Reference) *Reference {
+// acquire returns the first reference that does not resolve.
+func (s *Store) acquire(lease *Lease, refs []Reference) *Reference {
+	for len(lease.entries) < len(refs) {
+		lease.entries = append(lease.entries, nil)
+	}
 	for i := range refs {
-		e, p := s.resolve(&refs[i])
-		if p != nil {
-			p.instance.holders.Add(1)
-			*held = append(*held, p.instance)
+		e := lease.entries[i]
+		if e == nil || e.store != s || e.id != refs[i].ID {
+			e = s.find(refs[i].ID)
+			lease.entries[i] = e
 		}
-		// The hold counts only if the instance was still published after it was taken.
-		if p == nil || e.ready.Load() != p {
-			held.release(nil)
-			held.reset()
+		if p := e.resolve(&refs[i]); p == nil || !lease.take(e, p) {
+			lease.empty()
 			return &refs[i]
 		}
 	}
 	return nil
 }
 
-// resolve returns a nil publication on a miss.
-func (s *Store) resolve(ref *Reference) (*entry, *publication) {
-	found, ok := s.entries.Load(ref.ID)
-	if !ok || s.closed.Load() {
-		return nil, nil
+// take adds a hold, which is good only if the instance is still published afterwards.
+func (l *Lease) take(e *entry, p *publication) bool {
+	p.instance.holders.Add(1)
+	l.held = append(l.held, p.instance)
+	return e.ready.Load() == p
+}
+
+// find returns nil for an id that no command has named.
+func (s *Store) find(id string) *entry {
+	found, _ := s.entries.Load(id)
+	e, _ := found.(*entry)
+	return e
+}
+
+// resolve returns nil on a miss, as it does for a nil entry.
+func (e *entry) resolve(ref *Reference) *publication {
+	if e == nil || e.store.closed.Load() {
+		return nil
 	}
-	e := found.(*entry)
 	if p := e.ready.Load(); p != nil && p.incarnation == ref.Incarnation && p.generation == ref.Generation {
-		return e, p
+		return p
 	}
-	return nil, nil
+	return nil
 }
 
 // Value returns the user's object for the i-th reference.
@@ -75,17 +92,17 @@ func (l *Lease) Release() {
 	for _, held := range l.held {
 		held.leases.Released()
 	}
-	l.held.release(nil)
-	l.held.reset()
+	l.empty()
 }
 
-func (h *holds) release(metadata driver.Metadata) {
-	for _, held := range *h {
+func (l *Lease) empty() {
+	l.held.release(nil)
+	clear(l.held)
+	l.held = l.held[:0]
+}
+
+func (h holds) release(metadata driver.Metadata) {
+	for _, held := range h {
 		held.release(metadata)
 	}
-}
-
-func (h *holds) reset() {
-	clear(*h)
-	*h = (*h)[:0]
 }

@@ -33,6 +33,34 @@ func TestReusedLeaseDoesNotAllocate(t *testing.T) {
 	}
 }
 
+func TestLeaseCanBeReusedForOtherResourcesAndStores(t *testing.T) {
+	first, second := newWorld(t), newWorld(t)
+	a, b := named("a"), named("b")
+	first.load(a, b)
+	second.load(b.at(0, "value=2"))
+	var lease resource.Lease
+	for _, use := range []struct {
+		world *world
+		proxy proxy
+		want  string
+	}{{first, a, "a=0"}, {first, b, "b=0"}, {second, b, "b=2"}} {
+		if !use.world.store.Acquire(&lease, references(use.proxy)) || fmt.Sprint(lease.Value(0)) != use.want {
+			t.Errorf("did not get %s", use.want)
+		}
+		lease.Release()
+	}
+}
+
+func TestAcquisitionOvertakenByAnUnloadMisses(t *testing.T) {
+	w := newWorld(t)
+	a := named("a")
+	w.load(a)
+	if w.store.AcquireAcross(a.reference(), func() { w.unload(a) }) {
+		t.Error("an unloaded instance was leased")
+	}
+	w.hooks("load a", "unload a")
+}
+
 func BenchmarkAcquire(b *testing.B) {
 	for _, n := range []int{1, 10, 100, 1000} {
 		b.Run(fmt.Sprint("resources=", n), func(b *testing.B) {
