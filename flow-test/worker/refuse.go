@@ -88,12 +88,12 @@ func refuseConnectors(f *faults, place string, c *spec.Computation) {
 // refuseShape reports the combinations that no worker can run.
 func refuseShape(f *faults, place string, c *spec.Computation) {
 	for problem, found := range sorted(map[string]bool{
-		"a passthrough needs exactly one output stream":                c.Class.IsPassthrough() && len(c.Outputs) != 1,
-		"a source computation cannot have input streams":               c.Class.IsSource() && len(c.Inputs) > 0,
-		"only a source computation can have source streams":            !c.Class.IsSource() && len(c.Sources) > 0,
-		"only a transform in a companion can have key visitors":        c.Class != spec.Transform && len(c.Visitors) > 0,
-		"only a transform in a companion can have a state manager":     c.Class.IsSource() && len(c.Managers) > 0,
-		"a computation with input streams needs a group_by_schema key": len(c.Inputs) > 0 && len(c.GroupBy.Columns) == 0,
+		"a passthrough needs exactly one output stream":         c.Class.IsPassthrough() && len(c.Outputs) != 1,
+		"a source computation cannot have input streams":        c.Class.IsSource() && len(c.Inputs) > 0,
+		"only a source computation can have source streams":     !c.Class.IsSource() && len(c.Sources) > 0,
+		"only a transform in a companion can have key visitors": c.Class != spec.Transform && len(c.Visitors) > 0,
+		"a source computation cannot have a state manager":      c.Class.IsSource() && len(c.Managers) > 0,
+		"input streams and key visitors need a group_by_schema": len(c.Inputs)+len(c.Visitors) > 0 && len(c.GroupBy.Columns) == 0,
 	}) {
 		if found {
 			f.addf("%s: %s", place, problem)

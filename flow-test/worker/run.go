@@ -43,9 +43,10 @@ type feed struct {
 	chunks    chan []Row
 	err       error // why chunks was closed
 
-	rest  []Row
-	ended bool
-	quiet bool // a live input that gave nothing last time
+	rest    []Row
+	ended   bool
+	starved bool // a live input left the last batch unfilled
+	quiet   bool // it gave nothing at all, so the next batch does not wait for it
 }
 
 // Run feeds the inputs and then does [Worker.Finish]. Static tables are read first, then all other inputs
@@ -149,60 +150,65 @@ func (f *feed) fill(rows int, stop <-chan struct{}, wake chan<- struct{}) {
 	}
 }
 
-// take appends the rows of one batch. It reports whether a live input left the batch unfilled.
-func (f *feed) take(ctx context.Context, rows []Row, limit *spec.Dynamic) (_ []Row, starved bool, err error) {
+// take appends the rows of one batch, or fewer if a live input has no more for now.
+func (f *feed) take(ctx context.Context, rows []Row, limit *spec.Dynamic) ([]Row, error) {
 	var patience <-chan time.Time
-	if f.Live && f.quiet && len(f.chunks) == 0 {
-		patience = time.After(0)
-	} else if f.Live {
+	if f.Live {
 		patience = time.After(livePatience)
 	}
+	f.starved = false
 	for size := 0; len(rows) < limit.MaxRows && size < limit.MaxBytes; {
 		if len(f.rest) > 0 {
 			rows, size, f.rest = append(rows, f.rest[0]), size+len(f.rest[0].Data), f.rest[1:]
 			continue
 		}
-		var open bool
+		open := true
 		select {
 		case f.rest, open = <-f.chunks:
-		case <-patience:
-			f.quiet = len(rows) == 0
-			return rows, true, nil
-		case <-ctx.Done():
-			return nil, false, context.Cause(ctx)
+		default:
+			if f.starved = f.quiet && len(rows) == 0; f.starved {
+				return nil, nil
+			}
+			select {
+			case f.rest, open = <-f.chunks:
+			case <-patience:
+				f.starved, f.quiet = true, len(rows) == 0
+				return rows, nil
+			case <-ctx.Done():
+				return nil, context.Cause(ctx)
+			}
 		}
-		if !open && !errors.Is(f.err, io.EOF) {
-			return nil, false, f.err
+		if f.quiet = false; open {
+			continue
 		}
-		if !open {
-			// The end is a step of its own, wherever in a batch it falls.
-			f.ended = len(rows) == 0
-			break
+		if !errors.Is(f.err, io.EOF) {
+			return nil, f.err
 		}
+		// The end is a step of its own, wherever in a batch it falls.
+		f.ended = len(rows) == 0
+		break
 	}
-	f.quiet = false
-	return rows, false, nil
+	return rows, nil
 }
 
 func (w *Worker) consumeInTurn(ctx context.Context, feeds []*feed, wake <-chan struct{}) error {
 	var rows []Row
 	var waited time.Duration
 	for len(feeds) > 0 {
-		began, anyStarved := time.Now(), false
+		began := time.Now()
 		for _, f := range feeds {
-			var starved bool
 			var err error
-			if rows, starved, err = f.take(ctx, rows[:0], w.batchLimits(f.stream)); err != nil {
+			if rows, err = f.take(ctx, rows[:0], w.batchLimits(f.stream)); err != nil {
 				return err
 			}
-			anyStarved = anyStarved || starved
 			if err := w.do(ctx, func() error { return w.accept(f, rows, feeds) }); err != nil {
 				return err
 			}
 		}
 		feeds = slices.DeleteFunc(feeds, func(f *feed) bool { return f.ended })
+		idle := len(feeds) > 0 && !slices.ContainsFunc(feeds, func(f *feed) bool { return !f.starved })
 		err := w.do(ctx, func() error {
-			if err := w.advanceClock(ctx, w.now+seconds(waited)); err != nil || !anyStarved || w.options.OnIdle == nil {
+			if err := w.advanceClock(ctx, w.now+seconds(waited)); err != nil || !idle || w.options.OnIdle == nil {
 				return err
 			}
 			return w.options.OnIdle()
@@ -210,15 +216,15 @@ func (w *Worker) consumeInTurn(ctx context.Context, feeds []*feed, wake <-chan s
 		if err != nil {
 			return err
 		}
-		waited %= time.Second
-		if len(feeds) > 0 && !slices.ContainsFunc(feeds, func(f *feed) bool { return !f.quiet }) {
-			select {
-			case <-wake:
-			case <-time.After(time.Second - waited):
-			case <-ctx.Done():
-			}
-			waited += time.Since(began)
+		if waited %= time.Second; !idle {
+			continue
 		}
+		select {
+		case <-wake:
+		case <-time.After(time.Second - waited):
+		case <-ctx.Done():
+		}
+		waited += time.Since(began)
 	}
 	return nil
 }

@@ -106,7 +106,7 @@ func (w *Worker) updateWatermarks() {
 			event = min(event, s.inherit(w.now))
 		}
 		if s.visitor != nil {
-			s.complete = s.visitor.done
+			s.drained, s.complete = w.endedAt != 0, s.visitor.done
 		}
 		s.event = max(s.event, event)
 	}
