@@ -1,0 +1,207 @@
+package flowtest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/spec"
+)
+
+// Alone starts one computation or function without a config file. The code may also hold resource
+// classes and modules. The spec follows from what the set-up declares:
+//
+//   - The class is a transform, or a transform source, unless [Swift] is given. There is one partition.
+//   - An input that names no stream reads "input".
+//   - A state is external if its name starts with a slash, else internal.
+//   - Timers follow event time. OnVisit gets a key visitor named "visit".
+//   - A resource's id is its alias. It is a [Fake], or of the code's only class with the type that is asked for.
+//
+// [Spec] changes any of that.
+func Alone(t TB, code flow.Component, options ...Option) *Pipeline {
+	t.Helper()
+	registry, s := registryOf(code), newSettings(options)
+	config, err := deriveConfig(registry, s)
+	must(t, err)
+	s.only = append(s.only, registry.Computations[0].ID)
+	return start(t, config, registry, s)
+}
+
+// object is a YSON map of a config in the making.
+type object = map[string]any
+
+var onWorker = object{"worker": true, "controller": false}
+
+func deriveConfig(code *driver.Registry, s *settings) (*spec.Config, error) {
+	hosted, err := soleComputation(code)
+	if err != nil {
+		return nil, err
+	}
+	d, err := declare(hosted, s.edits)
+	if err != nil {
+		return nil, err
+	}
+	resources, required, err := d.resourceSpecs(code.ResourceClasses, s.fakes)
+	if err != nil {
+		return nil, err
+	}
+	computation := d.commonSpec()
+	computation["required_resource_ids"] = required
+	computations, dynamic := object{d.id: computation}, object{}
+	if hosted.Source {
+		computation["computation_class_name"] = map[bool]spec.Class{false: spec.TransformSource, true: spec.SwiftSource}[s.swift]
+		computation["source_streams"] = queues(d.Inputs()...)
+	} else {
+		computation["computation_class_name"] = map[bool]spec.Class{false: spec.Transform, true: spec.SwiftMap}[s.swift]
+		computation["input_stream_ids"] = d.Inputs()
+		dynamic[d.id] = object{"parameters": object{"desired_partition_count": 1}}
+		// The check wants a producer for each input. These never run.
+		for _, input := range d.Inputs() {
+			computations["producer-of-"+input] = object{
+				"computation_class_name": spec.SwiftPassthroughSource,
+				"source_streams":         queues("queue-of-" + input),
+				"output_stream_ids":      []string{input},
+			}
+		}
+	}
+	if err := d.addKey(computation, hosted.Source, s); err != nil {
+		return nil, err
+	}
+	text, err := yson.Marshal(object{
+		"spec":         object{"computations": computations, "resources": resources},
+		"dynamic_spec": object{"computations": dynamic},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return spec.Parse("", text)
+}
+
+// soleComputation returns the code's one computation, after giving it the code's one function if it needs it.
+func soleComputation(code *driver.Registry) (driver.Computation, error) {
+	if len(code.Functions) == 1 {
+		function := code.Functions[0]
+		if len(code.Computations) == 0 {
+			code.Computations = []driver.Computation{{ID: function.Name, Site: function.Site}}
+		}
+		if code.Computations[0].Setup == nil {
+			code.Computations[0].Setup = function.Setup
+		}
+	}
+	if len(code.Computations) != 1 || code.Computations[0].Setup == nil {
+		return driver.Computation{}, fmt.Errorf("flowtest.Alone takes one computation or function, but the code has %d and %d; "+
+			"to pick from a whole pipeline, give flowtest.New the option Only", len(code.Computations), len(code.Functions))
+	}
+	return code.Computations[0], nil
+}
+
+func declare(hosted driver.Computation, edits []edit) (*declarations, error) {
+	d := newDeclarations(hosted.ID)
+	for _, edit := range edits {
+		entry := d.static
+		if edit.dynamic {
+			entry = d.dynamic
+		}
+		if edit.id == d.id {
+			if err := edit.applyTo(entry); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err := hosted.Setup(d); err != nil {
+		return nil, fmt.Errorf("setting up %q: %w", d.id, err)
+	}
+	return d, nil
+}
+
+// commonSpec returns the keys that do not depend on the class. Every output and timer may derive
+// from every input, timer and visit, as far as that makes no cycle.
+func (d *declarations) commonSpec() object {
+	internal, managers, joiners := []string{}, object{}, object{}
+	for _, name := range slices.Sorted(maps.Keys(d.states)) {
+		if strings.HasPrefix(name, "/") {
+			managers[name] = object{}
+		} else {
+			internal = append(internal, name)
+		}
+	}
+	for name := range d.joined {
+		joiners[name] = object{}
+	}
+	timers, visitors, dependencies, parents := object{}, object{}, object{}, d.Inputs()
+	if d.visits {
+		visitor := object{}
+		if len(managers) > 0 {
+			visitor = object{"external_names": slices.Sorted(maps.Keys(managers)), "names": slashed(internal)}
+		}
+		visitors["visit"], parents = visitor, append(parents, "visit")
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.timers)) {
+		parents = append(parents, name)
+		timers[name], dependencies[name] = object{"streams": d.Inputs()}, parents
+	}
+	for name := range d.outputs {
+		dependencies[name] = parents
+	}
+	computation := object{
+		"output_stream_ids":           slices.Sorted(maps.Keys(d.outputs)),
+		"external_state_managers":     managers,
+		"external_state_joiners":      joiners,
+		"timer_streams":               timers,
+		"key_visitor_streams":         visitors,
+		"streams_dependency":          dependencies,
+		"allow_timer_self_dependency": true,
+	}
+	if len(internal) > 0 {
+		computation["parameters"] = object{"internal_states": internal}
+	}
+	return computation
+}
+
+func slashed(names []string) []string {
+	with := make([]string, len(names))
+	for i, name := range names {
+		with[i] = "/" + name
+	}
+	return with
+}
+
+func queues(names ...string) object {
+	sources := object{}
+	for _, name := range names {
+		sources[name] = object{"source_class_name": spec.QueueSource}
+	}
+	return sources
+}
+
+// resourceSpecs returns the spec's resources, and the computation's requirement of them.
+func (d *declarations) resourceSpecs(classes []driver.ResourceClass, fakes map[string]any) (resources, required object, err error) {
+	resources = object{spec.ManagerAlias: object{"resource_class_name": spec.CompanionManager}}
+	required = object{spec.ManagerAlias: onWorker}
+	for _, alias := range slices.Sorted(maps.Keys(d.resources)) {
+		var fitting []string
+		for _, class := range classes {
+			if class.Type.AssignableTo(d.resources[alias]) {
+				fitting = append(fitting, class.Name)
+			}
+		}
+		if _, faked := fakes[alias]; faked {
+			fitting = []string{alias}
+		}
+		if len(fitting) != 1 {
+			return nil, nil, fmt.Errorf("the resource %q needs one class that gives a %v, but the code has %d; bundle one, or add the option flowtest.Fake(%[1]q, value)",
+				alias, d.resources[alias], len(fitting))
+		}
+		required[alias] = onWorker
+		resources[alias] = object{
+			"resource_class_name": spec.CompanionResource,
+			"parameters":          object{"companion_resource_class": fitting[0]},
+			"dependencies":        object{spec.ManagerAlias: onWorker},
+		}
+	}
+	return resources, required, nil
+}

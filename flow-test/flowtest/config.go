@@ -1,0 +1,144 @@
+package flowtest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/spec"
+)
+
+// apply changes the pipeline's config and code as the options say.
+func (s *settings) apply(p *Pipeline) (err error) {
+	if p.config.File != "" && (s.keyBy != nil || s.swift) {
+		return errors.New("KeyBy and Swift are for flowtest.Alone; change a config with flowtest.Spec")
+	}
+	for _, id := range s.only {
+		if _, err := resolve("computation", id, p.config.Computations); err != nil {
+			return err
+		}
+	}
+	for _, edit := range s.edits {
+		if p.config, err = edit.apply(p.config); err != nil {
+			return err
+		}
+	}
+	root := p.config.Root.Clone()
+	if s.handler != nil {
+		fakeHTTP(p.code, s.handler)
+	}
+	err = errors.Join(fakeResources(p.config, root, p.code, s.fakes), s.declareStreams(p.config, root))
+	p.config = spec.FromNode(p.config.File, root)
+	return err
+}
+
+// computations returns those that run.
+func (p *Pipeline) computations() map[string]*spec.Computation {
+	running := maps.Clone(p.config.Computations)
+	maps.DeleteFunc(running, func(id string, _ *spec.Computation) bool { return !p.runs(id) })
+	return running
+}
+
+func (p *Pipeline) runs(id string) bool { return p.only == nil || slices.Contains(p.only, id) }
+
+// running returns a config without the computations that do not run.
+func (p *Pipeline) running(config *spec.Config) *spec.Config {
+	root := config.Root.Clone()
+	for id := range config.Computations {
+		if !p.runs(id) {
+			mapAt(root, "spec", "computations").Delete(id)
+			mapAt(root, "dynamic_spec", "computations").Delete(id)
+		}
+	}
+	return spec.FromNode(config.File, root)
+}
+
+// edit is a change to one computation or resource.
+type edit struct {
+	id      string
+	dynamic bool
+	// parameters is set if text holds parameters, each of which replaces the old one whole.
+	parameters bool
+	text       string
+}
+
+// apply returns a changed copy of a config.
+func (e edit) apply(config *spec.Config) (*spec.Config, error) {
+	sections := map[string]string{}
+	for id := range config.Resources {
+		sections[id] = "resources"
+	}
+	for id := range config.Computations {
+		sections[id] = "computations"
+	}
+	if _, err := resolve("computation or resource", e.id, sections); err != nil {
+		return nil, err
+	}
+	root, part := config.Root.Clone(), "spec"
+	if e.dynamic {
+		part = "dynamic_spec"
+	}
+	if err := e.applyTo(mapAt(root, part, sections[e.id], e.id)); err != nil {
+		return nil, err
+	}
+	return spec.FromNode(config.File, root), nil
+}
+
+func (e edit) applyTo(entry *yson.Node) error {
+	change, err := yson.Parse([]byte(e.text))
+	if err == nil && change.Kind != yson.KindMap {
+		err = errors.New("want a YSON map, such as {limit = 10}")
+	}
+	if err != nil {
+		return fmt.Errorf("changing %q with %#q: %w", e.id, e.text, err)
+	}
+	relocate(change, entry.Pos)
+	if !e.parameters {
+		merge(entry, change)
+		return nil
+	}
+	for _, pair := range change.Pairs {
+		// A function's own parameters would hide the change.
+		section := "processing_function_parameters"
+		if entry.Get(section, pair.Key) == nil {
+			section = "parameters"
+		}
+		mapAt(entry, section).Set(pair.Key, pair.Value)
+	}
+	return nil
+}
+
+func merge(dst, src *yson.Node) {
+	for _, pair := range src.Pairs {
+		if pair.Value.Kind == yson.KindMap {
+			merge(mapAt(dst, pair.Key), pair.Value)
+		} else {
+			dst.Set(pair.Key, pair.Value)
+		}
+	}
+}
+
+// relocate makes findings about a tree point to a place in the config file.
+func relocate(n *yson.Node, pos yson.Position) {
+	n.Pos = pos
+	for _, item := range n.Items {
+		relocate(item, pos)
+	}
+	for i := range n.Pairs {
+		n.Pairs[i].Pos = pos
+		relocate(n.Pairs[i].Value, pos)
+	}
+}
+
+// mapAt returns the map at a path, making it if need be.
+func mapAt(n *yson.Node, path ...string) *yson.Node {
+	for _, key := range path {
+		if child := n.Get(key); child == nil || child.Kind != yson.KindMap {
+			n.Set(key, &yson.Node{Kind: yson.KindMap, Pos: n.Pos})
+		}
+		n = n.Get(key)
+	}
+	return n
+}

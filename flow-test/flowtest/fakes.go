@@ -1,0 +1,71 @@
+package flowtest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"reflect"
+	"slices"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/spec"
+)
+
+// fakeResources points the faked resources in root at new classes that hand out the values.
+func fakeResources(config *spec.Config, root *yson.Node, code *driver.Registry, fakes map[string]any) error {
+	hosted := map[string]bool{}
+	for id, resource := range config.Resources {
+		if resource.Class != spec.CompanionResource {
+			continue
+		}
+		hosted[id], hosted[resource.CompanionClass] = true, true
+		name := id
+		if fakes[name] == nil {
+			name = resource.CompanionClass
+		}
+		if fakes[name] == nil {
+			continue
+		}
+		entry := mapAt(root, "spec", "resources", id)
+		mapAt(entry, "parameters").Set("companion_resource_class", &yson.Node{Kind: yson.KindString, Text: "fake " + name})
+		for dependency := range resource.Dependencies {
+			if other := config.Resources[dependency]; other != nil && other.Class == spec.CompanionResource {
+				mapAt(entry, "dependencies").Delete(dependency)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(fakes)) {
+		value := fakes[name]
+		if _, err := resolve("resource or resource class", name, hosted); err != nil {
+			return err
+		}
+		if value == nil {
+			return fmt.Errorf("the fake of %q is nil", name)
+		}
+		driver.ResourceClass{Name: "fake " + name, Site: "flowtest.Fake", Type: reflect.TypeOf(value), New: func() any { return value }}.Register(code)
+	}
+	return nil
+}
+
+// fakeHTTP replaces the shared clients with one whose every connection leads to the handler.
+func fakeHTTP(code *driver.Registry, handler http.Handler) {
+	start := func(context.Context, driver.Process) (driver.Extension, error) {
+		server := httptest.NewServer(handler)
+		dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "tcp", server.Listener.Addr().String())
+		}
+		client := &http.Client{Transport: &http.Transport{DialContext: dial, DialTLSContext: dial}}
+		stop := func(context.Context) error {
+			client.CloseIdleConnections()
+			server.Close()
+			return nil
+		}
+		return driver.Extension{HTTP: client, HTTPS: client, Stop: stop}, nil
+	}
+	code.Modules = slices.DeleteFunc(code.Modules, func(module driver.Module) bool { return module.SuppliesClients })
+	driver.Module{Name: "flowtest.HTTP", Site: "flowtest.HTTP", SuppliesClients: true, Start: start}.Register(code)
+}

@@ -1,0 +1,107 @@
+package flowtest
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-test/worker"
+)
+
+// addKey gives a derived spec its group_by_schema. A source has none, and joins by the key instead.
+func (d *declarations) addKey(computation object, isSource bool, s *settings) error {
+	if d.static.Get("group_by_schema") != nil || isSource && len(d.joined) == 0 {
+		return nil
+	}
+	key, err := d.keySchema(s)
+	if err != nil {
+		return err
+	}
+	if !isSource {
+		computation["group_by_schema"] = key
+		return nil
+	}
+	joiners := object{}
+	for name := range d.joined {
+		joiners[name] = object{"join_on": object{"key_schema_override": key}}
+	}
+	computation["external_state_joiners"] = joiners
+	return nil
+}
+
+func (d *declarations) keySchema(s *settings) (*table.Schema, error) {
+	common, err := d.commonColumns(s.schemas)
+	if err != nil {
+		return nil, err
+	}
+	names := s.keyBy
+	if names == nil {
+		if names, err = d.defaultKey(common); err != nil {
+			return nil, err
+		}
+	}
+	hash := table.Column{Name: "hash", Type: table.Type{Kind: table.Uint64}, Expression: "farm_hash([" + strings.Join(names, "], [") + "])"}
+	for slices.Contains(names, hash.Name) {
+		hash.Name += "_"
+	}
+	key := &table.Schema{Columns: []table.Column{hash}}
+	for _, name := range names {
+		at := common.Index(name)
+		if at < 0 {
+			return nil, fmt.Errorf("the key column %q is not among those that all inputs have, %v%s", name, common, spec.Suggest(name, common.Names()))
+		}
+		key.Columns = append(key.Columns, table.Column{Name: name, Type: table.OptionalOf(common.Columns[at].Type.Base())})
+	}
+	return key, nil
+}
+
+// defaultKey returns the columns of the declared key's struct. Where the key cannot matter, any column will do.
+func (d *declarations) defaultKey(common *table.Schema) ([]string, error) {
+	if d.key != nil {
+		if declared, err := table.Derive(d.key); err == nil {
+			return slices.DeleteFunc(declared.Names(), func(name string) bool { return name == "hash" && common.Index(name) < 0 }), nil
+		}
+	}
+	if keyed := d.key != nil || d.groupsByKey || len(d.states)+len(d.joined)+len(d.timers) > 0; !keyed {
+		for _, column := range common.Columns {
+			if slices.Contains([]table.ValueType{table.ValueString, table.ValueInt64, table.ValueUint64, table.ValueBool}, column.Type.ValueType()) {
+				return []string{column.Name}, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("%q needs a key: add the option flowtest.KeyBy with some of the columns %v", d.id, common)
+}
+
+// commonColumns returns the columns that every input with a known schema has.
+func (d *declarations) commonColumns(given []givenSchema) (*table.Schema, error) {
+	var rows []reflect.Type
+	for _, schema := range given {
+		if slices.Contains(d.Inputs(), schema.name) {
+			rows = append(rows, schema.row)
+		}
+	}
+	if rows == nil {
+		rows = slices.DeleteFunc(d.rows, func(row reflect.Type) bool {
+			return row == reflect.TypeFor[driver.Row]() || row.Kind() != reflect.Struct
+		})
+	}
+	if len(rows) == 0 {
+		return nil, explainMissingSchema(&worker.MissingSchemaError{Kind: "stream", Name: d.Inputs()[0]})
+	}
+	var common []table.Column
+	for i, row := range rows {
+		schema, err := table.Derive(row)
+		if err != nil {
+			return nil, fmt.Errorf("an input of %q: %w", d.id, err)
+		}
+		if i == 0 {
+			common = slices.Clone(schema.Columns)
+		}
+		common = slices.DeleteFunc(common, func(column table.Column) bool { return schema.Index(column.Name) < 0 })
+	}
+	return &table.Schema{Columns: common}, nil
+}

@@ -1,0 +1,87 @@
+package flowtest
+
+import (
+	"net/http"
+	"reflect"
+	"time"
+)
+
+// Option changes how [New] or [Alone] runs a pipeline. The config file itself is never written.
+type Option struct{ set func(*settings) }
+
+type settings struct {
+	edits   []edit
+	fakes   map[string]any
+	schemas []givenSchema
+	handler http.Handler
+	only    []string
+	start   time.Time
+	chaos   bool
+	seed    uint64
+	keyBy   []string
+	swift   bool
+}
+
+func newSettings(options []Option) *settings {
+	s := &settings{fakes: map[string]any{}}
+	for _, option := range options {
+		option.set(s)
+	}
+	return s
+}
+
+// Parameters sets static parameters of a computation or a resource. They are a YSON map as in a
+// config, such as `{timeout = "10s"}`; keys that it leaves out keep their values.
+func Parameters(id, parameters string) Option {
+	return edit{id: id, parameters: true, text: parameters}.option()
+}
+
+// DynamicParameters is [Parameters] for the dynamic spec. [Pipeline.Reconfigure] changes them later.
+func DynamicParameters(id, parameters string) Option {
+	return edit{id: id, dynamic: true, parameters: true, text: parameters}.option()
+}
+
+// Spec merges a YSON map into the spec of a computation or a resource, at every depth, such as
+// `{timer_streams = {retry = {time_type = current_time}}}`.
+func Spec(id, keys string) Option { return edit{id: id, text: keys}.option() }
+
+func (e edit) option() Option { return Option{func(s *settings) { s.edits = append(s.edits, e) }} }
+
+// Fake puts a ready value in place of the resource with this id, or of every resource of this
+// class. The value needs only the type that its users ask for: no hook of it runs, and its
+// dependencies are not loaded for it. For [Alone], a resource's id is its alias.
+func Fake(idOrClass string, value any) Option {
+	return Option{func(s *settings) { s.fakes[idOrClass] = value }}
+}
+
+// HTTP has a handler answer every request of the shared HTTP and HTTPS clients, whatever its host.
+// It replaces the module that supplies them, and with it their settings in the config.
+func HTTP(handler http.Handler) Option { return Option{func(s *settings) { s.handler = handler }} }
+
+// Chaos has the worker split and resend batches, drop jobs and restart the server at random, and
+// run swift batches twice to compare them. Correct code gives the same results as without it.
+func Chaos(seed uint64) Option { return Option{func(s *settings) { s.chaos, s.seed = true, seed }} }
+
+// StartAt sets the virtual clock. By default it starts on 1 January 2025 and keeps up with the
+// event times of source rows.
+func StartAt(clock time.Time) Option { return Option{func(s *settings) { s.start = clock }} }
+
+// Only has [New] run just these computations of the config. The test pushes to the streams that
+// the others would produce.
+func Only(computations ...string) Option {
+	return Option{func(s *settings) { s.only = append(s.only, computations...) }}
+}
+
+// Schema gives a stream, a source or a table the columns of the struct T, in place of those that
+// the config or the code implies. Code that uses [flow.Row] implies none. Only the table of a
+// sorted-table sink takes key columns, which must be T's first.
+func Schema[T any](name string, keyColumns ...string) Option {
+	return Option{func(s *settings) { s.schemas = append(s.schemas, givenSchema{name, reflect.TypeFor[T](), keyColumns}) }}
+}
+
+// KeyBy names the columns that [Alone] groups messages by. It is needed for state, timers and
+// per-key handlers, unless the code declares a [flow.NewKey] of a struct.
+func KeyBy(columns ...string) Option { return Option{func(s *settings) { s.keyBy = columns }} }
+
+// Swift has [Alone] run the computation as a swift map or a swift source.
+func Swift() Option { return Option{func(s *settings) { s.swift = true }} }

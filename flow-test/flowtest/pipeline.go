@@ -1,0 +1,164 @@
+// Package flowtest runs a pipeline inside go test. The embedded worker drives the production server
+// over gRPC on loopback, so a test takes the same path as a deployed companion, in milliseconds.
+//
+// [New] starts the pipeline of a config file, and [Alone] one computation without any. Every step,
+// such as [Push] or [Pipeline.AdvanceWatermark], returns when all that follows from it has happened.
+// Time is virtual and moves only when the test moves it.
+//
+// Sources, sinks, timers, visitors and states go by their names in the config. Where two
+// computations use the same name, write "computation/name".
+package flowtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-test/worker"
+)
+
+// TB is the part of [testing.TB] that this package uses.
+type TB interface {
+	Helper()
+	Cleanup(func())
+	Logf(format string, args ...any)
+	Errorf(format string, args ...any)
+	// Fatalf must not return.
+	Fatalf(format string, args ...any)
+}
+
+// Pipeline is a running pipeline. It stops when the test ends. Use it from the test's goroutine.
+//
+// If a step fails, so does the test, at its next call of this package or at its end, unless that
+// call is [Pipeline.ExpectFailure].
+type Pipeline struct {
+	t      TB
+	worker *worker.Worker
+	code   *driver.Registry
+	// config is the whole pipeline, of which the worker may run only a part.
+	config  *spec.Config
+	only    []string
+	outputs map[string]*output
+	// failure is that of the last step, until the test has heard of it.
+	failure error
+}
+
+// New checks a config file against the code, less what only a cluster needs, and starts its
+// pipeline. The code is what main gives to the server, as one [flow.Bundle].
+func New(t TB, configFile string, code flow.Component, options ...Option) *Pipeline {
+	t.Helper()
+	config, err := spec.Load(configFile)
+	must(t, err)
+	return start(t, config, registryOf(code), newSettings(options))
+}
+
+// Check fails the test with every error that would stop this config and code from running on a
+// cluster, and logs the warnings. It starts nothing.
+func Check(t TB, configFile string, code flow.Component) {
+	t.Helper()
+	config, err := spec.Load(configFile)
+	must(t, err)
+	for _, finding := range reportOn(config, spec.CheckOptions{}, code).Findings {
+		if finding.Severity == spec.SeverityWarning {
+			t.Logf("%v", finding)
+		} else {
+			t.Errorf("%v", finding)
+		}
+	}
+}
+
+// ExpectFailure fails the test unless the last step, or the start, failed with an error that holds
+// this text. After a failed batch, outputs and state can still be read, but no further step runs.
+func (p *Pipeline) ExpectFailure(text string) {
+	p.t.Helper()
+	failure := p.failure
+	p.failure = nil
+	if failure == nil {
+		p.t.Errorf("nothing failed; want a failure with %q", text)
+	} else if !strings.Contains(failure.Error(), text) {
+		p.t.Errorf("want a failure with %q, got: %v", text, failure)
+	}
+}
+
+func start(t TB, config *spec.Config, code *driver.Registry, s *settings) *Pipeline {
+	t.Helper()
+	p := &Pipeline{t: t, code: code, config: config, only: s.only}
+	must(t, s.apply(p))
+	report, err := check(p.config, code)
+	must(t, err)
+	must(t, s.addSchemas(p.config, &report))
+
+	running := p.running(p.config)
+	p.worker, err = worker.New(running, worker.Options{
+		Companion: &companion{code: code, logger: newLogger(t)},
+		Streams:   report.Streams,
+		Sources:   report.Sources,
+		Tables:    report.Tables,
+		Start:     s.start,
+		Chaos:     s.chaos,
+		Seed:      s.seed,
+		OnMessage: p.collectMessage,
+		OnSink:    p.collectSinkRow,
+	})
+	must(t, explainMissingSchema(err))
+	p.listOutputs(running)
+	t.Cleanup(p.stop)
+	p.step("starting", p.worker.Start)
+	return p
+}
+
+func (p *Pipeline) stop() {
+	p.t.Helper()
+	if err := errors.Join(p.failure, p.worker.Close(context.Background())); err != nil {
+		p.t.Errorf("%v", err)
+	}
+}
+
+// step runs the worker, and keeps a failure for ExpectFailure or the next call to find.
+func (p *Pipeline) step(doing string, run func(context.Context) error) {
+	p.t.Helper()
+	p.reportFailure()
+	if err := run(context.Background()); err != nil {
+		p.failure = fmt.Errorf("%s: %w", doing, err)
+	}
+}
+
+func (p *Pipeline) reportFailure() {
+	p.t.Helper()
+	failure := p.failure
+	p.failure = nil
+	must(p.t, failure)
+}
+
+// check returns the errors of a local check, and the schemas that the code implies.
+func check(config *spec.Config, code flow.Component) (spec.Report, error) {
+	report := reportOn(config, spec.CheckOptions{Local: true}, code)
+	var faults []error
+	for _, finding := range report.Findings {
+		switch {
+		case finding.Severity == spec.SeverityWarning:
+		case finding.File == "":
+			faults = append(faults, errors.New(finding.Message))
+		default:
+			faults = append(faults, errors.New(finding.String()))
+		}
+	}
+	return report, errors.Join(faults...)
+}
+
+func registryOf(code flow.Component) *driver.Registry {
+	registry := &driver.Registry{}
+	code.Register(registry)
+	return registry
+}
+
+func must(t TB, err error) {
+	if err != nil {
+		t.Helper()
+		t.Fatalf("%v", err)
+	}
+}

@@ -1,0 +1,196 @@
+package flowtest_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-test/flowtest"
+)
+
+func TestConfigFitsCode(t *testing.T) { flowtest.Check(t, shopConfig, shop) }
+
+func TestStreamsAndSinksAreReadApart(t *testing.T) {
+	p := flowtest.New(t, shopConfig, shop)
+	flowtest.Push(p, "reader/queue", Order{"ann", "tea"}, Order{"bob", "cake"})
+	flowtest.Expect(p, "orders", Order{"bob", "cake"}, Order{"ann", "tea"})
+	flowtest.Expect(p, "bills", Bill{"ann", 3}, Bill{"bob", 5})
+	flowtest.Expect[Bill](p, "bills")
+	flowtest.Expect(p, "archive", Bill{"bob", 5}, Bill{"ann", 3})
+}
+
+func TestMapsServeAsRows(t *testing.T) {
+	p := flowtest.New(t, shopConfig, shop)
+	flowtest.Push(p, "queue", map[string]any{"customer": "ann", "item": "tea"})
+	flowtest.Expect(p, "bills", map[string]any{"customer": "ann", "total": int64(3)})
+}
+
+func TestPresetState(t *testing.T) {
+	p := flowtest.New(t, shopConfig, shop)
+	flowtest.SetState(p, "/account", map[string]Account{"ann": {Spent: 100}, "bob": {Spent: 7}})
+	flowtest.SetState(p, "/discount", map[string]Discount{"ann": {Amount: 1}})
+	flowtest.Push(p, "queue", Order{"ann", "tea"})
+	flowtest.ExpectState(p, "/account", map[string]Account{"ann": {Spent: 102}, "bob": {Spent: 7}})
+}
+
+func TestParameters(t *testing.T) {
+	p := flowtest.New(t, shopConfig, shop, flowtest.Parameters("bill", `{fee = 10}`), flowtest.DynamicParameters("bill", `{tip = 100}`))
+	flowtest.Push(p, "queue", Order{"ann", "tea"})
+	p.Reconfigure("bill", `{tip = 200}`)
+	flowtest.Push(p, "queue", Order{"bob", "tea"})
+	p.Reconfigure("prices", `{prices = {tea = 4}}`)
+	flowtest.Push(p, "queue", Order{"eve", "tea"})
+	flowtest.Expect(p, "bills", Bill{"ann", 113}, Bill{"bob", 213}, Bill{"eve", 214})
+
+	flowtest.Push(p, "queue", Order{"eve", "cake"})
+	p.ExpectFailure(`no price for "cake"`)
+}
+
+func TestRefusedParametersLeaveTheOldOnes(t *testing.T) {
+	p := flowtest.New(t, shopConfig, shop)
+	p.Reconfigure("prices", `{prices = 1}`)
+	p.ExpectFailure("prices")
+	p.Reconfigure("bill", `{tip = 10}`)
+	flowtest.Push(p, "queue", Order{"ann", "tea"})
+	flowtest.Expect(p, "bills", Bill{"ann", 13})
+}
+
+func TestFailedBatchCommitsNothing(t *testing.T) {
+	p := flowtest.New(t, shopConfig, shop)
+	flowtest.Push(p, "queue", Order{"ann", "tea"}, Order{"ann", "caviar"})
+	p.ExpectFailure(`no price for "caviar"`)
+	flowtest.Expect[Bill](p, "bills")
+	flowtest.ExpectState(p, "/account", map[string]Account{})
+}
+
+func TestFailedLoad(t *testing.T) {
+	flowtest.New(t, shopConfig, shop, flowtest.Parameters("database", `{down = %true}`)).ExpectFailure("the database is down")
+}
+
+func TestFakeNeedsNeitherItsClassNorItsDependencies(t *testing.T) {
+	for _, name := range []string{"prices", "PriceList"} {
+		code := flow.Bundle(bill, flow.ResourceClassOf(func() *Database { return &Database{} }))
+		p := flowtest.New(t, shopConfig, code, flowtest.Parameters("database", `{down = %true}`), flowtest.Fake(name, fixedPrices{"tea": 1}))
+		flowtest.Push(p, "queue", Order{"ann", "tea"})
+		p.Restart()
+		flowtest.Push(p, "queue", Order{"ann", "tea"})
+		flowtest.ExpectInOrder(p, "bills", Bill{"ann", 1}, Bill{"ann", 2})
+	}
+}
+
+func TestOnlyRunsPartOfTheConfig(t *testing.T) {
+	p := flowtest.New(t, shopConfig, shop, flowtest.Only("bill"))
+	flowtest.PushAt(p, "orders", time.Unix(100, 0), Order{"ann", "tea"})
+	messages := flowtest.TakeMessages[Bill](p, "bills")
+	if len(messages) != 1 || messages[0].Value != (Bill{"ann", 3}) || messages[0].EventTime.Unix() != 100 || messages[0].ID == "" {
+		t.Errorf("got %+v, want one bill of 3 with an id, at second 100", messages)
+	}
+}
+
+func TestSortedTableSink(t *testing.T) {
+	p := flowtest.New(t, shopConfig, shop, flowtest.Schema[Bill]("latest", "customer"), flowtest.Spec("bill", `{sinks = {latest = {
+		sink_class_name = "NYT::NFlow::NSortedDynamicTable::TSyncSink"; input_stream_ids = [bills]}}}`))
+	flowtest.Push(p, "queue", Order{"ann", "tea"}, Order{"ann", "cake"})
+	flowtest.ExpectState(p, "latest", map[string]int64{"ann": 8})
+}
+
+func TestChaosKeepsTheResult(t *testing.T) {
+	for seed := range uint64(3) {
+		p := flowtest.New(t, shopConfig, shop, flowtest.Chaos(seed))
+		want := map[string]Account{}
+		for i := range 10 {
+			customer := fmt.Sprint("customer", i)
+			flowtest.Push(p, "queue", Order{customer, "tea"}, Order{customer, "cake"})
+			flowtest.ExpectInOrder(p, "bills", Bill{customer, 3}, Bill{customer, 8})
+			want[customer] = Account{8}
+		}
+		flowtest.ExpectState(p, "/account", want)
+	}
+}
+
+func TestFailuresSayWhatIsWrong(t *testing.T) {
+	onShop := func(steps func(*flowtest.Pipeline)) func(flowtest.TB) {
+		return func(t flowtest.TB) { steps(flowtest.New(t, shopConfig, shop)) }
+	}
+	afterTea := func(steps func(*flowtest.Pipeline)) func(flowtest.TB) {
+		return onShop(func(p *flowtest.Pipeline) {
+			flowtest.Push(p, "queue", Order{"ann", "tea"}, Order{"ann", "tea"})
+			steps(p)
+		})
+	}
+	with := func(option flowtest.Option) func(flowtest.TB) {
+		return func(t flowtest.TB) { flowtest.New(t, shopConfig, shop, option) }
+	}
+	for name, c := range map[string]struct {
+		test func(flowtest.TB)
+		want []string
+	}{
+		"wrong row": {afterTea(func(p *flowtest.Pipeline) { flowtest.Expect(p, "bills", Bill{"ann", 6}, Bill{"ann", 4}) }), []string{"rows of bills (-want +got)", "4", "3"}},
+		"extra row": {afterTea(func(p *flowtest.Pipeline) { flowtest.Expect(p, "bills", Bill{"ann", 3}) }), []string{"Total: 6"}},
+		"missing row": {afterTea(func(p *flowtest.Pipeline) {
+			flowtest.Expect(p, "bills", Bill{"ann", 3}, Bill{"ann", 3}, Bill{"ann", 6})
+		}), []string{"Total: 3"}},
+		"wrong order": {afterTea(func(p *flowtest.Pipeline) { flowtest.ExpectInOrder(p, "bills", Bill{"ann", 6}, Bill{"ann", 3}) }), []string{"rows of bills"}},
+		"wrong state": {afterTea(func(p *flowtest.Pipeline) { flowtest.ExpectState(p, "account", map[string]Account{"ann": {1}}) }), []string{"state account", "Spent: 6"}},
+		"no failure":  {afterTea(func(p *flowtest.Pipeline) { p.ExpectFailure("boom") }), []string{"nothing failed"}},
+
+		"failure at the end": {onShop(func(p *flowtest.Pipeline) { flowtest.Push(p, "queue", Order{"ann", "gin"}) }), []string{"pushing to reader/queue", "no price"}},
+		"failure at the next call": {onShop(func(p *flowtest.Pipeline) {
+			flowtest.Push(p, "queue", Order{"ann", "gin"})
+			flowtest.Take[Bill](p, "bills")
+			p.ExpectFailure("no price")
+		}), []string{"no price"}},
+		"other failure": {onShop(func(p *flowtest.Pipeline) {
+			flowtest.Push(p, "queue", Order{"ann", "gin"})
+			p.ExpectFailure("boom")
+		}), []string{"boom", "no price"}},
+		"unknown output":    {onShop(func(p *flowtest.Pipeline) { flowtest.Expect[Bill](p, "bils") }), []string{`did you mean "bills"`}},
+		"produced stream":   {onShop(func(p *flowtest.Pipeline) { flowtest.Push(p, "orders", Order{}) }), []string{"reader/queue"}},
+		"wrong input type":  {onShop(func(p *flowtest.Pipeline) { flowtest.Push(p, "queue", Bill{}) }), []string{"row 1", "total"}},
+		"wrong output type": {onShop(func(p *flowtest.Pipeline) { flowtest.Expect[Order](p, "bills") }), []string{"Order does not fit bills", "item"}},
+		"wrong key type":    {onShop(func(p *flowtest.Pipeline) { flowtest.SetState(p, "account", map[int]Account{1: {1}}) }), []string{"key 1", "customer"}},
+
+		"unknown fake":    {with(flowtest.Fake("price", 1)), []string{`did you mean "prices"`}},
+		"nil fake":        {with(flowtest.Fake("prices", nil)), []string{"is nil"}},
+		"unknown id":      {with(flowtest.Parameters("bil", "{}")), []string{`did you mean "bill"`}},
+		"no map":          {with(flowtest.Parameters("bill", "[]")), []string{"want a YSON map"}},
+		"unknown part":    {with(flowtest.Only("bil")), []string{`did you mean "bill"`}},
+		"unknown schema":  {with(flowtest.Schema[Order]("queu")), []string{`did you mean "queue"`}},
+		"option of Alone": {with(flowtest.KeyBy("item")), []string{"flowtest.Alone"}},
+		"no file":         {func(t flowtest.TB) { flowtest.New(t, "absent.yson", shop) }, []string{"absent.yson"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := failuresOf(c.test)
+			t.Log(got)
+			for _, want := range c.want {
+				if !strings.Contains(got, want) {
+					t.Errorf("the failure lacks %q", want)
+				}
+			}
+		})
+	}
+}
+
+// BenchmarkCase times a whole test: the check, the start, a push, a comparison and the stop.
+func BenchmarkCase(b *testing.B) {
+	for _, count := range []int{1, 1000, 10000} {
+		orders, bills := make([]Order, count), make([]Bill, count)
+		for i := range count {
+			customer := fmt.Sprint("customer", i)
+			orders[i], bills[i] = Order{customer, "tea"}, Bill{customer, 3}
+		}
+		b.Run(fmt.Sprint("rows=", count), func(b *testing.B) {
+			for b.Loop() {
+				if failures := failuresOf(func(t flowtest.TB) {
+					p := flowtest.New(t, shopConfig, shop)
+					flowtest.Push(p, "queue", orders...)
+					flowtest.Expect(p, "bills", bills...)
+				}); failures != "" {
+					b.Fatal(failures)
+				}
+			}
+		})
+	}
+}
