@@ -81,23 +81,22 @@ func (t *Type) checkCell(v Value) error {
 func (t *Type) checkYSON(data []byte) error {
 	c := openCursor(data)
 	defer c.release()
-	v, err := c.next(t.isOpaque())
-	if err == nil {
-		err = t.check(c, v)
-	}
-	if err != nil {
+	if err := t.check(c); err != nil {
 		return err
 	}
 	return c.finish()
 }
 
 // isOpaque reports whether the values are YSON of no known shape.
-func (t *Type) isOpaque() bool { return t.ValueType() == ValueAny }
+func (t *Type) isOpaque() bool { return kinds[t.base().Kind].value == ValueAny }
 
-// check checks the value that starts with v.
-func (t *Type) check(c *cursor, v Value) error {
+// check checks the next value.
+func (t *Type) check(c *cursor) error {
 	base := t.base()
+	v, err := c.next(base.isOpaque())
 	switch {
+	case err != nil:
+		return err
 	case v.Type == ValueNull && t.Nullable():
 		return nil
 	case v.Type != kinds[base.Kind].value:
@@ -105,14 +104,14 @@ func (t *Type) check(c *cursor, v Value) error {
 	}
 	switch base.Kind {
 	case Optional:
-		return c.unwrap(base.Item.isOpaque(), func(v Value) error { return base.Item.check(c, v) })
+		return c.last(func() error { return base.Item.check(c) })
 	case List, Dict:
 		item := base.element()
-		return c.items(item.isOpaque(), func(_ int, v Value) error { return item.check(c, v) })
+		return c.items(func(int) error { return item.check(c) })
 	case Struct, Tuple:
-		return c.members(base, nil, func(i int, v Value) error { return base.Members[i].Type.check(c, v) })
+		return c.members(base, func(i int) error { return base.Members[i].Type.check(c) })
 	case Variant:
-		return c.alternative(base, nil, func(i int, v Value) error { return base.Members[i].Type.check(c, v) })
+		return c.alternative(base, func(i int) error { return base.Members[i].Type.check(c) })
 	default:
 		return base.checkScalar(v)
 	}

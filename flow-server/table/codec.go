@@ -21,6 +21,9 @@ type codec struct {
 	unset func(src raw.Pointer) bool
 	// whole makes read take a composite as one any value.
 	whole bool
+	// any is set if it does all the work but for null and attributes.
+	any *yson.Codec
+	direct
 }
 
 type (
@@ -40,7 +43,15 @@ var rawValueType = reflect.TypeFor[yson.RawValue]()
 
 // plan returns the codec between t and g, or the reason that there is none.
 func (d direction) plan(t *Type, g reflect.Type) (*codec, error) {
-	t = t.untagged()
+	c, err := d.choose(t.untagged(), g)
+	if err != nil {
+		return nil, err
+	}
+	c.direct = d.planDirect(t, g)
+	return c, nil
+}
+
+func (d direction) choose(t *Type, g reflect.Type) (*codec, error) {
 	switch {
 	case isAny(g) && t.base().Kind != Any:
 		return d.dynamic(t)
@@ -117,12 +128,16 @@ func (d direction) pointer(t *Type, g reflect.Type) (*codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	allocate := allocatorFor(g.Elem())
+	elem, shortcut := g.Elem(), direct{}
+	if !t.Nullable() {
+		shortcut = d.planDirect(t, g)
+	}
 	return &codec{
-		whole: target.whole,
-		unset: isNilPointer,
+		direct: shortcut,
+		whole:  target.whole,
+		unset:  isNilPointer,
 		read: func(c *cursor, v Value, dst raw.Pointer, arena *raw.Arena) error {
-			p := allocate(arena)
+			p := allocate(elem, arena)
 			*raw.As[raw.Pointer](dst) = p
 			return target.read(c, v, p, arena)
 		},
@@ -145,7 +160,12 @@ func (d direction) optional(t *Type, g reflect.Type) (*codec, error) {
 	if err != nil {
 		return nil, err
 	}
+	var inner *yson.Codec
+	if !nested {
+		inner = item.any
+	}
 	return &codec{
+		any:   inner,
 		whole: item.whole && !nested,
 		unset: item.unset,
 		read: func(c *cursor, v Value, dst raw.Pointer, arena *raw.Arena) error {
@@ -157,15 +177,15 @@ func (d direction) optional(t *Type, g reflect.Type) (*codec, error) {
 			case v.Type != ValueComposite:
 				return wrongType(t, v.Type)
 			}
-			return c.unwrap(item.whole, func(v Value) error { return item.read(c, v, dst, arena) })
+			return c.last(func() error { return item.readNext(c, dst, arena) })
 		},
 		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
 			if item.isUnset(src) {
 				return append(dst, entity), nil
 			}
 			if nested {
-				dst, err := item.write(append(dst, '['), src)
-				return append(dst, ';', ']'), err
+				dst, err := item.writeNext(append(dst, '['), src)
+				return append(dst, ']'), err
 			}
 			dst, err := item.write(dst, src)
 			if err == errEntity { //nolint:errorlint // Only the item's own entity is a null here, not one from deeper inside it.
@@ -205,6 +225,7 @@ func anyCodec(g reflect.Type) (*codec, error) {
 	}
 	return &codec{
 		whole: true,
+		any:   inner,
 		read: func(_ *cursor, v Value, dst raw.Pointer, arena *raw.Arena) error {
 			if v.Type != ValueAny {
 				return wrongType(&Type{Kind: Any}, v.Type)

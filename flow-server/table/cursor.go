@@ -21,13 +21,12 @@ const (
 	entity = '#'
 )
 
-// valueEnd is what a cursor gives at the end of a list.
-const valueEnd ValueType = 0xff
-
 // cursor reads the YSON of a composite as the values that cells would hold.
 type cursor struct {
 	reader yson.Reader
-	inside bool
+	// The items of a list of scalars, until their number is known.
+	words []uint64
+	texts []string
 }
 
 var cursors = sync.Pool{New: func() any { return new(cursor) }}
@@ -35,25 +34,22 @@ var cursors = sync.Pool{New: func() any { return new(cursor) }}
 func openCursor(data []byte) *cursor {
 	c := cursors.Get().(*cursor)
 	c.reader.Reset(data)
-	c.inside = false
 	return c
 }
 
 func (c *cursor) release() {
-	c.reader.Reset(nil)
-	cursors.Put(c)
+	if 8*cap(c.words)+16*cap(c.texts) <= maxScratch {
+		c.reader.Reset(nil)
+		cursors.Put(c)
+	}
 }
 
 func (c *cursor) finish() error { return c.reader.Finish() }
 
-// next returns the next scalar, ValueComposite for an opening bracket or valueEnd for a closing one.
+// next returns the next scalar, or ValueComposite for an opening bracket.
 // With whole, a value other than null comes as ValueAny with all its bytes.
 func (c *cursor) next(whole bool) (Value, error) {
 	r := &c.reader
-	if c.inside && !r.NextItem() {
-		return Value{Type: valueEnd}, r.Err()
-	}
-	c.inside = true
 	if r.BeginAttrs() {
 		return Value{}, errAttributes
 	}
@@ -63,7 +59,12 @@ func (c *cursor) next(whole bool) (Value, error) {
 		}
 		return Value{Type: ValueNull}, nil
 	}
-	switch r.Next() {
+	return c.token(r.Next())
+}
+
+// token returns what the reader has just read.
+func (c *cursor) token(kind yson.Kind) (Value, error) {
+	switch r := &c.reader; kind {
 	case yson.KindString:
 		return Value{Type: ValueString, Bytes: r.Bytes()}, nil
 	case yson.KindInt:

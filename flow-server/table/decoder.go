@@ -84,7 +84,7 @@ func (d *Decoder) Decode(row []byte, dst raw.Pointer, arena *raw.Arena) (err err
 				return errTruncated
 			}
 			if o.code == opDouble {
-				*raw.As[uint64](o.target(dst, arena)) = binary.LittleEndian.Uint64(row[at:pos])
+				*raw.As[uint64](o.word(dst.Add(o.offset), arena)) = binary.LittleEndian.Uint64(row[at:pos])
 			}
 			continue
 		}
@@ -101,14 +101,14 @@ func (d *Decoder) Decode(row []byte, dst raw.Pointer, arena *raw.Arena) (err err
 				if n = uint64(unzigzag(n)); !o.integer.holds(n, true) {
 					goto unusual
 				}
-				o.integer.store(o.target(dst, arena), n)
+				o.integer.store(o.word(dst.Add(o.offset), arena), n)
 			case opUint:
 				if n > o.integer.max {
 					goto unusual
 				}
-				o.integer.store(o.target(dst, arena), n)
+				o.integer.store(o.word(dst.Add(o.offset), arena), n)
 			case opBool:
-				*raw.As[bool](o.target(dst, arena)) = n == 1
+				*raw.As[bool](o.word(dst.Add(o.offset), arena)) = n == 1
 			case opSkipVarint:
 			default:
 				if n > uint64(len(row)-at) {
@@ -123,13 +123,13 @@ func (d *Decoder) Decode(row []byte, dst raw.Pointer, arena *raw.Arena) (err err
 						*raw.As[string](dst.Add(o.offset)) = arena.String(b)
 					}
 				case opBytes:
-					*raw.As[[]byte](o.target(dst, arena)) = arena.Bytes(b)
+					*raw.As[[]byte](dst.Add(o.offset)) = arena.Bytes(b)
 				case opAny:
 					if isEntity(b) {
 						break
 					}
 					if err := o.any.Decode(b, dst.Add(o.offset), arena); err != nil {
-						return inColumn(o.column.Name, err)
+						return o.fail(err)
 					}
 				}
 			}
@@ -142,28 +142,14 @@ func (d *Decoder) Decode(row []byte, dst raw.Pointer, arena *raw.Arena) (err err
 			return d.decodeByID(row, pos, count-i, i, dst, arena)
 		}
 		if err == nil {
-			err = o.readCell(v, dst, arena)
+			err = o.binding.readCell(v, dst, arena)
 		}
 		if err != nil {
-			return inColumn(o.column.Name, err)
+			return o.fail(err)
 		}
 		pos = next
 	}
 	return nil
-}
-
-// target returns where the column's value goes, and first allocates it for a pointer field.
-func (o *op) target(dst raw.Pointer, arena *raw.Arena) raw.Pointer {
-	if o.pointer {
-		return o.pointee(dst, arena)
-	}
-	return dst.Add(o.offset)
-}
-
-func (o *op) pointee(dst raw.Pointer, arena *raw.Arena) raw.Pointer {
-	p := o.allocate(arena)
-	*raw.As[raw.Pointer](dst.Add(o.offset)) = p
-	return p
 }
 
 // decodeByID reads the rest of a row whose cells are not in the order of the columns.
@@ -180,11 +166,11 @@ func (d *Decoder) decodeByID(row []byte, pos, count, first int, dst raw.Pointer,
 		}
 		o := &d.ops[id]
 		if id < first || seen[id] {
-			return inColumn(o.column.Name, errRepeated)
+			return o.fail(errRepeated)
 		}
 		seen[id] = true
-		if err := o.readCell(v, dst, arena); err != nil {
-			return inColumn(o.column.Name, err)
+		if err := o.binding.readCell(v, dst, arena); err != nil {
+			return o.fail(err)
 		}
 	}
 	return nil
@@ -201,15 +187,15 @@ func (b *binding) readCell(v Value, dst raw.Pointer, arena *raw.Arena) error {
 		}
 		return b.read(nil, v, dst, arena)
 	}
-	// Older writers label a composite as any; both hold YSON, so the label does not matter.
+	// Any and composite cells both hold YSON, and some writers mix the labels up.
 	if v.Type = ValueAny; isEntity(v.Bytes) && b.field.goType != rawValueType {
 		return nil
 	}
 	if b.whole {
 		return b.read(nil, v, dst, arena)
 	}
-	if t := &b.column.Type; t.ValueType() != ValueComposite {
-		return wrongType(t, v.Type)
+	if b.value != ValueComposite {
+		return wrongType(&b.column.Type, v.Type)
 	}
 	c := openCursor(v.Bytes)
 	defer c.release()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
@@ -93,7 +92,7 @@ func (e *Encoder) AppendOver(dst []byte, src raw.Pointer, base []byte) (_ []byte
 // replaces reports whether a column has a field, or a key in the map m.
 func (e *Encoder) replaces(i int, m map[string]any) bool {
 	if e.keys == nil {
-		return e.ops[i].codec != nil
+		return e.ops[i].binding.codec != nil
 	}
 	_, ok := m[e.keys[i]]
 	return ok
@@ -128,6 +127,10 @@ func (e *Encoder) append(dst []byte, src raw.Pointer, base []Value) (_ []byte, e
 				dst = binary.AppendUvarint(dst, n)
 				continue
 			}
+		case opNull:
+			if base == nil {
+				continue
+			}
 		case opDouble:
 			dst = binary.LittleEndian.AppendUint64(dst, *raw.As[uint64](p))
 			continue
@@ -146,12 +149,12 @@ func (e *Encoder) append(dst []byte, src raw.Pointer, base []Value) (_ []byte, e
 				dst, err = finishYSON(dst, at, true)
 			}
 			if err != nil {
-				return dst[:start], inColumn(o.column.Name, err)
+				return dst[:start], o.fail(err)
 			}
 			continue
 		}
-		if dst, err = o.appendCell(dst[:cell], i, src, base); err != nil {
-			return dst[:start], inColumn(o.column.Name, err)
+		if dst, err = o.binding.appendCell(dst[:cell], i, src, base); err != nil {
+			return dst[:start], o.fail(err)
 		}
 	}
 	return dst, nil
@@ -170,13 +173,12 @@ func (b *binding) appendCell(dst []byte, id int, src raw.Pointer, base []Value) 
 	src = src.Add(b.field.offset)
 	// A raw value can tell an any cell that holds the entity from a null cell.
 	keepEntity := b.field.goType == rawValueType && !b.isUnset(src) && b.field.embedded == nil
-	return appendAsCell(dst, id, t, keepEntity, func(dst []byte) ([]byte, error) { return b.write(dst, src) })
+	return appendAsCell(dst, id, t, b.value, keepEntity, func(dst []byte) ([]byte, error) { return b.write(dst, src) })
 }
 
 // appendAsCell appends the cell of a value that write appends as binary YSON.
-func appendAsCell(dst []byte, id int, t *Type, keepEntity bool, write func([]byte) ([]byte, error)) ([]byte, error) {
+func appendAsCell(dst []byte, id int, t *Type, value ValueType, keepEntity bool, write func([]byte) ([]byte, error)) ([]byte, error) {
 	dst = binary.AppendUvarint(dst, uint64(id))
-	value := t.ValueType()
 	if value != ValueAny && value != ValueComposite {
 		start := len(dst)
 		dst, err := write(dst)
@@ -201,8 +203,15 @@ func appendAsCell(dst []byte, id int, t *Type, keepEntity bool, write func([]byt
 const safeDepthSize = 500
 
 func (t *Type) hasOpaquePart() bool {
-	return t != nil && (t.Kind == Any || t.Kind == Unknown || t.Item.hasOpaquePart() || t.Key.hasOpaquePart() ||
-		slices.ContainsFunc(t.Members, func(m Member) bool { return m.Type.hasOpaquePart() }))
+	if t == nil {
+		return false
+	}
+	for i := range t.Members {
+		if t.Members[i].Type.hasOpaquePart() {
+			return true
+		}
+	}
+	return t.isOpaque() || t.Item.hasOpaquePart() || t.Key.hasOpaquePart()
 }
 
 // finishYSON completes a cell whose YSON is dst[start:], after its type and one byte for the length.

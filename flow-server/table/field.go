@@ -91,13 +91,14 @@ type binding struct {
 	*codec
 	column *Column
 	field  field
+	value  ValueType
 }
 
 // bind returns a binding for every column, and all the faults.
 func (d direction) bind(s *Schema, fields []field) ([]binding, error) {
 	bindings := make([]binding, len(s.Columns))
 	for i := range bindings {
-		bindings[i].column = &s.Columns[i]
+		bindings[i] = binding{column: &s.Columns[i], value: s.Columns[i].Type.ValueType()}
 	}
 	var faults []error
 	positions := s.positions()

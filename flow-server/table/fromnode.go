@@ -1,11 +1,12 @@
 package table
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
@@ -35,7 +36,9 @@ func (s *Schema) RowFromNode(dst []byte, n *yson.Node) ([]byte, error) {
 	for i, value := range values {
 		var err error
 		c := &s.Columns[i]
-		dst, err = appendAsCell(dst, i, &c.Type, false, func(dst []byte) ([]byte, error) { return c.Type.appendNode(dst, value) })
+		dst, err = appendAsCell(dst, i, &c.Type, c.Type.ValueType(), false, func(dst []byte) ([]byte, error) {
+			return c.Type.appendNode(dst, value)
+		})
 		if err != nil {
 			return dst[:start], inColumn(c.Name, err)
 		}
@@ -102,7 +105,8 @@ func (t *Type) scalarOf(n *yson.Node) (v Value, err error) {
 }
 
 func (t *Type) numberOf(n *yson.Node) (Value, error) {
-	const exactLimit = 1 << 53 // Beyond it, a double may stand for another integer than was written.
+	// Beyond these, a double may stand for another number than was written.
+	const exactLimit, sureDigits = 1 << 53, 15
 	var v Value
 	var f float64
 	switch n.Kind {
@@ -124,11 +128,11 @@ func (t *Type) numberOf(n *yson.Node) (Value, error) {
 	case value == ValueDouble && exact:
 		return Value{Type: value, Bits: math.Float64bits(f)}, nil
 	case t.Kind == Decimal:
-		text := fmt.Append(nil, f)
-		if n.Kind != yson.KindDouble {
-			text = bytes.TrimSuffix([]byte(v.String()), []byte("u"))
+		text := strings.TrimSuffix(v.String(), "u")
+		if sure, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'g', sureDigits, 64), 64); n.Kind == yson.KindDouble && math.Abs(sure-f) > 0 {
+			return v, fmt.Errorf("%s has more digits than a double keeps; write it as a string", text)
 		}
-		stored, err := t.parseDecimal(nil, text)
+		stored, err := t.parseDecimal(nil, []byte(text))
 		return Value{Type: value, Bytes: stored}, err
 	default:
 		return v, unfit(t, n)

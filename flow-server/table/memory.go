@@ -19,31 +19,15 @@ func arrayBytes(first raw.Pointer, size int) []byte {
 // isWord reports whether values of g hold no pointer and fit in eight bytes.
 func isWord(g reflect.Type) bool { return g.Kind() >= reflect.Bool && g.Kind() <= reflect.Float64 }
 
-// allocator returns the address of a new zero value.
-type allocator func(arena *raw.Arena) raw.Pointer
-
-func allocatorFor(g reflect.Type) allocator {
+func allocate(g reflect.Type, arena *raw.Arena) raw.Pointer {
 	if isWord(g) {
-		return (*raw.Arena).Word
+		return arena.Word()
 	}
-	return func(*raw.Arena) raw.Pointer { return raw.New(g) }
+	return raw.New(g)
 }
 
-// resizer gives a slice room for at least so many items, zero beyond its length. The slice is not nil afterwards.
-type resizer func(s *slice, capacity int, arena *raw.Arena)
+// grow gives a slice of type g room for n more items, which are zero.
+func (s *slice) grow(g reflect.Type, n int) { raw.To(s).Value(g).Grow(n) }
 
-func resizerFor(g reflect.Type) resizer {
-	const firstWords = 4
-	empty, word, size := raw.Of(reflect.MakeSlice(g, 0, 0)), isWord(g.Elem()), int(g.Elem().Size())
-	return func(s *slice, capacity int, arena *raw.Arena) {
-		switch {
-		case capacity == 0:
-			s.data = empty
-		case word && s.length == 0 && capacity*size <= 8*firstWords:
-			var zeros [firstWords]uint64
-			s.data, s.capacity = raw.To(&arena.Words(zeros[:(capacity*size+7)/8])[0]), capacity
-		default:
-			raw.To(s).Value(g).Grow(capacity - s.length)
-		}
-	}
-}
+// emptySlice returns a slice of type g that is empty but not nil.
+func emptySlice(g reflect.Type) slice { return slice{data: raw.Of(reflect.MakeSlice(g, 0, 0))} }

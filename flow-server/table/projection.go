@@ -11,6 +11,7 @@ type Projection struct {
 	from    *Schema
 	columns []projected
 	dropped []string
+	same    bool // every column keeps its place and its values
 }
 
 // projected is a column of the target.
@@ -19,17 +20,18 @@ type projected struct {
 	source int // or -1
 	value  ValueType
 	// widens is set if every value of the source's type, other than null, is valid here.
-	widens bool
+	widens   bool
+	nullable bool
 }
 
 // NewProjection plans a copy, and reports each column that cannot be copied: a required one that
 // from lacks, or one whose values would mean something else in to. Types may differ in being
 // optional, in tags, and in the width of numbers or the encoding of text; each value is then checked.
 func NewProjection(from, to *Schema) (*Projection, error) {
-	p, positions := &Projection{from: from}, from.positions()
+	p, positions := &Projection{from: from, same: len(from.Columns) == len(to.Columns)}, from.positions()
 	var faults []error
 	for i := range to.Columns {
-		c := projected{Column: &to.Columns[i], source: -1}
+		c := projected{Column: &to.Columns[i], source: -1, nullable: !to.Columns[i].Required()}
 		if source, ok := positions[c.Name]; ok {
 			a, b := from.Columns[source].Type.base(), c.Type.base()
 			c.source, c.value, c.widens = source, a.ValueType(), a.Equal(*b) && a.Kind != Unknown
@@ -40,7 +42,7 @@ func NewProjection(from, to *Schema) (*Projection, error) {
 		} else if c.Required() {
 			faults = append(faults, inColumn(c.Name, errors.New("it is required, but the row has no such column")))
 		}
-		p.columns = append(p.columns, c)
+		p.columns, p.same = append(p.columns, c), p.same && c.source == i && c.widens
 	}
 	p.dropped = slices.DeleteFunc(from.Names(), func(name string) bool {
 		_, left := positions[name]
@@ -65,6 +67,9 @@ func (p *Projection) Dropped() []string { return slices.Clone(p.dropped) }
 // Append appends a row of the source schema as one of the target. Columns that the source lacks are
 // null. On an error it returns dst as it was.
 func (p *Projection) Append(dst, row []byte) (_ []byte, err error) {
+	if p.same && p.fits(row) {
+		return append(dst, row...), nil
+	}
 	s := borrowScratch()
 	defer s.release()
 	if s.cells, err = p.from.cells(s.cells, row); err != nil {
@@ -77,7 +82,7 @@ func (p *Projection) Append(dst, row []byte) (_ []byte, err error) {
 		if c.source >= 0 {
 			v = s.cells[c.source]
 		}
-		if !c.widens || v.Type != c.value || len(v.Bytes) > MaxValueSize {
+		if !c.takes(v.Type) || len(v.Bytes) > MaxValueSize {
 			if v, err = c.Type.adopt(v); err != nil {
 				return dst[:start], inColumn(c.Name, err)
 			}
@@ -85,6 +90,26 @@ func (p *Projection) Append(dst, row []byte) (_ []byte, err error) {
 		dst = appendCell(dst, i, v)
 	}
 	return dst, nil
+}
+
+// takes reports whether a cell of the source is valid here without a look at its value.
+func (c *projected) takes(t ValueType) bool {
+	return t == c.value && c.widens || t == ValueNull && c.nullable
+}
+
+// fits reports whether a row can be copied as it is.
+func (p *Projection) fits(row []byte) bool {
+	count, pos, err := readHeader(row)
+	if err != nil || count != len(p.columns) || count == 0 || len(row) > MaxValueSize {
+		return false
+	}
+	for i := range p.columns {
+		v, id, next, err := readCell(row, pos)
+		if pos = next; err != nil || id != i || !p.columns[i].takes(v.Type) {
+			return false
+		}
+	}
+	return pos == len(row)
 }
 
 // adopt checks a cell for a column of this type, which may take an integer of the other sign.

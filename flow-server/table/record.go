@@ -19,7 +19,6 @@ func isAnyMap(g reflect.Type) bool { return g.Kind() == reflect.Map && g.Convert
 type record struct {
 	t     *Type
 	parts []part
-	whole []bool
 }
 
 // part is a member's place in the Go value. Its codec is nil if it has none.
@@ -49,7 +48,7 @@ func (d direction) record(t *Type, g reflect.Type) (*codec, error) {
 
 // newRecord binds each field to the member of its name, or without names to the one at its position.
 func (d direction) newRecord(t *Type, fields []field) (*record, error) {
-	r := &record{t: t, parts: make([]part, len(t.Members)), whole: make([]bool, len(t.Members))}
+	r := &record{t: t, parts: make([]part, len(t.Members))}
 	var faults []error
 	bound := make([]bool, len(t.Members))
 	for i, f := range fields {
@@ -67,8 +66,7 @@ func (d direction) newRecord(t *Type, fields []field) (*record, error) {
 		}
 		r.parts[i], bound[i] = part{c, f.offset}, true
 	}
-	for i, p := range r.parts {
-		r.whole[i] = p.codec == nil || p.whole
+	for i := range r.parts {
 		if !bound[i] && d == writing && t.Kind == Struct && !t.Members[i].Type.Nullable() {
 			faults = append(faults, inMember(t, i, errNoField))
 		}
@@ -91,10 +89,11 @@ func (r *record) read(c *cursor, v Value, dst raw.Pointer, arena *raw.Arena) err
 	if v.Type != ValueComposite {
 		return wrongType(r.t, v.Type)
 	}
-	return c.members(r.t, r.whole, func(i int, v Value) error {
+	return c.members(r.t, func(i int) error {
 		if p := r.parts[i]; p.codec != nil {
-			return p.read(c, v, dst.Add(p.offset), arena)
+			return p.readNext(c, dst.Add(p.offset), arena)
 		}
+		c.reader.Skip()
 		return nil
 	})
 }
@@ -103,11 +102,10 @@ func (r *record) write(dst []byte, src raw.Pointer) (_ []byte, err error) {
 	dst = append(dst, '[')
 	for i, p := range r.parts {
 		if p.codec == nil {
-			dst = append(dst, entity)
-		} else if dst, err = p.write(dst, src.Add(p.offset)); err != nil {
+			dst = append(dst, entity, ';')
+		} else if dst, err = p.writeNext(dst, src.Add(p.offset)); err != nil {
 			return dst, inMember(r.t, i, err)
 		}
-		dst = append(dst, ';')
 	}
 	return append(dst, ']'), nil
 }
@@ -141,9 +139,9 @@ func (r *record) readVariant(c *cursor, v Value, dst raw.Pointer, arena *raw.Are
 	if v.Type != ValueComposite {
 		return wrongType(r.t, v.Type)
 	}
-	return c.alternative(r.t, r.whole, func(i int, v Value) error {
+	return c.alternative(r.t, func(i int) error {
 		if p := r.parts[i]; p.codec != nil {
-			return p.read(c, v, dst.Add(p.offset), arena)
+			return p.readNext(c, dst.Add(p.offset), arena)
 		}
 		return errors.New("the struct has no field for this alternative")
 	})
@@ -160,23 +158,22 @@ func (r *record) writeVariant(dst []byte, src raw.Pointer) ([]byte, error) {
 var errAlternatives = errors.New("a variant must have exactly one alternative set")
 
 func (r *record) writeAlternative(dst []byte, i int, src raw.Pointer) ([]byte, error) {
-	dst, err := r.parts[i].write(append(appendNumber(append(dst, '['), ValueInt64, uint64(i)), ';'), src)
+	dst, err := r.parts[i].writeNext(append(appendNumber(append(dst, '['), ValueInt64, uint64(i)), ';'), src)
 	if err != nil {
 		return dst, inMember(r.t, i, err)
 	}
-	return append(dst, ';', ']'), nil
+	return append(dst, ']'), nil
 }
 
 // tupleAsSlice plans a slice that must have the tuple's length.
 func (d direction) tupleAsSlice(t *Type, g reflect.Type) (*codec, error) {
 	size := len(t.Members)
 	r, err := d.newRecord(t, elementsOf(reflect.ArrayOf(size, g.Elem())))
-	resize := resizerFor(g)
 	return &codec{
 		unset: func(src raw.Pointer) bool { return raw.As[slice](src).data.IsNil() },
 		read: func(c *cursor, v Value, dst raw.Pointer, arena *raw.Arena) error {
 			s := raw.As[slice](dst)
-			resize(s, size, arena)
+			s.grow(g, max(size, 1))
 			s.length = size
 			return r.read(c, v, s.data, arena)
 		},
@@ -213,19 +210,19 @@ func (d direction) recordAsMap(t *Type) (*codec, error) {
 		s, m := borrowScratch(), map[string]any{}
 		defer s.release()
 		*raw.As[map[string]any](dst) = m
-		visit := func(i int, v Value) error {
+		visit := func(i int) error {
 			s.value = nil
-			err := r.parts[i].read(c, v, raw.To(&s.value), arena)
+			err := r.parts[i].readNext(c, raw.To(&s.value), arena)
 			m[keys[i]] = s.value
 			return err
 		}
 		if t.Kind == Variant {
-			return c.alternative(t, r.whole, visit)
+			return c.alternative(t, visit)
 		}
 		for _, key := range keys {
 			m[key] = nil
 		}
-		return c.members(t, r.whole, visit)
+		return c.members(t, visit)
 	}
 	write := func(dst []byte, src raw.Pointer) ([]byte, error) {
 		s, m := borrowScratch(), *raw.As[map[string]any](src)
