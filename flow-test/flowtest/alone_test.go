@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -231,4 +232,33 @@ func TestAloneSaysWhatItNeeds(t *testing.T) {
 			t.Errorf("the failure lacks %q", want)
 		}
 	}
+}
+
+func TestRowsAreComparedAsData(t *testing.T) {
+	type row struct {
+		Name  string     `yson:"name"`
+		Tags  []string   `yson:"tags"`
+		Score float64    `yson:"score"`
+		Seen  *time.Time `yson:"seen"`
+	}
+	p := flowtest.Alone(t, flow.Transform("forward", forward), flowtest.Schema[row]("input"), flowtest.Schema[row]("output"))
+	seen := time.Unix(100, 0).In(time.FixedZone("east", 3600))
+	flowtest.Push(p, "input", row{Name: "a"}, row{Name: "b", Score: math.NaN()}, row{Name: "c", Seen: &seen})
+	flowtest.Expect(p, "output", row{Name: "c", Seen: &seen}, row{Name: "b", Score: math.NaN()}, row{Name: "a", Tags: []string{}})
+}
+
+func TestSourceStateIsKeptByPartition(t *testing.T) {
+	type partition struct {
+		Index int `yson:"partition"`
+	}
+	p := flowtest.Alone(t, flow.Source("read", func(job *flow.Job) error {
+		rows := flow.NewState[int](job, "rows")
+		flow.NewInput[Order](job).OnMessage(func(ctx *flow.Context, _ Order) error {
+			*rows.Mutate(ctx)++
+			return nil
+		})
+		return nil
+	}))
+	flowtest.Push(p, "input", Order{}, Order{})
+	flowtest.ExpectState(p, "rows", map[partition]int{{0}: 2})
 }

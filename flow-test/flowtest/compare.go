@@ -1,12 +1,15 @@
 package flowtest
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"google.golang.org/protobuf/testing/protocmp"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
 )
 
 // sameData compares values as the data that they hold: nil equals empty, and NaN equals NaN.
@@ -27,28 +30,49 @@ func compare[T any](t TB, what string, want, got T) {
 // alignWith orders got so that each row stands where its equal does in want. The rest fill the gaps,
 // so that a diff shows only them.
 func alignWith[T any](want, got []T) []T {
-	// The exact comparison is far quicker, and settles nearly every row.
-	exact := func(a, b T) bool { return reflect.DeepEqual(a, b) }
-	same := func(a, b T) bool { return cmp.Equal(a, b, sameData) }
-	matches := make([]*T, len(want))
-	for _, equal := range []func(a, b T) bool{exact, same} {
-		for i := range want {
-			if matches[i] != nil {
-				continue
-			}
-			if at := slices.IndexFunc(got, func(row T) bool { return equal(want[i], row) }); at >= 0 {
-				matches[i] = new(got[at])
-				got = slices.Delete(got, at, at+1)
-			}
+	byContent := map[string][]int{}
+	for at := range got {
+		content := contentOf(got[at])
+		byContent[content] = append(byContent[content], at)
+	}
+	matches, matched := make([]*T, len(want)), make([]bool, len(got))
+	for i := range want {
+		content := contentOf(want[i])
+		if equals := byContent[content]; len(equals) > 0 {
+			matches[i], matched[equals[0]], byContent[content] = &got[equals[0]], true, equals[1:]
 		}
 	}
-	var aligned []T
+	var rest, aligned []T
+	for at := range got {
+		if !matched[at] {
+			rest = append(rest, got[at])
+		}
+	}
+	// Equal rows may still be spelled differently, as nil and empty lists are.
+	for i := range want {
+		if matches[i] != nil {
+			continue
+		}
+		if at := slices.IndexFunc(rest, func(row T) bool { return cmp.Equal(want[i], row, sameData) }); at >= 0 {
+			matches[i] = new(rest[at])
+			rest = slices.Delete(rest, at, at+1)
+		}
+	}
 	for _, match := range matches {
 		if match != nil {
 			aligned = append(aligned, *match)
-		} else if len(got) > 0 {
-			aligned, got = append(aligned, got[0]), got[1:]
+		} else if len(rest) > 0 {
+			aligned, rest = append(aligned, rest[0]), rest[1:]
 		}
 	}
-	return append(aligned, got...)
+	return append(aligned, rest...)
+}
+
+// contentOf spells out a row, with what its pointers lead to if it has a YSON form.
+func contentOf[T any](row T) string {
+	text, err := yson.Marshal(row)
+	if err != nil {
+		return fmt.Sprint(row)
+	}
+	return string(text)
 }
