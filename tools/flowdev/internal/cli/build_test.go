@@ -1,0 +1,140 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/flowgo/flowgo/flow-server/spec"
+)
+
+// goSources returns at least size bytes of real text: the standard library's source.
+func goSources(t testing.TB, size int) string {
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	check(t, err)
+	paths, err := filepath.Glob(filepath.Join(strings.TrimSpace(string(root)), "src", "*", "*.go"))
+	check(t, err)
+	var text strings.Builder
+	for _, path := range paths {
+		if text.WriteString(contents(t, path)); text.Len() >= size {
+			return text.String()
+		}
+	}
+	t.Fatalf("Go's sources have only %d bytes", text.Len())
+	return ""
+}
+
+func TestWordCountAgreesWithAnIndependentCount(t *testing.T) {
+	t.Parallel()
+	text := goSources(t, 3<<20)
+	want := map[string]int{}
+	for _, word := range strings.Fields(text) {
+		want[word]++
+	}
+	for _, list := range regexp.MustCompile(`\bwords = \[([^]]*)\]`).FindAllStringSubmatch(contents(t, wordcount, "pipeline.yson"), -1) {
+		for _, stopWord := range regexp.MustCompile(`\w+`).FindAllString(list[1], -1) {
+			delete(want, stopWord)
+		}
+	}
+
+	out := t.TempDir()
+	flowdev(t, "run", wordcount, "--input", "lines="+tempFile(t, "sources.txt", text), "--out", out).ends(0)
+	got := map[string]int{}
+	for line := range strings.Lines(contents(t, out, "count.totals.jsonl")) {
+		// Each word's totals come in order. They are keyed by their spelling in JSON, to decode each word once.
+		word, count, _ := strings.Cut(strings.TrimPrefix(line, `{"word":`), `,"count":`)
+		if got[word]++; count != strconv.Itoa(got[word])+"}\n" {
+			t.Fatalf("total number %d of a word is %s", got[word], line)
+		}
+	}
+	decoded := map[string]int{}
+	for spelled, count := range got {
+		var word string
+		check(t, json.Unmarshal([]byte(spelled), &word))
+		decoded[word] = count
+	}
+	if !maps.Equal(decoded, want) {
+		t.Errorf("the counts differ: got %d words, want %d", len(decoded), len(want))
+	}
+}
+
+func TestCheckComparesTheConfigWithTheCode(t *testing.T) {
+	flowdev(t, "check", wordcount).ends(0, "no errors, no warnings").prints()
+
+	config := edited(t, wordcount, "internal_states = [seen]", "internal_states = [sen]")
+	flowdev(t, "check", "--config", config).ends(0, "without the code")
+	flowdev(t, "run", wordcount, "--config", config).ends(1, `"seen"`, "nothing was run").prints()
+	var report spec.Report
+	check(t, json.Unmarshal([]byte(flowdev(t, "check", wordcount, "--config", config, "--json").ends(1).stdout), &report))
+	if len(report.Findings) == 0 || report.Findings[0].File != config || !strings.Contains(report.Findings[0].Message, `"seen"`) {
+		t.Errorf("got %v", report.Findings)
+	}
+}
+
+func TestCheckOfTheConfigAlone(t *testing.T) {
+	for _, c := range []struct {
+		old, replacement string
+		status           int
+		finding          string
+	}{
+		{"[seen]", "[seen,]", 1, `pipeline.yson:\d+:\d+: .*no commas`},
+		{"input_stream_ids = [words]", "input_stream_ids = [wrods]", 1, `pipeline.yson:\d+:\d+: .*"wrods"`},
+		{"TSyncQueueSink", "TOurOwnSink", 0, `pipeline.yson:\d+:\d+: warning: .*TOurOwnSink`},
+	} {
+		r := flowdev(t, "check", "--config", edited(t, wordcount, c.old, c.replacement)).ends(c.status)
+		if !regexp.MustCompile(c.finding).MatchString(r.stdout) {
+			t.Errorf("%s gives:\n%s", c.replacement, r.stdout)
+		}
+	}
+}
+
+func TestBuildErrorsAreShown(t *testing.T) {
+	dir := filepath.Dir(tempFile(t, "main.go", "package main", "func main() { missing() }"))
+	check(t, os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module broken\n"), 0o600))
+	flowdev(t, "run", dir, "--config", shop+"/pipeline.yson").ends(1, "undefined: missing")
+}
+
+func TestNewProjectPassesItsTestsAndRuns(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "my project")
+	flowdev(t, "new", dir).ends(0)
+	// A workspace with this repository's modules stands in for go mod tidy, which needs the network.
+	root, err := filepath.Abs("../../../..")
+	check(t, err)
+	work := "go 1.26.0\nuse .\n"
+	for _, module := range []string{"flow-core", "flow-server", "flow-test", "proto"} {
+		work += fmt.Sprintf("use %q\n", filepath.Join(root, module))
+	}
+	check(t, os.WriteFile(filepath.Join(dir, "go.work"), []byte(work), 0o600))
+	test := exec.Command("go", "test", "-vet=off", "./...")
+	test.Dir = dir
+	if out, err := test.CombinedOutput(); err != nil {
+		t.Errorf("go test: %v\n%s", err, out)
+	}
+	if r := flowdev(t, "run", dir).ends(0); !strings.Contains(r.stdout, `{"page":"/home","views":3}`) || strings.Contains(r.stderr, "warning") {
+		t.Errorf("got:\n%s%s", r.stdout, r.stderr)
+	}
+}
+
+func TestNewUsesTheModuleAndOverwritesNothing(t *testing.T) {
+	const module = "module example.org/ours\n"
+	root := filepath.Dir(tempFile(t, "go.mod", module))
+	dir := filepath.Join(root, "flows", "a")
+	flowdev(t, "new", dir).ends(0)
+	if main := contents(t, dir, "main.go"); !strings.Contains(main, `"example.org/ours/flows/a/views"`) || contents(t, root, "go.mod") != module {
+		t.Errorf("main.go is:\n%s", main)
+	}
+
+	mine := tempFile(t, "pipeline.yson", "mine")
+	flowdev(t, "new", filepath.Dir(mine)).ends(1, "nothing was written", mine)
+	if entries, _ := os.ReadDir(filepath.Dir(mine)); len(entries) != 1 || contents(t, mine) != "mine" {
+		t.Errorf("the folder holds %v", entries)
+	}
+}

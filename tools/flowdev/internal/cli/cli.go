@@ -1,0 +1,133 @@
+// Package cli is flowdev's command line.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	exitSignal  = 128 // plus the signal's number, as shells have it
+)
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("failed")
+
+type interruptedError struct{ signal syscall.Signal }
+
+func (e interruptedError) Error() string { return "stopped by a signal: " + e.signal.String() }
+
+// Main runs a command line and returns the exit status.
+func Main(ctx context.Context, args []string, stdin *os.File, stdout, stderr io.Writer) int {
+	ctx, stop := withSignals(ctx)
+	defer stop()
+
+	understood := false
+	root := &cobra.Command{
+		Use:   "flowdev",
+		Short: "Start, check, draw and run YTsaurus Flow pipelines without a cluster",
+		Example: `  flowdev new wordcount      write a small project
+  flowdev run wordcount      run it on the sample in its testdata
+  flowdev check wordcount    check its config against its code`,
+		Version:          version(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { understood = true },
+	}
+	root.AddCommand(newCommand(), runCommand(stdin), checkCommand(), graphCommand())
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	interrupted, wasInterrupted := errors.AsType[interruptedError](context.Cause(ctx))
+	switch {
+	case err == nil, errors.Is(err, output.ErrReaderLeft):
+		return 0
+	case wasInterrupted:
+		fmt.Fprintln(stderr, "flowdev:", interrupted)
+		return exitSignal + int(interrupted.signal)
+	case !understood:
+		fmt.Fprintf(stderr, "flowdev: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
+		return exitUsage
+	case !errors.Is(err, errReported):
+		fmt.Fprintln(stderr, "flowdev:", err)
+	}
+	return exitFailure
+}
+
+// withSignals cancels the context on the first signal to stop. A second one ends the process at once.
+func withSignals(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stops, brokenPipes := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(stops, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(stops, syscall.SIGHUP)
+	}
+	// With this, writing to a closed pipe is an error, which leaves time to stop the companion.
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	go func() {
+		defer signal.Stop(stops)
+		select {
+		case received := <-stops:
+			number, _ := received.(syscall.Signal)
+			cancel(interruptedError{number})
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		cancel(nil)
+		signal.Stop(brokenPipes)
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// project is the part of a command line that says where a pipeline is.
+type project struct{ config string }
+
+func (p *project) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&p.config, "config", "", "read the config from `FILE` (default DIR/pipeline.yson)")
+	_ = cmd.MarkFlagFilename("config", "yson") // The flag has just been added.
+	cmd.ValidArgsFunction = completeFolder
+}
+
+// locate returns the folder and the config file that the arguments name.
+func (p *project) locate(args []string) (dir, config string, err error) {
+	dir = "."
+	if len(args) > 0 {
+		dir = args[0]
+	}
+	if info, err := os.Stat(dir); err != nil {
+		return "", "", err
+	} else if !info.IsDir() {
+		return "", "", fmt.Errorf("%s is not a folder: name the pipeline's folder, and a config file with --config", dir)
+	}
+	return dir, cmp.Or(p.config, filepath.Join(dir, "pipeline.yson")), nil
+}
+
+func completeFolder(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	return nil, cobra.ShellCompDirectiveFilterDirs
+}

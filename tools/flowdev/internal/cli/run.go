@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/run"
+)
+
+func runCommand(stdin *os.File) *cobra.Command {
+	var p project
+	options := &run.Options{Stdin: stdin}
+	cmd := &cobra.Command{
+		Use:   "run [DIR] [flags] [-- COMMAND...]",
+		Short: "Run a pipeline with files in place of its queues and tables",
+		Long: `Run builds the Go package in DIR, checks its config and runs both on an embedded worker.
+The rows of sinks go to standard output as JSON Lines, and a summary to standard error.
+Given a COMMAND, it runs that as the companion, in any language, and builds nothing.
+
+Files hold JSON Lines, YSON or plain text, and - is standard input. A source or table that
+is given no file reads its namesake in DIR/testdata. A NAME may be COMPUTATION/NAME, and
+may be left out where there is only one choice.`,
+		Example: `  flowdev run ./wordcount
+  flowdev run ./wordcount --input lines=a.txt --input lines=b.txt
+  flowdev run . --out monday && flowdev run . --table monday --out tuesday
+  flowdev run . --watch --input lines=-
+  flowdev run . --chaos 7
+  flowdev run --config pipeline.yson --input queue=rows.jsonl -- python3 companion.py`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch own, command := splitAtDash(cmd, args); {
+			case len(own) > 1:
+				return fmt.Errorf("expected one folder, but %q follows it; each file takes its own flag, and a command goes after --", own[1])
+			case cmd.ArgsLenAtDash() >= 0 && len(command) == 0:
+				return errors.New("a command must follow --")
+			case options.Worker.Horizon <= 0:
+				return errors.New("--horizon must be positive")
+			case cmd.Flags().Changed("out") && options.Out == "":
+				return errors.New("--out needs a folder")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			args, options.Command = splitAtDash(cmd, args)
+			if options.Dir, options.Config, err = p.locate(args); err != nil {
+				return err
+			}
+			options.Worker.Chaos = cmd.Flags().Changed("chaos")
+			options.Stdout, options.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
+			return run.Run(cmd.Context(), options)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	p.addTo(cmd)
+	flags.StringArrayVar(&options.Inputs, "input", nil, "feed a source from a file, as `NAME=FILE`; each file is a partition")
+	flags.StringArrayVar(&options.Tables, "table", nil, "load a state or table, as `NAME=FILE`, or all the state in an earlier --out folder")
+	flags.StringArrayVar(&options.Schemas, "schema", nil, "read the schema of a source, stream or table, as `NAME=FILE`")
+	flags.Var(&options.Format, "format", "jsonl, yson or text, for files whose extension does not say")
+	flags.StringVar(&options.Out, "out", "", "write a file per sink and the final state to `DIR`, and no rows to standard output")
+	flags.BoolVar(&options.Watch, "watch", false, "apply edits of the config's dynamic_spec while running")
+	flags.Uint64Var(&options.Worker.Seed, "chaos", 0, "re-batch, resend, drop jobs and kill the companion at random, from the number `SEED`")
+	flags.DurationVar(&options.Worker.Horizon, "horizon", worker.DefaultHorizon, "how long timers may keep re-arming after the input ends, in virtual time")
+	flags.TimeVar(&options.Worker.Start, "start", time.Time{}, []string{time.RFC3339, time.DateOnly},
+		"start the virtual clock at `TIME`, instead of letting it follow event times from "+time.Unix(worker.DefaultStart, 0).UTC().Format(time.DateOnly))
+	addRunCompletions(cmd, &p)
+	return cmd
+}
+
+func splitAtDash(cmd *cobra.Command, args []string) (own, command []string) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		return args[:dash], args[dash:]
+	}
+	return args, nil
+}
+
+// addRunCompletions ignores errors, which only a flag that does not exist can cause.
+func addRunCompletions(cmd *cobra.Command, p *project) {
+	_ = cmd.MarkFlagDirname("out")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(
+		[]string{string(input.JSON), string(input.YSON), string(input.Text)}, cobra.ShellCompDirectiveNoFileComp))
+	for _, flag := range []string{"input", "table", "schema"} {
+		_ = cmd.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			_, path, _ := p.locate(args)
+			config, err := spec.Load(path)
+			if err != nil || strings.Contains(typed, "=") {
+				return nil, cobra.ShellCompDirectiveDefault
+			}
+			sources, tables, schemas := run.Names(config)
+			names := map[string][]string{"input": sources, "table": tables, "schema": schemas}[flag]
+			for i := range names {
+				names[i] += "="
+			}
+			return names, cobra.ShellCompDirectiveNoSpace
+		})
+	}
+}

@@ -1,0 +1,159 @@
+// Package graph draws a pipeline as Mermaid or DOT.
+package graph
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-server/spec"
+)
+
+type kind string
+
+const (
+	computationNode kind = "computation"
+	streamNode      kind = "stream"
+	sourceNode      kind = "source"
+	sinkNode        kind = "sink"
+	tableNode       kind = "table"
+	resourceNode    kind = "resource"
+)
+
+// A node's id is made up, so that names from the config appear only in labels.
+type node struct {
+	id    string
+	kind  kind
+	lines []string
+}
+
+type edge struct {
+	from, to *node
+	label    string
+	dashed   bool // Messages flow along solid edges; dashed ones show what a computation uses.
+}
+
+type nodeKey struct {
+	kind kind
+	name string
+}
+
+// Graph is the picture of one pipeline.
+type Graph struct {
+	nodes []*node
+	edges []edge
+	byKey map[nodeKey]*node
+}
+
+// New draws the computations of a config with their streams, connectors, state and resources.
+func New(config *spec.Config) *Graph {
+	g := &Graph{byKey: map[nodeKey]*node{}}
+	for id, c := range sorted(config.Computations) {
+		self := g.node(computationNode, id, id, shortClass(string(c.Class)))
+		for _, state := range c.InternalStates {
+			self.lines = append(self.lines, "state "+state)
+		}
+	}
+	for id, r := range sorted(config.Resources) {
+		g.node(resourceNode, id, id, shortClass(cmp.Or(r.CompanionClass, r.Class)))
+	}
+	for id, c := range sorted(config.Computations) {
+		self := g.node(computationNode, id)
+		g.addMessages(id, self, c)
+		g.addState(id, self, c)
+		g.addResources(self, c.Resources)
+	}
+	for id, r := range sorted(config.Resources) {
+		g.addResources(g.node(resourceNode, id), r.Dependencies)
+	}
+	return g
+}
+
+func (g *Graph) addMessages(id string, self *node, c *spec.Computation) {
+	for name, source := range sorted(c.Sources) {
+		g.flow(g.node(sourceNode, id+"/"+name, name, shortClass(source.Class), source.Path.Name), self)
+	}
+	for _, stream := range c.Inputs {
+		g.flow(g.node(streamNode, stream), self)
+	}
+	for _, stream := range c.Outputs {
+		g.flow(self, g.node(streamNode, stream))
+	}
+	for name, sink := range sorted(c.Sinks) {
+		to := g.node(sinkNode, id+"/"+name, name, shortClass(sink.Class), sink.Path.Name)
+		for _, stream := range sink.Inputs {
+			g.flow(g.node(streamNode, stream), to)
+		}
+	}
+	// Mermaid draws only one loop on a node, so these are lines of its label.
+	for name := range sorted(c.Timers) {
+		self.lines = append(self.lines, "timer "+name)
+	}
+	for name := range sorted(c.Visitors) {
+		self.lines = append(self.lines, "visitor "+name)
+	}
+}
+
+func (g *Graph) addState(id string, self *node, c *spec.Computation) {
+	table := func(name string, path spec.Path) *node {
+		return g.node(tableNode, cmp.Or(path.Name, id+name))
+	}
+	for name, manager := range sorted(c.Managers) {
+		g.use(self, table(name, manager.Path), "writes "+name)
+	}
+	for name, joiner := range sorted(c.Joiners) {
+		g.use(table(name, joiner.Path), self, "joined as "+name)
+	}
+	for name, joiner := range sorted(c.StateJoiners) {
+		g.use(g.node(computationNode, joiner.Computation), self, joiner.State+" joined as "+name)
+	}
+}
+
+func (g *Graph) addResources(user *node, required map[string]spec.Requirement) {
+	for id, requirement := range sorted(required) {
+		label := ""
+		if requirement.Alias != id {
+			label = "as " + requirement.Alias
+		}
+		g.use(g.node(resourceNode, id), user, label)
+	}
+}
+
+// node finds or adds a node. A new one shows the lines that are not empty, or else its name.
+func (g *Graph) node(k kind, name string, lines ...string) *node {
+	key := nodeKey{k, name}
+	if n := g.byKey[key]; n != nil {
+		return n
+	}
+	if lines = slices.DeleteFunc(lines, func(s string) bool { return s == "" }); len(lines) == 0 {
+		lines = []string{cmp.Or(name, "(no name)")}
+	}
+	n := &node{id: fmt.Sprintf("%s%d", k, len(g.nodes)), kind: k, lines: lines}
+	g.byKey[key] = n
+	g.nodes = append(g.nodes, n)
+	return n
+}
+
+func (g *Graph) flow(from, to *node) { g.edges = append(g.edges, edge{from: from, to: to}) }
+
+func (g *Graph) use(from, to *node, label string) {
+	g.edges = append(g.edges, edge{from: from, to: to, label: label, dashed: true})
+}
+
+// shortClass drops the namespaces that all of Flow's own classes share.
+func shortClass(class string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(class, "NYT::NFlow::"), "NCompanion::")
+}
+
+func sorted[V any](m map[string]V) iter.Seq2[string, V] {
+	return func(yield func(string, V) bool) {
+		for _, key := range slices.Sorted(maps.Keys(m)) {
+			if !yield(key, m[key]) {
+				return
+			}
+		}
+	}
+}

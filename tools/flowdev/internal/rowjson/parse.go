@@ -1,0 +1,185 @@
+// Package rowjson converts table rows to JSON that people can read, and back without loss.
+package rowjson
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
+)
+
+// An object with just one of these keys stands for a value that JSON has no form for.
+const (
+	base64Key = "$base64"
+	ysonKey   = "$yson"
+)
+
+// Parser reads JSON into YSON trees. The zero value is ready for use.
+type Parser struct {
+	text    bytes.Buffer
+	decoder jsontext.Decoder
+	nodes   []*yson.Node // Reused from one document to the next.
+	used    int
+	keys    map[string]string // By their quoted form, so that a row's column names cost no allocation.
+}
+
+// Parse returns the tree of one JSON value, valid until the next call. The Text of a double is its
+// literal, which keeps the digits that a decimal needs.
+func (p *Parser) Parse(text []byte) (*yson.Node, error) {
+	p.text, p.used = *bytes.NewBuffer(text), 0
+	p.decoder.Reset(&p.text)
+	n, err := p.value()
+	if err != nil {
+		return nil, p.explain(err)
+	}
+	if len(bytes.TrimSpace(text[p.decoder.InputOffset():])) > 0 {
+		return nil, errors.New("invalid JSON: more text follows the value")
+	}
+	return n, nil
+}
+
+func (p *Parser) explain(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		return errors.New("invalid JSON: it ends too early")
+	}
+	pointer := p.decoder.StackPointer()
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		pointer, err = syntax.JSONPointer, fmt.Errorf("invalid JSON: %w", syntax.Err)
+	}
+	for column := range pointer.Tokens() {
+		return inColumn(column, err)
+	}
+	return err
+}
+
+func (p *Parser) newNode() *yson.Node {
+	if p.used == len(p.nodes) {
+		p.nodes = append(p.nodes, new(yson.Node))
+	}
+	n := p.nodes[p.used]
+	p.used++
+	*n = yson.Node{Items: n.Items[:0], Pairs: n.Pairs[:0]}
+	return n
+}
+
+func (p *Parser) value() (*yson.Node, error) {
+	token, err := p.decoder.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	if p.decoder.StackDepth() > yson.MaxDepth {
+		return nil, fmt.Errorf("the value is nested deeper than %d levels", yson.MaxDepth)
+	}
+	n := p.newNode()
+	switch token.Kind() {
+	case 't', 'f':
+		n.Kind, n.Bool = yson.KindBool, token.Bool()
+	case '"':
+		n.Kind, n.Text = yson.KindString, token.String()
+	case '0':
+		err = setNumber(n, token.String())
+	case '[':
+		err = p.list(n)
+	case '{':
+		if err = p.object(n); err == nil && len(n.Pairs) == 1 && p.decoder.StackDepth() > 0 {
+			return unescape(n)
+		}
+	default:
+	}
+	return n, err
+}
+
+func (p *Parser) list(n *yson.Node) error {
+	for n.Kind = yson.KindList; p.decoder.PeekKind() != ']'; {
+		item, err := p.value()
+		if err != nil {
+			return err
+		}
+		n.Items = append(n.Items, item)
+	}
+	_, err := p.decoder.ReadToken()
+	return err
+}
+
+func (p *Parser) object(n *yson.Node) error {
+	for n.Kind = yson.KindMap; p.decoder.PeekKind() != '}'; {
+		key, err := p.key()
+		if err != nil {
+			return err
+		}
+		value, err := p.value()
+		if err != nil {
+			return err
+		}
+		n.Pairs = append(n.Pairs, yson.Pair{Key: key, Value: value})
+	}
+	_, err := p.decoder.ReadToken()
+	return err
+}
+
+func (p *Parser) key() (string, error) {
+	const keptKeys, keptLength = 1024, 256
+	quoted, err := p.decoder.ReadValue()
+	if err != nil {
+		return "", err
+	}
+	if key, ok := p.keys[string(quoted)]; ok {
+		return key, nil
+	}
+	plain, err := jsontext.AppendUnquote(nil, quoted)
+	key := string(plain)
+	if p.keys == nil {
+		p.keys = map[string]string{}
+	}
+	if len(p.keys) < keptKeys && len(key) <= keptLength {
+		p.keys[string(quoted)] = key
+	}
+	return key, err
+}
+
+// setNumber makes n the first of int64, uint64 and double that holds a number's text.
+func setNumber(n *yson.Node, text string) (err error) {
+	if !strings.ContainsAny(text, ".eE") {
+		if n.Int, err = strconv.ParseInt(text, 10, 64); err == nil {
+			n.Kind = yson.KindInt
+			return nil
+		}
+		if n.Uint, err = strconv.ParseUint(text, 10, 64); err == nil {
+			n.Kind = yson.KindUint
+			return nil
+		}
+	}
+	double, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return fmt.Errorf("%.40q is not a number that a double can hold", text)
+	}
+	n.Kind, n.Double, n.Text = yson.KindDouble, double, text
+	return nil
+}
+
+// unescape returns the value that an object of one member stands for, which is usually itself.
+func unescape(n *yson.Node) (*yson.Node, error) {
+	key, value := n.Pairs[0].Key, n.Pairs[0].Value
+	switch {
+	case !isEscapeKey(key):
+		return n, nil
+	case value.Kind != yson.KindString:
+		return nil, fmt.Errorf("the value of %q must be a string", key)
+	case key == ysonKey:
+		return yson.Parse([]byte(value.Text))
+	}
+	data, err := base64.StdEncoding.DecodeString(value.Text)
+	value.Text = string(data)
+	return value, err
+}
+
+func isEscapeKey(key string) bool { return key == base64Key || key == ysonKey }
+
+func inColumn(name string, err error) error { return fmt.Errorf("column %.256q: %w", name, err) }

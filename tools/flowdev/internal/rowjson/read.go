@@ -1,0 +1,63 @@
+package rowjson
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/table"
+)
+
+// UnknownColumnError reports a value for which the schema has no column.
+type UnknownColumnError struct {
+	Name  string
+	Known []string
+}
+
+// Error names the column and, for a near miss, the likely one.
+func (e *UnknownColumnError) Error() string {
+	return fmt.Sprintf("column %.256q is not in the schema%s", e.Name, spec.Suggest(e.Name, e.Known))
+}
+
+// Builder makes rows of one schema from maps of columns, read from JSON or from YSON.
+type Builder struct {
+	schema    *table.Schema
+	positions map[string]int // -1 for a column to skip
+	ordered   yson.Node      // a map with every column in its place, which saves looking them up again
+	row       []byte
+}
+
+// NewBuilder returns a Builder that also accepts, and drops, the skipped columns.
+func NewBuilder(schema *table.Schema, skipped ...string) *Builder {
+	b := &Builder{schema: schema, positions: map[string]int{}, ordered: yson.Node{Kind: yson.KindMap}}
+	for _, name := range skipped {
+		b.positions[name] = -1
+	}
+	for i, column := range schema.Columns {
+		b.positions[column.Name] = i
+		b.ordered.Pairs = append(b.ordered.Pairs, yson.Pair{Key: column.Name})
+	}
+	return b
+}
+
+// Row returns a new row that is valid in the schema. It changes the tree.
+func (b *Builder) Row(columns *yson.Node) (row []byte, err error) {
+	for i := range b.ordered.Pairs {
+		b.ordered.Pairs[i].Value = nil
+	}
+	for _, pair := range columns.Pairs {
+		switch i, ok := b.positions[pair.Key]; {
+		case i < 0, !ok && pair.Value.Kind == yson.KindEntity:
+		case !ok:
+			return nil, &UnknownColumnError{pair.Key, b.schema.Names()}
+		default:
+			eachScalar(&b.schema.Columns[i].Type, pair.Value, fromJSON)
+			b.ordered.Pairs[i].Value = pair.Value
+		}
+	}
+	if b.row, err = b.schema.RowFromNode(b.row[:0], &b.ordered); err != nil {
+		return nil, err
+	}
+	return slices.Clone(b.row), nil
+}

@@ -1,0 +1,269 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/rowjson"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/state"
+)
+
+const (
+	defaultsFolder = "testdata"
+	stateFolder    = "state"
+	schemaSuffix   = ".schema"
+)
+
+// files holds what the user gave for each target, by flag or by leaving it in testdata.
+type files struct {
+	options *Options
+	targets targets
+
+	rows    map[*target][]*input.File
+	headers map[*target]*state.Header
+	schemas map[*target]*table.Schema
+	// tables lists those that have rows; the ones from testdata come last, from firstDefault on.
+	tables       targets
+	firstDefault int
+
+	opened     []*input.File
+	read       []os.FileInfo // all that must not be overwritten
+	stdinTaken bool
+}
+
+func newFiles(options *Options, config *spec.Config) *files {
+	f := &files{
+		options: options, targets: targetsOf(config),
+		rows: map[*target][]*input.File{}, headers: map[*target]*state.Header{}, schemas: map[*target]*table.Schema{},
+	}
+	if info, err := os.Stat(config.File); err == nil {
+		f.read = append(f.read, info)
+	}
+	return f
+}
+
+func (f *files) close() {
+	for _, file := range f.opened {
+		file.Close()
+	}
+}
+
+func (f *files) bind(ctx context.Context) error {
+	for _, flag := range []struct {
+		name string
+		args []string
+		bind func(ctx context.Context, name, path string) error
+	}{{"schema", f.options.Schemas, f.bindSchema}, {"table", f.options.Tables, f.bindTable}, {"input", f.options.Inputs, f.bindInput}} {
+		for _, arg := range flag.args {
+			name, path := splitBinding(arg)
+			if path == "" {
+				return fmt.Errorf("--%s %s: the file is missing; write NAME=FILE", flag.name, arg)
+			}
+			if err := flag.bind(ctx, name, path); err != nil {
+				return fmt.Errorf("--%s %s: %w", flag.name, arg, err)
+			}
+		}
+	}
+	f.firstDefault = len(f.tables)
+	return f.bindDefaults(ctx)
+}
+
+func (f *files) open(ctx context.Context, path string) (*input.File, error) {
+	if path == input.Stdin {
+		if f.stdinTaken {
+			return nil, errors.New("standard input can be read only once")
+		}
+		f.stdinTaken = true
+	}
+	file, err := input.Open(ctx, path, f.options.Format, f.options.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	f.opened, f.read = append(f.opened, file), append(f.read, file.Info)
+	return file, nil
+}
+
+func (f *files) bindInput(ctx context.Context, name, path string) error {
+	source, err := f.targets.playing(sourceRole).find("source", name)
+	if err != nil {
+		return err
+	}
+	file, err := f.open(ctx, path)
+	if err == nil {
+		f.rows[source] = append(f.rows[source], file)
+	}
+	return err
+}
+
+func (f *files) bindTable(ctx context.Context, name, path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() && name == "" {
+		return f.bindSavedState(ctx, path)
+	}
+	return f.bindTableAmong(ctx, f.targets.playing(tableRoles), name, path)
+}
+
+func (f *files) bindTableAmong(ctx context.Context, tables targets, name, path string) error {
+	file, err := f.open(ctx, path)
+	if err != nil {
+		return err
+	}
+	header, err := state.ReadHeader(file)
+	if err != nil {
+		return err
+	}
+	if header != nil {
+		name = cmp.Or(name, header.Name)
+		// Internal and external state may have the same name.
+		if found := tables.named(name); !found.areOne() && len(found) > 0 {
+			tables = found.where(func(t *target) bool { return (t.role == internalRole) == (header.Kind == state.Internal) })
+		}
+	}
+	t, err := tables.find("state or table", name)
+	if err != nil {
+		return err
+	}
+	if f.rows[t] == nil {
+		f.tables = append(f.tables, t)
+	}
+	if f.rows[t] = append(f.rows[t], file); header == nil {
+		return nil
+	}
+	if f.headers[t] = header; (t.role == internalRole) != (header.Kind == state.Internal) {
+		return fmt.Errorf("the file holds state of the kind %q, which %v is not", header.Kind, t)
+	}
+	return nil
+}
+
+// bindSavedState takes all the state in a folder that --out wrote.
+func (f *files) bindSavedState(ctx context.Context, folder string) error {
+	if info, err := os.Stat(filepath.Join(folder, stateFolder)); err == nil && info.IsDir() {
+		folder = filepath.Join(folder, stateFolder)
+	}
+	names, _ := fs.Glob(os.DirFS(folder), "[^.]*.jsonl")
+	if len(names) == 0 {
+		return fmt.Errorf("%s holds no saved state", folder)
+	}
+	for _, name := range names {
+		if err := f.bindTable(ctx, "", filepath.Join(folder, name)); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (f *files) bindSchema(_ context.Context, name, path string) error {
+	t, err := f.targets.playing(^internalRole).find("source, stream or table", name)
+	if err != nil {
+		return err
+	}
+	if f.schemas[t] != nil {
+		return fmt.Errorf("%v has a schema already", t)
+	}
+	return f.readSchema(t, path)
+}
+
+func (f *files) readSchema(t *target, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil {
+		f.read = append(f.read, info)
+	}
+	text, err := io.ReadAll(io.LimitReader(input.Decode(file), spec.MaxSize+1))
+	if err != nil {
+		return err
+	}
+	if len(text) > spec.MaxSize {
+		return fmt.Errorf("%s: a schema may be at most %d MiB", path, spec.MaxSize>>20)
+	}
+	parse := yson.Parse
+	if input.FormatOf(path) == input.JSON {
+		parse = new(rowjson.Parser).Parse
+	}
+	n, err := parse(text)
+	if err == nil {
+		f.schemas[t], err = table.SchemaFromNode(n)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// bindDefaults gives each target that got no file its namesake in testdata.
+func (f *files) bindDefaults(ctx context.Context) error {
+	folder := filepath.Join(f.options.Dir, defaultsFolder)
+	entries, err := os.ReadDir(folder)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, t := range f.targets.playing(^internalRole) {
+		if f.schemas[t] == nil {
+			path, err := namesake(folder, entries, f.targets.playing(^internalRole), t, schemaSuffix)
+			if path != "" {
+				err = f.readSchema(t, path)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if t.role&(sourceRole|externalRole) != 0 && f.rows[t] == nil {
+			path, err := namesake(folder, entries, f.targets.playing(t.role|sourceRole), t, "")
+			if path != "" && t.role == sourceRole {
+				err = f.bindInput(ctx, t.String(), path)
+			} else if path != "" {
+				err = f.bindTableAmong(ctx, targets{t}, t.String(), path)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// namesake returns the file that is called COMPUTATION.NAME or, where that is enough to tell the
+// target from its rivals, NAME. A suffix comes before the extension. It returns "" for none.
+func namesake(folder string, entries []os.DirEntry, rivals targets, t *target, suffix string) (string, error) {
+	stems := []string{fileStem(t.String())}
+	if found := rivals.named(t.shortName()); found.areOne() && found[0].sharesTable(t) {
+		stems = append(stems, t.shortName())
+	}
+	for _, stem := range stems {
+		var readable, others []string
+		for _, entry := range entries {
+			switch name := entry.Name(); {
+			case entry.IsDir() || strings.TrimSuffix(name, filepath.Ext(name)) != stem+suffix:
+			case input.FormatOf(name) != "":
+				readable = append(readable, filepath.Join(folder, name))
+			default:
+				others = append(others, filepath.Join(folder, name))
+			}
+		}
+		if len(readable) > 1 {
+			return "", fmt.Errorf("more than one file is named after %v: %s; keep one, or choose with a flag", t, strings.Join(readable, ", "))
+		}
+		// A file of another format is returned so that it is refused rather than overlooked.
+		if found := append(readable, others...); len(found) > 0 {
+			return found[0], nil
+		}
+	}
+	return "", nil
+}
+
+// fileStem turns "computation/name" into the name of a file, without its extension.
+func fileStem(name string) string { return url.PathEscape(strings.Replace(name, "/", ".", 1)) }

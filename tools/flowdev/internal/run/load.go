@@ -1,0 +1,73 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/state"
+)
+
+func (r *runner) loadTables(ctx context.Context, w *worker.Worker) error {
+	loaded := map[*worker.Table]bool{}
+	for i, t := range r.files.tables {
+		table := w.Table(t.computation, t.local)
+		if table == nil {
+			return fmt.Errorf("%s: the class of %s has no state", r.fileNames(t), t.computation)
+		}
+		if loaded[table] && i >= r.files.firstDefault {
+			continue // The table has its rows, under another of its names.
+		}
+		loaded[table] = true
+		r.console.Progress("loading " + r.fileNames(t))
+		for _, file := range r.files.rows[t] {
+			if err := state.Load(ctx, table, file); err != nil {
+				return err
+			}
+		}
+		r.console.Printf("loaded %v from %s", t, r.fileNames(t))
+	}
+	return nil
+}
+
+// partitions returns a partition for each file of each source.
+func (r *runner) partitions(w *worker.Worker) ([]worker.Input, error) {
+	var inputs []worker.Input
+	var empty targets
+	for _, source := range w.Sources() {
+		t := r.files.targets.playing(sourceRole).named(source.Name)[0]
+		if r.files.rows[t] == nil && source.Class != spec.RandomSource {
+			empty = append(empty, t)
+		}
+		if source.Schema == nil {
+			continue // It has no files, or they have no rows.
+		}
+		for _, file := range r.files.rows[t] {
+			rows, err := file.NewReader(source.Schema, queueColumns...)
+			if err != nil {
+				return nil, err
+			}
+			inputs = append(inputs, worker.Input{Source: source.Name, Live: file.Live(), Read: func() (worker.Row, error) {
+				data, err := rows.Read()
+				return worker.Row{Data: data}, err
+			}})
+		}
+	}
+	return inputs, r.reportEmpty(empty, len(w.Sources()))
+}
+
+// reportEmpty warns of the sources that have no file. It is an error if that leaves nothing to run on.
+func (r *runner) reportEmpty(empty targets, sources int) error {
+	for _, t := range empty {
+		advice := fmt.Sprintf("the source %v has no input: give --input %v=FILE, or add %s", t, t,
+			filepath.Join(r.options.Dir, defaultsFolder, fileStem(t.String())+".jsonl"))
+		if len(empty) == sources && len(r.options.Tables) == 0 {
+			return errors.New(advice)
+		}
+		r.warn("%s", advice)
+	}
+	return nil
+}

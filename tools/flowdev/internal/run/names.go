@@ -1,0 +1,155 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/table"
+)
+
+// role is the part that a named thing plays in the pipeline.
+type role uint8
+
+const (
+	sourceRole role = 1 << iota
+	streamRole
+	externalRole // a table that is managed or joined
+	internalRole
+	sortedSinkRole
+
+	tableRoles = externalRole | internalRole | sortedSinkRole
+)
+
+// target is something in the pipeline that a file can be given for.
+type target struct {
+	role        role
+	computation string // empty for a stream
+	local       string // as the spec spells it: external state has a leading slash
+	path        string // of an external table; those who name the same path share the table
+	key         *table.Schema
+}
+
+func (t *target) shortName() string { return strings.TrimPrefix(t.local, "/") }
+
+// String returns the full name, which is also the worker's.
+func (t *target) String() string {
+	if t.computation == "" {
+		return t.local
+	}
+	return t.computation + "/" + t.shortName()
+}
+
+func (t *target) sharesTable(other *target) bool {
+	return t == other || t.path != "" && t.path == other.path
+}
+
+type targets []*target
+
+func targetsOf(config *spec.Config) targets {
+	var all targets
+	streams := map[string]bool{}
+	for id, c := range config.Computations {
+		for name := range c.Sources {
+			all = append(all, &target{role: sourceRole, computation: id, local: name})
+		}
+		for _, name := range c.InternalStates {
+			all = append(all, &target{role: internalRole, computation: id, local: name})
+		}
+		for name, m := range c.Managers {
+			all = append(all, &target{externalRole, id, name, m.Path.Name, c.GroupBy})
+		}
+		for name, j := range c.Joiners {
+			all = append(all, &target{externalRole, id, name, j.Path.Name, cmp.Or(j.KeyOverride, c.GroupBy)})
+		}
+		for name, sink := range c.Sinks {
+			if sink.Class == spec.SyncTableSink || sink.Class == spec.AsyncTableSink {
+				all = append(all, &target{role: sortedSinkRole, computation: id, local: name})
+			}
+		}
+		for _, name := range c.Outputs {
+			streams[name] = true
+		}
+	}
+	for name := range streams {
+		all = append(all, &target{role: streamRole, local: name})
+	}
+	slices.SortFunc(all, func(a, b *target) int {
+		return cmp.Or(cmp.Compare(a.String(), b.String()), cmp.Compare(a.role, b.role))
+	})
+	return all
+}
+
+func (ts targets) where(keep func(*target) bool) targets {
+	return slices.DeleteFunc(slices.Clone(ts), func(t *target) bool { return !keep(t) })
+}
+
+func (ts targets) playing(roles role) targets {
+	return ts.where(func(t *target) bool { return t.role&roles != 0 })
+}
+
+// named returns the targets with this full name or, failing that, this short one. No name fits all.
+func (ts targets) named(name string) targets {
+	if full := ts.where(func(t *target) bool { return t.String() == name }); len(full) > 0 {
+		return full
+	}
+	return ts.where(func(t *target) bool {
+		return name == "" || name == t.shortName() || name == t.local || name == t.path
+	})
+}
+
+// areOne reports whether there are targets and they all stand for the same thing.
+func (ts targets) areOne() bool {
+	return len(ts) > 0 && !slices.ContainsFunc(ts, func(t *target) bool { return !t.sharesTable(ts[0]) })
+}
+
+// find returns the target that a user's name stands for. The noun says what they all are.
+func (ts targets) find(noun, name string) (*target, error) {
+	switch found := ts.named(name); {
+	case found.areOne():
+		return found[0], nil
+	case len(ts) == 0:
+		return nil, fmt.Errorf("the pipeline has no %s", noun)
+	case name == "":
+		return nil, fmt.Errorf("say which %s it is for, as NAME=FILE: %v", noun, ts)
+	case len(found) > 0:
+		return nil, fmt.Errorf("%q names more than one %s: choose among %v", name, noun, found)
+	}
+	var known []string
+	for _, t := range ts {
+		known = append(known, t.shortName(), t.String())
+	}
+	return nil, fmt.Errorf("there is no %s %q among %v%s", noun, name, ts, spec.Suggest(name, known))
+}
+
+func (ts targets) String() string { return strings.Join(ts.names(), ", ") }
+
+func (ts targets) names() []string {
+	names := make([]string, len(ts))
+	for i, t := range ts {
+		names[i] = t.String()
+	}
+	return names
+}
+
+// Names returns what --input, --table and --schema accept before the equals sign.
+func Names(config *spec.Config) (sources, tables, schemas []string) {
+	all := targetsOf(config)
+	return all.playing(sourceRole).names(), all.playing(tableRoles).names(), all.playing(^internalRole).names()
+}
+
+// splitBinding splits NAME=FILE. An argument that is itself the path of a file has no name.
+func splitBinding(arg string) (name, path string) {
+	name, path, found := strings.Cut(arg, "=")
+	if _, err := os.Stat(arg); !found || err == nil {
+		return "", arg
+	}
+	// A shell does not expand the tilde in NAME=~/file when it is an argument.
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		path = home + path[1:]
+	}
+	return name, path
+}

@@ -1,0 +1,228 @@
+// Package run runs a pipeline on the embedded worker, with files in place of its queues and tables.
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
+)
+
+const (
+	pollPeriod = 100 * time.Millisecond
+	stopGrace  = 5 * time.Second
+)
+
+// Options is what the command line says about a run.
+type Options struct {
+	// Dir holds the main package and testdata.
+	Dir    string
+	Config string
+	// Command is a companion to run instead of the package in Dir.
+	Command []string
+
+	// Inputs, Tables and Schemas are lists of [NAME=]FILE.
+	Inputs, Tables, Schemas []string
+	// Format is that of the files whose extension names none.
+	Format input.Format
+	// Out is the folder for the results, which otherwise go to Stdout.
+	Out   string
+	Watch bool
+	// Worker holds the settings of time and chaos.
+	Worker worker.Options
+
+	Stdin          *os.File
+	Stdout, Stderr io.Writer
+}
+
+type runner struct {
+	options *Options
+	console *output.Console
+	config  *spec.Config
+	program string // empty if nothing was built
+	report  spec.Report
+	files   *files
+}
+
+// Run checks the pipeline and runs it until its input ends. When it returns, the companion has ended too.
+func Run(ctx context.Context, options *Options) error {
+	r := &runner{options: options, console: output.NewConsole(options.Stderr)}
+	defer r.console.Progress("")
+	if err := r.prepare(ctx); err != nil {
+		return err
+	}
+	r.files = newFiles(options, r.config)
+	defer r.files.close()
+	if slices.ContainsFunc(options.Inputs, func(arg string) bool { _, path := splitBinding(arg); return path == input.Stdin }) &&
+		term.IsTerminal(int(options.Stdin.Fd())) {
+		r.console.Printf("type rows, one a line, and end with Ctrl-D")
+	}
+	if err := r.files.bind(ctx); err != nil {
+		return err
+	}
+
+	results := &results{stream: output.NewStream(ctx, r.console.Beside(options.Stdout))}
+	if options.Out != "" {
+		results.folder = output.NewFolder(options.Out, r.files.read)
+		defer results.folder.Discard()
+	}
+	w, err := r.newWorker(ctx, results)
+	if err != nil {
+		return err
+	}
+	if err := r.loadTables(ctx, w); err != nil {
+		return err
+	}
+	inputs, err := r.partitions(w)
+	if err != nil {
+		return err
+	}
+	if err := results.prepare(w); err != nil {
+		return err
+	}
+	return r.execute(ctx, w, inputs, results)
+}
+
+// prepare loads the config, builds the program and checks one against the other.
+func (r *runner) prepare(ctx context.Context) (err error) {
+	if r.config, err = build.LoadConfig(r.options.Config); err != nil {
+		return err
+	}
+	if len(r.options.Command) == 0 {
+		r.console.Progress("building " + r.options.Dir)
+		if r.program, err = build.Program(ctx, r.options.Dir, r.config); err != nil {
+			return err
+		}
+	}
+	if r.report, err = r.check(ctx, r.config); err == nil && spec.HasErrors(r.report.Findings) {
+		return fmt.Errorf("%s has errors, so nothing was run", r.config.File)
+	}
+	return err
+}
+
+// check prints the findings about a config, less those that matter only on a cluster.
+func (r *runner) check(ctx context.Context, config *spec.Config) (spec.Report, error) {
+	report, err := build.Check(ctx, r.program, config, spec.CheckOptions{Local: true})
+	for _, finding := range report.Findings {
+		r.console.Printf("%v", finding)
+	}
+	return report, err
+}
+
+func (r *runner) warn(format string, args ...any) { r.console.Printf("warning: "+format, args...) }
+
+func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worker, error) {
+	options := r.options.Worker
+	options.OnSink, options.OnIdle = results.write, results.stream.Flush
+	// Standard output is for rows alone, so whatever the companion prints goes with the messages.
+	process := &worker.Process{Command: r.options.Command, Stdout: r.console, Stderr: r.console}
+	if r.program != "" {
+		process.Command, process.Dir = append([]string{r.program}, entrypointArgs(r.config)...), r.options.Dir
+	}
+	if len(process.Command) > 0 {
+		options.Companion = process
+	}
+	if err := r.planSchemas(ctx, &options); err != nil {
+		return nil, err
+	}
+	w, err := worker.New(r.config, options)
+	if missing, ok := errors.AsType[*worker.MissingSchemaError](err); ok {
+		err = fmt.Errorf("%w\ngive each missing schema in a file, as in --schema %s=FILE", err, missing.Name)
+	}
+	return w, err
+}
+
+func entrypointArgs(config *spec.Config) []string {
+	for _, id := range slices.Sorted(maps.Keys(config.Resources)) {
+		if process := config.Resources[id].Process; process != nil {
+			return process.Args
+		}
+	}
+	return nil
+}
+
+func (r *runner) execute(ctx context.Context, w *worker.Worker, inputs []worker.Input, results *results) error {
+	started := time.Now()
+	summary, err := r.drive(ctx, w, inputs)
+
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
+	defer cancel()
+	if closeErr := w.Close(stopping); closeErr != nil && err == nil {
+		r.warn("the companion did not stop cleanly: %v", closeErr)
+	}
+	if err == nil {
+		err = results.finish()
+	} else {
+		_ = results.stream.Flush() // The rows before a failure are results too, but the failure is the error.
+	}
+	if errors.Is(err, output.ErrReaderLeft) {
+		return err
+	}
+
+	if stats := w.Stats(); err == nil || slices.ContainsFunc(stats, func(s worker.Stats) bool { return s.RowsIn > 0 }) {
+		r.console.Printf("%s", closingTable(stats))
+	}
+	for _, note := range summary.Notes {
+		r.console.Printf("note: %s", note)
+	}
+	switch {
+	case err != nil && r.options.Out != "":
+		r.console.Printf("note: nothing is written to %s, since the run did not finish", r.options.Out)
+	case err != nil:
+	case r.options.Out != "":
+		r.console.Printf("finished in %.2fs; the results are in %s", time.Since(started).Seconds(), r.options.Out)
+	case countSinks(w) == 0:
+		r.console.Printf("finished in %.2fs; the pipeline has no sink, and --out DIR would save its state", time.Since(started).Seconds())
+	default:
+		r.console.Printf("finished in %.2fs", time.Since(started).Seconds())
+	}
+	return err
+}
+
+// drive runs the worker, and meanwhile shows its progress and watches the config.
+func (r *runner) drive(ctx context.Context, w *worker.Worker, inputs []worker.Input) (worker.Summary, error) {
+	if err := w.Start(ctx); err != nil {
+		return worker.Summary{}, err
+	}
+	running, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+
+	started := time.Now()
+	background.Go(func() { poll(running, func() { r.console.Progress(progressLine(w.Stats(), time.Since(started))) }) })
+	if r.options.Watch {
+		watch := newWatcher(ctx, r, w)
+		if slices.ContainsFunc(inputs, func(in worker.Input) bool { return in.Live }) {
+			r.console.Printf("watching %s for edits of dynamic_spec", r.config.File)
+		} else {
+			r.warn("--watch lasts only as long as the input; to keep the pipeline running, feed it with --input NAME=-")
+		}
+		background.Go(func() { poll(running, func() { watch.poll(running) }) })
+	}
+	return w.Run(ctx, inputs...)
+}
+
+func poll(ctx context.Context, step func()) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pollPeriod):
+			step()
+		}
+	}
+}

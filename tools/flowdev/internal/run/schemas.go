@@ -1,0 +1,173 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/state"
+)
+
+// queueColumns are the columns that the worker gives each row of a queue by itself.
+var queueColumns = []string{"$tablet_index", "$row_index", "$timestamp"}
+
+// planSchemas fills in the schemas that the config lacks. A schema file says all there is to say.
+// Without one, the columns that the code declares are joined by the others in the data.
+func (r *runner) planSchemas(ctx context.Context, options *worker.Options) error {
+	options.Streams, options.Sources, options.Tables = copyOf(r.report.Streams), copyOf(r.report.Sources), copyOf(r.report.Tables)
+	options.ProtoTypes = map[string]string{}
+	for _, t := range r.files.targets {
+		given := r.files.schemas[t]
+		switch {
+		case given == nil:
+		case t.role == streamRole && r.config.Streams[t.local] != nil:
+			return fmt.Errorf("the stream %v has a schema in the config, so it cannot be given another", t)
+		case t.role == streamRole:
+			options.Streams[t.local] = given
+		case t.role == sourceRole:
+			options.Sources[t.String()] = without(given, queueColumns)
+		default:
+			options.Tables[t.String()] = given
+		}
+	}
+	for _, t := range r.files.targets {
+		var err error
+		switch header := r.files.headers[t]; {
+		case r.files.rows[t] == nil || r.files.schemas[t] != nil:
+		case header != nil && header.Kind == state.Proto:
+			options.ProtoTypes[t.String()] = header.ProtoType
+		case t.role == sourceRole:
+			options.Sources[t.String()], err = r.sourceSchema(ctx, t, options)
+		case t.role == externalRole:
+			options.Tables[t.String()], err = r.tableSchema(ctx, t, options)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Options) (*table.Schema, error) {
+	c := r.config.Computations[t.computation]
+	known := options.Sources[t.String()]
+	var copiedTo *table.Schema
+	var hints []table.Column
+	if c.Class.IsPassthrough() && len(c.Outputs) == 1 {
+		stream := c.Outputs[0]
+		copiedTo = cmp.Or(r.config.Streams[stream], options.Streams[stream])
+		known, hints = cmp.Or(copiedTo, known), r.keyColumns(stream)
+	}
+	known = without(known, queueColumns)
+	survey, err := r.survey(ctx, t, known, known.Names())
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range survey.Names {
+		switch {
+		case slices.Contains(queueColumns, name):
+			r.warn("%s: the column %q is ignored, since the worker sets it", r.fileNames(t), name)
+		case copiedTo != nil && copiedTo.Index(name) < 0 && name != c.Sources[t.local].MetaColumn:
+			r.warn("%s: the column %q is not in the stream %s, so %s drops it", r.fileNames(t), name, c.Outputs[0], t.computation)
+		}
+	}
+	if schema := survey.Schema(known, hints, queueColumns...); len(schema.Columns) > 0 {
+		return schema, nil
+	}
+	return nil, nil //nolint:nilnil // Files without a row tell nothing.
+}
+
+// keyColumns returns the columns by which the readers of a stream group it.
+func (r *runner) keyColumns(stream string) (columns []table.Column) {
+	for _, id := range slices.Sorted(maps.Keys(r.config.Computations)) {
+		if c := r.config.Computations[id]; slices.Contains(c.Inputs, stream) {
+			columns = append(columns, c.GroupBy.Columns...)
+		}
+	}
+	return columns
+}
+
+func (r *runner) tableSchema(ctx context.Context, t *target, options *worker.Options) (*table.Schema, error) {
+	// All who use a table must agree on its types, so what any of them declares comes before the data.
+	known := &table.Schema{}
+	var hints []table.Column
+	for _, user := range r.files.targets.where(t.sharesTable) {
+		if declared := options.Tables[user.String()]; user == t {
+			known = without(declared, t.key.Names())
+		} else if declared != nil {
+			hints = append(hints, declared.Columns...)
+		}
+	}
+	expected := known.Names()
+	if header := r.files.headers[t]; header != nil {
+		hints = append(hints, header.Schema.Columns...)
+	}
+	for _, c := range t.key.Columns {
+		if c.Expression == "" {
+			expected = append(expected, c.Name)
+		}
+	}
+	survey, err := r.survey(ctx, t, known, expected)
+	if err != nil {
+		return nil, err
+	}
+	schema := survey.Schema(known, hints, t.key.Names()...)
+	if header := r.files.headers[t]; header != nil && len(schema.Columns) == 0 {
+		return header.Schema, nil
+	}
+	if len(schema.Columns) == 0 {
+		return nil, nil //nolint:nilnil // Files without a row tell nothing.
+	}
+	return schema, nil
+}
+
+// survey scans a target's files. An expected column that no row has is likely to be misspelled.
+func (r *runner) survey(ctx context.Context, t *target, known *table.Schema, expected []string) (*input.Survey, error) {
+	r.console.Progress("reading " + r.fileNames(t))
+	survey, err := input.Scan(ctx, known, r.files.rows[t]...)
+	if err != nil || len(survey.Names) == 0 {
+		return survey, err
+	}
+	if len(expected) > 0 && !slices.ContainsFunc(expected, survey.Has) {
+		return nil, fmt.Errorf("%s: %v reads the columns %q, but the rows have only %.256q",
+			r.fileNames(t), t, expected, survey.Names[:min(len(survey.Names), 20)])
+	}
+	unexpected := slices.DeleteFunc(slices.Clone(survey.Names), func(name string) bool { return slices.Contains(expected, name) })
+	for _, name := range expected {
+		if !survey.Has(name) {
+			r.warn("%s: %v reads the column %q, which the rows lack, as null%s", r.fileNames(t), t, name, spec.Suggest(name, unexpected))
+		}
+	}
+	return survey, nil
+}
+
+func (r *runner) fileNames(t *target) string {
+	var names []string
+	for _, file := range r.files.rows[t] {
+		names = append(names, file.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// without returns a new schema with the other columns. The schema may be nil.
+func without(schema *table.Schema, names []string) *table.Schema {
+	if schema == nil {
+		return &table.Schema{}
+	}
+	return &table.Schema{Columns: slices.DeleteFunc(slices.Clone(schema.Columns), func(c table.Column) bool {
+		return slices.Contains(names, c.Name)
+	})}
+}
+
+func copyOf(schemas map[string]*table.Schema) map[string]*table.Schema {
+	copied := map[string]*table.Schema{}
+	maps.Copy(copied, schemas)
+	return copied
+}

@@ -1,0 +1,13 @@
+// Command flowdev starts, checks, draws and runs YTsaurus Flow pipelines without a cluster.
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/flowgo/flowgo/tools/flowdev/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Main(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
