@@ -145,7 +145,7 @@ func (k Kind) parseZoned(dst, text []byte) ([]byte, error) {
 
 // parseTime reads an RFC 3339 time, or a date. A time without an offset is in UTC.
 func parseTime(text string) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, time.DateOnly, "2006-01-02T15:04:05"} {
+	for _, layout := range []string{time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"} {
 		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), time.UTC); err == nil {
 			return t, nil
 		}

@@ -82,7 +82,7 @@ func TestSortedTableSinkGivesItsFinalRows(t *testing.T) {
 
 func TestEachFileIsAPartition(t *testing.T) {
 	r := flowdev(t, "run", copier, "--input", tempFile(t, "a.jsonl", `{"id":1}`), "--input", tempFile(t, "empty.jsonl"),
-		"--input", tempFile(t, "b.yson", `{id=2}`)).ends(0)
+		"--input", tempFile(t, "b.yson", `{id=2}`)).ends(0, "empty.jsonl has no rows")
 	if strings.Count(r.stdout, "\n") != 4 || !strings.Contains(r.stdout, `"id":1}`) || !strings.Contains(r.stdout, `"id":2}`) {
 		t.Errorf("got:\n%s", r.stdout)
 	}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/state"
 )
 
@@ -42,21 +44,31 @@ func (r *runner) partitions(w *worker.Worker) ([]worker.Input, error) {
 		if r.files.rows[t] == nil && source.Class != spec.RandomSource {
 			empty = append(empty, t)
 		}
-		if source.Schema == nil {
-			continue // It has no files, or they have no rows.
-		}
 		for _, file := range r.files.rows[t] {
+			if source.Schema == nil {
+				r.warn("%s has no rows with a column", file.Name)
+				continue
+			}
 			rows, err := file.NewReader(source.Schema, queueColumns...)
 			if err != nil {
 				return nil, err
 			}
-			inputs = append(inputs, worker.Input{Source: source.Name, Live: file.Live(), Read: func() (worker.Row, error) {
-				data, err := rows.Read()
-				return worker.Row{Data: data}, err
-			}})
+			inputs = append(inputs, worker.Input{Source: source.Name, Live: file.Live(), Read: r.feed(file, rows)})
 		}
 	}
 	return inputs, r.reportEmpty(empty, len(w.Sources()))
+}
+
+func (r *runner) feed(file *input.File, rows *input.Reader) func() (worker.Row, error) {
+	first := true
+	return func() (worker.Row, error) {
+		data, err := rows.Read()
+		if first && errors.Is(err, io.EOF) {
+			r.warn("%s has no rows", file.Name)
+		}
+		first = false
+		return worker.Row{Data: data}, err
+	}
 }
 
 // reportEmpty warns of the sources that have no file. It is an error if that leaves nothing to run on.
