@@ -56,7 +56,8 @@ type Output interface {
 
 // Emission is a message on its way out.
 type Emission struct {
-	Value raw.Pointer
+	Value      raw.Pointer
+	HasOptions bool
 	Options
 }
 

@@ -23,6 +23,7 @@ func (o *Output[T]) Emit(ctx *Context, message T, options ...Option) {
 	emission := o.output.Begin(ctx.call())
 	*raw.As[T](emission.Value) = message
 	for i := range options {
+		emission.HasOptions = true
 		options[i].addTo(&emission.Options)
 	}
 	o.output.Finish(ctx.call())

@@ -15,8 +15,12 @@ import (
 	"github.com/flowgo/flowgo/flow-server/table"
 )
 
-// none stands for no input, key, cell or group.
-const none = -1
+const (
+	// none stands for no input, key or cell.
+	none = -1
+	// draftSize is how much output a serial run gathers between commits. It stays in the cache.
+	draftSize = 4 << 10
+)
 
 // batch is one request on its way through a job. Inputs are known by their index in the request.
 // Only its capacity is reused: no value reaches the next batch.
@@ -157,13 +161,13 @@ func (b *batch) runSerially(ctx context.Context) error {
 		if err := l.dispatch(i); err != nil {
 			return err
 		}
-		if len(l.draft.Items) > 0 {
+		if len(l.draft.Bytes) > draftSize {
 			if err := l.commitDraft(); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	return l.commitDraft()
 }
 
 func (b *batch) origin(i int32) *origin { return b.streams.origins[b.originOf[i]] }

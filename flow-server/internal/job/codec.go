@@ -148,7 +148,7 @@ func (s *state) planRows(schema *table.Schema) (*codec, error) {
 	}
 	rows := &codec{isRow: true, decode: decoder.Decode}
 	if s.kind == wire.External {
-		encoder, err := table.NewEncoder(schema, s.typ)
+		encoder, err := table.NewPartialEncoder(schema, s.typ)
 		if err != nil {
 			return nil, err
 		}

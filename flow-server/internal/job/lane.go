@@ -30,22 +30,21 @@ type lane struct {
 	pooling         wire.HighWater
 
 	// mu guards what handles write, because a handler may call them from goroutines of its own.
-	mu          sync.Mutex
-	arena       raw.Arena
-	fault       error          // the first that a handle met in the running call
-	extraCalls  []*driver.Call // that end with the running one
-	draft       wire.Draft
-	families    [][]int32 // the parents of groups that have several
-	riskyIDs    bool      // the running call's outputs might repeat an id
-	emission    driver.Emission
-	outputSlots []raw.Pointer // for each of the job's outputs
-	touched     []cellAddress // changed by the running call, if the job is guarded
+	mu         sync.Mutex
+	arena      raw.Arena
+	fault      error          // the first that a handle met in the running call
+	extraCalls []*driver.Call // that end with the running one
+	draft      wire.Draft
+	families   [][]int32         // the parents of groups that have several
+	riskyIDs   bool              // the running call's outputs might repeat an id
+	emissions  []driver.Emission // for each of the job's outputs
+	touched    []cellAddress     // changed by the running call, if the job is guarded
 }
 
 func (l *lane) open(ctx context.Context, b *batch) {
 	l.job, l.batch, l.done = b.job, b, ctx.Done()
 	l.scope = &scope{ctx: &batchContext{Context: ctx, job: b.job}, lane: l}
-	l.inputSlots, l.outputSlots = resize(l.inputSlots, len(b.job.inputs)), resize(l.outputSlots, len(b.job.outputs))
+	l.inputSlots, l.emissions = resize(l.inputSlots, len(b.job.inputs)), resize(l.emissions, len(b.job.outputs))
 }
 
 // close adds the lane's counts to its batch, and cuts off whatever contexts user code has kept.
@@ -56,10 +55,10 @@ func (l *lane) close() {
 	l.scope.ctx.ended.Store(true)
 	l.scope.lane = nil
 	clear(l.inputSlots)
-	clear(l.outputSlots)
+	clear(l.emissions)
 	l.clearDraft()
 	l.job, l.batch, l.scope, l.done, l.slab = nil, nil, nil, nil, nil
-	l.handled, l.failed, l.fault, l.riskyIDs, l.touched, l.emission = 0, 0, nil, false, l.touched[:0], driver.Emission{}
+	l.handled, l.failed, l.fault, l.riskyIDs, l.touched = 0, 0, nil, false, l.touched[:0]
 }
 
 func (l *lane) clearDraft() {

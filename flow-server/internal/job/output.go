@@ -22,7 +22,10 @@ const (
 	maxTimestamp = 4102434000
 )
 
-var errTooLarge = errors.New("the batch's outputs exceed 2 GiB; lower max_rows_per_batch in the dynamic spec")
+var (
+	errLargeMessage = errors.New("the message is above the worker's limit of 16 MiB")
+	errTooLarge     = errors.New("the batch's outputs exceed 2 GiB; lower max_rows_per_batch in the dynamic spec")
+)
 
 // output is the handle of flow.Output.
 type output struct {
@@ -66,58 +69,86 @@ func (o *output) Begin(call *driver.Call) *driver.Emission {
 		l.mu.Unlock()
 		panic(misuse(call))
 	}
-	l.emission = driver.Emission{Value: slotFor(&l.outputSlots[o.index], o.typ)}
-	return &l.emission
+	emission := &l.emissions[o.index]
+	slotFor(&emission.Value, o.typ)
+	return emission
 }
 
 func (o *output) Finish(call *driver.Call) {
 	sc := call.Scope().(*scope)
-	l := sc.lane
+	l, input := sc.lane, call.Index()
 	defer l.mu.Unlock()
-	if err := o.add(l, sc, call.Index()); err != nil {
-		l.failLocked(fmt.Errorf("output %q: %w", o.stream, err))
+	e, r := &l.emissions[o.index], l.batch.streams.routes[o.index]
+	if r == nil || r.encoder == nil || e.HasOptions || sc.parents != nil || !l.batch.origin(input).feeds[o.target] {
+		o.check(l, o.addUnusual(l, sc, input))
+		return
+	}
+	draft, err := r.encoder.Append(l.draft.Bytes, e.Value)
+	if err == nil {
+		err = l.addMessage(draft, r, input)
+	}
+	o.check(l, err)
+}
+
+func (o *output) check(l *lane, err error) {
+	if err != nil {
+		o.fail(l, err)
 	}
 }
 
-// add puts the lane's emission into its draft.
-func (o *output) add(l *lane, sc *scope, input int32) (err error) {
-	e, r := &l.emission, l.batch.streams.routes[o.index]
+func (o *output) fail(l *lane, err error) { l.failLocked(fmt.Errorf("output %q: %w", o.stream, err)) }
+
+// addMessage adds the row by which draft is longer than the lane's draft.
+func (l *lane) addMessage(draft []byte, r *route, group int32) error {
+	start, end := len(l.draft.Bytes), len(draft)
+	if end-start > maxMessageSize {
+		return errLargeMessage
+	}
+	if end > wire.MaxSize {
+		return errTooLarge
+	}
+	l.draft.Bytes = draft
+	l.draft.Items = append(l.draft.Items, wire.Item{})
+	item := &l.draft.Items[len(l.draft.Items)-1]
+	item.To, item.Group, item.Start, item.End = r.to, group, uint32(start), uint32(end)
+	return nil
+}
+
+// addUnusual adds an emission that has options or several parents, or that is a Row.
+func (o *output) addUnusual(l *lane, sc *scope, input int32) error {
+	e, r := &l.emissions[o.index], l.batch.streams.routes[o.index]
+	options := e.Options
+	e.Options, e.HasOptions = driver.Options{}, false
 	if r == nil {
 		return errors.New("the worker sent no id and schema for this stream")
 	}
-	item := wire.Item{To: r.to, Start: uint32(len(l.draft.Bytes)), ID: e.ID, Undistributed: e.Undistributed}
-	if e.HasEventTime || e.Undistributed || e.ID != driver.IDFromPosition {
-		if item.EventTime, err = o.checkOptions(&e.Options); err != nil {
-			return err
-		}
-		if e.Undistributed && !o.job.spec.Class.IsSource() {
-			return nil // older workers would publish it
-		}
-		l.riskyIDs = l.riskyIDs || e.ID != driver.IDFromPosition
-	}
-	if item.Group, err = l.groupFor(sc, input, o.target); err != nil {
+	eventTime, err := o.checkOptions(&options)
+	if err != nil {
 		return err
 	}
-
+	if options.Undistributed && !o.job.spec.Class.IsSource() {
+		return nil // older workers would publish it
+	}
+	group, err := l.groupFor(sc, input, o.target)
+	if err != nil {
+		return err
+	}
 	var draft []byte
 	if r.encoder != nil {
 		draft, err = r.encoder.Append(l.draft.Bytes, e.Value)
 	} else {
 		draft, err = r.appendRow(l.draft.Bytes, raw.As[driver.Row](e.Value))
 	}
-	switch size := len(draft) - len(l.draft.Bytes); {
-	case err != nil:
+	if err == nil {
+		err = l.addMessage(append(draft, options.Suffix...), r, group)
+	}
+	if err != nil {
 		return err
-	case size+len(e.Suffix) > maxMessageSize:
-		return fmt.Errorf("a message of %d bytes is above the worker's limit of 16 MiB", size+len(e.Suffix))
-	case len(draft) > wire.MaxSize:
-		return errTooLarge
 	}
-	item.End, item.SuffixEnd = uint32(len(draft)), uint32(len(draft)+len(e.Suffix))
-	if e.Suffix != "" {
-		draft = append(draft, e.Suffix...)
-	}
-	l.draft.Bytes, l.draft.Items = draft, append(l.draft.Items, item)
+	item := &l.draft.Items[len(l.draft.Items)-1]
+	item.End, item.SuffixEnd = item.End-uint32(len(options.Suffix)), item.End
+	item.EventTime, item.ID, item.Undistributed = eventTime, options.ID, options.Undistributed
+	l.riskyIDs = l.riskyIDs || options.ID != driver.IDFromPosition
 	return nil
 }
 

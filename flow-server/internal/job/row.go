@@ -14,13 +14,7 @@ var rowType = reflect.TypeFor[driver.Row]()
 // rowSchema is a stream's schema as flow.Row sees it.
 type rowSchema struct{ *table.Schema }
 
-func (s *rowSchema) Columns() []string {
-	names := make([]string, len(s.Schema.Columns))
-	for i := range names {
-		names[i] = s.Schema.Columns[i].Name
-	}
-	return names
-}
+func (s *rowSchema) Columns() []string { return s.Names() }
 
 func (s *rowSchema) YSON(row []byte) ([]byte, error) {
 	node, err := s.RowToNode(row)

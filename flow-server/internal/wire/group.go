@@ -5,14 +5,17 @@ import "github.com/flowgo/flowgo/flow-core/driver"
 // Destination is the part of a message that is the same for a whole stream, encoded once.
 type Destination struct {
 	Stream int64
-	fields []byte
+	fields [16]byte // an array, which is copied without a call
+	size   int
 }
 
 // NewDestination returns the destination of a stream id.
 func NewDestination(stream int64) *Destination {
 	// The worker overwrites the id and the system time, but they are required fields.
 	required := []byte{1<<3 | nested, 0, 2<<3 | varint, 0}
-	return &Destination{stream, appendNumber(required, 5<<3|varint, uint64(stream))}
+	d := &Destination{Stream: stream}
+	d.size = copy(d.fields[:], appendNumber(required, 5<<3|varint, uint64(stream)))
+	return d
 }
 
 // Draft holds messages and timers until it is certain that they will be sent.
@@ -25,7 +28,7 @@ type Draft struct {
 type Item struct {
 	// To is nil for a timer.
 	To *Destination
-	// Bytes[Start:End] is the row or the encoded timer, and Bytes[End:SuffixEnd] the id suffix.
+	// Bytes[Start:End] is the row or the encoded timer, and with IDFromSuffix Bytes[End:SuffixEnd] is that.
 	Start, End, SuffixEnd uint32
 	EventTime             uint32
 	// Group is the caller's name for the item's parents.
@@ -42,8 +45,7 @@ func (d *Draft) AddTimer(group int32, stream string, trigger, eventTime uint32) 
 		b = appendNumber(b, 2<<3|varint, uint64(eventTime))
 	}
 	d.Bytes = append(appendHead(b, 3<<3|nested, len(stream)), stream...)
-	end := uint32(len(d.Bytes))
-	d.Items = append(d.Items, Item{Start: start, End: end, SuffixEnd: end, Group: group})
+	d.Items = append(d.Items, Item{Start: start, End: uint32(len(d.Bytes)), Group: group})
 }
 
 func (it *Item) size() int {
@@ -51,7 +53,7 @@ func (it *Item) size() int {
 	if it.To == nil {
 		return body
 	}
-	size := len(it.To.fields) + nestedSize(body)
+	size := it.To.size + nestedSize(body)
 	if it.EventTime != 0 {
 		size += 1 + varintSize(uint64(it.EventTime))
 	}
@@ -76,34 +78,37 @@ func (r *Response) Group(request *Request, parents []int32, items []Item, draft 
 	for _, parent := range parents {
 		size += nestedSize(request.Inputs[parent].ID.Len())
 	}
-	var lists []byte
 	if flags || suffixes {
 		r.lists = appendLists(r.lists[:0], items, draft, flags, suffixes)
-		lists = r.lists
+		size += len(r.lists)
 	}
 
-	r.buf = appendHead(r.room(0), 1<<3|nested, size+len(lists))
+	b := r.room(size)
+	pos := putNumber(b, 0, 1<<3|nested, size)
 	for i := range items {
 		it := &items[i]
 		body := draft[it.Start:it.End]
-		b := r.room(len(body))
 		if it.To == nil {
-			r.buf = appendBytes(b, 2<<3|nested, body)
-			continue
+			pos = putNumber(b, pos, 2<<3|nested, len(body))
+		} else {
+			pos = putNumber(b, pos, 1<<3|nested, it.size())
+			*(*[16]byte)(b[pos:]) = it.To.fields
+			if pos += it.To.size; it.EventTime != 0 {
+				pos = putNumber(b, pos, 6<<3|varint, int(it.EventTime))
+			}
+			pos = putNumber(b, pos, 4<<3|nested, len(body))
 		}
-		b = append(appendHead(b, 1<<3|nested, it.size()), it.To.fields...)
-		if it.EventTime != 0 {
-			b = appendNumber(b, 6<<3|varint, uint64(it.EventTime))
-		}
-		r.buf = appendBytes(b, 4<<3|nested, body)
+		pos += copy(b[pos:], body)
 	}
 	for _, parent := range parents {
 		id := request.Bytes(request.Inputs[parent].ID)
-		r.buf = appendBytes(r.room(len(id)), 3<<3|nested, id)
+		pos = putNumber(b, pos, 3<<3|nested, len(id))
+		pos += copy(b[pos:], id)
 	}
-	if lists != nil {
-		r.buf = append(r.room(len(lists)), lists...)
+	if flags || suffixes {
+		pos += copy(b[pos:], r.lists)
 	}
+	r.wrote(pos)
 }
 
 // appendLists encodes the two lists that must have no entry, or one for every message of a group.

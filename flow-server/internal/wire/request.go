@@ -148,6 +148,7 @@ func (r *Request) parse(f fields) {
 		case 6<<3 | nested:
 			r.Inputs = append(r.Inputs, Input{})
 			parseKeyedMessage(f.inner(), &r.Inputs[len(r.Inputs)-1])
+			f.pos = r.usualMessages(f.data, f.pos)
 		case 7<<3 | nested:
 			r.timers = append(r.timers, parseTimer(f.inner()))
 		case 8<<3 | nested:
@@ -252,6 +253,7 @@ func (r *Request) parseState(f fields, kind StateKind) {
 			s.Schema = f.bytes()
 		case 3<<3 | nested:
 			r.items = append(r.items, parseStateItem(f.inner()))
+			f.pos = r.usualStateItems(f.data, f.pos)
 		case 4<<3 | varint:
 			s.Format = int32(f.number)
 		case 5<<3 | nested:

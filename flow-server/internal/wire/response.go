@@ -34,13 +34,15 @@ type Response struct {
 // Size returns the number of bytes written so far.
 func (r *Response) Size() int { return r.size + len(r.buf) }
 
-// room returns the open segment, with space for n more bytes and their overhead.
+// room returns free space for n bytes and their overhead. The caller says how much of it it wrote.
 func (r *Response) room(n int) []byte {
 	if cap(r.buf)-len(r.buf) < n+overhead {
 		r.grow(n + overhead)
 	}
-	return r.buf
+	return r.buf[len(r.buf):cap(r.buf)]
 }
+
+func (r *Response) wrote(n int) { r.buf = r.buf[:len(r.buf)+n] }
 
 func (r *Response) grow(n int) {
 	r.closeSegment()
@@ -109,24 +111,37 @@ func (r *Response) State(request *Request, kind StateKind, name string, format i
 	for i := range changes {
 		size += nestedSize(changes[i].size())
 	}
-	b := appendHead(r.room(len(name)), (2+byte(kind))<<3|nested, size)
-	b = append(appendHead(b, 1<<3|nested, len(name)), name...)
-	if format != FormatRow {
-		b = append(b, 4<<3|varint, byte(format))
+	b := r.room(len(name))
+	pos := putNumber(b, putNumber(b, 0, (2+byte(kind))<<3|nested, size), 1<<3|nested, len(name))
+	if pos += copy(b[pos:], name); format != FormatRow {
+		pos = putNumber(b, pos, 4<<3|varint, int(format))
 	}
-	r.buf = b
+	r.wrote(pos)
 	for i := range changes {
 		c := &changes[i]
 		itemSize := c.size()
-		b = appendHead(r.room(itemSize), 3<<3|nested, itemSize)
-		b = appendBytes(b, 1<<3|nested, request.Bytes(c.Key))
-		if c.Erase {
-			r.buf = append(b, 2<<3|varint, 1)
+		b = r.room(itemSize)
+		pos = putNumber(b, putNumber(b, 0, 3<<3|nested, itemSize), 1<<3|nested, c.Key.Len())
+		if pos += copy(b[pos:], request.Bytes(c.Key)); c.Erase {
+			pos = putNumber(b, pos, 2<<3|varint, 1)
 		} else {
-			r.buf = appendBytes(append(b, 2<<3|varint, 0), 3<<3|nested, values[c.Start:c.End])
+			pos = putNumber(b, putNumber(b, pos, 2<<3|varint, 0), 3<<3|nested, c.End-c.Start)
+			pos += copy(b[pos:], values[c.Start:c.End])
 		}
+		r.wrote(pos)
 	}
 	return size
+}
+
+// putNumber writes a tag and a varint, which is a value or a length, and returns the position after them.
+func putNumber(b []byte, pos int, tag byte, n int) int {
+	b[pos] = tag
+	for ; n >= 0x80; n >>= 7 {
+		pos++
+		b[pos] = byte(n) | 0x80
+	}
+	b[pos+1] = byte(n)
+	return pos + 2
 }
 
 func appendGUID(b []byte, tag byte, id spec.GUID) []byte {
@@ -144,7 +159,13 @@ func appendBytes(b []byte, tag byte, value []byte) []byte {
 	return append(appendHead(b, tag, len(value)), value...)
 }
 
-func varintSize(n uint64) int { return int(9*uint(bits.Len64(n))+64) / 64 }
+func varintSize(n uint64) int { return (bits.Len64(n|1) + 6) / 7 }
 
 // nestedSize is the size of a field that holds n bytes.
-func nestedSize(n int) int { return 1 + varintSize(uint64(n)) + n }
+func nestedSize(n int) int {
+	size := n + 2
+	for ; n >= 0x80; n >>= 7 {
+		size++
+	}
+	return size
+}

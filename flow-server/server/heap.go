@@ -1,0 +1,73 @@
+package server
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+const (
+	// gcHeadroom is the least that a companion may allocate between collections. Its live heap is
+	// often tiny, so at Go's own pace it would collect every few batches.
+	gcHeadroom = 24 << 20
+	// Go's own pace is 100 percent, and it never collects below 4 MiB times its pace.
+	defaultGCPercent = 100
+	mostGCPercent    = gcHeadroom * 100 / (4 << 20)
+)
+
+// paceCollector keeps the headroom, by setting the pace anew after each collection. A fixed high
+// GOGC would multiply a large heap. A user's own GOGC takes precedence.
+func paceCollector(stop <-chan struct{}) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	var pace func(current int)
+	pace = func(current int) {
+		select {
+		case <-stop:
+			debug.SetGCPercent(defaultGCPercent)
+			return
+		default:
+		}
+		live := readMetrics("/gc/heap/live:bytes", "/gc/scan/globals:bytes", "/gc/scan/stack:bytes")
+		wanted := int(min(max(gcHeadroom*100/max(live, 1), defaultGCPercent), mostGCPercent))
+		wanted -= wanted % 50 // each change stops the world
+		if wanted != current {
+			debug.SetGCPercent(wanted)
+		}
+		runtime.AddCleanup(new(*int), pace, wanted) // this object dies in the next collection
+	}
+	pace(defaultGCPercent)
+}
+
+// heapTrimmer gives back the memory of a huge batch. A quiet process collects so rarely that it
+// would keep it for minutes.
+type heapTrimmer struct{ settled, allocated uint64 }
+
+func (h *heapTrimmer) trim() {
+	held, allocated := heldBytes(), readMetrics("/gc/heap/allocs:bytes")
+	grown, quiet := held > h.settled+h.settled/4+2*gcHeadroom, allocated-h.allocated < held/8
+	if h.allocated = allocated; grown && quiet {
+		runtime.GC() // pools give up their buffers only at the second collection
+		debug.FreeOSMemory()
+		h.settled = heldBytes()
+	}
+}
+
+func heldBytes() uint64 {
+	return readMetrics("/memory/classes/heap/objects:bytes", "/memory/classes/heap/free:bytes")
+}
+
+// readMetrics returns the sum of some of the runtime's metrics.
+func readMetrics(names ...string) (sum uint64) {
+	samples := make([]metrics.Sample, len(names))
+	for i, name := range names {
+		samples[i].Name = name
+	}
+	metrics.Read(samples)
+	for _, sample := range samples {
+		sum += sample.Value.Uint64()
+	}
+	return sum
+}
