@@ -21,6 +21,10 @@ type transport struct {
 }
 
 func newTransport(c clientConfig, tlsConfig *tls.Config) *transport {
+	if c.MaxIdleConnections == 0 && c.ReadBufferSize == defaultClientConfig().ReadBufferSize {
+		// Without a pool each request would allocate all 128 KiB. Large reads bypass the buffer anyway.
+		c.ReadBufferSize = 4 << 10
+	}
 	// With a dialer of our own net/http speaks HTTP/1.1 only, so the pool's settings keep their meaning.
 	return &transport{bodyIdle: c.BodyReadIdleTimeout, pool: &http.Transport{
 		DialContext:           c.dial,
