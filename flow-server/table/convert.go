@@ -3,14 +3,15 @@ package table
 import (
 	"fmt"
 	"reflect"
+	"sync/atomic"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
 
-// columnPlan is the key of a decoder that reads one column.
-type columnPlan struct {
-	name   string
-	goType reflect.Type
+// columnDecoders has, for one Go type, a decoder for each column that has been asked for.
+type columnDecoders struct {
+	positions map[string]int
+	decoders  []atomic.Pointer[Decoder]
 }
 
 // Decode replaces what dst points to with a row, as a [Decoder] of that type would read it.
@@ -24,9 +25,19 @@ func (s *Schema) Decode(row []byte, dst any) error {
 // DecodeColumn replaces what dst points to with one column of a row. Null gives the zero value.
 func (s *Schema) DecodeColumn(row []byte, name string, dst any) error {
 	return decodeInto(row, dst, func(t reflect.Type) (*Decoder, error) {
-		return cached(&s.decoders, columnPlan{name, t}, func() (*Decoder, error) {
-			return newDecoder(s, []field{{name: name, goType: t}})
+		plans, _ := cached(&s.columnDecoders, t, func() (*columnDecoders, error) {
+			return &columnDecoders{s.positions(), make([]atomic.Pointer[Decoder], len(s.Columns))}, nil
 		})
+		i, ok := plans.positions[name]
+		if !ok {
+			return nil, s.noColumn(field{name: name})
+		}
+		if d := plans.decoders[i].Load(); d != nil {
+			return d, nil
+		}
+		d, err := newDecoder(s, []field{{name: name, goType: t}})
+		plans.decoders[i].Store(d)
+		return d, err
 	})
 }
 

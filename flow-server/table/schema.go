@@ -19,7 +19,7 @@ type Schema struct {
 	NonStrict  bool
 	UniqueKeys bool
 
-	decoders, encoders sync.Map // by reflect.Type, or by columnPlan for one column
+	decoders, columnDecoders, encoders sync.Map // by reflect.Type
 }
 
 // Column is one column of a schema.

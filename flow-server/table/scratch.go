@@ -60,8 +60,8 @@ func (p *holders) release(h *holder) {
 	p.pool.Put(h)
 }
 
-// cached returns what a cache has for a key, or builds and keeps it. Failures are not kept.
-func cached[K comparable, V any](cache *sync.Map, key K, build func() (V, error)) (V, error) {
+// cached returns what a cache has for a type, or builds and keeps it. Failures are not kept.
+func cached[V any](cache *sync.Map, key reflect.Type, build func() (V, error)) (V, error) {
 	if v, ok := cache.Load(key); ok {
 		return v.(V), nil
 	}

@@ -19,6 +19,8 @@ type stringForm struct {
 	load  writeFunc
 	// empty reports a value with no bytes. It may be nil.
 	empty func(src raw.Pointer) bool
+	// valid is set if what load gives needs no check.
+	valid bool
 }
 
 // conversion appends another form of src.
@@ -42,7 +44,7 @@ func (d direction) text(t *Type, g reflect.Type) (*codec, error) {
 		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
 			start := len(dst) + 2
 			dst, err := form.load(append(dst, stringMarker, 0), src)
-			if err == nil && t.Kind != String {
+			if err == nil && t.Kind != String && !form.valid {
 				err = t.checkScalar(Value{Type: ValueString, Bytes: dst[start:]})
 			}
 			if err != nil {
@@ -139,6 +141,7 @@ func converted(t *Type, text *stringForm) *stringForm {
 	}
 	return &stringForm{
 		empty: text.empty,
+		valid: true,
 		store: func(b []byte, dst raw.Pointer, arena *raw.Arena) (err error) {
 			s := borrowScratch()
 			defer s.release()
@@ -259,5 +262,6 @@ func zonedForm(k Kind) *stringForm {
 			return k.appendZoned(dst, *raw.As[time.Time](src))
 		},
 		empty: isZeroTime,
+		valid: true,
 	}
 }
