@@ -111,6 +111,14 @@ func TestFailedRunLeavesTheFolderAsItWas(t *testing.T) {
 	}
 }
 
+func TestOutputIsNotAppendedToAnInput(t *testing.T) {
+	rows := tempFile(t, "rows.jsonl", `{"id":1}`)
+	stdout, err := os.OpenFile(rows, os.O_WRONLY|os.O_APPEND, 0)
+	check(t, err)
+	defer stdout.Close()
+	flowdevTo(t, stdout, "run", copier, "--input", rows).ends(1, "also where standard output goes")
+}
+
 func TestRunRefuses(t *testing.T) {
 	file := func(name string, lines ...string) string { return tempFile(t, name, lines...) }
 	for _, c := range []struct{ flag, value, message string }{

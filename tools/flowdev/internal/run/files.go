@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
@@ -92,6 +90,12 @@ func (f *files) open(ctx context.Context, path string) (*input.File, error) {
 		return nil, err
 	}
 	f.opened, f.read = append(f.opened, file), append(f.read, file.Info)
+	// Appending the results to an input would feed them back without end.
+	if stdout, ok := f.options.Stdout.(*os.File); ok && !file.Live() {
+		if info, err := stdout.Stat(); err == nil && os.SameFile(info, file.Info) {
+			return nil, fmt.Errorf("%s is also where standard output goes", file.Name)
+		}
+	}
 	return file, nil
 }
 
@@ -203,67 +207,3 @@ func (f *files) readSchema(t *target, path string) error {
 	}
 	return nil
 }
-
-// bindDefaults gives each target that got no file its namesake in testdata.
-func (f *files) bindDefaults(ctx context.Context) error {
-	folder := filepath.Join(f.options.Dir, defaultsFolder)
-	entries, err := os.ReadDir(folder)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for _, t := range f.targets.playing(^internalRole) {
-		if f.schemas[t] == nil {
-			path, err := namesake(folder, entries, f.targets.playing(^internalRole), t, schemaSuffix)
-			if path != "" {
-				err = f.readSchema(t, path)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		if t.role&(sourceRole|externalRole) != 0 && f.rows[t] == nil {
-			path, err := namesake(folder, entries, f.targets.playing(t.role|sourceRole), t, "")
-			if path != "" && t.role == sourceRole {
-				err = f.bindInput(ctx, t.String(), path)
-			} else if path != "" {
-				err = f.bindTableAmong(ctx, targets{t}, t.String(), path)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// namesake returns the file that is called COMPUTATION.NAME or, where that is enough to tell the
-// target from its rivals, NAME. A suffix comes before the extension. It returns "" for none.
-func namesake(folder string, entries []os.DirEntry, rivals targets, t *target, suffix string) (string, error) {
-	stems := []string{fileStem(t.String())}
-	if found := rivals.named(t.shortName()); found.areOne() && found[0].sharesTable(t) {
-		stems = append(stems, t.shortName())
-	}
-	for _, stem := range stems {
-		var readable, others []string
-		for _, entry := range entries {
-			switch name := entry.Name(); {
-			case entry.IsDir() || strings.TrimSuffix(name, filepath.Ext(name)) != stem+suffix:
-			case input.FormatOf(name) != "":
-				readable = append(readable, filepath.Join(folder, name))
-			default:
-				others = append(others, filepath.Join(folder, name))
-			}
-		}
-		if len(readable) > 1 {
-			return "", fmt.Errorf("more than one file is named after %v: %s; keep one, or choose with a flag", t, strings.Join(readable, ", "))
-		}
-		// A file of another format is returned so that it is refused rather than overlooked.
-		if found := append(readable, others...); len(found) > 0 {
-			return found[0], nil
-		}
-	}
-	return "", nil
-}
-
-// fileStem turns "computation/name" into the name of a file, without its extension.
-func fileStem(name string) string { return url.PathEscape(strings.Replace(name, "/", ".", 1)) }

@@ -55,6 +55,9 @@ func (r *runner) partitions(w *worker.Worker) ([]worker.Input, error) {
 			}
 			inputs = append(inputs, worker.Input{Source: source.Name, Live: file.Live(), Read: r.feed(file, rows)})
 		}
+		if r.files.rows[t] != nil && source.Schema != nil {
+			r.console.Printf("reading %v from %s as %.400v", t, r.fileNames(t), source.Schema)
+		}
 	}
 	return inputs, r.reportEmpty(empty, len(w.Sources()))
 }

@@ -1,0 +1,78 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
+)
+
+// bindDefaults gives each target that got no file its namesake in testdata.
+func (f *files) bindDefaults(ctx context.Context) error {
+	folder := filepath.Join(f.options.Dir, defaultsFolder)
+	entries, err := os.ReadDir(folder)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, t := range f.targets.playing(^internalRole) {
+		if f.schemas[t] == nil {
+			path, err := namesake(folder, entries, f.targets.playing(^internalRole), t, schemaSuffix)
+			if path != "" {
+				err = f.readSchema(t, path)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if t.role&(sourceRole|externalRole) != 0 && f.rows[t] == nil {
+			path, err := namesake(folder, entries, f.targets.playing(t.role|sourceRole), t, "")
+			if path != "" && t.role == sourceRole {
+				err = f.bindInput(ctx, t.String(), path)
+			} else if path != "" {
+				err = f.bindTableAmong(ctx, targets{t}, t.String(), path)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// namesake returns the file that is called COMPUTATION.NAME or, where that is enough to tell the
+// target from its rivals, NAME. A suffix comes before the extension. It returns "" for none.
+func namesake(folder string, entries []os.DirEntry, rivals targets, t *target, suffix string) (string, error) {
+	stems := []string{fileStem(t.String())}
+	if found := rivals.named(t.shortName()); found.areOne() && found[0].sharesTable(t) {
+		stems = append(stems, t.shortName())
+	}
+	for _, stem := range stems {
+		var readable, others []string
+		for _, entry := range entries {
+			switch name := entry.Name(); {
+			case entry.IsDir() || strings.TrimSuffix(name, filepath.Ext(name)) != stem+suffix:
+			case input.FormatOf(name) != "":
+				readable = append(readable, filepath.Join(folder, name))
+			default:
+				others = append(others, filepath.Join(folder, name))
+			}
+		}
+		if len(readable) > 1 {
+			return "", fmt.Errorf("more than one file is named after %v: %s; keep one, or choose with a flag", t, strings.Join(readable, ", "))
+		}
+		// A file of another format is returned so that it is refused rather than overlooked.
+		if found := append(readable, others...); len(found) > 0 {
+			return found[0], nil
+		}
+	}
+	return "", nil
+}
+
+// fileStem turns "computation/name" into the name of a file, without its extension.
+func fileStem(name string) string { return url.PathEscape(strings.Replace(name, "/", ".", 1)) }
