@@ -90,6 +90,8 @@ type Reader interface {
 type State interface {
 	Reader
 	Mutate(*Call) raw.Pointer
+	// Detach makes the value that Mutate returned share no memory with anything else.
+	Detach(*Call)
 	Clear(*Call)
 }
 

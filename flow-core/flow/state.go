@@ -34,9 +34,15 @@ type StateCodec interface {
 // for reading: change them through [State.Mutate].
 func (s *State[T]) Get(ctx *Context) (T, bool) { return load[T](s.state.Get(ctx.call())) }
 
-// Mutate returns the key's value for changing, a zero value if it had none. The pointer is valid
-// until the handler returns.
+// Mutate returns the key's value for changing in place, a zero value if it had none. The pointer is
+// valid until the handler returns. The state owns the maps and slices that are put into it.
 func (s *State[T]) Mutate(ctx *Context) *T { return raw.As[T](s.state.Mutate(ctx.call())) }
+
+// Set replaces the key's value with a deep copy, so the caller may go on to reuse what it passed.
+func (s *State[T]) Set(ctx *Context, value T) {
+	*s.Mutate(ctx) = value
+	s.state.Detach(ctx.call())
+}
 
 // Clear removes the key's value.
 func (s *State[T]) Clear(ctx *Context) { s.state.Clear(ctx.call()) }

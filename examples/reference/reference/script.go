@@ -39,7 +39,7 @@ func (in *interpreter) run(ctx *flow.Context, c command) error {
 	case "echo":
 		say(c.Arg)
 	case "put":
-		*in.stored.Mutate(ctx) = []byte(c.Arg)
+		in.stored.Set(ctx, []byte(c.Arg))
 	case "clear":
 		in.stored.Clear(ctx)
 	case "get":
@@ -49,7 +49,7 @@ func (in *interpreter) run(ctx *flow.Context, c command) error {
 			say("none")
 		}
 	case "error", "panic":
-		*in.stored.Mutate(ctx) = []byte("dirty")
+		in.stored.Set(ctx, []byte("dirty"))
 		say("dirty")
 		if c.Op == "panic" {
 			panic(c.Arg)

@@ -25,20 +25,20 @@ type lane struct {
 	members         []int32       // of the running OnKey or OnBatch call
 	undecodable     int32         // the member that did not decode
 	handled, failed int
-	scratch         []byte // of checkpoints
-	scratchEnds     []int
 	pooling         wire.HighWater
 
 	// mu guards what handles write, because a handler may call them from goroutines of its own.
-	mu         sync.Mutex
-	arena      raw.Arena
-	fault      error          // the first that a handle met in the running call
-	extraCalls []*driver.Call // that end with the running one
-	draft      wire.Draft
-	families   [][]int32         // the parents of groups that have several
-	riskyIDs   bool              // the running call's outputs might repeat an id
-	emissions  []driver.Emission // for each of the job's outputs
-	touched    []cellAddress     // changed by the running call, if the job is guarded
+	mu          sync.Mutex
+	arena       raw.Arena
+	fault       error          // the first that a handle met in the running call
+	extraCalls  []*driver.Call // that end with the running one
+	draft       wire.Draft
+	families    [][]int32         // the parents of groups that have several
+	riskyIDs    bool              // the running call's outputs might repeat an id
+	emissions   []driver.Emission // for each of the job's outputs
+	scratch     []byte            // of encoded state
+	scratchEnds []int
+	touched     []cellAddress // changed by the running call, if the job is guarded
 }
 
 func (l *lane) open(ctx context.Context, b *batch) {

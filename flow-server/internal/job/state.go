@@ -102,6 +102,26 @@ func (s *state) Mutate(call *driver.Call) raw.Pointer {
 	return cs.value(cell)
 }
 
+// Detach copies the value by way of its stored form.
+func (s *state) Detach(call *driver.Call) {
+	sc, l := s.job.enter(call)
+	if sc.mixedKeys {
+		return // Mutate has failed the call
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	cs, cell := &l.batch.states[s.index], l.batch.keyOf[call.Index()]
+	encoded, err := cs.encode(l.scratch[:0], l.batch.request, cell)
+	cs.zero(cell)
+	if err == nil {
+		l.scratch = encoded
+		err = cs.codec.decode(encoded, cs.value(cell), &l.arena)
+	}
+	if err != nil {
+		l.failLocked(fmt.Errorf("state %q: %w", s.name, err))
+	}
+}
+
 func (s *state) Clear(call *driver.Call) {
 	if cs, cell := s.change(call); cs != nil {
 		cs.cells[cell].flags = cs.cells[cell].flags&^present | dirty | cleared

@@ -1,0 +1,348 @@
+package wire
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/testing/protocmp"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-server/spec"
+	pb "github.com/flowgo/flowgo/proto/companionpb"
+)
+
+type dice struct{ *rand.Rand }
+
+// bytes has lengths around those at which a varint grows.
+func (d dice) bytes() []byte {
+	b := make([]byte, []int{0, 1, 9, 30, 120, 126, 16380}[d.IntN(7)]+d.IntN(3)*d.IntN(4))
+	for i := range min(len(b), 40) {
+		b[i] = byte(d.Uint32())
+	}
+	return b
+}
+
+func (d dice) text() *string { return new(string(d.bytes())) }
+
+// number is mostly a time of our days, as the usual path expects.
+func (d dice) number() *uint64 {
+	if d.IntN(8) == 0 {
+		return new(d.Uint64() >> d.IntN(65))
+	}
+	return new(1_700_000_000 + d.Uint64N(1<<30))
+}
+
+func (d dice) maybe() *uint64 {
+	if d.IntN(8) == 0 {
+		return nil
+	}
+	return d.number()
+}
+
+func (d dice) guid() *pb.Guid { return &pb.Guid{First: new(d.Uint64()), Second: new(d.Uint64())} }
+
+func some[T any](d dice, most int, one func() T) (list []T) {
+	for range d.IntN(most + 1) {
+		list = append(list, one())
+	}
+	return list
+}
+
+func (d dice) states() []*pb.State {
+	return some(d, 2, func() *pb.State {
+		return &pb.State{Name: d.text(), Schema: d.bytes(), Format: new(d.Int32N(2)), ProtoType: d.text(), Items: some(d, 5, func() *pb.StateItem {
+			return &pb.StateItem{Key: d.bytes(), Erase: new(d.IntN(9) == 0), State: d.bytes()}
+		})}
+	})
+}
+
+func (d dice) request() *pb.ProcessBatchRequest {
+	r := &pb.ProcessBatchRequest{
+		RequestId: d.guid(), JobId: d.guid(), ComputationId: d.text(), CurrentTimestamp: d.maybe(), EpochUniqueSeqNo: d.maybe(),
+		InternalStates: d.states(), ExternalStates: d.states(), JoinedExternalStates: d.states(),
+		Streams: some(d, 2, func() *pb.Stream {
+			return &pb.Stream{StreamId: d.text(), StreamSpecId: new(int64(*d.number())), Schema: d.bytes()}
+		}),
+		Messages: some(d, 12, func() *pb.KeyedMessage {
+			m := &pb.Message{
+				MessageId: d.text(), SystemTimestamp: d.number(), Payload: d.bytes(), StreamSpecId: new(int64(d.Uint64() >> d.IntN(65))),
+				EventTimestamp: d.maybe(), AlignmentTimestamp: d.maybe(),
+			}
+			if d.IntN(8) == 0 {
+				m.ProtoReflect().SetUnknown(protowire.AppendFixed32(protowire.AppendTag(nil, 99, protowire.Fixed32Type), 7))
+			}
+			return &pb.KeyedMessage{Key: d.bytes(), Message: m}
+		}),
+		Timers: some(d, 2, func() *pb.Timer {
+			return &pb.Timer{MessageId: d.text(), SystemTimestamp: d.number(), EventTimestamp: d.maybe(), StreamId: d.bytes(), Key: d.bytes(), TriggerTimestamp: d.number()}
+		}),
+		Visits: some(d, 2, func() *pb.Visit {
+			return &pb.Visit{MessageId: d.text(), SystemTimestamp: d.number(), EventTimestamp: d.maybe(), StreamId: d.bytes(), Key: d.bytes()}
+		}),
+		Watermarks: some(d, 2, func() *pb.Watermark {
+			return &pb.Watermark{StreamId: d.text(), Watermark: d.number(), SystemWatermark: d.maybe()}
+		}),
+	}
+	if d.IntN(3) == 0 {
+		r.JobInfo = &pb.JobInfo{Spec: d.bytes(), DynamicSpec: d.bytes()}
+	}
+	return r
+}
+
+// view is what the job package reads of a request, in a form that both parsers can be brought to.
+type view struct {
+	IDs     [2]spec.GUID
+	Counts  [3]int
+	Texts   []string
+	Numbers []uint64
+	JobInfo *pb.JobInfo
+}
+
+func (v *view) add(texts []string, numbers ...uint64) {
+	v.Texts, v.Numbers = append(v.Texts, texts...), append(v.Numbers, numbers...)
+}
+
+func texts(all ...[]byte) (list []string) {
+	for _, b := range all {
+		list = append(list, string(b))
+	}
+	return list
+}
+
+func flag(b bool) uint64 { return map[bool]uint64{true: 1}[b] }
+
+func ours(t *testing.T, r *Request) view {
+	v := view{IDs: [2]spec.GUID{r.RequestID, r.JobID}, Counts: [3]int{r.Messages, r.Timers, r.Visits}}
+	v.add(texts(r.ComputationID), r.Now, r.Epoch)
+	if r.JobInfo != nil {
+		v.JobInfo = &pb.JobInfo{}
+		if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(r.JobInfo, v.JobInfo); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, s := range r.Streams {
+		v.add(texts(s.Name, s.Schema), uint64(s.ID))
+	}
+	for i, in := range r.Inputs {
+		if i >= r.Messages+r.Timers {
+			in.Trigger = 0 // nothing reads a visit's
+		}
+		v.add(texts(r.Bytes(in.ID), r.Bytes(in.Key), r.Bytes(in.Body)), uint64(in.Stream), in.EventTime, in.SystemTime, in.Trigger)
+	}
+	slices.SortStableFunc(r.States, func(a, b State) int { return int(a.Kind) - int(b.Kind) })
+	for _, s := range r.States {
+		v.add(texts(s.Name, s.Schema, s.ProtoType), uint64(s.Kind), uint64(s.Format))
+		for _, item := range s.Items {
+			v.add(texts(r.Bytes(item.Key), r.Bytes(item.Value)), flag(item.Erase))
+		}
+	}
+	for _, w := range r.Watermarks {
+		v.add(texts(w.Stream), w.Event, w.System)
+	}
+	return v
+}
+
+func generated(r *pb.ProcessBatchRequest) view {
+	v := view{JobInfo: r.JobInfo, Counts: [3]int{len(r.Messages), len(r.Timers), len(r.Visits)}}
+	for i, id := range []*pb.Guid{r.RequestId, r.JobId} {
+		v.IDs[i] = spec.GUID{First: id.GetFirst(), Second: id.GetSecond()}
+	}
+	v.add([]string{r.GetComputationId()}, r.GetCurrentTimestamp(), r.GetEpochUniqueSeqNo())
+	for _, s := range r.Streams {
+		v.add([]string{s.GetStreamId(), string(s.Schema)}, uint64(s.GetStreamSpecId()))
+	}
+	for _, keyed := range r.Messages {
+		m := keyed.Message
+		v.add(texts([]byte(m.GetMessageId()), keyed.Key, m.GetPayload()), uint64(m.GetStreamSpecId()), m.GetEventTimestamp(), m.GetSystemTimestamp(), 0)
+	}
+	for _, m := range r.Timers {
+		v.add(texts([]byte(m.GetMessageId()), m.Key, m.StreamId), 0, m.GetEventTimestamp(), m.GetSystemTimestamp(), m.GetTriggerTimestamp())
+	}
+	for _, m := range r.Visits {
+		v.add(texts([]byte(m.GetMessageId()), m.Key, m.StreamId), 0, m.GetEventTimestamp(), m.GetSystemTimestamp(), 0)
+	}
+	for kind, states := range [][]*pb.State{r.InternalStates, r.ExternalStates, r.JoinedExternalStates} {
+		for _, s := range states {
+			v.add([]string{s.GetName(), string(s.Schema), s.GetProtoType()}, uint64(kind), uint64(s.GetFormat()))
+			for _, item := range s.Items {
+				v.add(texts(item.Key, item.State), flag(item.GetErase()))
+			}
+		}
+	}
+	for _, w := range r.Watermarks {
+		v.add([]string{w.GetStreamId()}, w.GetWatermark(), w.GetSystemWatermark())
+	}
+	return v
+}
+
+func agreeOn(t *testing.T, body []byte) {
+	t.Helper()
+	want := &pb.ProcessBatchRequest{}
+	wantErr := proto.UnmarshalOptions{AllowPartial: true}.Unmarshal(body, want)
+	got, err := ParseRequest(mem.BufferSlice{mem.SliceBuffer(body[:len(body)/2]), mem.SliceBuffer(body[len(body)/2:])})
+	if err != nil {
+		if wantErr == nil {
+			t.Fatalf("refused %x, which generated code takes", body)
+		}
+		return
+	}
+	defer got.Free()
+	if wantErr != nil {
+		// Only job_info is left unparsed, for generated code to read later.
+		if got.JobInfo == nil {
+			t.Fatalf("took %x, which generated code refuses: %v", body, wantErr)
+		}
+		return
+	}
+	a, b := generated(want), ours(t, got)
+	if a.IDs != b.IDs || a.Counts != b.Counts || !slices.Equal(a.Texts, b.Texts) || !slices.Equal(a.Numbers, b.Numbers) || !proto.Equal(a.JobInfo, b.JobInfo) {
+		t.Fatalf("-generated +ours:\n%s", cmp.Diff(a, b, protocmp.Transform()))
+	}
+}
+
+func marshal(t testing.TB, m proto.Message) []byte {
+	body, err := proto.Marshal(m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return body
+}
+
+func TestRequestsParseAsWithGeneratedCode(t *testing.T) {
+	d := dice{rand.New(rand.NewPCG(1, 2))}
+	for range 300 {
+		body := marshal(t, d.request())
+		agreeOn(t, body)
+		agreeOn(t, append(marshal(t, d.request()), body...)) // fields out of order, and merged
+		agreeOn(t, body[:d.IntN(len(body))])
+		body[d.IntN(min(len(body), 400))] ^= 1 << d.IntN(8)
+		agreeOn(t, body)
+	}
+}
+
+func FuzzRequest(f *testing.F) {
+	d := dice{rand.New(rand.NewPCG(3, 4))}
+	for seeds := 0; seeds < 12; {
+		if r := d.request(); len(r.Messages) > 2 {
+			r = &pb.ProcessBatchRequest{RequestId: r.RequestId, JobId: r.JobId, ComputationId: new("c"), Messages: r.Messages[:3], InternalStates: r.InternalStates, Timers: r.Timers}
+			if body := marshal(f, r); len(body) < 2000 {
+				f.Add(body)
+				seeds++
+			}
+		}
+	}
+	f.Fuzz(agreeOn)
+}
+
+// group adds a random group to a response, and returns what it should parse to.
+func (d dice) group(response *Response, request *Request) *pb.Group {
+	var draft Draft
+	want, flags, suffixes := &pb.Group{}, d.IntN(3) == 0, d.IntN(3) == 0
+	for range 1 + d.IntN(4) {
+		eventTime := d.Uint32() * d.Uint32N(2)
+		var wantTime *uint64
+		if eventTime != 0 {
+			wantTime = new(uint64(eventTime))
+		}
+		if d.IntN(4) == 0 {
+			timer := &pb.NewTimer{TriggerTimestamp: new(uint64(d.Uint32())), EventTimestamp: wantTime, StreamId: d.bytes()}
+			draft.AddTimer(0, string(timer.StreamId), uint32(*timer.TriggerTimestamp), eventTime)
+			want.Timers = append(want.Timers, timer)
+			continue
+		}
+		m := &pb.Message{MessageId: new(""), SystemTimestamp: new(uint64(0)), Payload: d.bytes(), StreamSpecId: new(int64(d.Uint64() >> d.IntN(65))), EventTimestamp: wantTime}
+		item := Item{To: NewDestination(*m.StreamSpecId), Start: uint32(len(draft.Bytes)), EventTime: eventTime, Undistributed: flags && d.IntN(2) == 0}
+		draft.Bytes = append(draft.Bytes, m.Payload...)
+		item.End = uint32(len(draft.Bytes))
+		if suffixes {
+			item.ID = driver.IDMode(d.IntN(3))
+		}
+		suffix := &pb.Suffix{Mode: pb.SuffixMode(item.ID).Enum()}
+		if item.ID == driver.IDFromSuffix {
+			suffix.UserDefined = d.bytes()
+			draft.Bytes = append(draft.Bytes, suffix.UserDefined...)
+			item.SuffixEnd = uint32(len(draft.Bytes))
+		}
+		draft.Items = append(draft.Items, item)
+		want.Messages, want.Distribute, want.MessageIdSuffixes = append(want.Messages, m), append(want.Distribute, !item.Undistributed), append(want.MessageIdSuffixes, suffix)
+	}
+	if !slices.Contains(want.Distribute, false) {
+		want.Distribute = nil
+	}
+	if !slices.ContainsFunc(want.MessageIdSuffixes, func(s *pb.Suffix) bool { return s.GetMode() != 0 }) {
+		want.MessageIdSuffixes = nil
+	}
+	parents := some(d, 3, func() int32 { return d.Int32N(int32(len(request.Inputs))) })
+	for _, parent := range parents {
+		want.ParentIds = append(want.ParentIds, request.Bytes(request.Inputs[parent].ID))
+	}
+	response.Group(request, parents, draft.Items, draft.Bytes)
+	return want
+}
+
+func (d dice) state(response *Response, request *Request, kind StateKind) *pb.State {
+	want := &pb.State{Name: d.text()}
+	if d.IntN(2) == 0 {
+		want.Format = new(int32(FormatProto))
+	}
+	var values []byte
+	changes := some(d, 30, func() StateChange {
+		change := StateChange{Key: request.Inputs[d.IntN(len(request.Inputs))].Key, Start: len(values), Erase: d.IntN(3) == 0}
+		item := &pb.StateItem{Key: request.Bytes(change.Key), Erase: &change.Erase}
+		if !change.Erase {
+			item.State = d.bytes()
+		}
+		values, want.Items = append(values, item.State...), append(want.Items, item)
+		change.End = len(values)
+		return change
+	})
+	response.State(request, kind, *want.Name, want.GetFormat(), changes, values)
+	return want
+}
+
+func TestResponsesParseWithGeneratedCode(t *testing.T) {
+	d := dice{rand.New(rand.NewPCG(5, 6))}
+	for range 100 {
+		sent := d.request()
+		request, err := ParseRequest(mem.BufferSlice{mem.SliceBuffer(marshal(t, sent))})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var response Response
+		result, cpu := &pb.BatchResult{}, d.Int64()>>d.IntN(64)
+		if len(request.Inputs) > 0 {
+			result.Output = some(d, 40, func() *pb.Group { return d.group(&response, request) })
+			result.InternalStates = some(d, 2, func() *pb.State { return d.state(&response, request, Internal) })
+			result.ExternalStates = some(d, 2, func() *pb.State { return d.state(&response, request, External) })
+		}
+		want := &pb.ProcessBatchResponse{
+			RequestId: sent.RequestId, JobId: sent.JobId, Data: result, Status: pb.Status_STATUS_OK.Enum(),
+			Metrics: &pb.Metrics{AllocatedBytes: new(int64(0)), CpuTimeNs: &cpu},
+		}
+		body, got := response.Finish(request, pb.Status_STATUS_OK, time.Duration(cpu)), &pb.ProcessBatchResponse{}
+		if err := proto.Unmarshal(body.Materialize(), got); err != nil {
+			t.Fatal(err)
+		}
+		if !proto.Equal(want, got) {
+			t.Fatal(cmp.Diff(want, got, protocmp.Transform()))
+		}
+		if body.Len() != proto.Size(want) {
+			t.Fatalf("%d bytes instead of %d", body.Len(), proto.Size(want))
+		}
+		body.Free()
+		request.Free()
+	}
+}
+
+func TestPooledObjectsShedAHugeCapacity(t *testing.T) {
+	var h HighWater
+	if !h.Keep(100) || !h.Keep(64<<20) || !h.Keep(32<<20) || h.Keep(100) {
+		t.Error("an object is kept while it is of use, and dropped at the first small batch after a huge one")
+	}
+}
