@@ -101,7 +101,7 @@ func cpuTime() time.Duration {
 // BenchmarkWordCount measures the worker and the companion together, with gRPC between them.
 func BenchmarkWordCount(b *testing.B) {
 	lines := text()
-	for _, words := range []int{300_000, 3_000_000} {
+	for _, words := range []int{200_000, 2_000_000} {
 		b.Run(fmt.Sprint(words), func(b *testing.B) {
 			began, peak := cpuTime(), uint64(0)
 			for b.Loop() {

@@ -28,6 +28,9 @@ const (
 	setUpAttempts = 31
 	// maxCrashes is how often in a row a companion that dies by itself is started again.
 	maxCrashes = 2
+	// A whole batch should take a few system calls, and no round trip for flow control.
+	transportBuffer = 256 << 10
+	flowWindow      = 16 << 20
 )
 
 // client calls the companion, and starts it again when it has died.
@@ -75,6 +78,8 @@ func (c *client) start(ctx context.Context) error {
 	if err == nil {
 		c.conn, err = grpc.NewClient("passthrough:///"+addr,
 			grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
+			grpc.WithReadBufferSize(transportBuffer), grpc.WithWriteBufferSize(transportBuffer),
+			grpc.WithStaticStreamWindowSize(flowWindow), grpc.WithStaticConnWindowSize(flowWindow),
 			grpc.WithDefaultCallOptions(grpc.ForceCodecV2(rawCodec{}), grpc.MaxCallRecvMsgSize(math.MaxInt32)))
 		if err != nil {
 			err = errors.Join(err, c.companion.Kill())

@@ -47,7 +47,7 @@ func newDeriver(b batch, clockFollowsEvents bool) *deriver {
 	c := b.job.computation
 	d := &deriver{batch: b, c: c, swift: c.spec.Class.IsSwift(), follow: clockFollowsEvents && c.spec.Class.IsSource()}
 	if last := b.job.lastOutput; last.inputs > 0 {
-		scale := func(size int) int { return min(size*len(b.inputs)/last.inputs, 2*size) * 9 / 8 }
+		scale := func(size int) int { return min(size*len(b.inputs)/last.inputs, 2*size) * 17 / 16 }
 		d.outputs, d.ids = make([]message, 0, scale(last.outputs)), make([]byte, 0, scale(last.idBytes))
 	}
 	if d.swift {
@@ -203,9 +203,11 @@ func (d *deriver) checkPayload(m rawMessage) (int, error) {
 	return 0, rejected("the stream_spec_id %d is not that of an output stream%s", m.specID, hint)
 }
 
-// descend starts an item of stream s from the current parents.
-func (d *deriver) descend(s *stream, event uint64) (message, error) {
-	m := message{stream: s, event: infinity, system: d.now, align: d.now}
+// descend adds an item of stream s, derived from the current parents, to the outputs.
+func (d *deriver) descend(s *stream, event uint64) (*message, error) {
+	d.outputs = slices.Grow(d.outputs, 1)[:len(d.outputs)+1]
+	m := &d.outputs[len(d.outputs)-1]
+	m.stream, m.event, m.system, m.align = s, infinity, d.now, d.now
 	d.kept = d.kept[:0]
 	for _, at := range d.parents {
 		if parent := d.inputs[at]; slices.Contains(s.parents, parent.stream) {
@@ -215,10 +217,10 @@ func (d *deriver) descend(s *stream, event uint64) (message, error) {
 	}
 	switch {
 	case len(d.parents) == 0:
-		return m, rejected("an output for stream %q has no parents", s.local)
+		return nil, rejected("an output for stream %q has no parents", s.local)
 	case len(d.kept) == 0:
 		parent := d.inputs[d.parents[0]]
-		return m, rejected("an output for stream %q derives from %s of stream %q, which streams_dependency does not list for it",
+		return nil, rejected("an output for stream %q derives from %s of stream %q, which streams_dependency does not list for it",
 			s.local, parent.id, parent.stream.local)
 	}
 	m.rank = d.inputs[d.kept[0]].rank
@@ -236,17 +238,16 @@ func (d *deriver) emit(index int, raw rawMessage, idSuffix suffix, hidden bool) 
 	m.payload, m.hidden = raw.payload, hidden
 	switch {
 	case d.swift:
-		err = d.stampSwift(&m, index, idSuffix)
+		err = d.stampSwift(m, index, idSuffix)
 	case idSuffix.mode != pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
 		err = rejected("an output for stream %q has an id suffix, which only swift computations may set", m.stream.name)
 	default:
-		d.stampFresh(&m)
+		d.stampFresh(m)
 	}
-	if err == nil {
-		err = d.assignEventTime(&m, index)
+	if err != nil {
+		return err
 	}
-	d.outputs = append(d.outputs, m)
-	return err
+	return d.assignEventTime(m, index)
 }
 
 func (d *deriver) assignEventTime(m *message, index int) (err error) {
@@ -275,7 +276,7 @@ func (d *deriver) assignEventTime(m *message, index int) (err error) {
 // stampFresh gives a transform's output the next id of the epoch.
 func (d *deriver) stampFresh(m *message) {
 	start := len(d.ids)
-	d.ids = appendLex(appendID(d.ids, d.origin, m.stream), uint64(d.firstIndex+len(d.outputs)))
+	d.ids = appendLex(appendID(d.ids, d.origin, m.stream), uint64(d.firstIndex+len(d.outputs)-1))
 	m.id = d.ids[start:]
 }
 
@@ -357,7 +358,6 @@ func (d *deriver) setTimer(raw rawTimer) error {
 				s.local, table.FormatRow([]byte(t.key)), table.FormatRow([]byte(other)))
 		}
 	}
-	d.stampFresh(&t)
-	d.outputs = append(d.outputs, t)
+	d.stampFresh(t)
 	return nil
 }

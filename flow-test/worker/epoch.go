@@ -156,7 +156,7 @@ func batchSize(inputs []input, limits *spec.Dynamic) int {
 	rows, size := 0, 0
 	keys := map[string]bool{}
 	for i, in := range inputs {
-		if i > 0 && in.stream.field() != inputs[i-1].stream.field() {
+		if i > 0 && in.stream != inputs[i-1].stream && in.stream.field() != inputs[i-1].stream.field() {
 			rows, size = 0, 0
 		}
 		if limits.MaxKeys > 0 {

@@ -40,6 +40,10 @@ type request struct {
 	body []byte
 	keys keySet // of the batch
 
+	// The last message's numbers, and their encoding before and after its payload.
+	numbers      [4]uint64
+	system, rest []byte
+
 	inner, outer []byte
 	joinKeys     keySet
 	scratch      cells
@@ -60,15 +64,20 @@ func (s *keySet) reset() {
 }
 
 func (s *keySet) add(key string) {
-	if s.has[key] = struct{}{}; len(s.has) > len(s.list) {
-		s.list = append(s.list, key)
+	if _, listed := s.has[key]; !listed {
+		s.has[key], s.list = struct{}{}, append(s.list, key)
 	}
 }
 
 func appendBytes[T string | []byte](dst []byte, field byte, value T) []byte {
-	dst = binary.AppendUvarint(append(dst, field<<3|byte(protowire.BytesType)), uint64(len(value)))
-	return append(dst, value...)
+	return append(appendLength(dst, field, len(value)), value...)
 }
+
+func appendLength(dst []byte, field byte, length int) []byte {
+	return binary.AppendUvarint(append(dst, field<<3|byte(protowire.BytesType)), uint64(length))
+}
+
+func fieldSize(length int) int { return 1 + protowire.SizeBytes(length) }
 
 func appendNumber(dst []byte, field byte, value uint64) []byte {
 	return binary.AppendUvarint(append(dst, field<<3|byte(protowire.VarintType)), value)
@@ -117,14 +126,16 @@ func (r *request) addMessage(in input) {
 	if in.stream.source != nil {
 		specID = sourceSpecID
 	}
-	m := appendBytes(r.inner[:0], 1, in.id)
-	m = appendNumber(m, 2, in.system)
-	m = appendBytes(m, 4, in.payload)
-	m = appendNumber(m, 5, uint64(specID))
-	m = appendNumber(m, 6, in.event)
-	r.inner = appendNumber(m, 7, in.align)
-	r.outer = appendBytes(appendBytes(r.outer[:0], 1, r.inner), 2, in.key)
-	r.body = appendBytes(r.body, messagesField, r.outer)
+	// Neighbours mostly share their stream and times, which take longer to encode than all the rest.
+	if next := [...]uint64{in.system, uint64(specID), in.event, in.align}; next != r.numbers {
+		r.numbers, r.system = next, appendNumber(r.system[:0], 2, in.system)
+		r.rest = appendNumber(appendNumber(appendNumber(r.rest[:0], 5, uint64(specID)), 6, in.event), 7, in.align)
+	}
+	size := fieldSize(len(in.id)) + len(r.system) + fieldSize(len(in.payload)) + len(r.rest)
+	body := appendLength(appendLength(r.body, messagesField, fieldSize(size)+fieldSize(len(in.key))), 1, size)
+	body = append(appendBytes(body, 1, in.id), r.system...)
+	body = append(appendBytes(body, 4, in.payload), r.rest...)
+	r.body = appendBytes(body, 2, in.key)
 }
 
 // addKeyed adds the timers or the visits, which differ only in the trigger.

@@ -80,9 +80,25 @@ type field struct {
 
 // next takes the first field off data.
 func (p *parser) next(data *[]byte, f *field) bool {
-	if len(*data) == 0 {
+	b := *data
+	if len(b) == 0 {
 		return false
 	}
+	// Most fields have one byte of tag, and one of length or value.
+	if len(b) >= 2 && b[0] >= 1<<3 && b[0]|b[1] < 0x80 {
+		switch f.tag = uint64(b[0]); {
+		case f.tag&7 == varintTag:
+			f.number, *data = uint64(b[1]), b[2:]
+			return true
+		case f.tag&7 == bytesTag && int(b[1]) <= len(b)-2:
+			f.bytes, *data = b[2:2+b[1]], b[2+b[1]:]
+			return true
+		}
+	}
+	return p.nextLong(data, f)
+}
+
+func (p *parser) nextLong(data *[]byte, f *field) bool {
 	tag, head := protowire.ConsumeVarint(*data)
 	size := -1
 	if head > 0 && tag>>3 != 0 {
