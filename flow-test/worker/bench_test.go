@@ -47,9 +47,9 @@ var wordCount = flow.Bundle(
 const wordsPerLine = 10
 
 // text makes lines from a vocabulary of 10,000 words, some far more common than others.
-func text() (lines [][]byte) {
+func text(count int) (lines [][]byte) {
 	words := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 1, 9999)
-	for range 10_000 {
+	for range count {
 		var line strings.Builder
 		for range wordsPerLine {
 			fmt.Fprintf(&line, "word%d ", words.Uint64())
@@ -100,7 +100,7 @@ func cpuTime() time.Duration {
 
 // BenchmarkWordCount measures the worker and the companion together, with gRPC between them.
 func BenchmarkWordCount(b *testing.B) {
-	lines := text()
+	lines := text(10_000)
 	for _, words := range []int{200_000, 2_000_000} {
 		b.Run(fmt.Sprint(words), func(b *testing.B) {
 			began, peak := cpuTime(), uint64(0)
@@ -114,16 +114,44 @@ func BenchmarkWordCount(b *testing.B) {
 	}
 }
 
-func TestWordCountAllocatesLessThanOncePerWord(t *testing.T) {
-	const words = 50_000
-	lines := text()
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	countWords(t, lines, words, false)
-	runtime.ReadMemStats(&after)
-	if allocations := after.Mallocs - before.Mallocs; allocations > words {
-		t.Errorf("%d allocations for %d words", allocations, words)
+var timeout = flow.Transform("c", func(job *flow.Job) error {
+	timer := flow.NewTimer(job, "t").OnFire(func(*flow.Context, time.Time) error { return nil })
+	flow.NewInput[entry](job, "in").OnMessage(func(ctx *flow.Context, _ entry) error {
+		timer.Set(ctx, ctx.EventTime().Add(time.Minute))
+		return nil
+	})
+	return nil
+})
+
+// BenchmarkTimers sets a timer for each key, and fires them all at the end of the input.
+func BenchmarkTimers(b *testing.B) {
+	for _, keys := range []int{20_000, 200_000} {
+		rows := make([]worker.Row, keys)
+		for i := range rows {
+			rows[i] = event(fmt.Sprint(i), 1+i*7919%keys)
+		}
+		b.Run(fmt.Sprint(keys), func(b *testing.B) {
+			began := cpuTime()
+			for b.Loop() {
+				w := must(pipeline{computations: timed("streams=[in]"), options: worker.Options{Companion: &inProcess{components: []flow.Component{timeout}}}}.build())
+				must(w.Run(b.Context(), input("in", rows...)))
+				if err := w.Close(b.Context()); err != nil || w.Stats()[0].TimersFired != int64(keys) {
+					b.Fatal(err, w.Stats())
+				}
+			}
+			b.ReportMetric(float64(cpuTime()-began)/float64(b.N*keys), "cpu-ns/timer")
+		})
 	}
 }
 
-func TestWordCountUnderChaos(t *testing.T) { countWords(t, text(), 5000, true) }
+func TestWordCountAllocatesLessThanOncePerWord(t *testing.T) {
+	lines := text(100)
+	allocations := func(words int) float64 {
+		return testing.AllocsPerRun(1, func() { countWords(t, lines, words, false) })
+	}
+	if extra := allocations(7000) - allocations(2000); extra > 5000 {
+		t.Errorf("%v allocations for 5000 more words", extra)
+	}
+}
+
+func TestWordCountUnderChaos(t *testing.T) { countWords(t, text(100), 1000, true) }

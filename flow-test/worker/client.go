@@ -155,6 +155,7 @@ func (c *client) invoke(ctx context.Context, method string, timeout time.Duratio
 	if err != nil {
 		return nil, err
 	}
+	began := time.Now()
 	reply, trailer, err := send(ctx, conn, method, timeout, parts)
 	code := status.Code(err)
 	switch {
@@ -169,13 +170,16 @@ func (c *client) invoke(ctx context.Context, method string, timeout time.Duratio
 			<-ctx.Done()
 			return nil, context.Cause(ctx)
 		}
+		if time.Since(began) >= timeout { // else user code returned the code
+			return nil, &callError{fmt.Sprintf("no answer to %s within %v, as the companion manager's timeout allows", method, timeout), true}
+		}
 	case code == codes.Unavailable || code == codes.Canceled:
 		// User code can return these too. Only a companion that answers nothing is dead.
 		if _, _, probe := send(ctx, conn, "CompanionInfo", timeout, nil); probe != nil && ctx.Err() == nil {
 			return nil, c.revive(ctx, conn, err)
 		}
 	}
-	return nil, failure(err, trailer, timeout)
+	return nil, failure(err, trailer)
 }
 
 func send(ctx context.Context, conn *grpc.ClientConn, method string, timeout time.Duration, parts [][]byte) (reply []byte, trailer metadata.MD, err error) {
@@ -190,7 +194,7 @@ func send(ctx context.Context, conn *grpc.ClientConn, method string, timeout tim
 }
 
 // failure turns a failed call into the error that a real worker would show.
-func failure(err error, trailer metadata.MD, timeout time.Duration) error {
+func failure(err error, trailer metadata.MD) error {
 	if values := trailer["yt-error-bin"]; len(values) > 0 {
 		var detail pb.Error
 		if err := proto.Unmarshal([]byte(values[0]), &detail); err != nil {
@@ -201,11 +205,7 @@ func failure(err error, trailer metadata.MD, timeout time.Duration) error {
 		}
 		return &callError{text: errorText(&detail)}
 	}
-	failed := status.Convert(err)
-	if failed.Code() == codes.DeadlineExceeded {
-		return &callError{fmt.Sprintf("no answer within %v, which the companion manager's timeout sets: %s", timeout, failed.Message()), true}
-	}
-	return &callError{text: failed.Message()}
+	return &callError{text: status.Convert(err).Message()}
 }
 
 func errorText(e *pb.Error) string {

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -212,7 +211,7 @@ func (d *deriver) descend(s *stream, event uint64) (*message, error) {
 	for _, at := range d.parents {
 		if parent := d.inputs[at]; slices.Contains(s.parents, parent.stream) {
 			d.kept = append(d.kept, at)
-			m.event, m.chain = min(m.event, parent.event), cmp.Or(m.chain, parent.chain)
+			m.event = min(m.event, parent.event)
 		}
 	}
 	switch {
@@ -357,6 +356,13 @@ func (d *deriver) setTimer(raw rawTimer) error {
 			return rejected("a timer of stream %q has parents with different keys, %s and %s",
 				s.local, table.FormatRow([]byte(t.key)), table.FormatRow([]byte(other)))
 		}
+		if d.inputs[at].stream == s {
+			t.rearm(d.inputs[at].message)
+		}
+	}
+	if t.stalls > maxStalls {
+		return fmt.Errorf("the pipeline does not settle: the timer of stream %q and key %s was set again for the same time %d times in a row",
+			s.local, table.FormatRow([]byte(t.key)), maxStalls)
 	}
 	d.stampFresh(t)
 	return nil

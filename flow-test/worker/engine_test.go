@@ -199,6 +199,7 @@ func TestTableAccess(t *testing.T) {
 	fails(t, state.Put(row(1), row("v", 1)), `table "c/e"`, "key does not fit")
 	fails(t, state.Put(row("a"), row("v")), `table "c/e"`)
 	equal(t, r.Table("c", "e") == nil, true)
+	equal(t, state.PlainKey().Names(), []string{"k"})
 }
 
 func TestJoinerReadsWhatStaticTablesLoaded(t *testing.T) {
@@ -253,6 +254,7 @@ func TestSinks(t *testing.T) {
 	r.send("in", event("a", 5), event("b", 6), event("a", 7))
 	matches(t, queued[0]+" "+queued[1], `c/narrow\[5;\{"?event_timestamp"?=5u;?\}\] c/plain\["a";5\]`)
 	equal(t, len(queued), 6)
+	equal(t, r.Sinks()[0].Schema.Names(), []string{"n", "flow_queue_meta"})
 	equal(t, dump(r.Table("c", "put")), `"a"=[7;"old"] "b"=[6;#] "z"=[#;#]`)
 	equal(t, dump(r.Table("c", "erase")), `"z"=[#;#]`)
 }
@@ -266,6 +268,7 @@ func TestRandomSource(t *testing.T) {
 	first.run()
 	second.run()
 	equal(t, len(first.messages["noise"]), 6)
+	equal(t, first.Sources()[0].Schema.Names(), []string{"key", "data"})
 	equal(t, first.messages, second.messages)
 
 	p.dynamic = `computations={c={source_streams={r={parameters={partition_count=1;message_size_mean=1}}}}}`
@@ -286,15 +289,20 @@ func TestRefusedSettings(t *testing.T) {
 		"auto_preload":         {computations: keyed(`external_state_joiners={"/j"={auto_preload=%false}}`)},
 		"skip_if_expression":   {computations: keyed(""), dynamic: `computations={c={skip_if_expression="n > 1"}}`},
 		"draining":             {computations: keyed(""), dynamic: `computations={c={draining=%true}}`},
-		"must be positive":     {computations: keyed(""), dynamic: `computations={c={max_rows_per_batch=0}}`},
-		"target_state":         {computations: keyed(""), dynamic: `target_state=paused`},
-		"farm_hash(k) % 4":     {computations: `c={$COPY;$IO;group_by_schema=[{name=h;expression="farm_hash(k) % 4";type=uint64;required=%true};{name=k;type=string}]}`},
-		"derives from itself":  {computations: keyed("") + `;d={$COPY;$KEYED;input_stream_ids=[out];output_stream_ids=[in]}`},
-		"depends on itself":    {computations: keyed(`required_resource_ids={r={}}`), resources: `r={$RESOURCE;parameters={companion_resource_class=R};dependencies={r={}}}`},
-		`stream "x" needs a`:   {computations: `c={$TRANSFORM;$KEYED;input_stream_ids=[x]}`},
-		`table "c/e" needs a`:  {computations: keyed(`external_state_managers={"/e"={}}`)},
-		"with sort_order":      {computations: keyed(fmt.Sprintf(`sinks={s={sink_class_name=%q}}`, spec.SyncTableSink))},
-		`column "time"`:        {computations: keyed(`watermark_strategy={event_timestamp_assigner={column=time}}`)},
+		"cache.ttl": {
+			computations: keyed(`external_state_managers={"/e"={parameters={path="//t"}}};external_state_joiners={"/j"={parameters={path="//t"}}}`),
+			dynamic:      `computations={c={external_state_joiners={"/j"={parameters={cache={ttl="1m"}}}}}}`,
+		},
+		"exactly one output":  {computations: `c={$COPY;$KEYED;input_stream_ids=[in]}`},
+		"must be positive":    {computations: keyed(""), dynamic: `computations={c={max_rows_per_batch=0}}`},
+		"target_state":        {computations: keyed(""), dynamic: `target_state=paused`},
+		"farm_hash(k) % 4":    {computations: `c={$COPY;$IO;group_by_schema=[{name=h;expression="farm_hash(k) % 4";type=uint64;required=%true};{name=k;type=string}]}`},
+		"derives from itself": {computations: keyed("") + `;d={$COPY;$KEYED;input_stream_ids=[out];output_stream_ids=[in]}`},
+		"depends on itself":   {computations: keyed(`required_resource_ids={r={}}`), resources: `r={$RESOURCE;parameters={companion_resource_class=R};dependencies={r={}}}`},
+		`stream "x" needs a`:  {computations: `c={$TRANSFORM;$KEYED;input_stream_ids=[x]}`},
+		`table "c/e" needs a`: {computations: keyed(`external_state_managers={"/e"={}}`)},
+		"with sort_order":     {computations: keyed(fmt.Sprintf(`sinks={s={sink_class_name=%q}}`, spec.SyncTableSink))},
+		`column "time"`:       {computations: keyed(`watermark_strategy={event_timestamp_assigner={column=time}}`)},
 	} {
 		p.options.Companion = &fake{}
 		_, err := p.build()

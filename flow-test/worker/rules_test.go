@@ -213,12 +213,14 @@ func TestBadCalls(t *testing.T) {
 }
 
 func TestFailedBatch(t *testing.T) {
-	// Even this code does not mean that the companion is down.
-	companion := &fake{handle: func(c *call) { c.err = status.Error(codes.Unavailable, "the database is away") }}
-	r, err := twoRows(t, swiftMap, companion)
-	equal(t, err.Error(), `computation "c": the database is away`)
-	fails(t, r.Settle(t.Context()), "the database is away")
-	equal(t, companion.takeLog(), []string{"start", "put c", "batch STATUS_OK"})
+	// Even these codes do not mean that the companion is down or slow.
+	for _, code := range []codes.Code{codes.Internal, codes.Unavailable, codes.DeadlineExceeded} {
+		companion := &fake{handle: func(c *call) { c.err = status.Error(code, "the database is away") }}
+		r, err := twoRows(t, swiftMap, companion)
+		equal(t, err.Error(), `computation "c": the database is away`)
+		fails(t, r.Settle(t.Context()), "the database is away")
+		equal(t, companion.takeLog(), []string{"start", "put c", "batch STATUS_OK"})
+	}
 }
 
 func TestRetriesResendTheSameRequest(t *testing.T) {
@@ -244,7 +246,7 @@ func TestTimeout(t *testing.T) {
 		resources:    `CompanionManager={resource_class_name="NYT::NFlow::NCompanion::TCompanionManager";parameters={timeout=100}}`,
 	}.start(t, companion)
 	r.ok(r.Push("in", 0, event("a", 1)))
-	fails(t, r.Settle(t.Context()), "after 3 attempts", "no answer within 100ms")
+	fails(t, r.Settle(t.Context()), "after 3 attempts", "no answer to ProcessBatch within 100ms")
 }
 
 func TestToleratedResponses(t *testing.T) {

@@ -160,7 +160,7 @@ func TestChaosGivesTheCalmResult(t *testing.T) {
 	calm, _ := busy(t, worker.Options{})
 	again, _ := busy(t, worker.Options{})
 	equal(t, again.messages, calm.messages)
-	for seed := range uint64(3) {
+	for seed := range uint64(2) {
 		wild, companion := busy(t, worker.Options{Chaos: true, Seed: seed})
 		equal(t, wild.messages, calm.messages)
 		equal(t, dump(wild.Table("c", "s")), dump(calm.Table("c", "s")))

@@ -9,9 +9,6 @@ import (
 	"time"
 )
 
-// maxIdleRounds bounds the rounds in which neither input nor time moves on.
-const maxIdleRounds = 100_000
-
 // Summary describes a finished run.
 type Summary struct {
 	// Clock is the virtual time at the end.
@@ -27,56 +24,30 @@ func (w *Worker) Settle(ctx context.Context) error {
 
 // settle lets each source read one batch at a time, and everything downstream finish with it.
 func (w *Worker) settle(ctx context.Context) error {
-	for read := true; read; {
-		read = false
-		for _, c := range w.computations {
-			if c.spec.Class.IsSource() {
-				moved, err := w.step(ctx, c)
-				if err != nil {
-					return err
-				}
-				read = read || moved
-			}
+	for {
+		read, err := w.stepEach(ctx, true)
+		for busy := true; busy && err == nil; {
+			busy, err = w.stepEach(ctx, false)
 		}
-		if err := w.drain(ctx); err != nil {
+		if err != nil || !read {
 			return err
 		}
 	}
-	return nil
 }
 
-func (w *Worker) drain(ctx context.Context) error {
-	for idle, reached := 0, uint64(0); ; idle++ {
-		var busy []string
-		var latest uint64
-		for _, c := range w.computations {
-			if c.spec.Class.IsSource() {
-				continue
-			}
-			moved, err := w.step(ctx, c)
-			if err != nil {
-				return err
-			}
-			if moved {
-				busy = append(busy, c.name)
-			}
-			for _, s := range c.timers {
-				latest += s.timers.latestFired
-				if s.drained && moved {
-					latest += uint64(c.stats.TimersFired) // the horizon ends these
-				}
-			}
+// stepEach steps the source computations, or all the others, and reports whether anything happened.
+func (w *Worker) stepEach(ctx context.Context, sources bool) (busy bool, err error) {
+	for _, c := range w.computations {
+		if c.spec.Class.IsSource() != sources {
+			continue
 		}
-		switch {
-		case busy == nil:
-			return nil
-		case latest != reached:
-			idle, reached = 0, latest
-		case idle >= maxIdleRounds:
-			return fmt.Errorf("the pipeline does not settle: %q ran %d rounds with no new input and no later timer, "+
-				"so a message goes round a loop for ever, or a timer is set again for a time that has passed", busy, idle)
+		moved, err := w.step(ctx, c)
+		if err != nil {
+			return false, err
 		}
+		busy = busy || moved
 	}
+	return busy, nil
 }
 
 // AdvanceWatermark settles, raises to t the event watermark of every source and stream without a producer

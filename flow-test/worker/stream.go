@@ -31,10 +31,11 @@ type message struct {
 	event, system, align uint64
 	key                  string // of a timer or visit
 	trigger              uint64 // of a timer
-	chain                *chain
-	rank                 int32 // where its parent stood among the inputs of the step
-	originSize           int32 // how much of a swift output's id is its parent's
-	hidden               bool  // it reaches no consumer
+	rearmedFor           uint32 // the seconds for which a timer will have been re-arming since its input ended
+	stalls               uint32 // how often in a row it was re-armed for no later time before that
+	rank                 int32  // where its parent stood among the inputs of the step
+	originSize           int32  // how much of a swift output's id is its parent's
+	hidden               bool   // it reaches no consumer
 }
 
 // stream is a node of the watermark graph. At most one of source, timers and visitor is set.

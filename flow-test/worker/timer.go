@@ -48,7 +48,6 @@ type timerStore struct {
 	events, systems minSet
 	slots           map[timerSlot]*message // if equal timers collapse
 	parked          []*message             // those that will not fire in this run
-	latestFired     uint64
 }
 
 type watch struct {
@@ -82,7 +81,7 @@ func (s *timerStore) add(set *message, horizon uint64) bool {
 		}
 		return false
 	}
-	if t.trigger > maxTimestamp || t.chain.spentUntil(&t) > horizon {
+	if t.trigger > maxTimestamp || uint64(t.rearmedFor) > horizon {
 		s.parked = append(s.parked, &t)
 		return true
 	}
@@ -130,13 +129,9 @@ func (s *timerStore) takeDue(due []*message, now uint64) []*message {
 		for _, t := range s.byTrigger[trigger] {
 			s.release(t)
 			delete(s.slots, timerSlot{t.key, trigger})
-			if t.stream.drained {
-				t.chain = t.chain.through(t)
-			}
 			due = append(due, t)
 		}
 		delete(s.byTrigger, trigger)
-		s.latestFired = max(s.latestFired, trigger)
 	}
 	return due
 }
@@ -154,36 +149,20 @@ func (s *timerStore) nextTime(now uint64) uint64 {
 	return next
 }
 
-// chain records the timers among an item's ancestors that fired after their input had ended, one link
-// for each timer stream. It tells a timer that re-arms, even through other computations, from one that
-// is merely far ahead.
-type chain struct {
-	stream  *stream
-	trigger uint64 // of the latest of those timers
-	spent   uint64 // the seconds from the first to the latest
-	next    *chain
-}
+// maxStalls bounds how often in a row a timer is set again for a time that has already been reached.
+const maxStalls = 100_000
 
-// spentUntil returns for how long timers of t's stream will have been re-arming when t fires.
-// Each turn counts as a second at least, so that re-arming for the same time ends too.
-func (c *chain) spentUntil(t *message) uint64 {
-	for ; c != nil; c = c.next {
-		if c.stream == t.stream {
-			return c.spent + max(1, earlier(t.trigger, c.trigger))
-		}
+// rearm accounts for a timer that was set by a fired timer of its own stream. Since streams_dependency
+// has no other cycles, only such timers can keep a pipeline going for ever.
+func (t *message) rearm(fired *message) {
+	step := min(earlier(t.trigger, fired.trigger), maxTimestamp)
+	switch {
+	case t.stream.drained:
+		// Each turn counts as a second at least, so that re-arming for the same time ends too.
+		t.rearmedFor = max(t.rearmedFor, uint32(min(uint64(fired.rearmedFor)+max(1, step), maxTimestamp)))
+	case step == 0:
+		t.stalls = max(t.stalls, fired.stalls+1)
 	}
-	return 0
-}
-
-// through returns the chain of what derives from the fired timer t.
-func (c *chain) through(t *message) *chain {
-	extended := &chain{stream: t.stream, trigger: t.trigger, spent: c.spentUntil(t)}
-	for ; c != nil; c = c.next {
-		if c.stream != t.stream {
-			extended = &chain{c.stream, c.trigger, c.spent, extended}
-		}
-	}
-	return extended
 }
 
 // minSet is a multiset of times that knows its least.
