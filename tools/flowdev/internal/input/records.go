@@ -43,10 +43,10 @@ func (r *records) next() (row *yson.Node, err error) {
 	} else {
 		row, err = r.nextSplit()
 	}
-	if err == nil || err == io.EOF {
+	if err == nil || errors.Is(err, io.EOF) {
 		return row, err
 	}
-	if syntax, ok := err.(*yson.SyntaxError); ok && r.fragment != nil { //nolint:errorlint // Only the fragment's own.
+	if syntax, ok := errors.AsType[*yson.SyntaxError](err); ok && r.fragment != nil {
 		return nil, fmt.Errorf("%s:%v: invalid YSON: %s", r.name, syntax.Pos, syntax.Message)
 	}
 	return nil, r.locate(err)

@@ -146,12 +146,11 @@ func (s *splitter) scanObject(row []byte) bool {
 		switch {
 		case c == '"':
 			s.quoted = !s.quoted
+		case s.quoted && c == '\\':
+			s.scanned++
+		case s.quoted && c == '\n':
+			return true // No JSON string spans lines.
 		case s.quoted:
-			if c == '\\' {
-				s.scanned++
-			} else if c == '\n' {
-				return true // No JSON string spans lines.
-			}
 		case c == '{':
 			// A row that lacks its closing brace must not swallow the rest of the file.
 			if s.depth == 1 && startsNextRow(row[:s.scanned-1]) {

@@ -74,14 +74,15 @@ func (c *Console) Progress(text string) {
 	defer c.mu.Unlock()
 	c.erase()
 	if width := terminalWidth(c.out); width > 0 && text != "" && !c.midLine {
-		_, _ = fmt.Fprintf(c.out, "%.*s", width-1, text)
+		// The cursor goes back, so that another program on the terminal starts its line at the margin.
+		_, _ = fmt.Fprintf(c.out, "%.*s\r", width-1, text)
 		c.showing = true
 	}
 }
 
 func (c *Console) erase() {
 	if c.showing {
-		_, _ = io.WriteString(c.out, "\r\x1b[K")
+		_, _ = io.WriteString(c.out, "\x1b[K")
 		c.showing = false
 	}
 }

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -52,10 +53,10 @@ func (s *Stream) Flush() error {
 		s.buffer = s.buffer[:0]
 	case <-s.ctx.Done():
 		select {
-		case <-written:
+		case s.err = <-written:
 		case <-time.After(patience):
 		}
-		s.buffer, s.err = nil, context.Cause(s.ctx)
+		s.buffer, s.err = nil, cmp.Or(s.err, context.Cause(s.ctx))
 	}
 	return s.err
 }

@@ -48,6 +48,13 @@ type Options struct {
 	Stdout, Stderr io.Writer
 }
 
+func (o *Options) rowsAreTyped() bool {
+	return term.IsTerminal(int(o.Stdin.Fd())) && slices.ContainsFunc(o.Inputs, func(arg string) bool {
+		_, path := splitBinding(arg)
+		return path == input.Stdin
+	})
+}
+
 type runner struct {
 	options *Options
 	console *output.Console
@@ -66,8 +73,7 @@ func Run(ctx context.Context, options *Options) error {
 	}
 	r.files = newFiles(options, r.config)
 	defer r.files.close()
-	if slices.ContainsFunc(options.Inputs, func(arg string) bool { _, path := splitBinding(arg); return path == input.Stdin }) &&
-		term.IsTerminal(int(options.Stdin.Fd())) {
+	if options.rowsAreTyped() {
 		r.console.Printf("type rows, one a line, and end with Ctrl-D")
 	}
 	if err := r.files.bind(ctx); err != nil {
@@ -202,8 +208,10 @@ func (r *runner) drive(ctx context.Context, w *worker.Worker, inputs []worker.In
 	defer background.Wait()
 	defer stop()
 
-	started := time.Now()
-	background.Go(func() { poll(running, func() { r.console.Progress(progressLine(w.Stats(), time.Since(started))) }) })
+	// Progress would erase the row that is being typed.
+	if started := time.Now(); !r.options.rowsAreTyped() {
+		background.Go(func() { poll(running, func() { r.console.Progress(progressLine(w.Stats(), time.Since(started))) }) })
+	}
 	if r.options.Watch {
 		watch := newWatcher(ctx, r, w)
 		if slices.ContainsFunc(inputs, func(in worker.Input) bool { return in.Live }) {
