@@ -8,12 +8,6 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
 
-// columnDecoders has, for one Go type, a decoder for each column that has been asked for.
-type columnDecoders struct {
-	positions map[string]int
-	decoders  []atomic.Pointer[Decoder]
-}
-
 // Decode replaces what dst points to with a row, as a [Decoder] of that type would read it.
 // The plan is made on first use and kept with the schema.
 func (s *Schema) Decode(row []byte, dst any) error {
@@ -25,18 +19,18 @@ func (s *Schema) Decode(row []byte, dst any) error {
 // DecodeColumn replaces what dst points to with one column of a row. Null gives the zero value.
 func (s *Schema) DecodeColumn(row []byte, name string, dst any) error {
 	return decodeInto(row, dst, func(t reflect.Type) (*Decoder, error) {
-		plans, _ := cached(&s.columnDecoders, t, func() (*columnDecoders, error) {
-			return &columnDecoders{s.positions(), make([]atomic.Pointer[Decoder], len(s.Columns))}, nil
-		})
-		i, ok := plans.positions[name]
-		if !ok {
-			return nil, s.noColumn(field{name: name})
+		i, err := s.find(name)
+		if err != nil {
+			return nil, err
 		}
-		if d := plans.decoders[i].Load(); d != nil {
+		decoders, _ := cached(&s.columnDecoders, t, func() ([]atomic.Pointer[Decoder], error) {
+			return make([]atomic.Pointer[Decoder], len(s.Columns)), nil
+		})
+		if d := decoders[i].Load(); d != nil {
 			return d, nil
 		}
 		d, err := newDecoder(s, []field{{name: name, goType: t}})
-		plans.decoders[i].Store(d)
+		decoders[i].Store(d)
 		return d, err
 	})
 }

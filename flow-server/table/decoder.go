@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/binary"
 	"reflect"
+	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
@@ -70,7 +71,7 @@ func (d *Decoder) Decode(row []byte, dst raw.Pointer, arena *raw.Arena) (err err
 			at++
 		}
 		if at > len(row) {
-			return errTruncated
+			return o.fail(errTruncated)
 		}
 		if head := binary.LittleEndian.Uint16(row[at-2 : at]); head != o.head || at == len(row) || o.code == opCodec {
 			if head == o.null && i <= maxShortID {
@@ -81,7 +82,7 @@ func (d *Decoder) Decode(row []byte, dst raw.Pointer, arena *raw.Arena) (err err
 		}
 		if o.code == opSkipFixed || o.code == opDouble {
 			if pos = at + int(o.integer.size); pos > len(row) {
-				return errTruncated
+				return o.fail(errTruncated)
 			}
 			if o.code == opDouble {
 				*raw.As[uint64](o.word(dst.Add(o.offset), arena)) = binary.LittleEndian.Uint64(row[at:pos])
@@ -107,12 +108,22 @@ func (d *Decoder) Decode(row []byte, dst raw.Pointer, arena *raw.Arena) (err err
 					goto unusual
 				}
 				o.integer.store(o.word(dst.Add(o.offset), arena), n)
+			case opTime:
+				if n > o.integer.max {
+					goto unusual
+				}
+				*raw.As[time.Time](dst.Add(o.offset)) = o.kind.timeAt(n)
+			case opDuration:
+				if n = uint64(unzigzag(n)); !o.integer.holds(n, true) {
+					goto unusual
+				}
+				*raw.As[time.Duration](o.word(dst.Add(o.offset), arena)) = time.Duration(n) * time.Microsecond
 			case opBool:
 				*raw.As[bool](o.word(dst.Add(o.offset), arena)) = n == 1
 			case opSkipVarint:
 			default:
 				if n > uint64(len(row)-at) {
-					return errTruncated
+					return o.fail(errTruncated)
 				}
 				b := row[at : at+int(n)]
 				switch at += len(b); o.code {

@@ -23,6 +23,8 @@ const (
 	opString
 	opUTF8
 	opBytes
+	opTime
+	opDuration
 	opAny
 	opNull
 	opSkipVarint
@@ -35,6 +37,7 @@ type direct struct {
 	code opCode
 	// pointer is set if the Go type points to the value, and nullable if the logical type holds null.
 	pointer, nullable bool
+	kind              Kind
 	// integer has the Go type's size, and the range that both types hold.
 	integer integer
 }
@@ -45,12 +48,17 @@ func (d direction) planDirect(t *Type, g reflect.Type) direct {
 		g = g.Elem()
 	}
 	n, isInteger := integerOf(g)
+	o.kind = t.Kind
 	switch info := &kinds[t.Kind]; {
 	case isInteger && !isDuration(g) && info.value.isInteger():
 		if o.code = opUint; info.value == ValueInt64 {
 			o.code = opInt
 		}
 		o.integer = integer{bounds{max(n.min, info.min), min(n.max, info.max)}, n.size, n.signed}
+	case t.Kind.isInstant() && info.value == ValueUint64 && isTime(g) && !o.pointer:
+		o.code, o.integer.bounds = opTime, info.bounds
+	case t.Kind.isInterval() && isDuration(g):
+		o.code, o.integer.bounds = opDuration, bounds{max(info.min, -maxDuration), min(info.max, uint64(maxDuration))}
 	case t.Kind == Double && g.Kind() == reflect.Float64:
 		o.code, o.integer.size = opDouble, 8
 	case t.Kind == Bool && g.Kind() == reflect.Bool:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
 	"unicode/utf8"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
@@ -125,6 +126,18 @@ func (e *Encoder) append(dst []byte, src raw.Pointer, base []Value) (_ []byte, e
 					n = zigzag(int64(n))
 				}
 				dst = binary.AppendUvarint(dst, n)
+				continue
+			}
+		case opTime:
+			if t := *raw.As[time.Time](p); !t.IsZero() {
+				if n, err := o.kind.stepsTo(t); err == nil {
+					dst = binary.AppendUvarint(dst, n)
+					continue
+				}
+			}
+		case opDuration:
+			if n := raw.As[time.Duration](p).Microseconds(); o.integer.holds(uint64(n), true) {
+				dst = binary.AppendUvarint(dst, zigzag(n))
 				continue
 			}
 		case opNull:

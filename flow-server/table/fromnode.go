@@ -1,6 +1,7 @@
 package table
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -16,18 +17,17 @@ import (
 // RowFromNode appends the row that a map by column name describes. An absent column is null, and
 // a key that is no column is an error. It takes what [Schema.RowToNode] gives, and also: composites
 // in their stored form, a variant as {name=value}, any number that its column holds exactly, RFC 3339
-// text for a time, and text such as "1h30m" for an interval. On an error it returns dst as it was.
+// text for a time, text such as "1h30m" for an interval, and the document itself for json.
+// On an error it returns dst as it was.
 func (s *Schema) RowFromNode(dst []byte, n *yson.Node) ([]byte, error) {
 	if n == nil || n.Kind != yson.KindMap {
 		return dst, errors.New("a row must be a map by column name")
 	}
 	values := make([]*yson.Node, len(s.Columns))
-	for i, p := range n.Pairs {
-		if i >= len(s.Columns) || s.Columns[i].Name != p.Key {
-			i = s.Index(p.Key)
-		}
-		if i < 0 {
-			return dst, s.noColumn(field{name: p.Key})
+	for _, p := range n.Pairs {
+		i, err := s.find(p.Key)
+		if err != nil {
+			return dst, err
 		}
 		values[i] = p.Value
 	}
@@ -84,6 +84,11 @@ func (t *Type) scalarOf(n *yson.Node) (v Value, err error) {
 		v.Bytes, err = parse(nil, raw.View(n.Text))
 	case n.Kind == yson.KindString && value == ValueString:
 		v.Bytes = raw.View(n.Text)
+	case t.Kind == JSON:
+		var document any
+		if _, err = n.Decode(&document); err == nil {
+			v.Bytes, err = json.Marshal(document)
+		}
 	case n.Kind == yson.KindString && t.Kind.isInstant():
 		var instant time.Time
 		if instant, err = parseTime(n.Text); err == nil {

@@ -29,8 +29,8 @@ func (d direction) newOp(id int, b *binding) op {
 	case b.codec == nil && !b.column.Required():
 		o.code, o.head = opNull, o.null
 	case b.codec == nil:
-	case b.codec.any != nil:
-		o.code, o.any = opAny, b.codec.any
+	case b.any != nil:
+		o.code, o.any = opAny, b.any
 	default:
 		o.direct = b.direct
 	}

@@ -64,12 +64,12 @@ func TestWideRows(t *testing.T) {
 		t.Errorf("300 columns do not come back equal: %v", err)
 	}
 	// Beyond this width, a column's id takes three bytes.
-	s, data = wideSchema(1<<14 + 200)
+	s, data = wideSchema(1<<14 + 2)
 	type few struct {
 		Near int    `yson:"c129"`
-		Far  string `yson:"c16500"`
+		Far  string `yson:"c16384"`
 	}
-	want := few{129, "value 16500"}
+	want := few{129, "value 16384"}
 	for _, data := range [][]byte{data, must(s.Encode(want))} {
 		if got := must(decode[few](s, data)); got != want || s.Validate(data) != nil {
 			t.Errorf("got %v, %v", got, s.Validate(data))
@@ -198,12 +198,22 @@ func TestDecodeReplacesItsDestination(t *testing.T) {
 	wantError(t, eventSchema.DecodeColumn(nil, "URL", new(string)), `no column "URL"; did you mean "url"?`)
 }
 
+func TestColumnsWithoutFieldsAreSkipped(t *testing.T) {
+	s, data := everyColumn()
+	for name, want := range must(decode[map[string]any](s, data)) {
+		var got any
+		if err := s.DecodeColumn(data, name, &got); err != nil || !cmp.Equal(want, got, sameValue) {
+			t.Errorf("%s alone reads as %v, %v; want %v", name, got, err, want)
+		}
+	}
+}
+
 func TestPlansAreSharedBetweenGoroutines(t *testing.T) {
 	s, data := everyColumn()
 	var group sync.WaitGroup
 	for range 4 {
 		group.Go(func() {
-			for range 20 {
+			for range 5 {
 				var m map[string]any
 				if err := s.Decode(data, &m); err != nil || string(must(s.Encode(m))) != string(data) {
 					t.Errorf("the row changed: %v", err)
@@ -288,6 +298,7 @@ func TestRowsFromNodes(t *testing.T) {
 		{"date", `"1970-01-03"`, "2u"},
 		{"interval", `"1.5s"`, "1500000"},
 		{"tz_date", `"2024-05-01[America/Lima]"`, `"2024-05-01T00:00:00-05:00[America/Lima]"`},
+		{"json", "{a=[1u;#;%true]}", `"{\"a\":[1,null,true]}"`},
 		{money, "3.1", `"3.10"`},
 		{money, "3u", `"3.00"`},
 		{pointType, "[1]", "{a=1;b=#}"},

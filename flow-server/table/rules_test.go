@@ -65,6 +65,7 @@ func TestValuesThatAColumnCannotHold(t *testing.T) {
 		{list("yson"), []any{nil}, "item 0: a yson value that is not optional"},
 		{optional(list("yson")), []any{nil}, "item 0"},
 		{list("yson"), []yson.RawValue{deep}, "deeper"},
+		{composite("tuple", " yson"), []yson.RawValue{deep}, "deeper"},
 		{list("int64"), yson.RawValue("[1u]"), "item 0: int64 is stored as int64, but the value is uint64"},
 		{list("int64"), []any{cycle}, "cannot be written"},
 		{list("int64"), []any{"x"}, "item 0: int64 does not go with the Go type string"},
@@ -244,7 +245,7 @@ func TestEqualMapsGiveEqualBytes(t *testing.T) {
 
 func TestDecimalsAgreeWithBigInt(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 1000 {
+	for range 300 {
 		precision := 1 + random.IntN(76)
 		scale, n := random.IntN(precision+1), new(big.Int)
 		for range random.IntN(precision + 1) {

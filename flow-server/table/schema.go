@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 )
@@ -20,6 +21,7 @@ type Schema struct {
 	UniqueKeys bool
 
 	decoders, columnDecoders, encoders sync.Map // by reflect.Type
+	byName                             atomic.Pointer[map[string]int]
 }
 
 // Column is one column of a schema.
@@ -56,6 +58,17 @@ func (s *Schema) positions() map[string]int {
 		positions[c.Name] = i
 	}
 	return positions
+}
+
+// find is Index for work on rows, when the schema no longer changes.
+func (s *Schema) find(name string) (int, error) {
+	if s.byName.Load() == nil {
+		s.byName.Store(new(s.positions()))
+	}
+	if i, ok := (*s.byName.Load())[name]; ok {
+		return i, nil
+	}
+	return 0, s.noColumn(field{name: name})
 }
 
 // Equal reports whether two schemas have the same attributes, and the same columns in the same order.

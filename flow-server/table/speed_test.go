@@ -125,6 +125,16 @@ func BenchmarkDecodeColumn(b *testing.B) {
 	measure(b, len(data), func() { must(0, eventSchema.DecodeColumn(data, "user", &user)) })
 }
 
+func BenchmarkNodes(b *testing.B) {
+	for _, width := range []int{20, 200} {
+		s, data := wideSchema(width)
+		n, buffer := must(s.RowToNode(data)), make([]byte, 0, len(data))
+		slices.Reverse(n.Pairs)
+		b.Run(fmt.Sprint("to-", width), func(b *testing.B) { measure(b, len(data), func() { must(s.RowToNode(data)) }) })
+		b.Run(fmt.Sprint("from-", width), func(b *testing.B) { measure(b, len(data), func() { must(s.RowFromNode(buffer, n)) }) })
+	}
+}
+
 func BenchmarkPlan(b *testing.B) {
 	for _, width := range []int{20, 200, 2000} {
 		s, _ := wideSchema(width)

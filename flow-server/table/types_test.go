@@ -157,6 +157,8 @@ var mappings = []struct {
 	{optional("string"), new(""), text("")},
 	{optional("string"), (*string)(nil), null},
 	{optional("string"), new([]byte("x")), text("x")},
+	{optional("interval"), new(time.Second), signed(1e6)},
+	{optional("bool"), new(new(true)), table.Value{Type: table.ValueBool, Bits: 1}},
 	{optional("double"), new(0.0), double(0)},
 	{optional("timestamp"), time.Time{}, null},
 	{optional("timestamp"), &instant, unsigned(1700000000123456)},
