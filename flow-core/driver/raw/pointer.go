@@ -31,5 +31,8 @@ func (p Pointer) IsNil() bool { return p.p == nil }
 // Value returns the addressable value of type t at p.
 func (p Pointer) Value(t reflect.Type) reflect.Value { return reflect.NewAt(t, p.p).Elem() }
 
+// Interface returns p as a *t in an interface.
+func (p Pointer) Interface(t reflect.Type) any { return reflect.NewAt(t, p.p).Interface() }
+
 // View returns the bytes of s without a copy. They must not be written to.
 func View(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

@@ -30,10 +30,11 @@ type batch struct {
 	response *wire.Response
 	streams  *streamTable
 
-	originOf []int32 // for each input, its place in streams.origins
-	keys     keyTable
-	keyOf    []int32 // for each input, if the job is keyed
-	states   []cells // for each of the job's states
+	originOf  []int32 // for each input, its place in streams.origins
+	keys      keyTable
+	keyOf     []int32     // for each input, if the job is keyed
+	states    []cells     // for each of the job's states
+	keyValues []keyValues // for each of the job's key readers
 	// calls links the messages that go to one OnKey or OnBatch call, if the job has such handlers.
 	calls chains
 
@@ -105,6 +106,7 @@ func (b *batch) prepare() (err error) {
 		b.linkCalls()
 	}
 	b.watermark = b.inputWatermark()
+	b.makeKeyValues()
 	return b.loadStates()
 }
 
@@ -201,6 +203,7 @@ func (b *batch) free() {
 	for i := range b.states {
 		b.states[i].forget()
 	}
+	clear(b.keyValues)
 	keep := b.pooling.Keep(b.request.Size() + b.response.Size())
 	b.job, b.request, b.response, b.streams = nil, nil, nil, nil
 	b.handled, b.failed, b.otherCPU = 0, 0, 0

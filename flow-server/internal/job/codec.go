@@ -57,7 +57,7 @@ func opaqueCodec(t reflect.Type, internal bool) (*codec, error) {
 }
 
 func userCodec(t reflect.Type) *codec {
-	of := func(value raw.Pointer) flow.StateCodec { return value.Value(t).Addr().Interface().(flow.StateCodec) }
+	of := func(value raw.Pointer) flow.StateCodec { return value.Interface(t).(flow.StateCodec) }
 	return &codec{
 		decode: func(data []byte, value raw.Pointer, _ *raw.Arena) error {
 			return of(value).UnmarshalState(bytes.Clone(data))
@@ -70,7 +70,7 @@ func userCodec(t reflect.Type) *codec {
 }
 
 func protoCodec(t reflect.Type, name string) *codec {
-	of := func(value raw.Pointer) proto.Message { return value.Value(t).Addr().Interface().(proto.Message) }
+	of := func(value raw.Pointer) proto.Message { return value.Interface(t).(proto.Message) }
 	return &codec{
 		protoType: name,
 		decode: func(data []byte, value raw.Pointer, _ *raw.Arena) error {

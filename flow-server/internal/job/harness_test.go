@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -50,8 +51,14 @@ func must[T any](v T, err error) T {
 
 func newGUID() *pb.Guid { return &pb.Guid{First: new(rand.Uint64()), Second: new(rand.Uint64())} }
 
-func encode(schema string, v any) []byte {
-	return must(must(table.ParseSchema([]byte(schema))).Encode(v))
+var parsedSchemas sync.Map
+
+func encode(text string, v any) []byte {
+	schema, ok := parsedSchemas.Load(text)
+	if !ok {
+		schema, _ = parsedSchemas.LoadOrStore(text, must(table.ParseSchema([]byte(text))))
+	}
+	return must(schema.(*table.Schema).Encode(v))
 }
 
 func keyOf(k string) []byte {

@@ -2,16 +2,10 @@ package job
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"hash/maphash"
 	"math/bits"
-	"reflect"
 
-	"github.com/flowgo/flowgo/flow-core/driver"
-	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
-	"github.com/flowgo/flowgo/flow-server/table"
 )
 
 var keySeed = maphash.MakeSeed()
@@ -80,43 +74,4 @@ func (c *chains) appendFrom(dst []int32, input int32) []int32 {
 		input = c.next[input]
 	}
 	return dst
-}
-
-// keyReader is the handle of flow.Key.
-type keyReader struct {
-	job     *Job
-	typ     reflect.Type
-	decoder *table.Decoder
-}
-
-var errMixedKeys = errors.New("the context has messages of several keys, so it has no key, state or timers; use one message's Context")
-
-func (s *setup) Key(t reflect.Type) driver.Reader {
-	s.declaring()
-	k := &keyReader{job: s.job, typ: t}
-	s.job.keys = append(s.job.keys, k)
-	var err error
-	if s.job.spec.Class.IsSource() {
-		s.fault("computation_class_name", "the code reads keys, but those of a source follow no schema")
-	} else if k.decoder, err = table.NewDecoder(s.job.spec.GroupBy, t); err != nil {
-		s.fault("group_by_schema", "key: %w", err)
-	}
-	return k
-}
-
-func (k *keyReader) Get(call *driver.Call) raw.Pointer {
-	sc, l := k.job.enter(call)
-	b := l.batch
-	if sc.mixedKeys {
-		l.fail(errMixedKeys)
-		return raw.Pointer{}
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	value := raw.New(k.typ)
-	if err := k.decoder.Decode(b.request.Bytes(b.request.Inputs[call.Index()].Key), value, &l.arena); err != nil {
-		l.failLocked(fmt.Errorf("key: %w", err))
-		return raw.Pointer{}
-	}
-	return value
 }

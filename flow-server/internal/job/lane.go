@@ -10,8 +10,12 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 
-// callSlab is how many contexts one allocation gives. None is reused, so a stale one can be told.
-const callSlab = 128
+// These say how many of each one allocation gives. No context is reused, so a stale one can be told.
+const (
+	callSlab   = 128
+	scopeSlab  = 16
+	numberSlab = 256
+)
 
 // lane runs handlers one after another, and holds the scratch space of the running one.
 type lane struct {
@@ -28,17 +32,19 @@ type lane struct {
 	pooling         wire.HighWater
 
 	// mu guards what handles write, because a handler may call them from goroutines of its own.
-	mu          sync.Mutex
-	arena       raw.Arena
-	fault       error          // the first that a handle met in the running call
-	extraCalls  []*driver.Call // that end with the running one
-	draft       wire.Draft
-	families    [][]int32         // the parents of groups that have several
-	riskyIDs    bool              // the running call's outputs might repeat an id
-	emissions   []driver.Emission // for each of the job's outputs
-	scratch     []byte            // of encoded state
-	scratchEnds []int
-	touched     []cellAddress // changed by the running call, if the job is guarded
+	mu           sync.Mutex
+	arena        raw.Arena
+	fault        error // the first that a handle met in the running call
+	scopes       []scope
+	spareNumbers []int32
+	extraCalls   []*driver.Call // that end with the running one
+	draft        wire.Draft
+	families     [][]int32         // the parents of groups that have several
+	riskyIDs     bool              // the running call's outputs might repeat an id
+	emissions    []driver.Emission // for each of the job's outputs
+	scratch      []byte            // of encoded state
+	scratchEnds  []int
+	touched      []cellAddress // changed by the running call, if the job is guarded
 }
 
 func (l *lane) open(ctx context.Context, b *batch) {
@@ -57,7 +63,7 @@ func (l *lane) close() {
 	clear(l.inputSlots)
 	clear(l.emissions)
 	l.clearDraft()
-	l.job, l.batch, l.scope, l.done, l.slab = nil, nil, nil, nil, nil
+	l.job, l.batch, l.scope, l.done, l.slab, l.scopes = nil, nil, nil, nil, nil, nil
 	l.handled, l.failed, l.fault, l.riskyIDs, l.touched = 0, 0, nil, false, l.touched[:0]
 }
 
@@ -93,6 +99,16 @@ func (l *lane) endExtraCalls() {
 	}
 	clear(l.extraCalls)
 	l.extraCalls = l.extraCalls[:0]
+}
+
+// numbers returns n zeros.
+func (l *lane) numbers(n int) []int32 {
+	if n > len(l.spareNumbers) {
+		l.spareNumbers = make([]int32, max(n, numberSlab))
+	}
+	taken := l.spareNumbers[:n:n]
+	l.spareNumbers = l.spareNumbers[n:]
+	return taken
 }
 
 // slotFor returns a handle's scratch value, which lasts for the batch.

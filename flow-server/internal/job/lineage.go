@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 
@@ -12,13 +11,11 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 
-// A group number names the parents of an output: an input's index, or ^n for the lane's n-th family.
-const unknownGroup = math.MinInt32
-
 var errManyParents = errors.New("in a Swift class an output has one parent: emit it with one message's Context, " +
 	"or in a swift map set allow_batching_with_relaxed_guarantees, which gives up exactly-once")
 
 // groupFor returns the parents of what a call sends to a target, if the worker would accept them.
+// A group is numbered with its one input's index, or with ^n for the lane's n-th family.
 func (l *lane) groupFor(sc *scope, input int32, target int) (int32, error) {
 	if sc.parents == nil && l.batch.origin(input).feeds[target] {
 		return input, nil
@@ -28,7 +25,7 @@ func (l *lane) groupFor(sc *scope, input int32, target int) (int32, error) {
 
 func (l *lane) familyFor(sc *scope, input int32, target int) (int32, error) {
 	b, j := l.batch, l.job
-	if sc.groups != nil && sc.groups[target] != unknownGroup {
+	if sc.groups != nil && sc.groups[target] != 0 {
 		return sc.groups[target], nil
 	}
 	// The worker ignores parents from streams that the target does not depend on.
@@ -47,7 +44,7 @@ func (l *lane) familyFor(sc *scope, input int32, target int) (int32, error) {
 	l.families, l.riskyIDs = append(l.families, kept), l.riskyIDs || j.swift
 	group := ^int32(len(l.families) - 1)
 	if sc.groups == nil {
-		sc.groups = slices.Repeat([]int32{unknownGroup}, len(j.targets))
+		sc.groups = l.numbers(len(j.targets))
 	}
 	for t := range sc.groups {
 		if t == target || !b.streams.restricted {

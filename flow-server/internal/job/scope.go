@@ -22,7 +22,7 @@ type scope struct {
 
 	parents   []int32 // in request order; nil for a single input
 	mixedKeys bool
-	groups    []int32 // for each target, once known; see groupFor
+	groups    []int32 // for each target, its family once that is known, else 0
 }
 
 // batchContext lets a resource be found from any context that derives from a handler's.
@@ -48,7 +48,14 @@ func (l *lane) scopeOf(inputs []int32) *scope {
 	}
 	keyOf := l.batch.keyOf
 	mixed := slices.ContainsFunc(inputs, func(i int32) bool { return keyOf[i] != keyOf[inputs[0]] })
-	return &scope{ctx: l.scope.ctx, lane: l, parents: slices.Clone(inputs), mixedKeys: mixed}
+	if len(l.scopes) == 0 {
+		l.scopes = make([]scope, scopeSlab)
+	}
+	sc := &l.scopes[0]
+	l.scopes = l.scopes[1:]
+	*sc = scope{ctx: l.scope.ctx, lane: l, parents: l.numbers(len(inputs)), mixedKeys: mixed}
+	copy(sc.parents, inputs)
+	return sc
 }
 
 func (sc *scope) batch(call *driver.Call) *batch {

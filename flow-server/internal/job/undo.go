@@ -46,7 +46,11 @@ func (l *lane) checkpoint() error {
 		c := &cs.cells[at.cell]
 		c.flags &^= touched
 		c.saved = c.flags
-		cs.checkpoints[at.cell] = append(cs.checkpoints[at.cell][:0], l.scratch[start:l.scratchEnds[i]]...)
+		if kept, encoded := &cs.checkpoints[at.cell], l.scratch[start:l.scratchEnds[i]]; *kept == nil {
+			*kept = l.arena.Bytes(encoded)
+		} else {
+			*kept = append((*kept)[:0], encoded...)
+		}
 		start = l.scratchEnds[i]
 	}
 	l.touched = l.touched[:0]
