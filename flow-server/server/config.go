@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	modeVariable   = "YT_FLOW_MODE"
-	configVariable = "YT_FLOW_COMPANION_CONFIG"
+	modeVariable    = "YT_FLOW_MODE"
+	configVariable  = "YT_FLOW_COMPANION_CONFIG"
+	captureVariable = "FLOWGO_CAPTURE_DIR"
 )
 
 // ErrNoWorker is what [ConfigFromEnv] returns in a process that no worker has spawned.
@@ -31,6 +32,9 @@ type Config struct {
 	Raw []byte
 	// Logger is slog.Default() if nil.
 	Logger *slog.Logger
+	// CaptureDir, if set, is a folder to save failing batches in, for flowdev replay and
+	// flowtest.Replay. The files hold users' data. [ConfigFromEnv] takes it from FLOWGO_CAPTURE_DIR.
+	CaptureDir string
 
 	// parent is the pid of the worker that spawned the process, or 0.
 	parent int
@@ -52,7 +56,7 @@ func ConfigFromEnv() (Config, error) {
 		return Config{}, fmt.Errorf("%s is not set; a Flow worker sets it for its companion", configVariable)
 	}
 
-	config := Config{Raw: []byte(text), parent: os.Getppid()}
+	config := Config{Raw: []byte(text), CaptureDir: os.Getenv(captureVariable), parent: os.Getppid()}
 	s, err := parseSettings(config.Raw)
 	switch {
 	case err != nil:

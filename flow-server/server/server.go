@@ -22,6 +22,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/job"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
+	"github.com/flowgo/flowgo/flow-server/internal/recorder"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
 	"github.com/flowgo/flowgo/flow-server/internal/rpc"
 )
@@ -72,6 +73,9 @@ func New(config Config, components ...flow.Component) (*Server, error) {
 
 	store := resource.NewStore(catalog.ResourceClasses, services)
 	service := &rpc.Service{Catalog: catalog, Jobs: job.NewJobs(catalog, store, services), Resources: store, Services: services}
+	if config.CaptureDir != "" {
+		service.Jobs.Captures = &recorder.Folder{Path: config.CaptureDir}
+	}
 	s := &Server{parent: config.parent, service: service, grpc: rpc.NewServer(service), listener: listener, stopping: make(chan struct{})}
 	if config.MonitoringPort != 0 {
 		if s.monitoring, err = monitor.Listen(config.MonitoringPort, metrics, s.status, logger); err != nil {

@@ -25,6 +25,7 @@ type Job struct {
 	idText      string
 	computation string
 	spec        *spec.Computation
+	dynamicSpec *yson.Node // only if batches are captured
 	swift       bool
 	host        *host.Host
 	labels      context.Context // for profiles
@@ -79,6 +80,10 @@ func (js *Jobs) newJob(id spec.GUID, computation string, info *companionpb.JobIn
 			ID: r.GetResourceId(), Generation: r.GetConfigurationGeneration(), Alias: r.GetAlias(),
 			Incarnation: spec.GUID{First: r.GetIncarnationId().GetFirst(), Second: r.GetIncarnationId().GetSecond()},
 		})
+	}
+
+	if js.Captures != nil {
+		j.dynamicSpec = dynamic
 	}
 
 	declared := j.setUp(js.catalog, dynamic)

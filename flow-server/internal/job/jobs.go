@@ -20,6 +20,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
+	"github.com/flowgo/flowgo/flow-server/internal/recorder"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 	"github.com/flowgo/flowgo/flow-server/spec"
@@ -28,6 +29,9 @@ import (
 
 // Jobs is the table of a process's jobs. Jobs share no lock on the batch path.
 type Jobs struct {
+	// Captures, if set before the first job, gets the batches that fail.
+	Captures *recorder.Folder
+
 	catalog  *Catalog
 	store    *resource.Store
 	services *host.Services
@@ -179,7 +183,7 @@ var statuses = [...]companionpb.Status{
 	monitor.BatchResourceNotInitialized: companionpb.Status_STATUS_RESOURCE_NOT_INITIALIZED,
 }
 
-func (js *Jobs) process(ctx context.Context, request *wire.Request, metadata driver.Metadata, response *wire.Response, stats *monitor.BatchStats) error {
+func (js *Jobs) process(ctx context.Context, request *wire.Request, metadata driver.Metadata, response *wire.Response, stats *monitor.BatchStats) (err error) {
 	attached, err := js.putAttached(ctx, request)
 	if err != nil {
 		return err
@@ -208,6 +212,9 @@ func (js *Jobs) process(ctx context.Context, request *wire.Request, metadata dri
 		return nil
 	}
 	defer job.lease.Release()
+	if js.Captures != nil {
+		defer func() { js.capture(ctx, job, request, err) }()
+	}
 
 	run := func(ctx context.Context) error { return job.run(ctx, request, response, stats) }
 	if !js.services.WrapsBatches() {

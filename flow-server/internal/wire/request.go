@@ -126,6 +126,9 @@ func (r *Request) Free() {
 // Bytes returns a span of the request.
 func (r *Request) Bytes(s Span) []byte { return r.data[s.Start:s.End] }
 
+// Body returns the request as it was received.
+func (r *Request) Body() []byte { return r.data }
+
 // Size returns the length of the request's body.
 func (r *Request) Size() int { return len(r.data) }
 
