@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -61,10 +62,18 @@ func run(ctx context.Context, span trace.Span, next func(context.Context) error)
 	defer span.End()
 	err := next(ctx)
 	if err != nil {
-		// Protobuf refuses invalid UTF-8, which would lose every span that is exported with this one.
-		span.SetStatus(codes.Error, strings.ToValidUTF8(fmt.Sprintf("%.2048s", err), "\uFFFD"))
+		span.SetStatus(codes.Error, describe(err))
 	}
 	return err
+}
+
+// quotedQuery matches the query in an error of net/http, which often carries an API key.
+var quotedQuery = regexp.MustCompile(`("https?://[^"?]*)\?[^"]*`)
+
+func describe(err error) string {
+	text := quotedQuery.ReplaceAllString(fmt.Sprintf("%.2048s", err), "$1")
+	// Protobuf refuses invalid UTF-8, which would lose every span that is exported with this one.
+	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // workerSpan reads the caller's ids: a GUID of four unpadded hexadecimal groups, and a decimal

@@ -108,12 +108,12 @@ func FuzzWorkerIDs(f *testing.F) {
 
 func TestFailedHook(t *testing.T) {
 	module, recorder := recorded(t, sdktrace.AlwaysSample())
-	failure := errors.New("no \xff disk")
+	failure := errors.New("Get \"http://a/b?key=hunter2\": \xff")
 	hook := driver.Hook{Name: "load", ResourceID: "rates", Class: "Rates", Metadata: func(string) string { return "" }}
 	if err := module.WrapHook(t.Context(), hook, func(context.Context) error { return failure }); !errors.Is(err, failure) {
 		t.Errorf("got %v", err)
 	}
-	if span := recorder.Ended()[0]; span.Name() != "load rates" || span.Status() != (sdktrace.Status{Code: codes.Error, Description: "no \uFFFD disk"}) {
+	if span := recorder.Ended()[0]; span.Name() != "load rates" || span.Status() != (sdktrace.Status{Code: codes.Error, Description: "Get \"http://a/b\": \uFFFD"}) {
 		t.Errorf("%s: %v", span.Name(), span.Status())
 	}
 }

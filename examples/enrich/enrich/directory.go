@@ -75,7 +75,8 @@ func get[T any](ctx context.Context, d *Directory, path string) (value T, err er
 	}
 	response, err := d.client.Do(request)
 	if err != nil {
-		return value, err
+		// The client's own error quotes the whole URL, which may hold a key.
+		return value, fmt.Errorf("GET %s: %w", path, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
 

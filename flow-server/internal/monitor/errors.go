@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +12,9 @@ const (
 	keptErrors    = 20
 	maxErrorRunes = 4096
 )
+
+// urlQuery finds where errors of HTTP clients quote API keys.
+var urlQuery = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]+`)
 
 // errorRecord is one failure, with how often it has repeated.
 type errorRecord struct {
@@ -29,7 +33,8 @@ type errorLog struct {
 
 // RecordError adds err to the status page's latest errors. where names the job or the resource.
 func (m *Metrics) RecordError(where string, err error) {
-	record := errorRecord{where, fmt.Sprintf("%.*s", maxErrorRunes, err), 1, time.Now().UTC()}
+	message := urlQuery.ReplaceAllString(fmt.Sprintf("%.*s", maxErrorRunes, err), "$1?...")
+	record := errorRecord{where, message, 1, time.Now().UTC()}
 	l := &m.errors
 	l.mu.Lock()
 	defer l.mu.Unlock()

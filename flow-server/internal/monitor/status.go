@@ -32,7 +32,7 @@ type ResourceStatus struct {
 	ConfigurationGeneration uint64 `json:"configuration_generation"`
 	// Dependencies are the ids of the resources that this one uses.
 	Dependencies []string `json:"dependencies,omitempty"`
-	// Holders name the resources and the jobs that use this one.
+	// Holders are the ids of the resources that use this one.
 	Holders []string `json:"holders,omitempty"`
 	// Leases counts the batches that are using it at this moment.
 	Leases int `json:"leases"`
