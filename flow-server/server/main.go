@@ -10,12 +10,17 @@ import (
 	"syscall"
 
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-server/internal/launch"
 )
 
 // Main is the whole of a companion's main function, and does not return. Spawned by a worker, it
 // serves until SIGTERM or SIGINT, or until that worker dies, and then drains and unloads.
+// Run in any other way, it is the launcher: see [Launch].
 func Main(components ...flow.Component) {
 	config, err := ConfigFromEnv()
+	if errors.Is(err, ErrNoWorker) {
+		os.Exit(Launch(os.Args[1:], components...))
+	}
 	if err == nil {
 		err = serveUntilSignal(config, components)
 	}
@@ -25,6 +30,12 @@ func Main(components ...flow.Component) {
 		os.Exit(1)
 	}
 	os.Exit(0)
+}
+
+// Launch is what [Main] does outside a worker, for a program with a main function of its own. It
+// takes the command line without the program's name, and returns the exit status.
+func Launch(args []string, components ...flow.Component) int {
+	return launch.Run(args, os.Stdout, os.Stderr, components)
 }
 
 func serveUntilSignal(config Config, components []flow.Component) error {

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"strings"
@@ -35,13 +36,14 @@ func (c *checker) index(schema *table.Schema) *candidates[table.Column] {
 
 // sourceSchema returns the schema of a source's rows, or nil if it is not known.
 func (c *checker) sourceSchema(id, name string) *table.Schema {
-	if c.Computations[id].Sources[name].Class == RandomSource {
-		return randomSchema()
-	}
-	return c.options.Sources[id+"/"+name]
+	return cmp.Or(c.Computations[id].Sources[name].Schema(), c.options.Sources[id+"/"+name])
 }
 
-func randomSchema() *table.Schema {
+// Schema returns the schema that the source's class gives its rows, or nil if it is that of a queue or table.
+func (s Source) Schema() *table.Schema {
+	if s.Class != RandomSource {
+		return nil
+	}
 	text := table.OptionalOf(table.Type{Kind: table.String})
 	return &table.Schema{Columns: []table.Column{{Name: "key", Type: text}, {Name: "data", Type: text}}}
 }

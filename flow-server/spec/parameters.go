@@ -37,6 +37,12 @@ func IsWorkerParameter(key string) bool { return slices.Contains(anyWorkerParame
 // IsWorkerDynamicParameter reports whether a key of a computation's dynamic parameters is the worker's own.
 func IsWorkerDynamicParameter(key string) bool { return slices.Contains(workerDynamicParameters, key) }
 
+// WorkerParameters lists the keys that [IsWorkerParameter] accepts.
+func WorkerParameters() []string { return slices.Clone(anyWorkerParameters) }
+
+// WorkerDynamicParameters lists the keys that [IsWorkerDynamicParameter] accepts.
+func WorkerDynamicParameters() []string { return slices.Clone(workerDynamicParameters) }
+
 // IsWorkerResourceParameter reports whether a key of a companion resource's static parameters is the worker's own.
 func IsWorkerResourceParameter(key string) bool {
 	return key == "companion_resource_class" || key == "keep_alive_interval" || key == "init_backoff"

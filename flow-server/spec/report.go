@@ -16,6 +16,8 @@ type Report struct {
 	Sources map[string]*table.Schema `json:"sources,omitempty"`
 	// Tables holds the non-key columns of state tables, by computation id followed by state name.
 	Tables map[string]*table.Schema `json:"tables,omitempty"`
+	// ProtoTypes holds the full message names of the external states that are protobuf. Its keys are formed as those of Tables.
+	ProtoTypes map[string]string `json:"proto_types,omitempty"`
 }
 
 // MarshalJSON implements [json.Marshaler]. The findings are always a list, never null.

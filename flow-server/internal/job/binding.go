@@ -33,7 +33,7 @@ func (s *setup) Resource(t reflect.Type, alias string) driver.Binding {
 	var aliases []string
 	for _, r := range j.references {
 		if r.ID == alias && r.Alias != "" {
-			s.fault("required_resource_ids", "the code uses the resource %q, which required_resource_ids binds under the alias %q; use that", alias, r.Alias)
+			s.entryFault("required_resource_ids", r.ID, "the code uses the resource %q, which required_resource_ids binds under the alias %q; use that", alias, r.Alias)
 			return b
 		}
 		if r.Alias != "" {

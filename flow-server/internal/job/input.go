@@ -36,7 +36,7 @@ func (s *setup) Input(t reflect.Type, streams []string) driver.Input {
 		case !slices.Contains(known, stream):
 			s.fault(s.inputsKey(), "the code reads %q, which is not in %s%s", stream, s.inputsKey(), choices(stream, known))
 		case j.inputOf[stream] != nil:
-			s.fault(s.inputsKey(), "the code reads %q twice; a stream has one handler", stream)
+			s.entryFault(s.inputsKey(), stream, "the code reads %q twice; a stream has one handler", stream)
 		default:
 			j.inputOf[stream] = in
 		}

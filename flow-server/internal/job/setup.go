@@ -36,6 +36,7 @@ type setup struct {
 	static, dynamic parameters
 	faults          []*Fault
 	returned        bool
+	succeeded       bool
 }
 
 // setUp runs the computation's set-up function, and checks what it declared against the spec.
@@ -52,7 +53,7 @@ func (j *Job) setUp(catalog *Catalog, dynamic *yson.Node) *setup {
 		return s
 	}
 	err := s.call(function)
-	s.returned = true
+	s.returned, s.succeeded = true, err == nil
 	for _, fault := range j.host.Faults() {
 		s.faults = append(s.faults, &Fault{Err: fault})
 	}
@@ -85,12 +86,17 @@ func (s *setup) fault(key, format string, args ...any) {
 	s.faults = append(s.faults, faultAt([]string{key}, format, args...))
 }
 
+// entryFault is fault for one name of the list or map under key.
+func (s *setup) entryFault(key, name, format string, args ...any) {
+	s.faults = append(s.faults, faultAt([]string{key, name}, format, args...))
+}
+
 // checkHandlers makes sure that no input would be dropped in silence.
 func (s *setup) checkHandlers() {
 	j := s.job
 	for _, stream := range s.Inputs() {
 		if j.inputOf[stream] == nil {
-			s.fault(s.inputsKey(), "stream %q has no handler; read it with flow.NewInput", stream)
+			s.entryFault(s.inputsKey(), stream, "stream %q has no handler; read it with flow.NewInput", stream)
 		}
 	}
 	for _, in := range j.inputs {
@@ -103,7 +109,7 @@ func (s *setup) checkHandlers() {
 	}
 	for _, stream := range sortedKeys(j.spec.Timers) {
 		if t := j.timers[stream]; j.spec.Class == spec.Transform && (t == nil || t.onFire == nil) {
-			s.fault("timer_streams", "timer stream %q has no handler; use flow.NewTimer(job, %[1]q).OnFire", stream)
+			s.entryFault("timer_streams", stream, "timer stream %q has no handler; use flow.NewTimer(job, %[1]q).OnFire", stream)
 		}
 	}
 	if len(j.spec.Visitors) > 0 && j.spec.Class == spec.Transform && j.onVisit == nil {

@@ -44,10 +44,10 @@ func (s *setup) State(t reflect.Type, name string) driver.State {
 	case external:
 		return s.addState(t, name, wire.External)
 	case joined:
-		s.fault("external_state_joiners", "the state %q is a joiner, which is read-only; use flow.NewJoined", name)
+		s.entryFault("external_state_joiners", name, "the state %q is a joiner, which is read-only; use flow.NewJoined", name)
 	case !slices.Contains(c.InternalStates, name):
 		known := append(sortedKeys(c.Managers), c.InternalStates...)
-		s.fault("parameters", "the code has the state %q, which is in neither parameters.internal_states nor external_state_managers%s", name, choices(name, known))
+		s.entryFault("parameters", "internal_states", "the code has the state %q, which is in neither parameters.internal_states nor external_state_managers%s", name, choices(name, known))
 	}
 	return s.addState(t, name, wire.Internal)
 }
