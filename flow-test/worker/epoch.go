@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/table"
 )
 
 // input is an item on its way into a job.
@@ -48,8 +49,9 @@ func (c *computation) repartition() {
 }
 
 func (c *computation) jobOf(key string) *job {
-	row := []byte(key)
-	return c.jobs[partitionOf(row, keyCells(row)[0], len(c.jobs))]
+	c.keyBuffer = append(c.keyBuffer[:0], key...)
+	c.scratch.key, _ = table.DecodeRow(c.scratch.key[:0], c.keyBuffer) // the worker built the key itself
+	return c.jobs[partitionOf(c.keyBuffer, c.scratch.key[0], len(c.jobs))]
 }
 
 // step processes all that waits for a computation, with the watermarks as they stand, and publishes the
@@ -118,14 +120,13 @@ func (c *computation) routeMessages() (int32, error) {
 	type route struct{ partition, keyEnd int }
 	routes := make([]route, len(c.inbox))
 	keys := c.keyBuffer[:0]
-	var scratch cells
 	for i, m := range c.inbox {
 		start := len(keys)
 		var err error
-		if keys, err = c.keyers[m.stream].append(keys, m.payload, &scratch); err != nil {
+		if keys, err = c.keyers[m.stream].append(keys, m.payload, &c.scratch); err != nil {
 			return 0, fmt.Errorf("key of message %s: %w", m.id, err)
 		}
-		routes[i] = route{partitionOf(keys[start:], scratch.key[0], len(c.jobs)), len(keys)}
+		routes[i] = route{partitionOf(keys[start:], c.scratch.key[0], len(c.jobs)), len(keys)}
 	}
 	text, start := string(keys), 0 // one allocation for all the keys
 	for i, r := range routes {

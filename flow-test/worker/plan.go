@@ -32,6 +32,7 @@ type computation struct {
 	jobs              []*job
 	inbox             []*message
 	keyBuffer         []byte
+	scratch           cells
 	stats, shownStats Stats
 }
 
