@@ -38,7 +38,7 @@ func TestValuesThatAColumnCannotHold(t *testing.T) {
 		{"timestamp", time.Unix(0, -1), "outside"},
 		{"timestamp64", time.Unix(1<<60, 0), "outside"},
 		{"interval", time.Duration(math.MaxInt64), "outside"},
-		{"tz_datetime", instant.In(time.FixedZone("", 3600)), "named time zone"},
+		{"tz_datetime", instant.In(time.FixedZone("", 3600)), `"+01:00" is not a time zone id`},
 		{"tz_datetime", "2020-01-01T00:00:00Z[Mars/Tharsis]", "not a time zone"},
 		{"tz_date", []byte("\x00\x00\x02\x4a"), "586 is not the id of a time zone"},
 		{"utf8", "\xff", "UTF-8"},
@@ -268,7 +268,6 @@ func TestDecimalsAgreeWithBigInt(t *testing.T) {
 func TestEveryZoneKeepsItsDatesAndTimes(t *testing.T) {
 	known := 0
 	for id := range 700 {
-		// On this date, clocks in Brazil jumped over midnight.
 		for typ, value := range map[string]string{"tz_date": "\x45\xaf", "tz_datetime": "\x65\x53\xf1\x00"} {
 			s, data := column(typ), row(text(value+string([]byte{byte(id >> 8), byte(id)})))
 			if s.Validate(data) != nil {
@@ -277,6 +276,9 @@ func TestEveryZoneKeepsItsDatesAndTimes(t *testing.T) {
 			known++
 			if again := must(s.Encode(must(decode[string](s, data)))); string(again) != string(data) {
 				t.Errorf("%s: %x became %x", must(decode[string](s, data)), data, again)
+			}
+			if again := must(s.Encode(must(decode[time.Time](s, data)))); string(again) != string(data) {
+				t.Errorf("as a time.Time, %x became %x", data, again)
 			}
 		}
 	}

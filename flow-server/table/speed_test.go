@@ -51,7 +51,7 @@ func shapes() []shape {
 	}{
 		{"timestamp", optional("timestamp"), instant, 0, 0},
 		{"interval", optional("interval"), time.Minute, 0, 0},
-		{"tz-timestamp", "tz_timestamp", instant.In(moscow), 0, 0},
+		{"tz-timestamp", "tz_timestamp", instant.UTC(), 0, 0},
 		{"decimal", decimal("18", "2"), "1234567.89", 0, 0},
 		{"decimal-rat", decimal("18", "2"), big.NewRat(123456789, 100), 12, 20},
 		{"uuid", "uuid", uuidText, 0, 0},

@@ -61,7 +61,8 @@ const (
 
 var (
 	instant    = time.Date(2023, 11, 14, 22, 13, 20, 123456000, time.UTC)
-	moscow     = must(time.LoadLocation("Europe/Moscow"))
+	moscow     = time.FixedZone("MSK", 3*3600)
+	zoneOne    = time.FixedZone("#1", 0)
 	pointType  = composite("struct", "a int64", "b "+optional("string"))
 	choiceType = composite("variant", "number int64", "word utf8")
 	pairType   = composite("tuple", " string", " int64")
@@ -142,13 +143,13 @@ var mappings = []struct {
 	{"interval", yson.Duration(time.Second), signed(1e6)},
 	{"interval64", time.Hour, signed(3600e6)},
 	{"interval64", int64(5), signed(5)},
-	{"tz_datetime", time.Unix(258, 0).In(moscow), text("\x00\x00\x01\x02\x00\x01")},
-	{"tz_datetime", "1970-01-01T03:04:18+03:00[Europe/Moscow]", text("\x00\x00\x01\x02\x00\x01")},
-	{"tz_timestamp", time.UnixMicro(1).In(moscow), text("\x00\x00\x00\x00\x00\x00\x00\x01\x00\x01")},
-	{"tz_date", time.Date(1970, 1, 3, 0, 0, 0, 0, moscow), text("\x00\x01\x00\x01")},
-	{"tz_date32", time.Date(1970, 1, 1, 0, 0, 0, 0, moscow), text("\x7f\xff\xff\xff\x00\x01")},
-	{"tz_datetime64", time.Unix(-1, 0).In(moscow), text("\x7f\xff\xff\xff\xff\xff\xff\xff\x00\x01")},
-	{"tz_timestamp64", time.UnixMicro(1).In(moscow), text("\x80\x00\x00\x00\x00\x00\x00\x01\x00\x01")},
+	{"tz_datetime", time.Unix(258, 0).In(zoneOne), text("\x00\x00\x01\x02\x00\x01")},
+	{"tz_datetime", "1970-01-01T00:04:18Z[#1]", text("\x00\x00\x01\x02\x00\x01")},
+	{"tz_timestamp", time.UnixMicro(1).In(zoneOne), text("\x00\x00\x00\x00\x00\x00\x00\x01\x00\x01")},
+	{"tz_date", time.Date(1970, 1, 2, 0, 0, 0, 0, zoneOne), text("\x00\x01\x00\x01")},
+	{"tz_date32", time.Date(1969, 12, 31, 0, 0, 0, 0, zoneOne), text("\x7f\xff\xff\xff\x00\x01")},
+	{"tz_datetime64", time.Unix(-1, 0).In(zoneOne), text("\x7f\xff\xff\xff\xff\xff\xff\xff\x00\x01")},
+	{"tz_timestamp64", time.UnixMicro(1).In(zoneOne), text("\x80\x00\x00\x00\x00\x00\x00\x01\x00\x01")},
 
 	{optional("int64"), new(int64(42)), signed(42)},
 	{optional("int64"), new(int64(0)), signed(0)},

@@ -1,42 +1,31 @@
 package table
 
 import (
-	_ "embed" // for the list of zones
+	"cmp"
 	"encoding/binary"
 	"fmt"
+	"strconv"
 	"strings"
-	"sync"
 	"time"
-	_ "time/tzdata" // A job's container may have no zone files.
 )
 
-// zoneNames lists the zones in the order of the ids that YTsaurus gives them. A dash is an id out of use.
-//
-//go:embed zones.txt
-var zoneNames string
+// A zoned value is a time in UTC and the id that YTsaurus gives a zone. We do not know the zones
+// behind the ids, so a time.Time carries the id as the name of a location at UTC, such as "#1".
+const zoneMark = "#"
 
-type zone struct {
-	name string
-	load func() (*time.Location, error)
-}
+// isZoneID reports whether the worker takes an id. 0 is GMT, and two ids are out of use.
+func isZoneID(id uint16) bool { return id < 600 && id != 586 && id != 593 }
 
-type zoneTable struct {
-	byID []zone
-	ids  map[string]uint16
-}
+func zoneName(id uint16) string { return zoneMark + strconv.Itoa(int(id)) }
 
-var zones = sync.OnceValue(func() zoneTable {
-	table := zoneTable{ids: map[string]uint16{}}
-	for id, name := range strings.Fields(zoneNames) {
-		z := zone{}
-		if name != "-" {
-			z = zone{name, sync.OnceValues(func() (*time.Location, error) { return time.LoadLocation(name) })}
-			table.ids[name] = uint16(id)
-		}
-		table.byID = append(table.byID, z)
+func parseZoneName(name string) (id uint16, ok bool) {
+	digits, marked := strings.CutPrefix(name, zoneMark)
+	if !marked {
+		return 0, false
 	}
-	return table
-})
+	n, err := strconv.ParseUint(digits, 10, 16)
+	return uint16(n), err == nil && isZoneID(uint16(n))
+}
 
 // signBit returns the bit that a stored value of a zoned kind has flipped, so that its bytes sort as it does.
 func (k Kind) signBit() uint64 {
@@ -46,78 +35,56 @@ func (k Kind) signBit() uint64 {
 	return 1 << (8*kinds[k].width - 1)
 }
 
-// splitZoned returns the time, in UTC, and the zone of a stored value of a zoned kind.
-func (k Kind) splitZoned(stored []byte) (time.Time, zone, error) {
+// splitZoned returns the time, in UTC, and the zone id of a stored value of a zoned kind.
+func (k Kind) splitZoned(stored []byte) (time.Time, uint16, error) {
 	width := kinds[k].width
 	if len(stored) != width+2 {
-		return time.Time{}, zone{}, fmt.Errorf("a %v has %d bytes, not %d", k, width+2, len(stored))
+		return time.Time{}, 0, fmt.Errorf("a %v has %d bytes, not %d", k, width+2, len(stored))
 	}
-	id, known := int(binary.BigEndian.Uint16(stored[width:])), zones().byID
-	if id >= len(known) || known[id].name == "" {
-		return time.Time{}, zone{}, fmt.Errorf("%d is not the id of a time zone", id)
+	id := binary.BigEndian.Uint16(stored[width:])
+	if !isZoneID(id) {
+		return time.Time{}, 0, fmt.Errorf("%d is not the id of a time zone", id)
 	}
 	var full [8]byte
 	copy(full[8-width:], stored)
 	t, err := kinds[k].base.timeOf(binary.BigEndian.Uint64(full[:]) - k.signBit())
-	return t, known[id], err
+	return t, id, err
 }
 
-// zonedTime returns a stored value of a zoned kind in its own location. A date is given as the
-// UTC day that holds the zone's midnight, so it is the local day in which that UTC day ends.
+// zonedTime returns a stored value of a zoned kind as a time that is written back unchanged.
 func (k Kind) zonedTime(stored []byte) (time.Time, error) {
-	t, z, err := k.splitZoned(stored)
-	if err != nil {
-		return t, err
+	t, id, err := k.splitZoned(stored)
+	if id != 0 {
+		t = t.In(time.FixedZone(zoneName(id), 0))
 	}
-	location, err := z.load()
-	if err != nil {
-		return t, err
-	}
-	if kinds[kinds[k].base].step == day {
-		return startOfDay(t.Add(24*time.Hour - time.Second).In(location)), nil
-	}
-	return t.In(location), nil
+	return t, err
 }
 
-func startOfDay(t time.Time) time.Time {
-	year, month, date := t.Date()
-	start := time.Date(year, month, date, 0, 0, 0, 0, t.Location())
-	if start.Day() != date {
-		// The clocks jumped over midnight.
-		_, start = start.ZoneBounds()
-	}
-	return start
-}
-
-// appendZoned appends the stored form of t. time.Local has no name to store, so it counts as UTC.
+// appendZoned appends the stored form of t. UTC and time.Local are stored as GMT.
 func (k Kind) appendZoned(dst []byte, t time.Time) ([]byte, error) {
-	info, ids := &kinds[k], zones().ids
-	id, named := ids[t.Location().String()]
-	if !named {
-		if _, offset := t.Zone(); offset != 0 && t.Location() != time.Local {
-			return dst, fmt.Errorf("%v needs a named time zone, and %s has none that YTsaurus knows", k, t.Format(time.RFC3339))
-		}
-		id = ids["UTC"]
-	} else if kinds[info.base].step == day {
-		t = startOfDay(t).UTC()
+	name := t.Location().String()
+	id, ok := parseZoneName(name)
+	if !ok && t.Location() != time.UTC && t.Location() != time.Local {
+		return dst, notZoneID(cmp.Or(name, t.Format("-07:00")))
 	}
+	info := &kinds[k]
 	steps, err := info.base.stepsTo(t)
 	var full [8]byte
 	binary.BigEndian.PutUint64(full[:], steps+k.signBit())
 	return binary.BigEndian.AppendUint16(append(dst, full[8-info.width:]...), id), err
 }
 
-// formatZoned appends a text such as 2024-05-01T12:00:00+02:00[Europe/Berlin].
+func notZoneID(name string) error {
+	return fmt.Errorf("%s is not a time zone id: use UTC, or name the location by YTsaurus's number for it, as in #1", quote(name))
+}
+
+// formatZoned appends a text such as 2024-05-01T12:00:00Z[#1].
 func (k Kind) formatZoned(dst, stored []byte) ([]byte, error) {
-	t, err := k.zonedTime(stored)
-	if err != nil {
-		return dst, err
+	t, id, err := k.splitZoned(stored)
+	if dst = t.AppendFormat(dst, time.RFC3339Nano); id != 0 {
+		dst = append(append(append(dst, '['), zoneName(id)...), ']')
 	}
-	name := t.Location().String()
-	if _, offset := t.Zone(); offset%60 != 0 {
-		t = t.UTC() // The layout has no room for the seconds of an old local mean time.
-	}
-	return fmt.Appendf(t.AppendFormat(dst, time.RFC3339Nano), "[%s]", name), nil
+	return dst, err
 }
 
 func (k Kind) parseZoned(dst, text []byte) ([]byte, error) {
@@ -127,18 +94,11 @@ func (k Kind) parseZoned(dst, text []byte) ([]byte, error) {
 		return dst, err
 	}
 	if named {
-		id, known := zones().ids[name]
-		if !known {
-			return dst, fmt.Errorf("%s is not a time zone that YTsaurus knows", quote(name))
+		if _, ok := parseZoneName(name); !ok {
+			return dst, notZoneID(name)
 		}
-		location, err := zones().byID[id].load()
-		if err != nil {
-			return dst, err
-		}
-		if len(instant) == len(time.DateOnly) {
-			t = startOfDay(time.Date(t.Year(), t.Month(), t.Day(), 12, 0, 0, 0, location))
-		}
-		t = t.In(location)
+		_, offset := t.Zone()
+		t = t.In(time.FixedZone(name, offset))
 	}
 	return k.appendZoned(dst, t)
 }

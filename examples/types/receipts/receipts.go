@@ -15,7 +15,7 @@ var Pipeline = flow.Transform("total", total)
 // Purchase is a row of the source queue.
 type Purchase struct {
 	ID      string            `yson:"id"`      // uuid
-	At      time.Time         `yson:"at"`      // tz_datetime, in the shop's zone
+	At      time.Time         `yson:"at"`      // datetime
 	Returns time.Duration     `yson:"returns"` // interval
 	Items   []Item            `yson:"items"`   // list<struct<...>>
 	Payment Payment           `yson:"payment"` // variant<card: ..., voucher: utf8>
@@ -62,7 +62,7 @@ func total(job *flow.Job) error {
 	flow.NewInput[Purchase](job, "purchases").OnMessage(func(ctx *flow.Context, p Purchase) error {
 		receipt := Receipt{
 			ID:          p.ID,
-			Day:         p.At, // A date column keeps the day on the shop's calendar.
+			Day:         p.At, // A date column keeps only the day.
 			ReturnUntil: p.At.Add(p.Returns),
 			Total:       new(big.Rat),
 			Payment:     p.Payment,
