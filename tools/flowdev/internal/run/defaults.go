@@ -17,7 +17,9 @@ import (
 func (f *files) bindDefaults(ctx context.Context) error {
 	folder := filepath.Join(f.options.Dir, defaultsFolder)
 	entries, err := os.ReadDir(folder)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	for _, t := range f.targets.playing(^internalRole) {

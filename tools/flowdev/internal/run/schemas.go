@@ -22,7 +22,7 @@ var queueColumns = []string{"$tablet_index", "$row_index", "$timestamp"}
 // Without one, the columns that the code declares are joined by the others in the data.
 func (r *runner) planSchemas(ctx context.Context, options *worker.Options) error {
 	options.Streams, options.Sources, options.Tables = copyOf(r.report.Streams), copyOf(r.report.Sources), copyOf(r.report.Tables)
-	options.ProtoTypes = map[string]string{}
+	options.ProtoTypes = copyOf(r.report.ProtoTypes)
 	for _, t := range r.files.targets {
 		given := r.files.schemas[t]
 		switch {
@@ -40,7 +40,7 @@ func (r *runner) planSchemas(ctx context.Context, options *worker.Options) error
 	for _, t := range r.files.targets {
 		var err error
 		switch header := r.files.headers[t]; {
-		case r.files.rows[t] == nil || r.files.schemas[t] != nil:
+		case r.files.rows[t] == nil || r.files.schemas[t] != nil || options.ProtoTypes[t.String()] != "":
 		case header != nil && header.Kind == state.Proto:
 			options.ProtoTypes[t.String()] = header.ProtoType
 		case t.role == sourceRole:
@@ -166,8 +166,5 @@ func without(schema *table.Schema, names []string) *table.Schema {
 	})}
 }
 
-func copyOf(schemas map[string]*table.Schema) map[string]*table.Schema {
-	copied := map[string]*table.Schema{}
-	maps.Copy(copied, schemas)
-	return copied
-}
+// copyOf is maps.Clone that never returns nil.
+func copyOf[V any](m map[string]V) map[string]V { return maps.Collect(maps.All(m)) }
