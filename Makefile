@@ -42,8 +42,8 @@ fuzz: ## Run each fuzz target that matches FUZZ for FUZZTIME
 soak: ## Run the long tests under load and faults
 	go test -tags soak -run Soak -count=1 -timeout 0 -v work
 
-interop: ## Run the tests against other implementations
-	go test -tags interop -run Interop -count=1 -timeout 0 -v work
+interop: bin/.venv/installed ## Test against the official Python SDK and YSON library; needs python3
+	go test -tags interop -count=1 -v ./flow-test/interop
 
 probe: ## Check examples/reference from outside with the probe at PROBE
 ifeq ($(wildcard $(PROBE)),)
@@ -59,3 +59,9 @@ release: bin/apidiff bin/buf ## Check and tag modules, as in MODULES="flow-core@
 # Each build tool has a module of its own, so that none changes the versions that another is built with.
 bin/%: tools/pinned/%/go.mod
 	GOWORK=off go build -C $(<D) -o "$(CURDIR)/$@" tool
+
+# The dot keeps the checks that walk the repository out of these packages' files.
+bin/.venv/installed: flow-test/interop/testdata/requirements.txt
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: --requirement $<
+	touch $@
