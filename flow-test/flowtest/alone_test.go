@@ -262,3 +262,17 @@ func TestSourceStateIsKeptByPartition(t *testing.T) {
 	flowtest.Push(p, "input", Order{}, Order{})
 	flowtest.ExpectState(p, "rows", map[partition]int{{0}: 2})
 }
+
+func TestExternalProtobufState(t *testing.T) {
+	p := flowtest.Alone(t, flow.Transform("append", func(job *flow.Job) error {
+		items := flow.NewState[wrapperspb.StringValue](job, "/items")
+		flow.NewInput[Order](job).OnMessage(func(ctx *flow.Context, order Order) error {
+			items.Mutate(ctx).Value += order.Item
+			return nil
+		})
+		return nil
+	}), flowtest.KeyBy("customer"))
+	flowtest.SetState(p, "/items", map[string]*wrapperspb.StringValue{"ann": {Value: "a"}})
+	flowtest.Push(p, "input", Order{"ann", "b"})
+	flowtest.ExpectState(p, "/items", map[string]*wrapperspb.StringValue{"ann": {Value: "ab"}})
+}

@@ -29,7 +29,7 @@ func (s *settings) apply(p *Pipeline) (err error) {
 	if s.handler != nil {
 		fakeHTTP(p.code, s.handler)
 	}
-	err = errors.Join(fakeResources(p.config, root, p.code, s.fakes), s.declareStreams(p.config, root))
+	err = errors.Join(fakeResources(p.config, root, p.code, s.fakes), p.placeSchemas(root, s.schemas))
 	p.config = spec.FromNode(p.config.File, root)
 	return err
 }

@@ -46,7 +46,7 @@ func qualify[V any](computations map[string]*spec.Computation, parts func(*spec.
 	all := map[string]V{}
 	for id, computation := range computations {
 		for name, part := range parts(computation) {
-			all[id+"/"+strings.TrimPrefix(name, "/")] = part
+			all[id+"/"+name] = part
 		}
 	}
 	return all

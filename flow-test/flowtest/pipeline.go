@@ -13,11 +13,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-server/server"
 	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-test/worker"
 )
 
@@ -40,9 +43,11 @@ type Pipeline struct {
 	worker *worker.Worker
 	code   *driver.Registry
 	// config is the whole pipeline, of which the worker may run only a part.
-	config  *spec.Config
-	only    []string
-	outputs map[string]*output
+	config *spec.Config
+	only   []string
+	// sources and tables hold the schemas that options give.
+	sources, tables map[string]*table.Schema
+	outputs         map[string]*output
 	// failure is that of the last step, until the test has heard of it.
 	failure error
 }
@@ -62,7 +67,7 @@ func Check(t TB, configFile string, code flow.Component) {
 	t.Helper()
 	config, err := spec.Load(configFile)
 	must(t, err)
-	for _, finding := range reportOn(config, spec.CheckOptions{}, code).Findings {
+	for _, finding := range server.Check(config, spec.CheckOptions{}, code).Findings {
 		if finding.Severity == spec.SeverityWarning {
 			t.Logf("%v", finding)
 		} else {
@@ -88,21 +93,22 @@ func start(t TB, config *spec.Config, code *driver.Registry, s *settings) *Pipel
 	t.Helper()
 	p := &Pipeline{t: t, code: code, config: config, only: s.only}
 	must(t, s.apply(p))
-	report, err := check(p.config, code)
+	report, err := p.check(p.config)
 	must(t, err)
-	must(t, s.addSchemas(p.config, &report))
+	maps.Copy(report.Tables, p.tables)
 
 	running := p.running(p.config)
 	p.worker, err = worker.New(running, worker.Options{
-		Companion: &companion{code: code, logger: newLogger(t)},
-		Streams:   report.Streams,
-		Sources:   report.Sources,
-		Tables:    report.Tables,
-		Start:     s.start,
-		Chaos:     s.chaos,
-		Seed:      s.seed,
-		OnMessage: p.collectMessage,
-		OnSink:    p.collectSinkRow,
+		Companion:  &companion{code: code, logger: newLogger(t)},
+		Streams:    report.Streams,
+		Sources:    report.Sources,
+		Tables:     report.Tables,
+		ProtoTypes: report.ProtoTypes,
+		Start:      s.start,
+		Chaos:      s.chaos,
+		Seed:       s.seed,
+		OnMessage:  p.collectMessage,
+		OnSink:     p.collectSinkRow,
 	})
 	must(t, explainMissingSchema(err))
 	p.listOutputs(running)
@@ -135,8 +141,8 @@ func (p *Pipeline) reportFailure() {
 }
 
 // check returns the errors of a local check, and the schemas that the code implies.
-func check(config *spec.Config, code flow.Component) (spec.Report, error) {
-	report := reportOn(config, spec.CheckOptions{Local: true}, code)
+func (p *Pipeline) check(config *spec.Config) (spec.Report, error) {
+	report := server.Check(config, spec.CheckOptions{Local: true, Sources: p.sources}, p.code)
 	var faults []error
 	for _, finding := range report.Findings {
 		switch {

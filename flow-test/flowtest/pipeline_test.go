@@ -50,6 +50,8 @@ func TestParameters(t *testing.T) {
 
 func TestRefusedParametersLeaveTheOldOnes(t *testing.T) {
 	p := flowtest.New(t, shopConfig, shop)
+	p.Reconfigure("bill", `{tipp = 1}`)
+	p.ExpectFailure("tipp")
 	p.Reconfigure("prices", `{prices = 1}`)
 	p.ExpectFailure("prices")
 	p.Reconfigure("bill", `{tip = 10}`)
@@ -94,6 +96,13 @@ func TestSortedTableSink(t *testing.T) {
 		sink_class_name = "NYT::NFlow::NSortedDynamicTable::TSyncSink"; input_stream_ids = [bills]}}}`))
 	flowtest.Push(p, "queue", Order{"ann", "tea"}, Order{"ann", "cake"})
 	flowtest.ExpectState(p, "latest", map[string]int64{"ann": 8})
+}
+
+func TestSourceSchemaReachesTheStreamOfAPassthrough(t *testing.T) {
+	p := flowtest.New(t, shopConfig, flow.Transform("bill", forward), flowtest.Only("reader"),
+		flowtest.Fake("prices", 0), flowtest.Fake("database", 0), flowtest.Schema[Order]("queue"), flowtest.Schema[Order]("bills"))
+	flowtest.Push(p, "queue", Order{"ann", "tea"})
+	flowtest.Expect(p, "orders", Order{"ann", "tea"})
 }
 
 func TestChaosKeepsTheResult(t *testing.T) {
@@ -152,14 +161,17 @@ func TestFailuresSayWhatIsWrong(t *testing.T) {
 		"wrong output type": {onShop(func(p *flowtest.Pipeline) { flowtest.Expect[Order](p, "bills") }), []string{"Order does not fit bills", "item"}},
 		"wrong key type":    {onShop(func(p *flowtest.Pipeline) { flowtest.SetState(p, "account", map[int]Account{1: {1}}) }), []string{"key 1", "customer"}},
 
-		"unknown fake":    {with(flowtest.Fake("price", 1)), []string{`did you mean "prices"`}},
-		"nil fake":        {with(flowtest.Fake("prices", nil)), []string{"is nil"}},
-		"unknown id":      {with(flowtest.Parameters("bil", "{}")), []string{`did you mean "bill"`}},
-		"no map":          {with(flowtest.Parameters("bill", "[]")), []string{"want a YSON map"}},
-		"unknown part":    {with(flowtest.Only("bil")), []string{`did you mean "bill"`}},
-		"unknown schema":  {with(flowtest.Schema[Order]("queu")), []string{`did you mean "queue"`}},
-		"option of Alone": {with(flowtest.KeyBy("item")), []string{"flowtest.Alone"}},
-		"no file":         {func(t flowtest.TB) { flowtest.New(t, "absent.yson", shop) }, []string{"absent.yson"}},
+		"unknown fake":      {with(flowtest.Fake("price", 1)), []string{`did you mean "prices"`}},
+		"nil fake":          {with(flowtest.Fake("prices", nil)), []string{"is nil"}},
+		"wrong fake":        {with(flowtest.Fake("prices", 1)), []string{"int", "Prices"}},
+		"unknown id":        {with(flowtest.Parameters("bil", "{}")), []string{`did you mean "bill"`}},
+		"unknown parameter": {with(flowtest.Parameters("bill", "{fees = 1}")), []string{shopConfig + ":33:", "fees"}},
+		"no map":            {with(flowtest.Parameters("bill", "[]")), []string{"want a YSON map"}},
+		"unknown part":      {with(flowtest.Only("bil")), []string{`did you mean "bill"`}},
+		"unknown schema":    {with(flowtest.Schema[Order]("queu")), []string{`did you mean "queue"`}},
+		"option of Alone":   {with(flowtest.KeyBy("item")), []string{"flowtest.Alone"}},
+		"no file":           {func(t flowtest.TB) { flowtest.New(t, "absent.yson", shop) }, []string{"absent.yson"}},
+		"check":             {func(t flowtest.TB) { flowtest.Check(t, shopConfig, bill) }, []string{shopConfig + ":", "PriceList", "Database"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := failuresOf(c.test)

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-test/worker"
 )
@@ -34,61 +33,40 @@ func (g givenSchema) derive() (*table.Schema, error) {
 	return schema, nil
 }
 
-func (g givenSchema) isStream(config *spec.Config) bool {
-	for _, computation := range config.Computations {
-		if slices.Contains(computation.Outputs, g.name) {
-			return true
+// placeSchemas writes the given schemas of streams into root. No config holds those of sources and
+// tables, so the pipeline keeps them.
+func (p *Pipeline) placeSchemas(root *yson.Node, schemas []givenSchema) error {
+	p.sources, p.tables = map[string]*table.Schema{}, map[string]*table.Schema{}
+	streams := map[string]*table.Schema{}
+	homes := map[string]map[string]*table.Schema{}
+	for id, c := range p.config.Computations {
+		for _, stream := range c.Outputs {
+			homes[stream] = streams
+		}
+		for sink := range c.Sinks {
+			homes[id+"/"+sink] = p.tables
+		}
+		for state := range c.Managers {
+			homes[id+state] = p.tables
+		}
+		for state := range c.Joiners {
+			homes[id+state] = p.tables
+		}
+		for source := range c.Sources {
+			homes[id+"/"+source] = p.sources
 		}
 	}
-	return false
-}
-
-// declareStreams writes the given schemas of streams into root, for the check to hold the code against.
-func (s *settings) declareStreams(config *spec.Config, root *yson.Node) error {
-	for _, given := range s.schemas {
-		if given.isStream(config) {
-			schema, err := given.derive()
-			if err != nil {
-				return err
-			}
-			mapAt(root, "spec", "streams", given.name).Set("schema", schema.Node())
-		}
-	}
-	return nil
-}
-
-// addSchemas puts the given schemas of sources and tables, which no config holds, over those of the code.
-func (s *settings) addSchemas(config *spec.Config, report *spec.Report) error {
-	homes := qualify(config.Computations, func(c *spec.Computation) map[string]*map[string]*table.Schema {
-		homes := map[string]*map[string]*table.Schema{}
-		for name := range c.Sinks {
-			homes[name] = &report.Tables
-		}
-		for name := range c.Managers {
-			homes[name] = &report.Tables
-		}
-		for name := range c.Joiners {
-			homes[name] = &report.Tables
-		}
-		for name := range c.Sources {
-			homes[name] = &report.Sources
-		}
-		return homes
-	})
-	for _, given := range s.schemas {
-		if given.isStream(config) {
-			continue
-		}
+	for _, given := range schemas {
 		name, err := resolve("stream, source or table", given.name, homes)
 		if err != nil {
 			return err
 		}
-		if *homes[name] == nil {
-			*homes[name] = map[string]*table.Schema{}
-		}
-		if (*homes[name])[name], err = given.derive(); err != nil {
+		if homes[name][name], err = given.derive(); err != nil {
 			return err
 		}
+	}
+	for name, schema := range streams {
+		mapAt(root, "spec", "streams", name).Set("schema", schema.Node())
 	}
 	return nil
 }

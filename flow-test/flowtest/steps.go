@@ -122,7 +122,7 @@ func (p *Pipeline) Reconfigure(id, parameters string) {
 	config, err := edit{id: id, dynamic: true, parameters: true, text: parameters}.apply(p.config)
 	must(p.t, err)
 	p.step("reconfiguring "+id, func(ctx context.Context) error {
-		if _, err := check(config, p.code); err != nil {
+		if _, err := p.check(config); err != nil {
 			return err
 		}
 		if err := p.worker.Reconfigure(ctx, p.running(config).Root.Get("dynamic_spec")); err != nil {
