@@ -23,12 +23,12 @@ const (
 	asFlowdev = "FLOWDEV_TEST_MAIN"
 )
 
-// The test binary is also the companion of testdata/shop and, for tests of signals, flowdev itself.
+// The test binary is also the companion of the pipelines in testdata and, for tests of signals, flowdev itself.
 func TestMain(m *testing.M) {
 	switch {
 	case os.Getenv("YT_FLOW_MODE") != "":
 		fmt.Println("companion", os.Getpid())
-		server.Main(flow.Transform("bill", bill))
+		server.Main(flow.Transform("bill", bill), flow.Transform("tick", tick))
 	case os.Getenv(asFlowdev) != "":
 		os.Exit(cli.Main(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
@@ -79,8 +79,8 @@ func bill(job *flow.Job) error {
 	return job.DynamicParameters(&dynamic)
 }
 
-// runShop returns the arguments that run the shop in dir, with this binary as its companion.
-func runShop(t testing.TB, dir string, flags ...string) []string {
+// runHere returns the arguments that run a folder with this binary as the companion.
+func runHere(t testing.TB, dir string, flags ...string) []string {
 	t.Helper()
 	self, err := os.Executable()
 	check(t, err)

@@ -31,7 +31,7 @@ func startProcess(t *testing.T, flags ...string) *process {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	args := runShop(t, shop, append(flags, "--input", "orders=-")...)
+	args := runHere(t, shop, append(flags, "--input", "orders=-")...)
 	p := &process{t: t, cmd: exec.CommandContext(ctx, args[len(args)-1], args...)}
 	p.cmd.Env = append(os.Environ(), asFlowdev+"=1")
 	stdout, err := p.cmd.StdoutPipe()

@@ -15,28 +15,28 @@ var firstBills = []string{
 }
 
 func TestRunReadsNamesakesInTestdata(t *testing.T) {
-	flowdev(t, runShop(t, shop)...).ends(0, "rows in", "loaded bill/prices from").prints(firstBills...)
+	flowdev(t, runHere(t, shop)...).ends(0, "rows in", "loaded bill/prices from").prints(firstBills...)
 }
 
 func TestChaosChangesNothing(t *testing.T) {
-	flowdev(t, runShop(t, shop, "--chaos", "7")...).ends(0).prints(firstBills...)
+	flowdev(t, runHere(t, shop, "--chaos", "7")...).ends(0).prints(firstBills...)
 }
 
 func TestFlagsComeBeforeTestdata(t *testing.T) {
 	orders := tempFile(t, "my orders.YSON", "{customer=bob;item=jam}")
 	prices := tempFile(t, "prices.jsonl", `{"item":"jam","price":9007199254740993,"hash":0}`)
-	flowdev(t, runShop(t, shop, "--input", "read/orders="+orders, "--table", "prices="+prices)...).ends(0).
+	flowdev(t, runHere(t, shop, "--input", "read/orders="+orders, "--table", "prices="+prices)...).ends(0).
 		prints(`{"customer":"bob","orders":1,"previous":"","owed":9007199254740993,"currency":"EUR"}`)
 }
 
 func TestNewRunContinuesFromSavedState(t *testing.T) {
 	out := t.TempDir()
-	flowdev(t, runShop(t, shop, "--out", out)...).ends(0).prints()
+	flowdev(t, runHere(t, shop, "--out", out)...).ends(0).prints()
 	sameLines(t, contents(t, out, "bill.bills.jsonl"), firstBills...)
-	flowdev(t, runShop(t, shop, "--table", out)...).ends(0).prints(
+	flowdev(t, runHere(t, shop, "--table", out)...).ends(0).prints(
 		`{"customer":"ann","orders":3,"previous":"cake","owed":11,"currency":"EUR"}`,
 		`{"customer":"ann","orders":4,"previous":"tea","owed":16,"currency":"EUR"}`)
-	flowdev(t, runShop(t, shop, "--table", out, "--out", out)...).ends(1, "would be overwritten")
+	flowdev(t, runHere(t, shop, "--table", out, "--out", out)...).ends(1, "would be overwritten")
 }
 
 // The files in testdata/state-v1 stand for those that users have saved. Never change them.
@@ -45,11 +45,11 @@ func TestVersion1OfSavedStateLoads(t *testing.T) {
 	dir := t.TempDir() // Without testdata, every schema comes from the saved headers.
 	args := []string{"--config", shop + "/pipeline.yson", "--table", saved}
 	orders := tempFile(t, "orders.jsonl", `{"customer":{"$base64":"/w=="},"item":"tea"}`)
-	flowdev(t, runShop(t, dir, append(args, "--input", orders)...)...).ends(0).prints(
+	flowdev(t, runHere(t, dir, append(args, "--input", orders)...)...).ends(0).prints(
 		`{"customer":{"$base64":"/w=="},"orders":18446744073709551615,"previous":{"$base64":"gAE="},"owed":-9223372036854775805,"currency":"EUR"}`)
 
 	out := t.TempDir()
-	flowdev(t, runShop(t, dir, append(args, "--out", out)...)...).ends(0)
+	flowdev(t, runHere(t, dir, append(args, "--out", out)...)...).ends(0)
 	entries, err := os.ReadDir(saved)
 	check(t, err)
 	for _, entry := range entries {
@@ -75,8 +75,8 @@ func TestSortedTableSinkGivesItsFinalRows(t *testing.T) {
 	config := edited(t, shop, "NYT::NFlow::TSyncQueueSink", "NYT::NFlow::NSortedDynamicTable::TSyncSink")
 	schema := tempFile(t, "schema.json", `[{"name":"customer","type":"string","sort_order":"ascending"},{"name":"orders","type":"uint64"},`,
 		`{"name":"previous","type":"string"},{"name":"owed","type":"int64"},{"name":"currency","type":"string"}]`)
-	flowdev(t, runShop(t, shop, "--config", config)...).ends(1, "--schema bill/bills=FILE")
-	flowdev(t, runShop(t, shop, "--config", config, "--schema", "bill/bills="+schema)...).ends(0).
+	flowdev(t, runHere(t, shop, "--config", config)...).ends(1, "--schema bill/bills=FILE")
+	flowdev(t, runHere(t, shop, "--config", config, "--schema", "bill/bills="+schema)...).ends(0).
 		prints(`{"customer":"ann","currency":"EUR","orders":2,"owed":8,"previous":"tea"}`)
 }
 
@@ -98,7 +98,7 @@ func TestColumnsAreNeverLostSilently(t *testing.T) {
 func TestFailedRunLeavesTheFolderAsItWas(t *testing.T) {
 	old := tempFile(t, "bill.bills.jsonl", "old")
 	orders := tempFile(t, "orders.jsonl", `{"customer":"ann","item":"caviar"}`)
-	flowdev(t, runShop(t, shop, "--input", orders, "--out", filepath.Dir(old))...).ends(1, "caviar has no price", "nothing is written")
+	flowdev(t, runHere(t, shop, "--input", orders, "--out", filepath.Dir(old))...).ends(1, "caviar has no price", "nothing is written")
 	var files []string
 	check(t, filepath.WalkDir(filepath.Dir(old), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
@@ -138,7 +138,7 @@ func TestRunRefuses(t *testing.T) {
 		{"--schema", "orders=" + file("s.yson", "[{name=a;type=strng}]"), "strng"},
 		{"--config", edited(t, shop, "input_stream_ids = [placed]", "input_stream_ids = [plcaed]"), "nothing was run"},
 	} {
-		flowdev(t, runShop(t, shop, c.flag, c.value)...).ends(1, c.message).prints()
+		flowdev(t, runHere(t, shop, c.flag, c.value)...).ends(1, c.message).prints()
 	}
 	flowdev(t, "run", copier).ends(1, "the source copy/queue has no input")
 	flowdev(t, "run", shop).ends(1, "holds no Go files")

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -23,6 +24,7 @@ import (
 
 const (
 	pollPeriod = 100 * time.Millisecond
+	gcHeadroom = 48 << 20
 	stopGrace  = 5 * time.Second
 )
 
@@ -66,6 +68,9 @@ type runner struct {
 
 // Run checks the pipeline and runs it until its input ends. When it returns, the companion has ended too.
 func Run(ctx context.Context, options *Options) error {
+	// Memory that is never touched costs nothing, but spaces out the collections of a small heap.
+	defer runtime.KeepAlive(make([]byte, gcHeadroom))
+
 	r := &runner{options: options, console: output.NewConsole(options.Stderr)}
 	defer r.console.Progress("")
 	if err := r.prepare(ctx); err != nil {
