@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log"
 	"log/slog"
+	"os"
 	"time"
 
 	"go.uber.org/fx"
@@ -32,8 +33,8 @@ func main() {
 	config, err := server.ConfigFromEnv()
 	role := fx.Options(fx.Supply(config), fx.Invoke(serve))
 	if errors.Is(err, server.ErrNoWorker) {
-		// Outside a worker, Main checks or launches the pipeline and exits, so no OnStart hook runs.
-		role = fx.Invoke(func(all flow.Component) { server.Main(all) })
+		// Outside a worker, the program checks or launches the pipeline and exits, so no OnStart hook runs.
+		role = fx.Invoke(func(all flow.Component) { os.Exit(server.Launch(os.Args[1:], all)) })
 	} else if err != nil {
 		log.Fatal(err)
 	}

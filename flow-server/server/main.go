@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -33,9 +34,12 @@ func Main(components ...flow.Component) {
 }
 
 // Launch is what [Main] does outside a worker, for a program with a main function of its own. It
-// takes the command line without the program's name, and returns the exit status.
+// checks the config against the components, adds the derived stream schemas and this binary to it,
+// and runs flow_server on the result. It takes the command line without the program's name (see
+// --help), and returns the exit status: flow_server's, or else 1 for a refusal and 2 for wrong flags.
 func Launch(args []string, components ...flow.Component) int {
-	return launch.Run(args, os.Stdout, os.Stderr, components)
+	launcher := launch.Launcher{Name: filepath.Base(os.Args[0]), Components: components, Stdout: os.Stdout, Stderr: os.Stderr}
+	return launcher.Run(args)
 }
 
 func serveUntilSignal(config Config, components []flow.Component) error {

@@ -128,8 +128,8 @@ func (c *checker) checkManagers(onWorker map[string]bool) {
 	}
 }
 
-// shippedCompanion is the name under which the launcher ships its own binary.
-const shippedCompanion = "go_companion"
+// ShippedCompanion is the name under which the launcher ships its own binary.
+const ShippedCompanion = "go_companion"
 
 func (c *checker) checkEntrypoint(p *place, executable string) {
 	at := p.at("parameters").at("entrypoint").at("executable").forCluster()
@@ -140,7 +140,7 @@ func (c *checker) checkEntrypoint(p *place, executable string) {
 		return
 	}
 	worker, name := c.Root.Get("vanilla", "worker"), path.Clean(executable)
-	if executable == "" || path.IsAbs(name) || name == shippedCompanion {
+	if executable == "" || path.IsAbs(name) || name == ShippedCompanion {
 		return
 	}
 	if worker.Get("local_files", name) != nil {

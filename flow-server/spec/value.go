@@ -27,6 +27,23 @@ func describe(n *yson.Node) string {
 	return string(text)
 }
 
+// describe is the function of that name, except where secrets are kept: there it does not quote a scalar.
+func (p *place) describe(n *yson.Node) string {
+	private := p.key == "parameters" || p.key == "processing_function_parameters"
+	for above := p; above != nil; above = above.parent {
+		private = private || above.key == "entrypoint" || above.key == "node_config" || above.key == "secret_env"
+	}
+	switch {
+	case !private || n.Kind == yson.KindMap || n.Kind == yson.KindList || n.Kind == yson.KindEntity:
+		return describe(n)
+	case n.Kind == yson.KindString:
+		return "a string"
+	case n.Kind == yson.KindBool:
+		return "a boolean"
+	}
+	return "a number"
+}
+
 // subject names the value at p in a message that already names its owner.
 func (p *place) subject() string {
 	if p.noun != "" {
@@ -38,7 +55,7 @@ func (p *place) subject() string {
 // is reports whether a value of that kind is present, and refuses one of another kind.
 func (p *place) is(kind yson.Kind, what string) bool {
 	if p.node != nil && p.node.Kind != kind {
-		p.refusef("%s must be %s, not %s", p.subject(), what, describe(p.node))
+		p.refusef("%s must be %s, not %s", p.subject(), what, p.describe(p.node))
 	}
 	return p.node != nil && p.node.Kind == kind
 }
@@ -149,7 +166,7 @@ func (p *place) list() []string {
 		if item.Kind == yson.KindString {
 			texts = append(texts, item.Text)
 		} else {
-			p.child(p.key, item, item.Pos).errorf("%s must hold strings, not %s", p.subject(), describe(item))
+			p.child(p.key, item, item.Pos).errorf("%s must hold strings, not %s", p.subject(), p.describe(item))
 		}
 	}
 	return texts

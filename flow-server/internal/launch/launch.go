@@ -1,4 +1,5 @@
-// Package launch is what a companion does outside a worker: it checks a config against the code.
+// Package launch is what a companion does outside a worker. It checks a config against the code,
+// adds what the code implies, and hands the result to flow_server. It never talks to a cluster itself.
 package launch
 
 import (
@@ -7,46 +8,110 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
 	"github.com/flowgo/flowgo/flow-server/spec"
 )
 
-// Run obeys a command line and returns the exit status.
-func Run(args []string, stdout, stderr io.Writer, components []flow.Component) int {
-	flags := flag.NewFlagSet("pipeline", flag.ContinueOnError)
-	flags.SetOutput(stderr)
-	path := flags.String("config", "", "the pipeline's config")
-	checkOnly := flags.Bool("check", false, "check the config against the code")
-	asJSON := flags.Bool("json", false, "print the report as JSON")
-	local := flags.Bool("local", false, "leave out what only a cluster needs")
-	if flags.Parse(args) != nil {
-		return 2
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// Launcher is a program run by hand.
+type Launcher struct {
+	// Name is what messages call the program.
+	Name           string
+	Components     []flow.Component
+	Stdout, Stderr io.Writer
+}
+
+// Run obeys a command line and returns the exit status, which after a hand-over is flow_server's.
+func (l *Launcher) Run(args []string) int {
+	if len(args) == 0 {
+		fmt.Fprintf(l.Stderr, usage, l.Name)
+		return exitUsage
 	}
-	if !*checkOnly {
-		flags.Usage()
-		return 2
+	o, err := parseOptions(args)
+	if errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintf(l.Stdout, usage, l.Name)
+		return 0
+	} else if err != nil {
+		l.notef("%v\nRun %s --help for the flags.", err, l.Name)
+		return exitUsage
 	}
+	status, err := l.run(o)
+	if err != nil {
+		l.notef("%v", err)
+		return exitFailure
+	}
+	return status
+}
+
+func (l *Launcher) notef(format string, args ...any) {
+	fmt.Fprintf(l.Stderr, "%s: %s\n", l.Name, fmt.Sprintf(format, args...))
+}
+
+func (l *Launcher) run(o options) (int, error) {
 	var report spec.Report
-	config, err := spec.Load(*path)
+	config, err := spec.Load(o.config)
 	if syntax, ok := errors.AsType[*spec.SyntaxError](err); ok {
 		report.Findings = []spec.Finding{syntax.Finding}
 	} else if err != nil {
-		fmt.Fprintln(stderr, err)
-		return 1
+		return 0, err
 	} else {
-		report = check.Run(config, spec.CheckOptions{Local: *local}, components)
-	}
-	if *asJSON {
-		err = json.NewEncoder(stdout).Encode(report)
-	} else {
-		for _, finding := range report.Findings {
-			fmt.Fprintln(stdout, finding)
+		report = check.Run(config, spec.CheckOptions{Local: o.local}, l.Components)
+		if !o.check {
+			report.Findings = spec.SortFindings(append(report.Findings, checkMachine(config, o)...))
 		}
 	}
-	if err != nil || spec.HasErrors(report.Findings) {
-		return 1
+	if err := l.show(report, o); err != nil {
+		return 0, err
 	}
-	return 0
+	switch failed := spec.HasErrors(report.Findings); {
+	case failed && o.check:
+		return exitFailure, nil
+	case failed:
+		return 0, errors.New("the config has errors, so nothing was launched")
+	case o.check:
+		return 0, nil
+	}
+
+	companion, err := l.chooseCompanion(config, o)
+	if err != nil {
+		return 0, err
+	}
+	text, err := yson.MarshalFormat(extend(config, report.Streams, companion), yson.FormatPretty)
+	if err != nil {
+		return 0, err
+	}
+	if text = append(text, '\n'); o.printConfig {
+		_, err = l.Stdout.Write(text)
+		return 0, err
+	}
+	return l.handOver(text, o)
+}
+
+// show prints a report. Findings are the result of --check, and otherwise stay out of the way of stdout.
+func (l *Launcher) show(report spec.Report, o options) error {
+	if o.json {
+		return json.NewEncoder(l.Stdout).Encode(report)
+	}
+	for _, name := range slices.Sorted(maps.Keys(report.Streams)) {
+		l.notef("stream %q gets the derived schema %v", name, report.Streams[name])
+	}
+	out := l.Stderr
+	if o.check {
+		out = l.Stdout
+	}
+	for _, finding := range report.Findings {
+		if _, err := fmt.Fprintln(out, finding); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -1,0 +1,78 @@
+package launch
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/table"
+)
+
+// workerPorts gives the worker and its companion a port each for calls and for monitoring.
+const workerPorts = 4
+
+// extend returns a copy of the config's tree with the derived schemas, and with what vanilla jobs
+// need to run the companion at the given path. That is empty if nothing is shipped.
+func extend(config *spec.Config, streams map[string]*table.Schema, companion string) *yson.Node {
+	root := config.Root.Clone()
+	for _, name := range slices.Sorted(maps.Keys(streams)) {
+		mapAt(root, "spec", "streams", name).Set("schema", streams[name].Node())
+	}
+	if !config.Vanilla {
+		return root
+	}
+	for _, id := range managersToServe(config) {
+		mapAt(root, "spec", "resources", id, "parameters", "entrypoint").Set("executable", text("./"+spec.ShippedCompanion))
+	}
+	worker := mapAt(root, "vanilla", "worker")
+	if companion != "" {
+		mapAt(worker, "local_files").Set(spec.ShippedCompanion, text(companion))
+	}
+	if lacksPorts(root.Get("vanilla")) {
+		worker.Set("port_count", &yson.Node{Kind: yson.KindInt, Int: workerPorts})
+	}
+	return root
+}
+
+// managersToServe lists the companion managers that run what the launcher ships.
+func managersToServe(config *spec.Config) (ids []string) {
+	for id, r := range config.Resources {
+		if !config.Vanilla || r.Class != spec.CompanionManager {
+			continue
+		}
+		if name := strings.TrimSpace(r.Process.Executable); name == "" || path.Clean(name) == spec.ShippedCompanion {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// lacksPorts reports whether the workers would get too few ports. A count of 0, and none under a
+// network project, both select fixed ports, of which there are enough.
+func lacksPorts(vanilla *yson.Node) bool {
+	given := vanilla.Get("worker", "port_count")
+	if isAbsent(given) {
+		return isAbsent(vanilla.Get("network_project"))
+	}
+	var count int
+	_, err := given.Decode(&count)
+	return err == nil && count > 0 && count < workerPorts
+}
+
+func isAbsent(n *yson.Node) bool { return n == nil || n.Kind == yson.KindEntity }
+
+// mapAt returns the node at a path of keys, and makes the maps that are missing on the way.
+func mapAt(n *yson.Node, keys ...string) *yson.Node {
+	for _, key := range keys {
+		if n.Get(key) == nil {
+			n.Set(key, &yson.Node{Kind: yson.KindMap})
+		}
+		n = n.Get(key)
+	}
+	return n
+}
+
+func text(s string) *yson.Node { return &yson.Node{Kind: yson.KindString, Text: s} }

@@ -1,0 +1,103 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-server/spec"
+)
+
+const flowBinVariable = "YT_FLOW_BIN"
+
+const usage = `%[1]s is a YTsaurus Flow pipeline. Under a worker it is the companion. Run by hand, it
+checks a config against its code and launches it.
+
+  %[1]s --config FILE --flow-bin FLOW_SERVER [--ship BINARY] [--validate-only]
+  %[1]s --config FILE --print-config [--ship BINARY]
+  %[1]s --config FILE --check [--json] [--local]
+
+  --config FILE                the pipeline's config
+  --flow-bin FLOW_SERVER       the path of flow_server (default $YT_FLOW_BIN)
+  --ship BINARY                a Linux build of this program, to ship in its place
+  --validate-only              let flow_server validate the config, and launch nothing
+  --skip-set-flow-core-target  passed on to flow_server
+  --print-config               print the config that flow_server would get, and launch nothing
+  --check                      print the findings, and launch nothing
+  --json                       with --check: print them as JSON, with the derived schemas
+  --local                      with --check: leave out what only a cluster needs
+
+To run the pipeline without a cluster, use flowdev run.
+`
+
+// options are a command line.
+type options struct {
+	config, flowBin, ship    string
+	validateOnly, skipTarget bool
+	printConfig              bool
+	check, json, local       bool
+}
+
+// parseOptions returns flag.ErrHelp if the command line asks for help.
+func parseOptions(args []string) (options, error) {
+	var o options
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.StringVar(&o.config, "config", "", "")
+	flags.StringVar(&o.flowBin, "flow-bin", "", "")
+	flags.StringVar(&o.ship, "ship", "", "")
+	flags.BoolVar(&o.validateOnly, "validate-only", false, "")
+	flags.BoolVar(&o.skipTarget, "skip-set-flow-core-target", false, "")
+	flags.BoolVar(&o.printConfig, "print-config", false, "")
+	flags.BoolVar(&o.check, "check", false, "")
+	flags.BoolVar(&o.json, "json", false, "")
+	flags.BoolVar(&o.local, "local", false, "")
+	if err := flags.Parse(args); err != nil {
+		return o, explainFlag(flags, err)
+	}
+	o.flowBin = cmp.Or(o.flowBin, os.Getenv(flowBinVariable))
+
+	switch {
+	case flags.NArg() > 0:
+		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	case o.config == "":
+		return o, errors.New("--config is required")
+	case o.check && o.printConfig, o.validateOnly && (o.check || o.printConfig):
+		return o, errors.New("give only one of --check, --print-config and --validate-only")
+	case !o.check && (o.json || o.local):
+		// Someone who writes --local does not mean to deploy.
+		return o, errors.New("--json and --local go only with --check")
+	case !o.check && !o.printConfig && o.flowBin == "":
+		return o, errors.New("give the path of flow_server with --flow-bin or " + flowBinVariable + ", or use --check")
+	}
+	return o, nil
+}
+
+// explainFlag adds the likely flag to the complaint about an unknown one.
+func explainFlag(flags *flag.FlagSet, err error) error {
+	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	if !unknown {
+		return err
+	}
+	var known []string
+	flags.VisitAll(func(f *flag.Flag) { known = append(known, "--"+f.Name) })
+	return fmt.Errorf("unknown flag --%s%s", name, spec.Suggest("--"+name, known))
+}
+
+// forwarded returns the flags that are flow_server's own.
+func (o options) forwarded() (args []string) {
+	if o.validateOnly {
+		args = append(args, "--validate-only")
+	}
+	if o.skipTarget {
+		args = append(args, "--skip-set-flow-core-target")
+	}
+	return args
+}
+
+// deploys reports whether the command would reach the cluster.
+func (o options) deploys() bool { return !o.check && !o.printConfig && !o.validateOnly }
