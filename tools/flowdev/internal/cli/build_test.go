@@ -45,7 +45,11 @@ func TestWordCountAgreesWithAnIndependentCount(t *testing.T) {
 	}
 
 	out := t.TempDir()
-	flowdev(t, "run", wordcount, "--input", "lines="+tempFile(t, "sources.txt", text), "--out", out).ends(0)
+	// The real command, which unlike this binary is not slowed by the race detector.
+	run := exec.Command("go", "run", "../..", "run", wordcount, "--input", "lines="+tempFile(t, "sources.txt", text), "--out", out)
+	if messages, err := run.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, messages)
+	}
 	got := map[string]int{}
 	for line := range strings.Lines(contents(t, out, "count.totals.jsonl")) {
 		// Each word's totals come in order. They are keyed by their spelling in JSON, to decode each word once.
