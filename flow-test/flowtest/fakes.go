@@ -19,25 +19,36 @@ import (
 func fakeResources(config *spec.Config, root *yson.Node, code *driver.Registry, fakes map[string]any) error {
 	hosted := map[string]bool{}
 	for id, resource := range config.Resources {
-		if resource.Class != spec.CompanionResource {
+		entry := root.Get("spec", "resources", id)
+		if resource.Class != spec.CompanionResource || !fakeResource(id, entry, fakes, hosted) {
 			continue
 		}
-		hosted[id], hosted[resource.CompanionClass] = true, true
-		name := id
-		if fakes[name] == nil {
-			name = resource.CompanionClass
-		}
-		if fakes[name] == nil {
-			continue
-		}
-		entry := mapAt(root, "spec", "resources", id)
-		mapAt(entry, "parameters").Set("companion_resource_class", &yson.Node{Kind: yson.KindString, Text: "fake " + name})
 		for dependency := range resource.Dependencies {
 			if other := config.Resources[dependency]; other != nil && other.Class == spec.CompanionResource {
 				mapAt(entry, "dependencies").Delete(dependency)
 			}
 		}
 	}
+	return registerFakes(code, fakes, hosted)
+}
+
+// fakeResource points a resource's spec at its fake, if it has one. It adds its id and class to hosted.
+func fakeResource(id string, entry *yson.Node, fakes map[string]any, hosted map[string]bool) bool {
+	class := entry.Get("parameters", "companion_resource_class")
+	if class == nil {
+		return false
+	}
+	hosted[id], hosted[class.Text] = true, true
+	for _, name := range []string{id, class.Text} {
+		if fakes[name] != nil {
+			class.Text = "fake " + name
+			return true
+		}
+	}
+	return false
+}
+
+func registerFakes(code *driver.Registry, fakes map[string]any, hosted map[string]bool) error {
 	for _, name := range slices.Sorted(maps.Keys(fakes)) {
 		value := fakes[name]
 		if _, err := resolve("resource or resource class", name, hosted); err != nil {

@@ -95,7 +95,8 @@ type Database struct{ connected bool }
 func (d *Database) Unload(context.Context) error { return nil }
 
 func (d *Database) Load(_ context.Context, rc *flow.ResourceContext[struct {
-	Down bool `yson:"down"`
+	Down     bool   `yson:"down"`
+	Password string `yson:"password"`
 }, struct{}]) error {
 	if d.connected = !rc.Static.Down; !d.connected {
 		return errors.New("the database is down")

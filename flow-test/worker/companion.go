@@ -28,7 +28,19 @@ type Launch struct {
 	Args []string
 }
 
-func newLaunch(config *spec.Config, process *spec.Process) Launch {
+// managerOf returns the settings of a config's companion manager, or the defaults if it has none.
+func managerOf(config *spec.Config) *spec.Process {
+	for _, r := range sorted(config.Resources) {
+		if r.Process != nil {
+			return r.Process
+		}
+	}
+	return &spec.Process{Timeout: defaultTimeout}
+}
+
+// NewLaunch returns what a config tells its companion.
+func NewLaunch(config *spec.Config) Launch {
+	process := managerOf(config)
 	launch := Launch{Config: cloneMap(config.Root.Get("vanilla", "node_config", "companion")), Args: process.Args}
 	for name, value := range sorted(process.Env) {
 		launch.Env = append(launch.Env, name+"="+value)

@@ -36,6 +36,8 @@ type Process struct {
 	Env []string
 	// Stdout and Stderr get the command's output; nil discards it.
 	Stdout, Stderr io.Writer
+	// Patient lifts the minute that the command has to listen in, as for one that waits in a debugger.
+	Patient bool
 	// OnStart, if set, is called whenever a new process listens.
 	OnStart func(pid, port, monitoringPort int)
 
@@ -80,6 +82,13 @@ func (p *Process) Start(ctx context.Context, launch Launch) (string, error) {
 		return "", err
 	}
 	addr := net.JoinHostPort("127.0.0.1", strconv.Itoa(ports[0]))
+	if !p.Patient {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, startTimeout,
+			fmt.Errorf("%s did not listen on %s within %v: a companion takes its port from YT_FLOW_COMPANION_CONFIG",
+				p.Command[0], addr, startTimeout))
+		defer cancel()
+	}
 	if err := c.awaitListener(ctx, addr); err != nil {
 		c.end(syscall.SIGKILL, nil)
 		return "", err
@@ -157,10 +166,6 @@ func (c *child) end(sig syscall.Signal, force <-chan struct{}) {
 }
 
 func (c *child) awaitListener(ctx context.Context, addr string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout,
-		fmt.Errorf("%s did not listen on %s within %v: a companion takes its port from YT_FLOW_COMPANION_CONFIG",
-			c.cmd.Args[0], addr, startTimeout))
-	defer cancel()
 	for {
 		if conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr); err == nil {
 			return conn.Close()

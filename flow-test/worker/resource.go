@@ -47,11 +47,7 @@ type initRequired struct {
 func (w *Worker) planResources(f *faults) {
 	hosted := map[string]*resource{}
 	var roots []*resource
-	process := &spec.Process{Timeout: defaultTimeout}
 	for id, r := range sorted(w.config.Resources) {
-		if r.Process != nil {
-			process = r.Process
-		}
 		if r.Class != spec.CompanionResource {
 			continue
 		}
@@ -86,7 +82,7 @@ func (w *Worker) planResources(f *faults) {
 		f.addf("resource %q depends on itself", r.id)
 	}
 	if w.client != nil {
-		w.client.launch, w.client.timeout = newLaunch(w.config, process), process.Timeout
+		w.client.launch, w.client.timeout = NewLaunch(w.config), managerOf(w.config).Timeout
 	}
 }
 

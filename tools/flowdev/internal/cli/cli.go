@@ -48,7 +48,7 @@ func Main(ctx context.Context, args []string, stdin *os.File, stdout, stderr io.
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { understood = true },
 	}
-	root.AddCommand(newCommand(), runCommand(stdin), checkCommand(), graphCommand())
+	root.AddCommand(newCommand(), runCommand(stdin), replayCommand(), checkCommand(), graphCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)

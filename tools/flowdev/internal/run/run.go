@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"runtime"
 	"slices"
@@ -138,12 +137,7 @@ func (r *runner) warn(format string, args ...any) { r.console.Printf("warning: "
 func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worker, error) {
 	options := r.options.Worker
 	options.OnSink, options.OnIdle = results.write, results.stream.Flush
-	// Standard output is for rows alone, so whatever the companion prints goes with the messages.
-	process := &worker.Process{Command: r.options.Command, Stdout: r.console, Stderr: r.console}
-	if r.program != "" {
-		process.Command, process.Dir = append([]string{r.program}, entrypointArgs(r.config)...), r.options.Dir
-	}
-	if len(process.Command) > 0 {
+	if process := r.newProcess(); len(process.Command) > 0 {
 		options.Companion = process
 	}
 	if err := r.planSchemas(ctx, &options); err != nil {
@@ -156,13 +150,13 @@ func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worke
 	return w, err
 }
 
-func entrypointArgs(config *spec.Config) []string {
-	for _, id := range slices.Sorted(maps.Keys(config.Resources)) {
-		if process := config.Resources[id].Process; process != nil {
-			return process.Args
-		}
+func (r *runner) newProcess() *worker.Process {
+	// Standard output is for rows alone, so whatever the companion prints goes with the messages.
+	process := &worker.Process{Command: r.options.Command, Stdout: r.console, Stderr: r.console}
+	if r.program != "" {
+		process.Command, process.Dir = append([]string{r.program}, worker.NewLaunch(r.config).Args...), r.options.Dir
 	}
-	return nil
+	return process
 }
 
 func (r *runner) execute(ctx context.Context, w *worker.Worker, inputs []worker.Input, results *results) error {

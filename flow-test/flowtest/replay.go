@@ -1,0 +1,81 @@
+package flowtest
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/capture"
+	"github.com/flowgo/flowgo/flow-test/replay"
+	"github.com/flowgo/flowgo/flow-test/worker"
+)
+
+// Replay runs a batch that a companion has captured, and fails the test with the batch's error for
+// as long as the code fails it. Otherwise it logs and returns the outputs and state changes. There
+// is no deadline, so a debugger may stop in a handler.
+//
+// The file has the specs, so no config is read. The options that apply are [Fake], [HTTP],
+// [Parameters], [DynamicParameters] and [Spec]. A resource that is not faked really loads.
+func Replay(t TB, file string, code flow.Component, options ...Option) *replay.Result {
+	t.Helper()
+	batch, err := capture.Read(file)
+	must(t, err)
+	registry := registryOf(code)
+	must(t, newSettings(options).applyToCapture(batch, registry))
+
+	ctx, server := context.Background(), &companion{code: registry, logger: newLogger(t)}
+	addr, err := server.Start(ctx, worker.Launch{Config: &yson.Node{Kind: yson.KindMap}})
+	must(t, err)
+	t.Cleanup(func() {
+		if err := server.Stop(ctx); err != nil {
+			t.Errorf("%v", err)
+		}
+	})
+	for _, unit := range batch.Units() {
+		for _, path := range unit.Masked {
+			t.Logf("the capture has %s of %q masked; flowtest.Parameters can set it", strings.Join(path, "."), unit.ID)
+		}
+	}
+	result, err := replay.Run(ctx, addr, batch)
+	if err != nil {
+		t.Fatalf("replaying %s: %v\nwhen it was captured: %s", file, err, batch.Error)
+	}
+	t.Logf("%s succeeds:\n%v", file, result)
+	return result
+}
+
+func (s *settings) applyToCapture(batch *capture.Batch, code *driver.Registry) error {
+	if s.schemas != nil || s.only != nil || s.keyBy != nil || s.swift || s.chaos || !s.start.IsZero() {
+		return errors.New("flowtest.Replay takes only the options Fake, HTTP, Parameters, DynamicParameters and Spec")
+	}
+	units := map[string]*capture.Unit{}
+	for _, unit := range batch.Units() {
+		units[unit.ID] = unit
+	}
+	for _, edit := range s.edits {
+		id, err := resolve("computation or resource", edit.id, units)
+		if err != nil {
+			return err
+		}
+		entry := units[id].Spec
+		if edit.dynamic {
+			entry = units[id].DynamicSpec
+		}
+		if err := edit.applyTo(entry); err != nil {
+			return err
+		}
+	}
+	if s.handler != nil {
+		fakeHTTP(code, s.handler)
+	}
+	hosted := map[string]bool{}
+	for i, resource := range batch.Resources {
+		if fakeResource(resource.ID, resource.Spec, s.fakes, hosted) {
+			batch.Resources[i].Uses = nil
+		}
+	}
+	return registerFakes(code, s.fakes, hosted)
+}

@@ -1,0 +1,84 @@
+package flowtest_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-test/flowtest"
+)
+
+// caviar is a batch of the shop in which a customer with an account and a discount orders tea, and
+// then something that has no price.
+const caviar = "testdata/caviar.capture"
+
+func ExampleReplay() {
+	runTest(func(t flowtest.TB) {
+		result := flowtest.Replay(t, "testdata/caviar.capture", shop, flowtest.Fake("prices", fixedPrices{"tea": 3, "caviar": 50}))
+		fmt.Println(result.Messages[1].Row)
+		fmt.Println(result.States[0].Key, result.States[0].Before, result.States[0].After)
+	})
+	// Output:
+	// {"customer": "ann", "total": 151}
+	// {"customer": "ann"} {"spent": 100} {"spent": 151}
+}
+
+func TestReplayLoadsTheCapturedResources(t *testing.T) {
+	result := flowtest.Replay(t, caviar, shop,
+		flowtest.DynamicParameters("prices", "{prices = {tea = 3; caviar = 50}}"), flowtest.Parameters("bill", "{fee = 10}"))
+	var bill Bill
+	if err := result.Messages[1].Row.Decode(&bill); err != nil || bill != (Bill{"ann", 171}) {
+		t.Error(bill, err)
+	}
+}
+
+func TestReplayOfAFakeLoadsNoDependency(t *testing.T) {
+	flowtest.Replay(t, caviar, bill, flowtest.Fake("PriceList", fixedPrices{"tea": 3, "caviar": 50}))
+}
+
+func TestReplayHasFakeHTTPAndNoDeadline(t *testing.T) {
+	fetch := flow.Transform("bill", func(job *flow.Job) error {
+		client, bills := job.HTTPSClient(), flow.NewOutput[Bill](job, "bills")
+		flow.NewInput[Order](job).OnMessage(func(ctx *flow.Context, order Order) error {
+			if _, limited := context.Context(ctx).Deadline(); limited {
+				return errors.New("a debugger would run into the deadline")
+			}
+			response, err := client.Get("https://prices.invalid/" + order.Item)
+			if err != nil {
+				return err
+			}
+			defer response.Body.Close()
+			body, err := io.ReadAll(response.Body)
+			bills.Emit(ctx, Bill{Customer: string(body)})
+			return err
+		})
+		return nil
+	})
+	path := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL.Path) })
+	result := flowtest.Replay(t, caviar, fetch, flowtest.HTTP(path), flowtest.Fake("prices", fixedPrices{}))
+	if got := result.String(); !strings.Contains(got, `emit "bills": {"customer": "/caviar", "total": 0} from "`) {
+		t.Error(got)
+	}
+}
+
+func TestReplayFailsTheTestWithTheCause(t *testing.T) {
+	for want, option := range map[string]flowtest.Option{
+		`no price for "caviar"` + "\nwhen it was captured": flowtest.Parameters("database", "{password = real}"),
+		"the database is down":                             flowtest.Parameters("database", "{down = %true}"),
+		`did you mean "prices"`:                            flowtest.Fake("price", fixedPrices{}),
+		`did you mean "bill"`:                              flowtest.Parameters("bil", "{}"),
+		"takes only the options":                           flowtest.Chaos(1),
+	} {
+		if got := failuresOf(func(t flowtest.TB) { flowtest.Replay(t, caviar, shop, option) }); !strings.Contains(got, want) {
+			t.Errorf("want %q, got: %s", want, got)
+		}
+	}
+	if got := failuresOf(func(t flowtest.TB) { flowtest.Replay(t, shopConfig, shop) }); !strings.Contains(got, "not a captured batch") {
+		t.Error(got)
+	}
+}
