@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
@@ -18,12 +18,12 @@ type share struct {
 
 // namesColumns reports whether t is a struct whose fields are columns, as flow.Row, a map and a scalar are not.
 func namesColumns(t reflect.Type) bool {
-	return t != nil && t.Kind() == reflect.Struct && t != reflect.TypeFor[flow.Row]() && len(yson.Fields(t)) > 0
+	return t != nil && t.Kind() == reflect.Struct && t != reflect.TypeFor[driver.Row]() && len(yson.Fields(t)) > 0
 }
 
 // takesAllColumns reports whether a reader of type t sees whatever columns its stream has.
 func takesAllColumns(t reflect.Type) bool {
-	return t != nil && (t == reflect.TypeFor[flow.Row]() || t == reflect.TypeFor[map[string]any]())
+	return t != nil && (t == reflect.TypeFor[driver.Row]() || t == reflect.TypeFor[map[string]any]())
 }
 
 // derive returns the schema of a type that names columns, or nil once it has reported why there is none.

@@ -1,0 +1,134 @@
+// Package examples_test takes the built examples as far towards a cluster as they go without one.
+package examples_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-test/worker"
+)
+
+// sandboxVariable makes the test binary stand in for flow_server, and names the folder of its one job.
+const sandboxVariable = "STAND_IN_SANDBOX"
+
+func TestMain(m *testing.M) {
+	if sandbox := os.Getenv(sandboxVariable); sandbox == "" {
+		m.Run()
+	} else if err := standIn(os.Args[1:], sandbox); err != nil {
+		fmt.Fprintln(os.Stderr, "flow_server:", err)
+		os.Exit(1)
+	}
+}
+
+// standIn does what flow_server and a vanilla job do between them, from nothing but the config.
+// The lines of its stdin, as JSON, are the rows of the queue, and sinks write to its stdout.
+func standIn(args []string, sandbox string) error {
+	if len(args) != 2 || args[0] != "--config" {
+		return fmt.Errorf("the arguments are %q", args)
+	}
+	config, err := spec.Load(args[1])
+	if err != nil {
+		return err
+	}
+	if findings := spec.Check(config, spec.CheckOptions{}); len(findings) > 0 {
+		return fmt.Errorf("the config has the findings %v", findings)
+	}
+	var task struct {
+		Ports int               `yson:"port_count"`
+		Files map[string]string `yson:"local_files"`
+	}
+	if _, err := config.Root.Get("vanilla", "worker").Decode(&task); err != nil || task.Ports < 4 {
+		return errors.Join(err, fmt.Errorf("the worker has %d ports", task.Ports))
+	}
+	for name, local := range task.Files {
+		if err := os.Symlink(local, filepath.Join(sandbox, name)); err != nil {
+			return err
+		}
+	}
+	entrypoint := config.Resources[spec.ManagerAlias].Process
+	w, err := worker.New(config, worker.Options{
+		Companion: &worker.Process{Command: append([]string{entrypoint.Executable}, entrypoint.Args...), Dir: sandbox, Stderr: os.Stderr},
+		OnSink: func(sink *worker.Sink, row []byte) error {
+			_, err := fmt.Println(sink.Name, table.FormatRow(row))
+			return err
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(feed(w), w.Close(context.Background()))
+}
+
+func feed(w *worker.Worker) error {
+	queue := w.Sources()[0]
+	for lines := json.NewDecoder(os.Stdin); lines.More(); {
+		var row map[string]any
+		if err := lines.Decode(&row); err != nil {
+			return err
+		}
+		data, err := queue.Schema.Encode(row)
+		if err != nil {
+			return err
+		}
+		if err := w.Push(queue.Name, 0, worker.Row{Data: data}); err != nil {
+			return err
+		}
+	}
+	_, err := w.Finish(context.Background())
+	return err
+}
+
+func TestExamplesAreDeployable(t *testing.T) {
+	configs, _ := filepath.Glob("*/pipeline.yson")
+	bin := t.TempDir()
+	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", bin)
+	for _, path := range configs {
+		build.Args = append(build.Args, "./"+filepath.Dir(path))
+	}
+	if output, err := build.CombinedOutput(); err != nil || len(configs) == 0 {
+		t.Fatalf("building for %q: %v\n%s", configs, err, output)
+	}
+
+	for _, path := range configs {
+		t.Run(filepath.Dir(path), func(t *testing.T) {
+			if config, err := spec.Load(path); err != nil || !config.Vanilla {
+				t.Errorf("vanilla is not enabled (%v)", err)
+			}
+			program := filepath.Join(bin, filepath.Dir(path))
+			output, err := exec.CommandContext(t.Context(), program, "--config", path, "--check", "--json").CombinedOutput()
+			if err != nil || !strings.HasPrefix(string(output), `{"findings":[]`) {
+				t.Errorf("%v: %s", err, output)
+			}
+		})
+	}
+	t.Run("launch", func(t *testing.T) { launch(t, filepath.Join(bin, "deadletter")) })
+}
+
+// launch deploys a config that names no schema, no entrypoint and no file, so the launcher must supply all three.
+func launch(t *testing.T, program string) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the launcher ships only Linux binaries")
+	}
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), program, "--config", "deadletter/pipeline.yson", "--flow-bin", self)
+	cmd.Env, cmd.Stderr = append(os.Environ(), sandboxVariable+"="+t.TempDir()), &stderr
+	cmd.Stdin = strings.NewReader(`{"customer": "c1", "cents": "1200"} {"customer": "c1", "cents": "800"}`)
+	output, err := cmd.Output()
+	if want := "bill/accounts [\"c1\";1;1200]\nbill/accounts [\"c1\";2;2000]\n"; err != nil || string(output) != want {
+		t.Errorf("%v\n%s\ngot:\n%swant:\n%s", err, &stderr, output, want)
+	}
+}
