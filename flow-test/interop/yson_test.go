@@ -91,7 +91,7 @@ func TestInteropDamagedYSON(t *testing.T) {
 }
 
 // theyDropData tells whether we refuse a document for one of the two faults that the bindings pass over:
-// more data after a NUL byte that follows the node, and a varint with more than 64 bits.
+// more data after a NUL byte that follows the node, and a varint that is too wide for its type.
 func theyDropData(document []byte, err error) bool {
 	var syntax *yson.SyntaxError
 	if !errors.As(err, &syntax) {
@@ -99,7 +99,8 @@ func theyDropData(document []byte, err error) bool {
 	}
 	before := bytes.TrimRight(document[:syntax.Pos.Offset], " \t\n\v\f\r")
 	return bytes.HasSuffix(before, []byte{0}) && yson.Valid(before) == nil ||
-		strings.Contains(err.Error(), "a binary number does not fit in 64 bits")
+		strings.Contains(err.Error(), "a binary number does not fit in 64 bits") ||
+		strings.Contains(err.Error(), "the length of a binary string is out of range")
 }
 
 func generate(seed uint64) (values []any, trees []tree) {
