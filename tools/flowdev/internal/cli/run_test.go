@@ -15,7 +15,7 @@ var firstBills = []string{
 }
 
 func TestRunReadsNamesakesInTestdata(t *testing.T) {
-	flowdev(t, runHere(t, shop)...).ends(0, "rows in", "loaded bill/prices from").prints(firstBills...)
+	flowdev(t, runHere(t, shop)...).ends(0, "rows in", "loaded bill/prices from testdata/shop/testdata/prices.yson; rows: 2").prints(firstBills...)
 }
 
 func TestChaosChangesNothing(t *testing.T) {

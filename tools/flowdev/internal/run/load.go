@@ -30,7 +30,7 @@ func (r *runner) loadTables(ctx context.Context, w *worker.Worker) error {
 				return err
 			}
 		}
-		r.console.Printf("loaded %v from %s", t, r.fileNames(t))
+		r.console.Printf("loaded %v from %s; rows: %d", t, r.fileNames(t), table.Len())
 	}
 	return nil
 }
