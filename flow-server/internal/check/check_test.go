@@ -13,6 +13,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
 	"github.com/flowgo/flowgo/flow-server/spec"
 )
@@ -162,6 +163,25 @@ func TestStateTables(t *testing.T) {
 	if got := fmt.Sprint(report.Findings); !strings.Contains(got, "TSimpleExternalStateManager holds rows") {
 		t.Errorf("for a cluster, a message in a table of rows gives %s", got)
 	}
+}
+
+func TestAnyValueMayHaveTheWrongKind(t *testing.T) {
+	root := parse(t, edit(t, shop, relay...)).Root
+	var visit func(n *yson.Node)
+	visit = func(n *yson.Node) {
+		for i, pair := range n.Pairs {
+			for _, kind := range []yson.Kind{yson.KindEntity, yson.KindString, yson.KindList, yson.KindMap} {
+				n.Pairs[i].Value = &yson.Node{Kind: kind}
+				report := check.Run(spec.FromNode("p.yson", root), spec.CheckOptions{Local: true}, []flow.Component{shopCode})
+				if got := fmt.Sprint(report.Findings); strings.Contains(got, "panic") {
+					t.Errorf("%s = %v: %s", pair.Key, n.Pairs[i].Value, got)
+				}
+			}
+			n.Pairs[i] = pair
+			visit(pair.Value)
+		}
+	}
+	visit(root)
 }
 
 // FuzzRun holds the check to an answer for any config at all.

@@ -88,8 +88,13 @@ func adoptKeys(schema *table.Schema, keys []table.Column, add bool) {
 			if add {
 				schema.Columns = append(schema.Columns, table.Column{Name: key.Name, Type: key.Type})
 			}
-		} else if column := &schema.Columns[i]; !column.Required() && column.Type.ValueType() == key.Type.ValueType() {
+		} else if column := &schema.Columns[i]; !column.Required() && mayBe(column.Type, key.Type) {
 			column.Type = key.Type
 		}
 	}
+}
+
+// mayBe reports whether a field that derives one type could stand for the other. A time.Time can also be text.
+func mayBe(derived, other table.Type) bool {
+	return derived.ValueType() == other.ValueType() || derived.Base().Kind == table.Timestamp && other.ValueType() == table.ValueString
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
@@ -74,6 +75,12 @@ func TestDerivedSchemas(t *testing.T) {
 		"type of the key": {
 			[]string{"user; type = string", "user; type = utf8; required = %true"}, shopCode,
 			bills + " orders:(user: utf8, cents: int64?)", "(user: utf8, cents: int64?)", nil,
+		},
+		"event time as text": {
+			[]string{"[orders];", "[orders]; watermark_strategy = {event_timestamp_assigner = {column = at; format = iso8601}};"},
+			billing[struct {
+				At time.Time `yson:"at"`
+			}, cents](), bills + " orders:(at: string?, user: string?)", "(at: string?, user: string?)", nil,
 		},
 		"key of another type": {
 			[]string{"user; type = string", "user; type = int64"}, shopCode, bills + " orders:" + orders, orders,
