@@ -176,26 +176,31 @@ func (r *Reader) quotedString() Kind {
 	return r.escapedString(rest)
 }
 
+// escapedString finds the closing quote first, so that a string without one costs no memory.
 func (r *Reader) escapedString(rest []byte) Kind {
-	out := r.unescaped[:0]
-	for i := 0; i < len(rest); {
-		c := rest[i]
-		i++
-		switch {
-		case c == '"':
-			r.text, r.unescaped = out, out
-			r.pos += i + 1
-			return KindString
-		case c == '\\' && i < len(rest):
-			var size int
-			out, size = appendUnescaped(out, rest[i:])
-			i += size
-		default:
-			out = append(out, c)
+	end := 0
+	for ; end < len(rest) && rest[end] != '"'; end++ {
+		if rest[end] == '\\' {
+			end++
 		}
 	}
-	r.pos = len(r.data)
-	return r.fail(r.start, `expected '"' to close the string that starts here, found the end of the input`)
+	if end >= len(rest) {
+		r.pos = len(r.data)
+		return r.fail(r.start, `expected '"' to close the string that starts here, found the end of the input`)
+	}
+	out := r.unescaped[:0]
+	for i := 0; i < end; i++ {
+		if rest[i] != '\\' {
+			out = append(out, rest[i])
+			continue
+		}
+		var size int
+		out, size = appendUnescaped(out, rest[i+1:])
+		i += size
+	}
+	r.text, r.unescaped = out, out
+	r.pos += end + 2
+	return KindString
 }
 
 // appendUnescaped decodes the escape whose backslash came just before s, and returns its length.
