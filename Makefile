@@ -6,6 +6,7 @@ BENCH ?= .
 COUNT ?= 6
 FUZZ ?= ^Fuzz
 FUZZTIME ?= 10m
+SOAKTIME ?= 10m
 PROBE ?= ../shared/probe/run
 
 # The race detector needs cgo, which Go turns off where there is no C compiler.
@@ -39,8 +40,9 @@ bench: bin/benchstat ## Run the benchmarks that match BENCH, COUNT times, and co
 fuzz: ## Run each fuzz target that matches FUZZ for FUZZTIME
 	scripts/fuzz '$(FUZZ)' $(FUZZTIME)
 
-soak: ## Run the long tests under load and faults
-	go test -tags soak -run Soak -count=1 -timeout 0 -v work
+# One package at a time, so that the figures print as they come and no other test disturbs them.
+soak: ## Run a companion under faults and churn for SOAKTIME, and try the limits under a memory cap
+	SOAKTIME=$(SOAKTIME) go test -tags soak -run Soak -count=1 -timeout 0 -p 1 -v ./flow-server/server ./tools/flowdev/internal/cli
 
 interop: bin/.venv/installed ## Test against the official Python SDK and YSON library; needs python3
 	go test -tags interop -count=1 -v ./flow-test/interop
