@@ -26,7 +26,6 @@ func NewServer(s *Service) *grpc.Server {
 		experimental.BufferPool(wire.Pool),
 		grpc.ReadBufferSize(socketBuffer),
 		grpc.WriteBufferSize(socketBuffer),
-		grpc.SharedWriteBuffer(true), // every job has a connection, and most are idle
 		// Standing goroutines keep their grown stacks. When all are busy, gRPC starts another.
 		grpc.NumStreamWorkers(uint32(4*runtime.GOMAXPROCS(0))),
 	)
