@@ -34,6 +34,8 @@ func TestMain(m *testing.M) {
 	}
 	// The race detector otherwise delays the exit of every child by a second.
 	os.Setenv("GORACE", "atexit_sleep_ms=0")
+	// Projects that the tests build find their workspace by themselves, also where this module is tested alone.
+	os.Unsetenv("GOWORK")
 	m.Run()
 }
 
