@@ -2,10 +2,12 @@ package worker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/flowgo/flowgo/flow-server/table"
 )
@@ -52,26 +54,27 @@ func (w *Worker) runInPieces(ctx context.Context, b batch) error {
 	settings := b.job.computation.spec
 	compare := settings.Class.IsSwift() && !settings.RelaxedBatching
 	least := 1
-	var whole, pieced []message
+	var whole []message
 	if compare || w.chaos.oneIn(4) {
 		// An answer that is never committed.
 		r, err := w.process(ctx, b)
 		if err != nil {
 			return err
 		}
-		whole, least = r.outputs, 2
+		whole, least = slices.Clone(r.outputs[b.firstOutput:]), 2
+		for i := range whole {
+			whole[i].id = bytes.Clone(whole[i].id)
+		}
 	}
 	for _, piece := range w.chaos.split(b, least) {
-		piece.firstIndex = len(pieced)
 		r, err := w.processDisturbed(ctx, piece)
 		if err != nil {
 			return err
 		}
-		pieced = append(pieced, r.outputs...)
 		w.commit(piece, r)
 	}
 	if compare {
-		return compareRuns(b, whole, pieced)
+		return compareRuns(b, whole, b.job.outputs[b.firstOutput:])
 	}
 	return nil
 }
@@ -86,6 +89,9 @@ func (w *Worker) processDisturbed(ctx context.Context, b batch) (*result, error)
 	switch {
 	case w.chaos.oneIn(w.chaos.killOdds):
 		w.chaos.killOdds *= 4
+		if w.chaos.oneIn(2) {
+			return w.processThroughKill(ctx, b)
+		}
 		err = w.client.restart(ctx)
 	case w.chaos.oneIn(8) && b.job.running:
 		err = b.job.evict(ctx, w.client) // the next batch heals it
@@ -96,6 +102,20 @@ func (w *Worker) processDisturbed(ctx context.Context, b batch) (*result, error)
 		return nil, err
 	}
 	return w.process(ctx, b)
+}
+
+// processThroughKill kills the companion while it has a batch. Where the blow lands is a matter of timing,
+// which the result must not show.
+func (w *Worker) processThroughKill(ctx context.Context, b batch) (*result, error) {
+	// A rehearsal tells how long the call takes.
+	began := time.Now()
+	if _, err := w.process(ctx, b); err != nil {
+		return nil, err
+	}
+	pause, restarted := time.Duration(w.chaos.random.Float64()*float64(time.Since(began))), make(chan error)
+	time.AfterFunc(pause, func() { restarted <- w.client.restart(ctx) })
+	r, err := w.process(ctx, b)
+	return r, cmp.Or(<-restarted, err)
 }
 
 // compareRuns checks that every input of a swift batch gave the same outputs both times. With one parent

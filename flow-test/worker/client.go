@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -48,13 +49,8 @@ type client struct {
 // errRestarted says that a call was lost with its companion, and that a new one is up.
 var errRestarted = errors.New("the companion was restarted")
 
-// callError is a call that the companion failed or did not answer.
-type callError struct {
-	text     string
-	timedOut bool
-}
-
-func (e *callError) Error() string { return e.text }
+// errNoAnswer says that a call timed out.
+var errNoAnswer = errors.New("no answer")
 
 func (c *client) connection() (*grpc.ClientConn, error) {
 	c.mu.Lock()
@@ -149,48 +145,48 @@ func (c *client) revive(ctx context.Context, lost *grpc.ClientConn, cause error)
 	return errRestarted
 }
 
-// invoke makes one call, whose body is the parts joined.
-func (c *client) invoke(ctx context.Context, method string, timeout time.Duration, parts ...[]byte) ([]byte, error) {
+// invoke makes one call, whose body is the parts joined. It reuses the space of *reply.
+func (c *client) invoke(ctx context.Context, method string, timeout time.Duration, reply *[]byte, parts ...[]byte) error {
 	conn, err := c.connection()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	began := time.Now()
-	reply, trailer, err := send(ctx, conn, method, timeout, parts)
+	trailer, err := send(ctx, conn, method, timeout, reply, parts)
 	code := status.Code(err)
 	switch {
 	case len(trailer["yt-message-body-size"]) > 0:
-		return nil, rejected("the trailer yt-message-body-size makes it cut the response apart")
+		return rejected("the trailer yt-message-body-size makes it cut the response apart")
 	case err == nil:
-		return reply, nil
+		return nil
 	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	case code == codes.DeadlineExceeded:
 		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= 0 {
 			<-ctx.Done()
-			return nil, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 		if time.Since(began) >= timeout { // else user code returned the code
-			return nil, &callError{fmt.Sprintf("no answer to %s within %v, as the companion manager's timeout allows", method, timeout), true}
+			return fmt.Errorf("%w to %s within %v, as the companion manager's timeout allows", errNoAnswer, method, timeout)
 		}
 	case code == codes.Unavailable || code == codes.Canceled:
 		// User code can return these too. Only a companion that answers nothing is dead.
-		if _, _, probe := send(ctx, conn, "CompanionInfo", timeout, nil); probe != nil && ctx.Err() == nil {
-			return nil, c.revive(ctx, conn, err)
+		if _, probe := send(ctx, conn, "CompanionInfo", timeout, reply, nil); probe != nil && ctx.Err() == nil {
+			return c.revive(ctx, conn, err)
 		}
 	}
-	return nil, failure(err, trailer)
+	return failure(err, trailer)
 }
 
-func send(ctx context.Context, conn *grpc.ClientConn, method string, timeout time.Duration, parts [][]byte) (reply []byte, trailer metadata.MD, err error) {
+func send(ctx context.Context, conn *grpc.ClientConn, method string, timeout time.Duration, reply *[]byte, parts [][]byte) (trailer metadata.MD, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	ctx = metadata.NewOutgoingContext(ctx, metadata.Pairs(
 		"yt-request-id", newGUID().String(),
 		"yt-start-time", strconv.FormatInt(time.Now().UnixMicro(), 10),
 		"yt-protocol-version", "0.0", "yt-request-codec", "0", "yt-response-codec", "0"))
-	err = conn.Invoke(ctx, "/"+pb.ServiceName+"/"+method, parts, &reply, grpc.Trailer(&trailer))
-	return reply, trailer, err
+	err = conn.Invoke(ctx, "/"+pb.ServiceName+"/"+method, parts, reply, grpc.Trailer(&trailer))
+	return trailer, err
 }
 
 // failure turns a failed call into the error that a real worker would show.
@@ -203,9 +199,9 @@ func failure(err error, trailer metadata.MD) error {
 		if detail.GetCode() == 0 {
 			return aborted("the trailer yt-error-bin has code 0, which means success")
 		}
-		return &callError{text: errorText(&detail)}
+		return errors.New(errorText(&detail))
 	}
-	return &callError{text: status.Convert(err).Message()}
+	return errors.New(status.Convert(err).Message())
 }
 
 func errorText(e *pb.Error) string {
@@ -223,8 +219,8 @@ func (c *client) call(ctx context.Context, method string, request, response prot
 	if err != nil {
 		return err
 	}
-	reply, err := c.invoke(ctx, method, setUpAttempts*c.timeout, body)
-	if err != nil {
+	var reply []byte
+	if err := c.invoke(ctx, method, setUpAttempts*c.timeout, &reply, body); err != nil {
 		return err
 	}
 	if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(reply, response); err != nil {
@@ -233,10 +229,13 @@ func (c *client) call(ctx context.Context, method string, request, response prot
 	return nil
 }
 
-// persist repeats a sequence of calls that a restart of the companion cut short.
-func persist(calls func() error) error {
+// persist repeats a sequence of calls that failed after a restart of the companion: a call was lost with
+// the old one, or the new one knows nothing of the earlier calls.
+func (c *client) persist(calls func() error) error {
 	for {
-		if err := calls(); !errors.Is(err, errRestarted) {
+		before, _ := c.connection()
+		err := calls()
+		if after, _ := c.connection(); err == nil || after == nil || after == before {
 			return err
 		}
 	}
@@ -275,6 +274,8 @@ func (rawCodec) Marshal(v any) (mem.BufferSlice, error) {
 }
 
 func (rawCodec) Unmarshal(data mem.BufferSlice, v any) error {
-	*v.(*[]byte) = data.Materialize()
+	reply := v.(*[]byte)
+	*reply = slices.Grow((*reply)[:0], data.Len())[:data.Len()]
+	data.CopyTo(*reply)
 	return nil
 }

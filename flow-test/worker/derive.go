@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dgryski/go-farm"
-
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
@@ -17,13 +15,12 @@ const maxMessageSize = 16 << 20
 
 // result is what a batch does once it is committed.
 type result struct {
-	outputs []message // messages and timers
-	writes  []write
-	cpu     time.Duration
+	outputs   []message // the job's messages and timers of this step, those of earlier batches included
+	ids       []byte
+	writes    []write
+	cpu       time.Duration
+	unlimited bool // limit_by_system_timestamp would have cut an event time, had the clock not followed it
 }
-
-// resultSize lets a job allocate for a batch what the last one took.
-type resultSize struct{ inputs, outputs, idBytes int }
 
 // deriver turns a response into a result, holding it to the rules of a real worker.
 type deriver struct {
@@ -32,7 +29,6 @@ type deriver struct {
 	c                      *computation
 	swift, follow, special bool // follow: the clock keeps up with event times. special: an id may repeat.
 
-	ids          []byte
 	parents      []int // of the current group, as positions in the batch
 	kept         []int // those that the current output may derive from
 	cursor       int
@@ -45,10 +41,7 @@ type deriver struct {
 func newDeriver(b batch, clockFollowsEvents bool) *deriver {
 	c := b.job.computation
 	d := &deriver{batch: b, c: c, swift: c.spec.Class.IsSwift(), follow: clockFollowsEvents && c.spec.Class.IsSource()}
-	if last := b.job.lastOutput; last.inputs > 0 {
-		scale := func(size int) int { return min(size*len(b.inputs)/last.inputs, 2*size) * 17 / 16 }
-		d.outputs, d.ids = make([]message, 0, scale(last.outputs)), make([]byte, 0, scale(last.idBytes))
-	}
+	d.outputs, d.ids = b.job.outputs, b.job.ids
 	if d.swift {
 		d.counts, d.groupCounts = make([]uint32, len(b.inputs)*len(c.outputs)), make([]uint32, len(c.outputs))
 	}
@@ -56,12 +49,11 @@ func newDeriver(b batch, clockFollowsEvents bool) *deriver {
 }
 
 func (d *deriver) finish() error {
-	d.job.lastOutput = resultSize{len(d.inputs), len(d.outputs), len(d.ids)}
 	if !d.special {
 		return nil
 	}
 	seen := map[string]bool{}
-	for _, m := range d.outputs {
+	for _, m := range d.outputs[len(d.job.outputs):] {
 		if m.hidden {
 			continue
 		}
@@ -76,16 +68,15 @@ func (d *deriver) finish() error {
 
 // copyInputs does a passthrough's work.
 func (d *deriver) copyInputs() error {
-	var rows []byte
+	var row []byte
 	for i, in := range d.inputs {
 		payload := in.payload
 		if projection := d.c.copies[in.stream]; projection != nil {
-			start := len(rows)
 			var err error
-			if rows, err = projection.Append(rows, payload); err != nil {
+			if row, err = projection.Append(row[:0], payload); err != nil {
 				return fmt.Errorf("message %s does not fit stream %q: %w", in.id, d.c.outputs[0].name, err)
 			}
-			payload = slices.Clip(rows[start:])
+			payload = d.job.keep(row)
 		}
 		d.parents = append(d.parents[:0], i)
 		if err := d.emit(0, rawMessage{payload: payload}, suffix{}, false); err != nil {
@@ -134,6 +125,7 @@ func (d *deriver) applyGroup(g *group) error {
 		if err != nil {
 			return err
 		}
+		m.payload = d.job.keep(m.payload)
 		var idSuffix suffix
 		if len(g.suffixes) > 0 {
 			idSuffix = g.suffixes[i]
@@ -185,9 +177,6 @@ func (d *deriver) checkPayload(m rawMessage) (int, error) {
 		if d.job.outputID(index) != m.specID {
 			continue
 		}
-		if size := len(m.payload); size > d.c.maxMessageSize {
-			return 0, rejected("a message for stream %q has %d bytes, and the limit is %d", s.name, size, d.c.maxMessageSize)
-		}
 		err := s.schema.Validate(m.payload)
 		if err == nil {
 			return index, nil
@@ -204,7 +193,7 @@ func (d *deriver) checkPayload(m rawMessage) (int, error) {
 
 // descend adds an item of stream s, derived from the current parents, to the outputs.
 func (d *deriver) descend(s *stream, event uint64) (*message, error) {
-	d.outputs = slices.Grow(d.outputs, 1)[:len(d.outputs)+1]
+	d.outputs = append(d.outputs, message{})
 	m := &d.outputs[len(d.outputs)-1]
 	m.stream, m.event, m.system, m.align = s, infinity, d.now, d.now
 	d.kept = d.kept[:0]
@@ -236,6 +225,8 @@ func (d *deriver) emit(index int, raw rawMessage, idSuffix suffix, hidden bool) 
 	}
 	m.payload, m.hidden = raw.payload, hidden
 	switch {
+	case len(m.payload) > d.c.maxMessageSize:
+		err = rejected("a message for stream %q has %d bytes, and the limit is %d", m.stream.name, len(m.payload), d.c.maxMessageSize)
 	case d.swift:
 		err = d.stampSwift(m, index, idSuffix)
 	case idSuffix.mode != pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
@@ -260,6 +251,7 @@ func (d *deriver) assignEventTime(m *message, index int) (err error) {
 		}
 	}
 	if d.follow && m.event <= maxTimestamp {
+		d.unlimited = d.unlimited || a != nil && a.LimitBySystemTime && m.event > m.system
 		m.system = max(m.system, m.event)
 	}
 	if a != nil && a.LimitBySystemTime {
@@ -270,65 +262,6 @@ func (d *deriver) assignEventTime(m *message, index int) (err error) {
 			d.inputs[d.kept[0]].id, m.stream.name, m.event, uint64(maxTimestamp))
 	}
 	return nil
-}
-
-// stampFresh gives a transform's output the next id of the epoch.
-func (d *deriver) stampFresh(m *message) {
-	start := len(d.ids)
-	d.ids = appendLex(appendID(d.ids, d.origin, m.stream), uint64(d.firstIndex+len(d.outputs)-1))
-	m.id = d.ids[start:]
-}
-
-// stampSwift derives an output's id and times from its parents, so that a replay gives the same.
-func (d *deriver) stampSwift(m *message, index int, idSuffix suffix) error {
-	first := d.inputs[d.kept[0]]
-	origin, count := first.id, &d.counts[d.kept[0]*len(d.c.outputs)+index]
-	if m.align = first.align; d.job.source == nil {
-		m.system = first.system
-	}
-	if len(d.kept) > 1 {
-		if !d.c.spec.RelaxedBatching || d.job.source != nil {
-			return rejected("an output for stream %q has %d parents, and a swift computation allows exactly one "+
-				"(a swift map more, with allow_batching_with_relaxed_guarantees)", m.stream.name, len(d.kept))
-		}
-		origin, count, d.special = d.mergeParents(m), &d.groupCounts[index], true
-	}
-	start := len(d.ids)
-	d.ids = appendID(d.ids, origin, m.stream)
-	switch idSuffix.mode {
-	case pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
-		d.ids = appendLex(d.ids, uint64(*count))
-	case pb.SuffixMode_SUFFIX_MODE_PAYLOAD_HASH:
-		d.ids, d.special = appendDigest(d.ids, m.payload), true
-	case pb.SuffixMode_SUFFIX_MODE_USER_DEFINED:
-		if len(idSuffix.text) == 0 {
-			return rejected("an output for stream %q has an empty user-defined id suffix", m.stream.name)
-		}
-		d.ids, d.special = append(d.ids, idSuffix.text...), true
-	}
-	*count++
-	m.originSize = int32(len(origin))
-	m.id = d.ids[start:]
-	return nil
-}
-
-// mergeParents gives m the times of several parents, and returns what stands for their id.
-func (d *deriver) mergeParents(m *message) []byte {
-	var all []byte
-	least := d.inputs[d.kept[0]].id
-	for _, at := range d.kept {
-		parent := d.inputs[at]
-		m.system, m.align = max(m.system, parent.system), min(m.align, parent.align)
-		if all = appendBytes(all, 1, parent.id); bytes.Compare(parent.id, least) < 0 {
-			least = parent.id
-		}
-	}
-	return appendDigest(append(bytes.Clone(least), '-'), all)
-}
-
-func appendDigest(dst, data []byte) []byte {
-	low, high := farm.Fingerprint128(data)
-	return fmt.Appendf(dst, "%016x%016x", high, low)
 }
 
 func (d *deriver) setTimer(raw rawTimer) error {

@@ -33,7 +33,9 @@ func (w *Worker) Reconfigure(ctx context.Context, dynamicSpec *yson.Node) error 
 		return errors.Join(f...)
 	}
 	err := w.do(ctx, func() error {
-		f = w.reconfigure(ctx, next)
+		if f = w.refuseRandomChanges(next); len(f) == 0 {
+			f = w.reconfigure(ctx, next)
+		}
 		return nil
 	})
 	return errors.Join(append(f, err)...)
@@ -53,7 +55,7 @@ func (w *Worker) reconfigure(ctx context.Context, next *spec.Config) (refused fa
 			continue
 		}
 		r.offered++
-		if err := persist(func() error { return r.offer(ctx, w.client, dynamic, r.offered) }); err != nil {
+		if err := w.client.persist(func() error { return r.offer(ctx, w.client, dynamic, r.offered) }); err != nil {
 			keepOld("resources", r.id, err)
 			continue
 		}
@@ -88,7 +90,7 @@ func (w *Worker) updateJobs(ctx context.Context, c *computation, dynamic *spec.D
 		var err error
 		switch {
 		case j.running:
-			err = persist(func() error { return j.put(ctx, w.client) })
+			err = w.client.persist(func() error { return j.put(ctx, w.client) })
 		case i == 0 && c.spec.Class.IsCompanion():
 			err = j.start(ctx, w.client)
 		}
@@ -97,15 +99,4 @@ func (w *Worker) updateJobs(ctx context.Context, c *computation, dynamic *spec.D
 		}
 	}
 	return nil
-}
-
-// dynamicAsSent fills in the defaults that a companion may read.
-func dynamicAsSent(d *spec.Dynamic) *yson.Node {
-	n := cloneMap(d.Node)
-	setDefault(n, "parameters", cloneMap(nil))
-	n.Set("draining", boolNode(false))
-	n.Set("max_rows_per_batch", intNode(int64(d.MaxRows)))
-	n.Set("max_bytes_per_batch", intNode(int64(d.MaxBytes)))
-	n.Set("batch_duration", intNode(d.BatchDuration.Milliseconds()))
-	return n
 }

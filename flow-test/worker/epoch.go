@@ -3,12 +3,10 @@ package worker
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
-	"github.com/flowgo/flowgo/flow-server/table"
 )
 
 // input is an item on its way into a job.
@@ -23,35 +21,11 @@ type batch struct {
 	job    *job
 	inputs []input
 	now    uint64
-	// seq is the epoch's number. The ids of a transform's outputs start with origin and count from firstIndex.
-	seq        uint64
-	origin     []byte
-	firstIndex int
-}
-
-func partitionCount(d *spec.Dynamic) int { return cmp.Or(d.Partitions, d.MinPartitions) }
-
-// repartition gives a keyed computation the jobs that its dynamic spec asks for. State and timers
-// belong to keys, so nothing moves.
-func (c *computation) repartition() {
-	if c.spec.Class.IsSource() {
-		return
-	}
-	c.jobs = make([]*job, partitionCount(c.dynamic))
-	for i := range c.jobs {
-		c.jobs[i] = newJob(c)
-	}
-	for _, s := range c.timers {
-		for _, t := range s.timers.all() {
-			c.jobOf(t.key).timers++
-		}
-	}
-}
-
-func (c *computation) jobOf(key string) *job {
-	c.keyBuffer = append(c.keyBuffer[:0], key...)
-	c.scratch.key, _ = table.DecodeRow(c.scratch.key[:0], c.keyBuffer) // the worker built the key itself
-	return c.jobs[partitionOf(c.keyBuffer, c.scratch.key[0], len(c.jobs))]
+	// seq is the epoch's number. The ids of a transform's outputs start with origin, and count from
+	// the position firstOutput among the job's outputs.
+	seq         uint64
+	origin      []byte
+	firstOutput int
 }
 
 // step processes all that waits for a computation, with the watermarks as they stand, and publishes the
@@ -85,7 +59,7 @@ func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
 			count = w.read(p, c, count)
 		}
 	}
-	if len(c.inbox) > 0 {
+	if c.mergeInputs(); len(c.inbox) > 0 {
 		if count, err = c.routeMessages(); err != nil {
 			return 0, true, err
 		}
@@ -96,7 +70,9 @@ func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
 	for _, s := range c.timers {
 		due = s.timers.takeDue(due, w.now)
 	}
-	slices.SortStableFunc(due, func(a, b *message) int { return cmp.Compare(a.trigger, b.trigger) })
+	if len(c.timers) > 1 {
+		slices.SortStableFunc(due, func(a, b *message) int { return cmp.Compare(a.trigger, b.trigger) })
+	}
 	timers := len(due)
 	for _, s := range c.visitors {
 		var passed bool
@@ -115,30 +91,6 @@ func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
 	return count, moved, nil
 }
 
-// routeMessages keys the inbox and deals it out to the jobs.
-func (c *computation) routeMessages() (int32, error) {
-	type route struct{ partition, keyEnd int }
-	routes := make([]route, len(c.inbox))
-	keys := c.keyBuffer[:0]
-	for i, m := range c.inbox {
-		start := len(keys)
-		var err error
-		if keys, err = c.keyers[m.stream].append(keys, m.payload, &c.scratch); err != nil {
-			return 0, fmt.Errorf("key of message %s: %w", m.id, err)
-		}
-		routes[i] = route{partitionOf(keys[start:], c.scratch.key[0], len(c.jobs)), len(keys)}
-	}
-	text, start := string(keys), 0 // one allocation for all the keys
-	for i, r := range routes {
-		j := c.jobs[r.partition]
-		j.inputs = append(j.inputs, input{c.inbox[i], text[start:r.keyEnd], int32(i)})
-		start = r.keyEnd
-	}
-	clear(c.inbox)
-	c.inbox, c.keyBuffer = c.inbox[:0], keys
-	return int32(len(routes)), nil
-}
-
 // cutWave takes the next batch of every job that has inputs left.
 func (w *Worker) cutWave(c *computation) []batch {
 	var wave []batch
@@ -146,7 +98,7 @@ func (w *Worker) cutWave(c *computation) []batch {
 		if rest := j.inputs[j.taken:]; len(rest) > 0 {
 			size, seq := batchSize(rest, c.dynamic), w.nextSeq()
 			j.taken += size
-			wave = append(wave, batch{job: j, inputs: rest[:size], now: w.now, seq: seq, origin: seqText(seq)})
+			wave = append(wave, batch{job: j, inputs: rest[:size], now: w.now, seq: seq, origin: seqText(seq), firstOutput: len(j.outputs)})
 		}
 	}
 	return wave
@@ -207,7 +159,7 @@ func (w *Worker) process(ctx context.Context, b batch) (*result, error) {
 	if b.job.computation.spec.Class.IsPassthrough() {
 		return &d.result, d.copyInputs()
 	}
-	if err := b.job.exchange(ctx, w.client, b, w.options.Retries); err != nil {
+	if err := b.job.exchange(ctx, w.client, b); err != nil {
 		return nil, err
 	}
 	return &d.result, d.applyResponse(&b.job.response)
@@ -218,7 +170,7 @@ func (w *Worker) commit(b batch, r *result) {
 	for _, change := range r.writes {
 		change.apply()
 	}
-	for i := range r.outputs {
+	for i := len(j.outputs); i < len(r.outputs); i++ {
 		m := &r.outputs[i]
 		// A job's outputs keep their order, whichever of its inputs they came from.
 		j.rank = max(j.rank, m.rank)
@@ -228,76 +180,11 @@ func (w *Worker) commit(b batch, r *result) {
 			w.now = max(w.now, m.system)
 		}
 	}
-	j.outputs = append(j.outputs, r.outputs)
+	j.outputs, j.ids = r.outputs, r.ids
+	j.computation.unlimited = j.computation.unlimited || r.unlimited
 	j.computation.stats.Batches++
 	j.computation.stats.CPU += r.cpu
 	if j.computation.spec.Class.IsCompanion() {
 		w.client.progressed()
 	}
-}
-
-// publish releases the outputs of a step. Those of different jobs are merged in the order of their
-// inputs, so that the order depends neither on partitions nor on batches.
-func (w *Worker) publish(c *computation, inputs int32) error {
-	starts := make([]int32, inputs+1)
-	for _, j := range c.jobs {
-		for _, outputs := range j.outputs {
-			for i := range outputs {
-				starts[outputs[i].rank+1]++
-			}
-		}
-	}
-	for rank := range inputs {
-		starts[rank+1] += starts[rank]
-	}
-	merged := make([]*message, starts[inputs])
-	for _, j := range c.jobs {
-		for _, outputs := range j.outputs {
-			for i := range outputs {
-				m := &outputs[i]
-				merged[starts[m.rank]] = m
-				starts[m.rank]++
-			}
-		}
-		clear(j.inputs)
-		j.inputs, j.taken, j.outputs, j.rank = j.inputs[:0], 0, nil, 0
-	}
-	for _, m := range merged {
-		if err := w.release(c, m); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *Worker) release(c *computation, m *message) error {
-	switch {
-	case m.hidden:
-		return nil
-	case m.stream.timers != nil:
-		return c.blame(w.setTimer(c, m))
-	}
-	c.stats.RowsOut++
-	m.stream.deliver(m)
-	for _, sink := range m.stream.sinks {
-		if err := sink.write(m, w.options.OnSink); err != nil {
-			return err
-		}
-	}
-	if w.options.OnMessage == nil {
-		return nil
-	}
-	return w.options.OnMessage(Message{string(m.id), m.stream.name, m.payload, toTime(m.event), toTime(m.system)})
-}
-
-func (w *Worker) setTimer(c *computation, t *message) error {
-	c.stats.TimersSet++
-	if !t.stream.timers.add(t, seconds(w.options.Horizon)) {
-		return nil
-	}
-	j := c.jobOf(t.key)
-	if j.timers++; j.timers > c.dynamic.MaxTimers {
-		return rejected("one partition holds more than %d pending timers, its timer_store_count_limit", c.dynamic.MaxTimers)
-	}
-	return nil
 }

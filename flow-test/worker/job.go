@@ -32,25 +32,40 @@ type job struct {
 	timers          int
 
 	// The current step.
-	inputs  []input
-	taken   int
-	outputs [][]message
-	rank    int32
+	inputs []input
+	taken  int
+	rank   int32
+	// Every reader is done with the outputs before the computation's next step, which reuses them and their ids.
+	outputs []message
+	ids     []byte
 
 	// Space that one batch leaves to the next.
-	request    request
-	response   response
-	state      rawState
-	writes     []write
-	lastOutput resultSize
+	request  request
+	reply    []byte
+	response response
+	state    rawState
+	writes   []write
+	payloads []byte // only ever appended to, since callbacks may keep a payload
 }
 
 func newJob(c *computation) *job { return &job{computation: c, partitionID: newGUID()} }
 
+// payloadChunk is small, so that a payload that is kept pins little else.
+const payloadChunk = 8 << 10
+
+// keep copies a payload to memory that is never reused.
+func (j *job) keep(payload []byte) []byte {
+	if len(payload) > cap(j.payloads)-len(j.payloads) {
+		j.payloads = make([]byte, 0, max(len(payload), payloadChunk))
+	}
+	j.payloads = append(j.payloads, payload...)
+	return slices.Clip(j.payloads[len(j.payloads)-len(payload):])
+}
+
 // start registers the job under a new id.
 func (j *job) start(ctx context.Context, c *client) error {
 	j.id = newGUID()
-	err := persist(func() error {
+	err := c.persist(func() error {
 		if err := j.checkHosted(ctx, c); err != nil {
 			return err
 		}
@@ -181,7 +196,7 @@ func (j *job) evict(ctx context.Context, c *client) error {
 }
 
 // exchange has the companion process a batch, and leaves its successful answer in j.response.
-func (j *job) exchange(ctx context.Context, c *client, b batch, retries int) error {
+func (j *job) exchange(ctx context.Context, c *client, b batch) error {
 	if !j.running {
 		if err := j.start(ctx, c); err != nil {
 			return err
@@ -197,14 +212,14 @@ func (j *job) exchange(ctx context.Context, c *client, b batch, retries int) err
 			head.Streams = append(head.Streams, protoStream(out, j.outputID(i)))
 		}
 	}
-	return persist(func() error { return j.heal(ctx, c, head, retries) })
+	return c.persist(func() error { return j.heal(ctx, c, head) })
 }
 
 // heal sends the batch until the companion has the job and its resources.
-func (j *job) heal(ctx context.Context, c *client, head *pb.ProcessBatchRequest, retries int) error {
+func (j *job) heal(ctx context.Context, c *client, head *pb.ProcessBatchRequest) error {
 	for sends := 1; ; sends++ {
 		head.RequestId = protoGUID(newGUID())
-		err := j.send(ctx, c, head, retries)
+		err := j.send(ctx, c, head)
 		switch status := j.response.status; {
 		case err != nil || status == pb.Status_STATUS_OK:
 			return err
@@ -223,28 +238,26 @@ func (j *job) heal(ctx context.Context, c *client, head *pb.ProcessBatchRequest,
 	}
 }
 
-func (j *job) send(ctx context.Context, c *client, head *pb.ProcessBatchRequest, retries int) error {
+func (j *job) send(ctx context.Context, c *client, head *pb.ProcessBatchRequest) error {
 	headBytes, err := proto.Marshal(head)
 	if err != nil {
 		return err
 	}
 	for attempt := 0; ; attempt++ {
-		reply, err := c.invoke(ctx, "ProcessBatch", c.timeout, headBytes, j.request.body)
+		err := c.invoke(ctx, "ProcessBatch", c.timeout, &j.reply, headBytes, j.request.body)
 		if err == nil {
-			if err := j.response.parse(reply); err != nil {
+			if err := j.response.parse(j.reply); err != nil {
 				return err
 			}
 			return checkEcho("ProcessBatch", head.GetRequestId(), j.response.requestID)
 		}
 		// The transport may still be reading the body of a failed call.
 		j.request.body = slices.Clone(j.request.body)
-		failed, retriable := errors.AsType[*callError](err)
 		switch {
-		case retriable && (attempt < retries || failed.timedOut && attempt < timeoutRetries):
-		case retriable && attempt > 0:
-			return fmt.Errorf("after %d attempts: %w", attempt+1, err)
-		default:
+		case !errors.Is(err, errNoAnswer):
 			return err
+		case attempt == timeoutRetries:
+			return fmt.Errorf("after %d attempts: %w", attempt+1, err)
 		}
 	}
 }

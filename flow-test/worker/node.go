@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -52,8 +53,8 @@ func setDefault(n *yson.Node, key string, value *yson.Node) {
 }
 
 // sorted walks a map in key order, so that no run depends on Go's map order.
-func sorted[V any](m map[string]V) iter.Seq2[string, V] {
-	return func(yield func(string, V) bool) {
+func sorted[K cmp.Ordered, V any](m map[K]V) iter.Seq2[K, V] {
+	return func(yield func(K, V) bool) {
 		for _, key := range slices.Sorted(maps.Keys(m)) {
 			if !yield(key, m[key]) {
 				return

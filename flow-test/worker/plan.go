@@ -34,6 +34,7 @@ type computation struct {
 	keyBuffer         []byte
 	scratch           cells
 	stats, shownStats Stats
+	unlimited         bool // as in a result
 }
 
 func (c *computation) place() string { return fmt.Sprintf("computation %q", c.name) }
@@ -106,6 +107,7 @@ func (w *Worker) addComputation(f *faults, name string, s *spec.Computation) {
 	}
 	for _, input := range s.Inputs {
 		r := &reader{computation: c, stream: add(input, input), event: infinity, system: infinity}
+		r.order, r.delay = s.Ordering.TimeType, seconds(s.Ordering.Delays[input])
 		c.inputs, r.stream.readers = append(c.inputs, r), append(r.stream.readers, r)
 	}
 	for _, output := range s.Outputs {
@@ -222,45 +224,4 @@ func (c *computation) planRows(f *faults) {
 	_, err := c.spec.Node.Get("max_local_message_byte_size").Decode(&limit)
 	f.check(c.place(), err)
 	c.maxMessageSize = max(maxMessageSize, int(limit))
-}
-
-// specAsSent is the computation's spec as a real worker writes it back, with the defaults filled in.
-func (c *computation) specAsSent() *yson.Node {
-	n := cloneMap(c.spec.Node)
-	n.Set("group_by_schema", c.spec.GroupBy.Node())
-	n.Set("input_stream_ids", listNode(c.spec.Inputs))
-	n.Set("output_stream_ids", listNode(c.spec.Outputs))
-	dependencies := cloneMap(nil)
-	for name, parents := range sorted(c.spec.Dependencies) {
-		dependencies.Set(name, listNode(parents))
-	}
-	n.Set("streams_dependency", dependencies)
-	for _, key := range []string{
-		"parameters", "source_streams", "sinks", "timer_streams", "key_visitor_streams", "required_resource_ids",
-		"external_state_managers", "external_state_joiners", "state_joiners", "watermark_strategy",
-	} {
-		setDefault(n, key, cloneMap(nil))
-	}
-	for name, timer := range c.spec.Timers {
-		sent := cloneMap(timer.Node)
-		sent.Set("time_type", textNode(string(timer.TimeType)))
-		sent.Set("deduplicate_equal_timestamps", boolNode(timer.Deduplicate))
-		n.Get("timer_streams").Set(name, sent)
-	}
-	for name, joiner := range c.spec.Joiners {
-		if joiner.KeyOverride != nil {
-			n.Get("external_state_joiners", name, "join_on").Set("key_schema_override", joiner.KeyOverride.Node())
-		}
-	}
-	fillRequirements(n.Get("required_resource_ids"), c.spec.Resources)
-	return n
-}
-
-func fillRequirements(n *yson.Node, requirements map[string]spec.Requirement) {
-	for id, requirement := range sorted(requirements) {
-		sent := cloneMap(n.Get(id))
-		sent.Set("worker", boolNode(requirement.Worker))
-		sent.Set("controller", boolNode(requirement.Controller))
-		n.Set(id, sent)
-	}
 }

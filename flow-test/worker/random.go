@@ -9,6 +9,7 @@ import (
 
 	"github.com/dgryski/go-farm"
 
+	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
 )
 
@@ -18,6 +19,7 @@ const randomRows = 10_000
 // randomInputs generates the partitions of a random source. The rows depend only on its name and settings.
 func (w *Worker) randomInputs(s *source) []Input {
 	settings := s.stream.owner.dynamic.Sources[s.stream.local]
+	s.generating = true
 	count := settings.PartitionMessages
 	if count < 0 {
 		count = randomRows
@@ -39,6 +41,17 @@ func (w *Worker) randomInputs(s *source) []Input {
 		}})
 	}
 	return inputs
+}
+
+// refuseRandomChanges reports new settings for a random source that already makes rows.
+func (w *Worker) refuseRandomChanges(next *spec.Config) (f faults) {
+	for _, s := range w.sources {
+		c, name := s.stream.owner, s.stream.local
+		if s.generating && !cloneMap(c.dynamic.Sources[name].Parameters).Equal(cloneMap(next.Dynamic[c.name].Sources[name].Parameters)) {
+			f.unmodelled(fmt.Sprintf("random source %q", s.Name), "changing its parameters during a run")
+		}
+	}
+	return f
 }
 
 // poisson counts arrivals for a small mean, and takes the normal approximation for a large one.

@@ -45,9 +45,11 @@ func refuseStatic(f *faults, config *spec.Config) {
 }
 
 func refuseComputation(f *faults, place string, c *spec.Computation) {
-	strategy := c.Watermarks
+	strategy, priorities := c.Watermarks, c.Ordering.Priorities
+	outranks := func(input string) bool { return priorities[input] != priorities[c.Inputs[0]] }
 	f.refuse(place, map[string]bool{
 		fmt.Sprintf("the class %q", c.Class):       !c.Class.IsCompanion() && !c.Class.IsPassthrough(),
+		"input_ordering.stream_priorities":         slices.ContainsFunc(c.Inputs, outranks),
 		"process_function_graph":                   hasContent(c.Node.Get("process_function_graph")),
 		"a watermark_percentile below 100":         strategy.Percentile < 100,
 		"watermark_alignment.read_delays":          strategy.Alignment != nil && len(strategy.Alignment.ReadDelays) > 0,

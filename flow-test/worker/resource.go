@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,12 +12,16 @@ import (
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
+// defaultInitRetries is the invocation_count of a resource's init_backoff.
+const defaultInitRetries = 5
+
 // resource stands for an object that lives in the companion.
 type resource struct {
 	id           string
 	spec         *yson.Node
 	dependencies []dependency
 	incarnation  spec.GUID
+	initRetries  int
 
 	// The configuration that the companion has accepted, and the last generation that it was offered.
 	dynamic             *yson.Node
@@ -54,7 +59,9 @@ func (w *Worker) planResources(f *faults) {
 		static := cloneMap(r.Node)
 		setDefault(static, "dependencies", cloneMap(nil))
 		fillRequirements(static.Get("dependencies"), r.Dependencies)
-		hosted[id] = &resource{id: id, spec: static, incarnation: newGUID(), dynamic: resourceDynamicAsSent(r)}
+		hosted[id] = &resource{id: id, spec: static, incarnation: newGUID(), dynamic: resourceDynamicAsSent(r), initRetries: defaultInitRetries}
+		_, err := r.Node.Get("parameters", "init_backoff", "invocation_count").Decode(&hosted[id].initRetries)
+		f.check(fmt.Sprintf("resource %q", id), err)
 		if isOn(r.Node.Get("always_on")) || isOn(r.Node.Get("preload_required")) {
 			roots = append(roots, hosted[id])
 		}
@@ -86,12 +93,6 @@ func (w *Worker) planResources(f *faults) {
 	}
 }
 
-func resourceDynamicAsSent(r *spec.Resource) *yson.Node {
-	n := cloneMap(r.DynamicNode)
-	setDefault(n, "parameters", cloneMap(nil))
-	return n
-}
-
 func resourcesOf(dependencies []dependency) []*resource {
 	resources := make([]*resource, len(dependencies))
 	for i, d := range dependencies {
@@ -120,6 +121,28 @@ func references(required []dependency) []*pb.ResourceReference {
 	}
 	slices.SortFunc(list, func(a, b *pb.ResourceReference) int { return strings.Compare(a.GetResourceId(), b.GetResourceId()) })
 	return list
+}
+
+// loadFirst loads the resource at the start of a run. Only then is a failure retried, here without a pause.
+func (r *resource) loadFirst(ctx context.Context, c *client) error {
+	for retries := r.initRetries; ; retries-- {
+		err := c.persist(func() error { return r.load(ctx, c) })
+		if refusal, ok := errors.AsType[*resourceError](err); !ok || !refusal.mayPass() || retries <= 0 {
+			return err
+		}
+	}
+}
+
+// resourceError is a command that the companion answered with another status than success.
+type resourceError struct {
+	text   string
+	status pb.ResourceStatus
+}
+
+func (e *resourceError) Error() string { return fmt.Sprintf("%s (%v)", e.text, e.status) }
+
+func (e *resourceError) mayPass() bool {
+	return e.status == pb.ResourceStatus_RESOURCE_STATUS_ERROR || e.status == pb.ResourceStatus_RESOURCE_STATUS_NOT_INITIALIZED
 }
 
 // load brings the resource and its dependencies to their accepted configurations.
@@ -160,7 +183,7 @@ func (r *resource) execute(ctx context.Context, c *client, command pb.ResourceCo
 		err = checkEcho("ResourceExecute", request.GetRequestId(), answer.GetRequestId())
 	}
 	if status := answer.GetStatus(); err == nil && status != pb.ResourceStatus_RESOURCE_STATUS_OK {
-		err = fmt.Errorf("%s (%v)", errorText(answer.GetError()), status)
+		err = &resourceError{errorText(answer.GetError()), status}
 	}
 	if err != nil {
 		return fmt.Errorf("resource %q: %w", r.id, err)

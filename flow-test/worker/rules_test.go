@@ -223,19 +223,6 @@ func TestFailedBatch(t *testing.T) {
 	}
 }
 
-func TestRetriesResendTheSameRequest(t *testing.T) {
-	companion := &fake{}
-	companion.handle = func(c *call) {
-		if c.emit(c.id(0), "out", row("a", len(companion.batches))); len(companion.batches) < 3 {
-			c.err = errors.New("not yet")
-		}
-	}
-	r := pipeline{computations: swiftMap, options: worker.Options{Retries: 2}}.start(t, companion)
-	r.send("in", event("a", 1))
-	equal(t, r.rows("out"), `["a";3]`)
-	equal(t, proto.Equal(companion.batches[0], companion.batches[2]), true)
-}
-
 func TestTimeout(t *testing.T) {
 	companion := on(func(ctx context.Context, _ *pb.ProcessBatchResponse) error {
 		<-ctx.Done()
@@ -247,6 +234,11 @@ func TestTimeout(t *testing.T) {
 	}.start(t, companion)
 	r.ok(r.Push("in", 0, event("a", 1)))
 	fails(t, r.Settle(t.Context()), "after 3 attempts", "no answer to ProcessBatch within 100ms")
+	companion.mu.Lock()
+	defer companion.mu.Unlock()
+	for _, resent := range companion.batches {
+		equal(t, proto.Equal(resent, companion.batches[0]), true)
+	}
 }
 
 func TestToleratedResponses(t *testing.T) {
@@ -258,4 +250,14 @@ func TestToleratedResponses(t *testing.T) {
 	r.ok(err)
 	equal(t, r.rows("out"), `["kept";1]`)
 	equal(t, strings.HasSuffix(r.messages["out"][0].ID, "-out:00"), true)
+}
+
+func TestPassthroughHasTheMessageSizeLimit(t *testing.T) {
+	wide := schema(`[{name=k;type=string};{name=l;type=string}]`)
+	r := pipeline{
+		computations: `c={$COPY;$KEYED;$IO}`,
+		options:      worker.Options{Streams: map[string]*table.Schema{"in": wide, "out": wide}},
+	}.start(t, nil)
+	r.ok(r.Push("in", 0, worker.Row{Data: row("a", strings.Repeat("x", 16<<20))}))
+	brokenRule(t, r.Settle(t.Context()), "the limit is", false)
 }

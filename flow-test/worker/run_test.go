@@ -8,10 +8,15 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-test/worker"
+	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
 const (
@@ -21,44 +26,6 @@ const (
 )
 
 func node(text string) *yson.Node { return must(yson.Parse([]byte(text))) }
-
-func TestResourcesLoadHealAndUnload(t *testing.T) {
-	companion := &fake{handle: echo}
-	r := pipeline{computations: withResources, resources: resources, dynamic: onePartition}.start(t, companion)
-	r.send("in", event("a", 1))
-	equal(t, companion.takeLog(), []string{"start", "init db@0", "init db@0", "init app@0", "init db@0", "init app@0", "put c", "batch STATUS_OK"})
-	references := companion.batches[0].job.GetCompanionResources()
-	equal(t, []*string{references[0].Alias, references[1].Alias}, []*string{new("mine"), nil})
-
-	r.ok(r.Reconfigure(t.Context(), node(`{resources={db={parameters={size=2}}};`+onePartition+`}`)))
-	equal(t, companion.takeLog(), []string{"init db@1", "init db@1", "init app@0", "put c"})
-
-	r.ok(companion.Kill())
-	r.send("in", event("a", 2))
-	equal(t, companion.takeLog(), []string{
-		"start", "batch STATUS_JOB_NOT_FOUND", "batch STATUS_RESOURCE_NOT_INITIALIZED", "init db@1", "init app@0", "batch STATUS_OK",
-	})
-	equal(t, r.rows("out"), `["a";1] ["a";2]`)
-	r.ok(r.Close(t.Context()))
-	equal(t, companion.takeLog(), []string{"remove", "unload app", "unload db"})
-}
-
-func TestRefusedReconfigurationKeepsTheOldSettings(t *testing.T) {
-	companion := &fake{handle: echo, resource: func(argument *yson.Node) error {
-		if argument.Get("dynamic_spec", "parameters", "bad") != nil {
-			return errors.New("no such parameter")
-		}
-		return nil
-	}}
-	r := pipeline{computations: withResources, resources: resources}.start(t, companion)
-	err := r.Reconfigure(t.Context(), node(`{resources={app={parameters={bad=1}}};computations={c={parameters={mine=5}}}}`))
-	fails(t, err, `resource "app": no such parameter`)
-	fails(t, r.Reconfigure(t.Context(), node(`{computations={c={skip_if_expression=x}}}`)), "skip_if_expression")
-	fails(t, r.Reconfigure(t.Context(), node(`{computations={c={max_rows_per_batch=many}}}`)), "max_rows_per_batch")
-	equal(t, r.DynamicSpec().Equal(node(`{resources={app={}};computations={c={parameters={mine=5}}}}`)), true)
-	r.send("in", event("a", 1))
-	equal(t, must(yson.Parse(companion.batches[0].job.GetDynamicSpec())).Get("parameters", "mine").Int, 5)
-}
 
 func TestRepartitionKeepsStateAndTimers(t *testing.T) {
 	r := pipeline{computations: timed("streams=[in]")}.start(t, alarm(nil))
@@ -177,4 +144,36 @@ func TestChaosCatchesNondeterminism(t *testing.T) {
 	}})
 	r.ok(r.Push("in", 0, event("a", 1), event("b", 2)))
 	fails(t, r.Settle(t.Context()), `computation "c"`, "seed 7", "must be deterministic", `-in:01 ["b";2]`, `and then ["b";1]`)
+}
+
+func TestChaosKillsDuringACall(t *testing.T) {
+	var interrupted atomic.Bool
+	for seed := uint64(0); !interrupted.Load(); seed++ {
+		if seed == 200 {
+			t.Fatal("no seed killed the companion while it had a batch")
+		}
+		r := pipeline{computations: swiftMap, options: worker.Options{Chaos: true, Seed: seed}}.start(t, &fake{
+			handle: echo,
+			tamper: func(ctx context.Context, response proto.Message) error {
+				if _, isBatch := response.(*pb.ProcessBatchResponse); isBatch {
+					time.Sleep(3 * time.Millisecond)
+					interrupted.CompareAndSwap(false, ctx.Err() != nil)
+				}
+				return nil
+			},
+		})
+		r.send("in", event("a", 1))
+		equal(t, r.rows("out"), `["a";1]`)
+	}
+}
+
+func TestRandomSourceCannotChangeUnderWay(t *testing.T) {
+	rows := func(count int) string {
+		return fmt.Sprintf(`computations={c={source_streams={r={parameters={partition_message_count=%d}}}}}`, count)
+	}
+	r := pipeline{computations: fmt.Sprintf(`c={$READER;output_stream_ids=[noise];source_streams={r={source_class_name=%q}}}`, spec.RandomSource)}.start(t, nil)
+	r.ok(r.Reconfigure(t.Context(), node("{"+rows(1)+"}")))
+	r.run()
+	r.ok(r.Reconfigure(t.Context(), node("{"+rows(1)+"}")))
+	fails(t, r.Reconfigure(t.Context(), node("{"+rows(2)+"}")), `random source "c/r"`, "does not model")
 }

@@ -110,7 +110,7 @@ func (w *Worker) planTables(f *faults) {
 }
 
 func (p tablePlanner) add(name string, kind TableKind, key *table.Schema, writer *computation, path spec.Path) *Table {
-	t := &Table{Name: name, Kind: kind, Key: key, ReadOnly: writer == nil, worker: p.Worker, writer: writer, entries: map[string]*entry{}}
+	t := &Table{Name: name, Kind: kind, Key: key, worker: p.Worker, writer: writer, entries: map[string]*entry{}}
 	p.tables = append(p.tables, t)
 	if !p.placeholders[path.Name] {
 		p.byPath[path.Name], t.Aliases = t, []string{path.Name}

@@ -11,8 +11,6 @@ import (
 
 // Summary describes a finished run.
 type Summary struct {
-	// Clock is the virtual time at the end.
-	Clock time.Time
 	// Notes are sentences for the user about where the run stopped short of what a cluster would do.
 	Notes []string
 }
@@ -179,17 +177,23 @@ func (w *Worker) summary() Summary {
 			notes = append(notes, fmt.Sprintf("key visitor %q never makes a final pass, and was stopped at the horizon of %v", s.name, w.options.Horizon))
 		}
 	}
-	return Summary{Clock: toTime(w.now), Notes: notes}
+	for _, c := range w.computations {
+		if c.unlimited {
+			notes = append(notes, fmt.Sprintf("limit_by_system_timestamp of %s cut nothing, since the clock followed the event times; "+
+				"give the clock a start to apply it", c.place()))
+		}
+	}
+	return Summary{Notes: notes}
 }
 
 func (s *timerStore) parkedNotes(name string, horizon time.Duration) (notes []string) {
-	late := 0
-	for _, t := range s.parked {
+	late, parked := 0, timersIn(s.parked)
+	for _, t := range parked {
 		if t.trigger > maxTimestamp {
 			late++
 		}
 	}
-	if rearmed := len(s.parked) - late; rearmed > 0 {
+	if rearmed := len(parked) - late; rearmed > 0 {
 		notes = append(notes, fmt.Sprintf("timer stream %q was still re-arming at the horizon of %v after its input ended; timers left: %d", name, horizon, rearmed))
 	}
 	if late > 0 {

@@ -3,11 +3,10 @@ package worker
 import (
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
-	"strconv"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
 )
 
@@ -36,6 +35,7 @@ type message struct {
 	rank                 int32  // where its parent stood among the inputs of the step
 	originSize           int32  // how much of a swift output's id is its parent's
 	hidden               bool   // it reaches no consumer
+	gone                 bool   // the timer has fired, or an equal one has replaced it
 }
 
 // stream is a node of the watermark graph. At most one of source, timers and visitor is set.
@@ -66,6 +66,11 @@ type stream struct {
 type reader struct {
 	computation *computation
 	stream      *stream
+	order       spec.TimeType // with delay, from the input_ordering
+	delay       uint64
+
+	queue []*message
+	taken int
 	// The earliest times among the messages that it has not processed yet.
 	event, system uint64
 }
@@ -75,75 +80,9 @@ func (s *stream) takesRows() bool { return s.source != nil || s.owner == nil }
 
 func (s *stream) deliver(m *message) {
 	for _, r := range s.readers {
-		r.computation.inbox = append(r.computation.inbox, m)
+		r.queue = append(r.queue, m)
 		r.event, r.system = min(r.event, m.event), min(r.system, m.system)
 	}
-}
-
-// held returns the earliest event and system time among the stream's unprocessed items.
-func (s *stream) held() (event, system uint64) {
-	if s.timers != nil {
-		return s.timers.events.least(), s.timers.systems.least()
-	}
-	event, system = infinity, infinity
-	for _, r := range s.readers {
-		event, system = min(event, r.event), min(system, r.system)
-	}
-	return event, system
-}
-
-func (w *Worker) updateWatermarks() {
-	for _, s := range w.streams {
-		_, system := s.held()
-		s.system = max(s.system, min(system, w.now))
-	}
-	for _, s := range w.streams {
-		event, _ := s.held()
-		s.complete = event == infinity
-		if s.takesRows() {
-			event = min(event, s.inputWatermark(w.now))
-			s.complete = s.complete && s.drained
-		} else {
-			event = min(event, s.inherit(w.now))
-		}
-		if s.visitor != nil {
-			s.drained, s.complete = w.endedAt != 0, s.visitor.done
-		}
-		s.event = max(s.event, event)
-	}
-}
-
-// inputWatermark is how far the rows fed from outside have come.
-func (s *stream) inputWatermark(now uint64) uint64 {
-	s.drained = s.closed
-	watermark := s.floor
-	if s.source != nil {
-		var reached uint64
-		reached, s.drained = s.source.watermark(now)
-		watermark = max(watermark, reached)
-	}
-	if s.drained {
-		return max(watermark, now)
-	}
-	return watermark
-}
-
-// inherit takes over the progress of the stream's parents, and returns their event watermark.
-func (s *stream) inherit(now uint64) uint64 {
-	watermark := now
-	if s.owner.spec.Class.IsSwift() {
-		for _, r := range s.owner.inputs {
-			watermark = min(watermark, r.stream.system)
-		}
-	}
-	s.drained = true
-	for _, parent := range s.parents {
-		if parent != s {
-			watermark = min(watermark, parent.event)
-			s.drained, s.complete = s.drained && parent.drained, s.complete && parent.complete
-		}
-	}
-	return watermark
 }
 
 func (s *stream) otherParents() []*stream {
@@ -163,29 +102,3 @@ func seconds(d time.Duration) uint64 { return uint64(max(d, 0) / time.Second) }
 
 // earlier subtracts, stopping at 0.
 func earlier(timestamp, by uint64) uint64 { return timestamp - min(timestamp, by) }
-
-// appendLex appends a number so that the texts sort as the numbers do.
-func appendLex(dst []byte, n uint64) []byte {
-	digits := max(1, (bits.Len64(n)+3)/4)
-	return strconv.AppendUint(append(dst, "0123456789abcdef"[digits-1]), n, 16)
-}
-
-// appendID appends a message id up to and including the colon before its suffix.
-func appendID(dst, origin []byte, s *stream) []byte {
-	return append(append(append(append(dst, origin...), '-'), s.local...), ':')
-}
-
-const (
-	// Sequence numbers and stream ids fill most of 64 bits on a cluster.
-	firstSeq    = 0x19dd_2160 << 32
-	firstSpecID = 0x19dd_2150 << 32
-	// seqStep leaves a number for every piece that chaos cuts a batch into.
-	seqStep = 16
-)
-
-func (w *Worker) nextSeq() uint64 {
-	w.seq += seqStep
-	return w.seq
-}
-
-func seqText(seq uint64) []byte { return strconv.AppendUint(nil, seq, 16) }

@@ -32,8 +32,6 @@ type Table struct {
 	// Aliases holds the names of the other joiners, and the path unless it is a placeholder.
 	Aliases []string
 	Kind    TableKind
-	// ReadOnly is set if the pipeline only joins the table.
-	ReadOnly bool
 	// Key includes the computed columns. The state of a source computation is kept by source partition.
 	Key *table.Schema
 	// Value holds the other columns, sorted by name. It is nil unless the values are rows.

@@ -72,7 +72,7 @@ func TestFarTimerFiresBeyondTheHorizon(t *testing.T) {
 	r := pipeline{computations: timed("streams=[in]")}.start(t, alarm(nil))
 	summary := r.run(input("in", worker.Row{Data: row("a", month)}, worker.Row{Data: row("ms", month*1000)}))
 	equal(t, r.rows("out"), fmt.Sprintf(`["a";%d]`, month+10))
-	equal(t, summary.Clock, at(month+10))
+	equal(t, r.Now(), at(month+10))
 	matches(t, strings.Join(summary.Notes, "\n"), `timer stream "c/t" .* milliseconds.*: 1`)
 }
 
@@ -194,4 +194,58 @@ func TestKeyVisitor(t *testing.T) {
 	r = p.start(t, &fake{handle: visit})
 	matches(t, r.run(input("in", event("a", 1))).Notes[0], `key visitor "c/v" .*horizon.*`)
 	equal(t, r.rows("out"), `["a";1100] ["a";1200]`)
+}
+
+func TestSystemTimeWaitsForASwiftMap(t *testing.T) {
+	companion := &fake{handle: func(c *call) {
+		for _, watermark := range c.GetWatermarks() {
+			for _, m := range c.GetMessages() {
+				if system := m.GetMessage().GetSystemTimestamp(); watermark.GetSystemWatermark() > system {
+					t.Errorf("a message of system time %d came behind the watermark %v", system, watermark)
+				}
+			}
+		}
+	}}
+	r := pipeline{
+		computations: `a={$SWIFT_COPY;$KEYED;input_stream_ids=[in];output_stream_ids=[mid]};
+			b={$SWIFT_COPY;$KEYED;input_stream_ids=[mid];output_stream_ids=[in2]};
+			c={$TRANSFORM;$KEYED;input_stream_ids=[in2];output_stream_ids=[out]}`,
+		options: worker.Options{Start: at(100)},
+	}.start(t, companion)
+	r.send("in", worker.Row{Data: row("a", 1), WriteTime: at(150)}, worker.Row{Data: row("a", 2), WriteTime: at(200)})
+	equal(t, len(companion.batches), 1)
+}
+
+func TestTimersThatNeverFireAreDeduplicated(t *testing.T) {
+	r := pipeline{computations: timed("streams=[in]"), dynamic: "computations={c={timer_store_count_limit=1}}"}.start(t, alarm(nil))
+	millis := worker.Row{Data: row("a", worker.DefaultStart*1000)}
+	r.send("in", millis, millis)
+	equal(t, len(r.Timers()), 1)
+}
+
+func TestManyKeysShareATrigger(t *testing.T) {
+	r := pipeline{computations: timed("streams=[in]")}.start(t, alarm(nil))
+	const keys = 40
+	for _, eventTime := range []int{50, 30, 40} {
+		for i := range keys {
+			r.send("in", worker.Row{Data: row(strings.Repeat("k", i), 100), EventTime: at(eventTime + i)})
+		}
+	}
+	r.ok(r.AdvanceWatermark(t.Context(), "", at(109)))
+	equal(t, r.Watermark("out"), at(30))
+	r.run()
+	equal(t, len(r.messages["out"]), keys)
+	for i, m := range r.messages["out"] {
+		equal(t, m.EventTime, at(30+i))
+	}
+}
+
+func TestUnappliedLimitIsNoted(t *testing.T) {
+	computations := reader(`event_timestamp_assigner={column=n;limit_by_system_timestamp=%true}`, "")
+	future := worker.Row{Data: row("a", worker.DefaultStart+1)}
+	notes := pipeline{computations: computations}.start(t, nil).run(input("r/q", future, future)).Notes
+	matches(t, strings.Join(notes, "\n"), `limit_by_system_timestamp of computation "r" .*`)
+
+	fixed := pipeline{computations: computations, options: worker.Options{Start: time.Unix(100, 0)}}
+	equal(t, fixed.start(t, nil).run(input("r/q", future)).Notes, nil)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"container/heap"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -43,11 +42,11 @@ type timerStore struct {
 	spec    spec.Timer
 	watched []watch
 
-	byTrigger       map[uint64][]*message // in the order in which they were set
-	triggers        minSet
-	events, systems minSet
-	slots           map[timerSlot]*message // if equal timers collapse
-	parked          []*message             // those that will not fire in this run
+	waiting, parked map[uint64]*bucket // by trigger; parked timers will not fire in this run
+	triggers        timeHeap[*bucket]
+	count           int // of the waiting timers
+	// The times that hold watermarks back. Timers that are gone may linger, but never at the top.
+	events, systems timeHeap[*message]
 }
 
 type watch struct {
@@ -55,54 +54,90 @@ type watch struct {
 	delay  uint64
 }
 
-type timerSlot struct {
-	key     string
-	trigger uint64
+// bucket holds the timers of one trigger, in the order in which they were set.
+type bucket struct {
+	timers []*message
+	byKey  map[string]int // nil while a scan is quicker
+}
+
+const maxScanned = 8
+
+// find returns the position of a key's timer, or -1.
+func (b *bucket) find(key string) int {
+	if len(b.timers) <= maxScanned {
+		return slices.IndexFunc(b.timers, func(t *message) bool { return t.key == key })
+	}
+	if b.byKey == nil {
+		b.byKey = map[string]int{}
+	}
+	for i := len(b.byKey); i < len(b.timers); i++ {
+		b.byKey[b.timers[i].key] = i
+	}
+	if at, found := b.byKey[key]; found {
+		return at
+	}
+	return -1
 }
 
 func newTimerStore(settings spec.Timer) *timerStore {
-	return &timerStore{spec: settings, byTrigger: map[uint64][]*message{}, slots: map[timerSlot]*message{}}
+	return &timerStore{spec: settings, waiting: map[uint64]*bucket{}, parked: map[uint64]*bucket{}}
 }
 
-func (s *timerStore) all() []*message {
-	return slices.Concat(append(slices.Collect(maps.Values(s.byTrigger)), s.parked)...)
+func (s *timerStore) all() []*message { return append(timersIn(s.waiting), timersIn(s.parked)...) }
+
+func timersIn(buckets map[uint64]*bucket) (timers []*message) {
+	for _, b := range sorted(buckets) {
+		timers = append(timers, b.timers...)
+	}
+	return timers
 }
 
 // add keeps a copy of a new timer, and reports whether it is one more than there were.
 func (s *timerStore) add(set *message, horizon uint64) bool {
-	t := *set
-	t.id, t.key = bytes.Clone(t.id), strings.Clone(t.key)
-	slot := timerSlot{t.key, t.trigger}
-	if equal := s.slots[slot]; equal != nil {
-		if t.event < equal.event {
-			s.release(equal)
-			s.hold(&t)
-			*equal = t
+	buckets, parks := s.waiting, set.trigger > maxTimestamp || uint64(set.rearmedFor) > horizon
+	if parks {
+		buckets = s.parked
+	}
+	b := buckets[set.trigger]
+	if b == nil {
+		b = &bucket{}
+		if buckets[set.trigger] = b; !parks {
+			s.triggers.push(set.trigger, b)
 		}
+	}
+	equal := -1
+	if s.spec.Deduplicate {
+		equal = b.find(set.key)
+	}
+	if equal >= 0 && b.timers[equal].event <= set.event {
 		return false
 	}
-	if t.trigger > maxTimestamp || uint64(t.rearmedFor) > horizon {
-		s.parked = append(s.parked, &t)
-		return true
+	t := new(*set)
+	t.id, t.key = bytes.Clone(t.id), strings.Clone(t.key)
+	if equal >= 0 {
+		b.timers[equal].gone, b.timers[equal] = true, t
+	} else if b.timers = append(b.timers, t); !parks {
+		s.count++
 	}
-	if s.spec.Deduplicate {
-		s.slots[slot] = &t
+	if !parks {
+		s.events.push(t.event, t)
+		s.systems.push(t.system, t)
+		s.dropGone()
 	}
-	s.byTrigger[t.trigger] = append(s.byTrigger[t.trigger], &t)
-	s.hold(&t)
-	return true
+	return equal < 0
 }
 
-func (s *timerStore) hold(t *message) {
-	s.triggers.add(t.trigger)
-	s.events.add(t.event)
-	s.systems.add(t.system)
-}
-
-func (s *timerStore) release(t *message) {
-	s.triggers.remove(t.trigger)
-	s.events.remove(t.event)
-	s.systems.remove(t.system)
+// dropGone keeps the timers that are gone from the top of the heaps, and from filling them.
+func (s *timerStore) dropGone() {
+	for _, times := range []*timeHeap[*message]{&s.events, &s.systems} {
+		if len(*times) > 2*s.count {
+			*times = slices.DeleteFunc(*times, func(t timed[*message]) bool { return t.item.gone })
+			heap.Init(times)
+		}
+		for len(*times) > 0 && (*times)[0].item.gone {
+			heap.Pop(times)
+		}
+	}
 }
 
 // reached returns the time up to which timers are due.
@@ -124,15 +159,15 @@ func (s *timerStore) reached(now uint64) uint64 {
 
 // takeDue removes the due timers and appends them to due, in the order of their triggers.
 func (s *timerStore) takeDue(due []*message, now uint64) []*message {
-	for reached := s.reached(now); s.triggers.least() <= reached; {
-		trigger := s.triggers.least()
-		for _, t := range s.byTrigger[trigger] {
-			s.release(t)
-			delete(s.slots, timerSlot{t.key, trigger})
-			due = append(due, t)
+	for reached := s.reached(now); s.triggers.least() <= reached; heap.Pop(&s.triggers) {
+		next := s.triggers[0]
+		for _, t := range next.item.timers {
+			t.gone, due = true, append(due, t)
 		}
-		delete(s.byTrigger, trigger)
+		s.count -= len(next.item.timers)
+		delete(s.waiting, next.time)
 	}
+	s.dropGone()
 	return due
 }
 
@@ -163,47 +198,4 @@ func (t *message) rearm(fired *message) {
 	case step == 0:
 		t.stalls = max(t.stalls, fired.stalls+1)
 	}
-}
-
-// minSet is a multiset of times that knows its least.
-type minSet struct {
-	counts map[uint64]int
-	order  timeHeap // may hold times that are gone, but never at the top
-}
-
-func (s *minSet) add(t uint64) {
-	if s.counts == nil {
-		s.counts = map[uint64]int{}
-	}
-	if _, listed := s.counts[t]; !listed {
-		heap.Push(&s.order, t)
-	}
-	s.counts[t]++
-}
-
-func (s *minSet) remove(t uint64) {
-	s.counts[t]--
-	for len(s.order) > 0 && s.counts[s.order[0]] == 0 {
-		delete(s.counts, s.order[0])
-		heap.Pop(&s.order)
-	}
-}
-
-func (s *minSet) least() uint64 {
-	if len(s.order) == 0 {
-		return infinity
-	}
-	return s.order[0]
-}
-
-type timeHeap []uint64
-
-func (h *timeHeap) Len() int           { return len(*h) }
-func (h *timeHeap) Less(i, j int) bool { return (*h)[i] < (*h)[j] }
-func (h *timeHeap) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *timeHeap) Push(t any)         { *h = append(*h, t.(uint64)) }
-
-func (h *timeHeap) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
 }

@@ -48,8 +48,6 @@ type Options struct {
 	Start time.Time
 	// Horizon is how long timers may keep re-arming after their input ends; zero means [DefaultHorizon].
 	Horizon time.Duration
-	// Retries is how often a batch that the companion fails is sent again, without a pause.
-	Retries int
 	// Chaos splits and repeats batches, drops jobs, kills the companion, and checks that swift
 	// computations are deterministic. Seed picks when.
 	Chaos bool
@@ -151,7 +149,7 @@ func (w *Worker) start(ctx context.Context) error {
 		return err
 	}
 	for _, r := range w.resources {
-		if err := persist(func() error { return r.load(ctx, w.client) }); err != nil {
+		if err := r.loadFirst(ctx, w.client); err != nil {
 			return err
 		}
 	}
@@ -224,35 +222,4 @@ func (w *Worker) find(sort, name string, wanted func(*stream) bool) (*stream, er
 	}
 	slices.Sort(known)
 	return nil, fmt.Errorf("no %s is named %q (the pipeline has %q)%s", sort, name, known, spec.Suggest(name, known))
-}
-
-// Stats counts what a computation has done so far.
-type Stats struct {
-	Computation            string
-	RowsIn, RowsOut        int64
-	Keys                   int64 // the keys of its largest state
-	TimersSet, TimersFired int64
-	Visits, Batches        int64
-	CPU                    time.Duration // as the companion reports it
-}
-
-// Stats returns the figures of every computation, in data-flow order. It never waits for a batch.
-func (w *Worker) Stats() []Stats {
-	w.statsMu.Lock()
-	defer w.statsMu.Unlock()
-	stats := make([]Stats, len(w.computations))
-	for i, c := range w.computations {
-		stats[i] = c.shownStats
-	}
-	return stats
-}
-
-func (w *Worker) showStats(c *computation) {
-	c.stats.Keys = 0
-	for _, s := range slices.Concat(c.internal, c.external) {
-		c.stats.Keys = max(c.stats.Keys, int64(len(s.table.entries)))
-	}
-	w.statsMu.Lock()
-	defer w.statsMu.Unlock()
-	c.shownStats = c.stats
 }

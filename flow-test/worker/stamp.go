@@ -1,0 +1,97 @@
+package worker
+
+import (
+	"bytes"
+	"fmt"
+	"math/bits"
+	"strconv"
+
+	"github.com/dgryski/go-farm"
+
+	pb "github.com/flowgo/flowgo/proto/companionpb"
+)
+
+// stampFresh gives a transform's output the next id of the epoch.
+func (d *deriver) stampFresh(m *message) {
+	start := len(d.ids)
+	d.ids = appendLex(appendID(d.ids, d.origin, m.stream), uint64(len(d.outputs)-1-d.firstOutput))
+	m.id = d.ids[start:]
+}
+
+// stampSwift derives an output's id and times from its parents, so that a replay gives the same.
+func (d *deriver) stampSwift(m *message, index int, idSuffix suffix) error {
+	first := d.inputs[d.kept[0]]
+	origin, count := first.id, &d.counts[d.kept[0]*len(d.c.outputs)+index]
+	if m.align = first.align; d.job.source == nil {
+		m.system = first.system
+	}
+	if len(d.kept) > 1 {
+		if !d.c.spec.RelaxedBatching || d.job.source != nil {
+			return rejected("an output for stream %q has %d parents, and a swift computation allows exactly one "+
+				"(a swift map more, with allow_batching_with_relaxed_guarantees)", m.stream.name, len(d.kept))
+		}
+		origin, count, d.special = d.mergeParents(m), &d.groupCounts[index], true
+	}
+	start := len(d.ids)
+	d.ids = appendID(d.ids, origin, m.stream)
+	switch idSuffix.mode {
+	case pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
+		d.ids = appendLex(d.ids, uint64(*count))
+	case pb.SuffixMode_SUFFIX_MODE_PAYLOAD_HASH:
+		d.ids, d.special = appendDigest(d.ids, m.payload), true
+	case pb.SuffixMode_SUFFIX_MODE_USER_DEFINED:
+		if len(idSuffix.text) == 0 {
+			return rejected("an output for stream %q has an empty user-defined id suffix", m.stream.name)
+		}
+		d.ids, d.special = append(d.ids, idSuffix.text...), true
+	}
+	*count++
+	m.originSize = int32(len(origin))
+	m.id = d.ids[start:]
+	return nil
+}
+
+// mergeParents gives m the times of several parents, and returns what stands for their id.
+func (d *deriver) mergeParents(m *message) []byte {
+	var all []byte
+	least := d.inputs[d.kept[0]].id
+	for _, at := range d.kept {
+		parent := d.inputs[at]
+		m.system, m.align = max(m.system, parent.system), min(m.align, parent.align)
+		if all = appendBytes(all, 1, parent.id); bytes.Compare(parent.id, least) < 0 {
+			least = parent.id
+		}
+	}
+	return appendDigest(append(bytes.Clone(least), '-'), all)
+}
+
+func appendDigest(dst, data []byte) []byte {
+	low, high := farm.Fingerprint128(data)
+	return fmt.Appendf(dst, "%016x%016x", high, low)
+}
+
+// appendLex appends a number so that the texts sort as the numbers do.
+func appendLex(dst []byte, n uint64) []byte {
+	digits := max(1, (bits.Len64(n)+3)/4)
+	return strconv.AppendUint(append(dst, "0123456789abcdef"[digits-1]), n, 16)
+}
+
+// appendID appends a message id up to and including the colon before its suffix.
+func appendID(dst, origin []byte, s *stream) []byte {
+	return append(append(append(append(dst, origin...), '-'), s.local...), ':')
+}
+
+const (
+	// Sequence numbers and stream ids fill most of 64 bits on a cluster.
+	firstSeq    = 0x19dd_2160 << 32
+	firstSpecID = 0x19dd_2150 << 32
+	// seqStep leaves a number for every piece that chaos cuts a batch into.
+	seqStep = 16
+)
+
+func (w *Worker) nextSeq() uint64 {
+	w.seq += seqStep
+	return w.seq
+}
+
+func seqText(seq uint64) []byte { return strconv.AppendUint(nil, seq, 16) }

@@ -1,0 +1,118 @@
+package worker
+
+// held returns the earliest event and system time among the stream's unprocessed items.
+func (s *stream) held() (event, system uint64) {
+	if s.timers != nil {
+		return s.timers.events.least(), s.timers.systems.least()
+	}
+	event, system = infinity, infinity
+	for _, r := range s.readers {
+		event, system = min(event, r.event), min(system, r.system)
+	}
+	return event, system
+}
+
+func (w *Worker) updateWatermarks() {
+	// A swift map may come before its inputs in the order of the streams.
+	for moved := true; moved; {
+		moved = false
+		for _, s := range w.streams {
+			_, held := s.held()
+			if system := min(held, s.present(w.now)); system > s.system {
+				s.system, moved = system, true
+			}
+		}
+	}
+	for _, s := range w.streams {
+		event, _ := s.held()
+		s.complete = event == infinity
+		if s.takesRows() {
+			event = min(event, s.inputWatermark(w.now))
+			s.complete = s.complete && s.drained
+		} else {
+			event = min(event, s.inherit(w.now))
+		}
+		if s.visitor != nil {
+			s.drained, s.complete = w.endedAt != 0, s.visitor.done
+		}
+		s.event = max(s.event, event)
+	}
+}
+
+// inputWatermark is how far the rows fed from outside have come.
+func (s *stream) inputWatermark(now uint64) uint64 {
+	s.drained = s.closed
+	watermark := s.floor
+	if s.source != nil {
+		var reached uint64
+		reached, s.drained = s.source.watermark(now)
+		watermark = max(watermark, reached)
+	}
+	if s.drained {
+		return max(watermark, now)
+	}
+	return watermark
+}
+
+// present returns the earliest system time that a new item of the stream can have.
+func (s *stream) present(now uint64) uint64 {
+	switch {
+	case s.source != nil:
+		for _, p := range s.source.partitions {
+			if len(p.queue) > 0 {
+				now = min(now, p.queue[0].system)
+			}
+		}
+	case s.owner != nil && s.owner.spec.Class.IsSwift():
+		for _, r := range s.owner.inputs {
+			now = min(now, r.stream.system)
+		}
+	}
+	return now
+}
+
+// inherit takes over the progress of the stream's parents, and returns their event watermark.
+func (s *stream) inherit(now uint64) uint64 {
+	watermark := s.present(now)
+	s.drained = true
+	for _, parent := range s.parents {
+		if parent != s {
+			watermark = min(watermark, parent.event)
+			s.drained, s.complete = s.drained && parent.drained, s.complete && parent.complete
+		}
+	}
+	return watermark
+}
+
+// watermark returns the least event watermark of the partitions, and whether all have been read to their end.
+func (s *source) watermark(now uint64) (watermark uint64, drained bool) {
+	strategy := s.stream.owner.spec.Watermarks
+	all, busy := uint64(infinity), uint64(infinity)
+	total, open, idle := 0, 0, 0
+	for _, p := range s.partitions {
+		if !s.reads(p) {
+			continue
+		}
+		if total++; (p.closed || s.stream.closed) && len(p.queue) == 0 {
+			continue
+		}
+		open++
+		reached := earlier(p.latest, seconds(strategy.OutOfOrderness))
+		if strategy.UseSourceWatermark || p.promised != 0 && p.promised < reached {
+			reached = p.promised
+		}
+		all = min(all, reached)
+		if strategy.Idle != nil && len(p.queue) == 0 && now-p.lastRead >= seconds(strategy.Idle.Duration) {
+			idle++
+		} else {
+			busy = min(busy, reached)
+		}
+	}
+	switch {
+	case open == 0:
+		return 0, total > 0 || s.stream.closed
+	case idle > 0 && idle < total && float64(idle) <= strategy.Idle.MaxRatio*float64(total):
+		return min(busy, now), false
+	}
+	return all, false
+}
