@@ -82,6 +82,10 @@ func (l *label) Load(_ context.Context, rc *flow.ResourceContext[struct{}, label
 	return err
 }
 
+func (l *label) Reconfigure(ctx context.Context, rc *flow.ResourceContext[struct{}, labelSettings]) error {
+	return l.Load(ctx, rc)
+}
+
 func (*label) Unload(context.Context) error { return nil }
 
 // labeller answers each message with its resource's text and its process id.
