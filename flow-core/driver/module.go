@@ -30,7 +30,8 @@ type Process struct {
 // Extension is a started module. Every field is optional.
 type Extension struct {
 	HTTP, HTTPS *http.Client
-	// WrapBatch and WrapHook call next once. User code gets the context that they pass to it.
+	// WrapBatch and WrapHook call next exactly once, and cannot hide its error. User code gets the
+	// context that they pass to it.
 	WrapBatch func(ctx context.Context, batch Batch, next func(context.Context) error) error
 	WrapHook  func(ctx context.Context, hook Hook, next func(context.Context) error) error
 	// Stop runs after the resources have unloaded, in the reverse order of registration.

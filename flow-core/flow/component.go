@@ -8,7 +8,11 @@
 // Each declaration gives a [Component], and main hands the components to the server.
 package flow
 
-import "github.com/flowgo/flowgo/flow-core/driver"
+import (
+	"fmt"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+)
 
 // Component is a part of a companion: a computation, a function, a resource class, an optional
 // module, or a bundle of these.
@@ -35,10 +39,13 @@ func Function(name string, setup func(*Job) error) Component {
 	return &driver.Registry{Functions: []driver.Function{{Name: name, Setup: eraseSetup(setup), Site: driver.CallSite()}}}
 }
 
-// Bundle makes one component of several.
+// Bundle makes one component of several. It panics if one is nil.
 func Bundle(components ...Component) Component {
 	all := &driver.Registry{}
-	for _, component := range components {
+	for i, component := range components {
+		if component == nil {
+			panic(fmt.Sprintf("flow.Bundle at %s: component %d is nil", driver.CallSite(), i+1))
+		}
 		component.Register(all)
 	}
 	return all

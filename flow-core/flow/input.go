@@ -27,6 +27,7 @@ type Message[T any] struct {
 
 // OnMessage calls the handler for each message, in order.
 func (in *Input[T]) OnMessage(handler func(ctx *Context, message T) error) *Input[T] {
+	refuseNil("OnMessage", handler == nil)
 	in.input.OnMessage(func(call *driver.Call, value raw.Pointer) error {
 		var zero T
 		slot := raw.As[T](value)
@@ -40,6 +41,7 @@ func (in *Input[T]) OnMessage(handler func(ctx *Context, message T) error) *Inpu
 // OnKey calls the handler once for each key of a batch, with that key's messages in order.
 // Outputs made with ctx derive from all of them.
 func (in *Input[T]) OnKey(handler func(ctx *Context, messages []Message[T]) error) *Input[T] {
+	refuseNil("OnKey", handler == nil)
 	in.input.OnKey(func(call *driver.Call, source driver.Messages) error {
 		messages, err := decodeMessages[T](source)
 		if err != nil {
@@ -53,6 +55,7 @@ func (in *Input[T]) OnKey(handler func(ctx *Context, messages []Message[T]) erro
 // OnBatch calls the handler once for each batch that has messages of this input. It reaches state
 // and outputs through each message's Context, or through [Merge].
 func (in *Input[T]) OnBatch(handler func(ctx context.Context, messages []Message[T]) error) *Input[T] {
+	refuseNil("OnBatch", handler == nil)
 	in.input.OnBatch(func(ctx context.Context, source driver.Messages) error {
 		messages, err := decodeMessages[T](source)
 		if err != nil {
@@ -70,6 +73,7 @@ func (in *Input[T]) OnBatch(handler func(ctx context.Context, messages []Message
 // When an OnKey or OnBatch call fails, it is undone and repeated with one message at a time, and
 // only the messages that then fail come here. Cancellation and corrupt state never do.
 func (in *Input[T]) OnFailure(handler func(ctx *Context, cause error) error) *Input[T] {
+	refuseNil("OnFailure", handler == nil)
 	in.input.OnFailure(func(call *driver.Call, cause error) error { return handler((*Context)(call), cause) })
 	return in
 }

@@ -37,6 +37,7 @@ func (j *Job) SetConcurrency(keys int) { j.job.SetConcurrency(keys) }
 
 // OnVisit sets the handler of the spec's key visitors. [Context.Stream] tells them apart.
 func (j *Job) OnVisit(handler func(ctx *Context) error) {
+	refuseNil("OnVisit", handler == nil)
 	j.job.OnVisit(func(call *driver.Call) error { return handler((*Context)(call)) })
 }
 
@@ -50,3 +51,10 @@ func (j *Job) HTTPSClient() *http.Client { return j.job.HTTPSClient() }
 func (j *Job) Logger() *slog.Logger { return j.job.Logger() }
 
 func (j *Job) host() driver.Host { return j.job }
+
+// refuseNil fails the set-up at the line at fault. The runtime sees only a wrapper, which is never nil.
+func refuseNil(method string, isNil bool) {
+	if isNil {
+		panic("flow: " + method + " got a nil handler")
+	}
+}

@@ -35,7 +35,7 @@ type StateCodec interface {
 func (s *State[T]) Get(ctx *Context) (T, bool) { return load[T](s.state.Get(ctx.call())) }
 
 // Mutate returns the key's value for changing in place, a zero value if it had none. The pointer is
-// valid until the handler returns. The state owns the maps and slices that are put into it.
+// valid until the handler returns or clears the state. The state owns the maps and slices that are put into it.
 func (s *State[T]) Mutate(ctx *Context) *T { return raw.As[T](s.state.Mutate(ctx.call())) }
 
 // Set replaces the key's value with a deep copy, so the caller may go on to reuse what it passed.

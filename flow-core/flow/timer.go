@@ -24,6 +24,7 @@ func (t *Timer) Set(ctx *Context, due time.Time, options ...Option) {
 
 // OnFire sets the handler. Within a batch, timers run after messages and before visits.
 func (t *Timer) OnFire(handler func(ctx *Context, due time.Time) error) *Timer {
+	refuseNil("OnFire", handler == nil)
 	t.timer.OnFire(func(call *driver.Call, due time.Time) error { return handler((*Context)(call), due) })
 	return t
 }

@@ -1,11 +1,11 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"runtime"
 	"strings"
-	"unicode/utf8"
 )
 
 const (
@@ -34,9 +34,26 @@ func Recover(err *error) {
 		return
 	}
 	cause, _ := value.(error)
-	text := "panic: " + Truncate(fmt.Sprint(value), maxValueBytes) + " [at " + strings.Join(panicFrames(), " < ") + "]"
-	*err = &PanicError{text, cause}
+	*err = &PanicError{"panic: " + Truncate(fmt.Sprint(value), maxValueBytes) + whereabouts(), cause}
 }
+
+// Run calls user code and then ended, in whatever way that code ends. After runtime.Goexit, exited is
+// set, and Run does not return.
+func Run(call func() error, ended func(err error, exited bool)) {
+	var err error
+	returned := false
+	defer func() {
+		exited := !returned && err == nil
+		if exited {
+			err = errors.New("the code ended its goroutine with runtime.Goexit, as t.Fatal does" + whereabouts())
+		}
+		ended(err, exited)
+	}()
+	defer Recover(&err)
+	err, returned = call(), true
+}
+
+func whereabouts() string { return " [at " + strings.Join(panicFrames(), " < ") + "]" }
 
 // panicFrames describes the innermost frames of user code, or of the SDK if it alone is on the stack.
 func panicFrames() []string {
@@ -76,21 +93,4 @@ func isOwn(frame runtime.Frame) bool {
 		}
 	}
 	return false
-}
-
-// Truncate returns text as valid UTF-8 of at most limit bytes. An ellipsis marks a cut.
-func Truncate(text string, limit int) string {
-	const ellipsis = "..."
-	text = strings.ToValidUTF8(text, "\uFFFD")
-	if len(text) <= limit {
-		return text
-	}
-	if limit < len(ellipsis) {
-		return ellipsis[:max(limit, 0)]
-	}
-	end := limit - len(ellipsis)
-	for !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + ellipsis
 }

@@ -3,6 +3,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,11 @@ type extension struct {
 	stop func(context.Context) error
 }
 
+var (
+	errNotOnce    = errors.New("a module's wrapper must call next exactly once")
+	errUnfinished = errors.New("a module's wrapper returned before next did")
+)
+
 // wrapper is a module's WrapBatch or WrapHook.
 type wrapper[T any] func(context.Context, T, func(context.Context) error) error
 
@@ -54,7 +60,21 @@ func (w wrapper[T]) run(ctx context.Context, subject T, next func(context.Contex
 	if w == nil {
 		return next(ctx)
 	}
-	return w(ctx, subject, next)
+	// Otherwise a module could have the worker commit half a batch, or none of it, or all of it twice.
+	var calls int
+	var failure error
+	err = w(ctx, subject, func(ctx context.Context) error {
+		if calls++; calls > 1 {
+			return errNotOnce
+		}
+		failure = errUnfinished
+		failure = next(ctx)
+		return failure
+	})
+	if err == nil && calls != 1 {
+		return errNotOnce
+	}
+	return cmp.Or(err, failure)
 }
 
 // Start starts the modules in order. If one fails, it stops those that had started.
@@ -143,9 +163,11 @@ func (s *Services) RunHook(ctx context.Context, hook driver.Hook, next func(cont
 
 func noMetadata(string) string { return "" }
 
+// guarded gives a call its own goroutine, so that not even runtime.Goexit skips the caller's clean-up.
 func guarded(call func(context.Context) error) func(context.Context) error {
-	return func(ctx context.Context) (err error) {
-		defer Recover(&err)
-		return call(ctx)
+	return func(ctx context.Context) error {
+		result := make(chan error, 1)
+		go Run(func() error { return call(ctx) }, func(err error, _ bool) { result <- err })
+		return <-result
 	}
 }

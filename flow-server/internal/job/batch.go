@@ -190,8 +190,15 @@ func (b *batch) describe(i int32) string {
 	return fmt.Sprintf("%s %.200q of stream %q with key %s", b.kindOf(i), b.request.Bytes(in.ID), b.origin(i).name, table.FormatRow(b.request.Bytes(in.Key)))
 }
 
+// givenUp reports whether nobody waits for the batch any more. A handler's socket can time out just
+// before its context does, so the deadline itself counts too.
+func givenUp(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ctx.Err() != nil || ok && time.Until(deadline) <= 0
+}
+
 func (b *batch) explain(ctx context.Context, err error) error {
-	if ctx.Err() == nil {
+	if !givenUp(ctx) {
 		return fmt.Errorf("computation %q: %w", b.job.computation, err)
 	}
 	return fmt.Errorf("computation %q: the worker gave up on the batch after %d of %d inputs, and will send it again; "+

@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"time"
 
 	"github.com/flowgo/flowgo/flow-server/capture"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
@@ -11,11 +10,8 @@ import (
 
 // capture saves a batch that has failed, unless the worker gave up on it. The batch still has its lease.
 func (js *Jobs) capture(ctx context.Context, j *Job, request *wire.Request, cause error) {
-	if cause == nil || ctx.Err() != nil {
+	if cause == nil || givenUp(ctx) {
 		return
-	}
-	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= 0 {
-		return // a handler's socket can time out before the context does
 	}
 	path, err := js.Captures.Save(request, cause, j.describe)
 	if err != nil {

@@ -23,6 +23,7 @@ type cell struct {
 	stored wire.Span
 	flags  uint8
 	saved  uint8 // the flags at the latest checkpoint
+	lent   bool  // the running call has got its maps, slices or pointers; guarded by the lane's mutex
 }
 
 // cells holds one state for a batch, with a cell for each key. A joiner with its own key has one
@@ -49,6 +50,19 @@ func (cs *cells) encode(dst []byte, request *wire.Request, cell int32) ([]byte, 
 		base = request.Bytes(c.stored)
 	}
 	return cs.codec.encode(dst, cs.value(cell), base)
+}
+
+// isNone reports whether a stored form stands for no value.
+func (cs *cells) isNone(data []byte) bool {
+	return cs.codec.isRow && table.IsNullRow(data) || len(data) == 0 && cs.format != wire.FormatProto
+}
+
+// decode fills a zero cell. As between batches, a codec is not shown what stands for no value.
+func (cs *cells) decode(data []byte, cell int32, arena *raw.Arena) error {
+	if cs.isNone(data) {
+		return nil
+	}
+	return cs.codec.decode(data, cs.value(cell), arena)
 }
 
 func (cs *cells) forget() { *cs = cells{cells: cs.cells, ofInput: cs.ofInput} }
@@ -115,7 +129,7 @@ func (cs *cells) load(at int32, span wire.Span, b *batch) error {
 		cs.zero(at) // the last item of a key wins
 	}
 	*c = cell{stored: span, flags: stored, saved: stored}
-	if cs.codec.isRow && table.IsNullRow(data) || len(data) == 0 && cs.format != wire.FormatProto {
+	if cs.isNone(data) {
 		return nil
 	}
 	c.flags, c.saved = stored|present, stored|present

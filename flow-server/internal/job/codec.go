@@ -20,9 +20,17 @@ type codec struct {
 	// decode fills a zero value, and keeps no pointer into data.
 	decode func(data []byte, value raw.Pointer, arena *raw.Arena) error
 	// encode appends a value. A row takes the columns that the value lacks from base.
-	encode    func(dst []byte, value raw.Pointer, base []byte) ([]byte, error)
+	encode func(dst []byte, value raw.Pointer, base []byte) ([]byte, error)
+	// isBlank is a quick test that holds for the values which might encode to no value. It is nil if none does.
+	isBlank   func(value raw.Pointer) bool
 	isRow     bool
 	protoType string
+}
+
+// storesItself reports whether a type has a stored form other than YSON or a row.
+func storesItself(t reflect.Type) bool {
+	p := reflect.PointerTo(t)
+	return p.Implements(reflect.TypeFor[proto.Message]()) || p.Implements(reflect.TypeFor[flow.StateCodec]())
 }
 
 // opaqueCodec returns the codec that a type asks for, else YSON for internal state, else nil.
@@ -35,7 +43,7 @@ func opaqueCodec(t reflect.Type, internal bool) (*codec, error) {
 	case *[]byte:
 		return bytesCodec(), nil
 	}
-	if t.Kind() == reflect.Pointer && (t.Implements(reflect.TypeFor[proto.Message]()) || t.Implements(reflect.TypeFor[flow.StateCodec]())) {
+	if t.Kind() == reflect.Pointer && storesItself(t.Elem()) {
 		return nil, fmt.Errorf("declare it with the type %v, not with a pointer to that", t.Elem())
 	}
 	if !internal {
@@ -59,6 +67,7 @@ func opaqueCodec(t reflect.Type, internal bool) (*codec, error) {
 func userCodec(t reflect.Type) *codec {
 	of := func(value raw.Pointer) flow.StateCodec { return value.Interface(t).(flow.StateCodec) }
 	return &codec{
+		isBlank: blankTest(t),
 		decode: func(data []byte, value raw.Pointer, _ *raw.Arena) error {
 			return of(value).UnmarshalState(bytes.Clone(data))
 		},
@@ -73,6 +82,12 @@ func protoCodec(t reflect.Type, name string) *codec {
 	of := func(value raw.Pointer) proto.Message { return value.Interface(t).(proto.Message) }
 	return &codec{
 		protoType: name,
+		isBlank: func(value raw.Pointer) bool {
+			for range of(value).ProtoReflect().Range {
+				return false
+			}
+			return true
+		},
 		decode: func(data []byte, value raw.Pointer, _ *raw.Arena) error {
 			return proto.UnmarshalOptions{Merge: true}.Unmarshal(data, of(value))
 		},
@@ -84,6 +99,7 @@ func protoCodec(t reflect.Type, name string) *codec {
 
 func bytesCodec() *codec {
 	return &codec{
+		isBlank: func(value raw.Pointer) bool { return len(*raw.As[[]byte](value)) == 0 },
 		decode: func(data []byte, value raw.Pointer, _ *raw.Arena) error {
 			*raw.As[[]byte](value) = bytes.Clone(data)
 			return nil
@@ -147,12 +163,20 @@ func (s *state) planRows(schema *table.Schema) (*codec, error) {
 		return nil, err
 	}
 	rows := &codec{isRow: true, decode: decoder.Decode}
-	if s.kind == wire.External {
-		encoder, err := table.NewPartialEncoder(schema, s.typ)
-		if err != nil {
-			return nil, err
-		}
-		rows.encode = encoder.AppendOver
+	if s.kind != wire.External {
+		return rows, nil
+	}
+	encoder, err := table.NewPartialEncoder(schema, s.typ)
+	if err != nil {
+		return nil, err
+	}
+	rows.encode = encoder.AppendOver
+	if s.typ.ConvertibleTo(reflect.TypeFor[map[string]any]()) {
+		// A map was given every column, so one that it lacks now has been removed.
+		rows.encode = func(dst []byte, value raw.Pointer, _ []byte) ([]byte, error) { return encoder.Append(dst, value) }
+		rows.isBlank = func(raw.Pointer) bool { return true }
+	} else if mayBeAllNull(s.typ) {
+		rows.isBlank = blankTest(s.typ)
 	}
 	return rows, nil
 }

@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,10 +27,7 @@ type fanOut struct {
 	err  error
 }
 
-var (
-	lanes         = sync.Pool{New: func() any { return new(lane) }}
-	errHandlerEnd = errors.New("a handler ended its goroutine with runtime.Goexit")
-)
+var lanes = sync.Pool{New: func() any { return new(lane) }}
 
 // runConcurrently runs different keys at once. Their outputs wait in the lanes' drafts, and are
 // written in the order of a serial run.
@@ -88,15 +84,12 @@ func (b *batch) runConcurrently(ctx context.Context) error {
 }
 
 func (f *fanOut) work(l *lane, key int64) {
-	err := errHandlerEnd
-	defer func() {
+	host.Run(func() error { return f.runKeys(l, key) }, func(err error, _ bool) {
 		if err != nil {
 			f.once.Do(func() { f.err = err })
 			f.cancel()
 		}
-	}()
-	defer host.Recover(&err)
-	err = f.runKeys(l, key)
+	})
 }
 
 func (f *fanOut) runKeys(l *lane, key int64) error {

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -55,8 +56,7 @@ func (l *lane) dispatch(i int32) error {
 func (l *lane) handleAlone(from *origin, i int32) error {
 	err := l.attempt(from, i, nil)
 	if err != nil && l.mayRecover(from) {
-		l.failed++
-		err = l.attempt(from, i, err)
+		err = l.setAside(from, i, err)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", l.batch.describe(i), err)
@@ -65,15 +65,32 @@ func (l *lane) handleAlone(from *origin, i int32) error {
 	return nil
 }
 
+// setAside gives a failed message to OnFailure. If that fails too, the error has both causes.
+func (l *lane) setAside(from *origin, i int32, cause error) error {
+	l.failed++
+	err := l.attempt(from, i, cause)
+	if err == nil || errors.Is(err, cause) {
+		return err
+	}
+	return fmt.Errorf("%w; then OnFailure failed: %w", cause, err)
+}
+
 func (l *lane) mayRecover(from *origin) bool {
-	return from.input != nil && from.input.onFailure != nil && l.scope.ctx.Err() == nil
+	return from.input != nil && from.input.onFailure != nil && !givenUp(l.scope.ctx)
 }
 
 // attempt calls the handler of an input, or with a cause its OnFailure. A call that fails is undone.
 func (l *lane) attempt(from *origin, i int32, cause error) error {
 	start := draftMark{len(l.draft.Bytes), len(l.draft.Items)}
 	err := l.call(from, i, cause, start)
-	if err != nil && l.job.guarded {
+	if err == nil {
+		return nil
+	}
+	// After a handle's fault the handler went on with a zero value or without its output, so that is the first cause.
+	if l.fault != nil && !errors.Is(err, l.fault) {
+		err = fmt.Errorf("%w; then the handler failed: %w", l.fault, err)
+	}
+	if l.job.guarded {
 		l.undo(start)
 	}
 	return err
@@ -114,11 +131,10 @@ func (l *lane) call(from *origin, i int32, cause error, start draftMark) (err er
 	}
 
 	switch {
-	case l.fault != nil:
-		// The handler went on with a zero value or without its output, so this is the first cause.
-		return l.fault
 	case err != nil:
 		return err
+	case l.fault != nil:
+		return l.fault
 	case l.riskyIDs:
 		err = l.settleIDs(start)
 	}

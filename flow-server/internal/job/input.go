@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -31,6 +32,7 @@ func (s *setup) Input(t reflect.Type, streams []string) driver.Input {
 	}
 	in := &input{setup: s, index: len(j.inputs), typ: t, streams: slices.Clone(streams)}
 	j.inputs = append(j.inputs, in)
+	s.checkType(s.inputsKey(), fmt.Sprintf("the input of %q", streams), t, decoding)
 	for _, stream := range streams {
 		switch {
 		case !slices.Contains(known, stream):

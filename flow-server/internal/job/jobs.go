@@ -88,8 +88,9 @@ func (js *Jobs) update(id spec.GUID, change func(*slot)) {
 // on with settings that the worker has withdrawn.
 func (js *Jobs) Put(ctx context.Context, id spec.GUID, computation string, info *companionpb.JobInfo) (cpu time.Duration, err error) {
 	clock := startThreadClock()
+	defer func() { cpu = clock.stop() }()
 	_, err = js.put(ctx, id, computation, info)
-	return clock.stop(), err
+	return 0, err
 }
 
 func (js *Jobs) put(ctx context.Context, id spec.GUID, computation string, info *companionpb.JobInfo) (*Job, error) {

@@ -18,6 +18,7 @@ type keyReader struct {
 	index          int
 	typ, sliceType reflect.Type
 	decoder        *table.Decoder
+	flat           bool // calls may share one decoded value
 }
 
 // keyValues holds a batch's keys as one reader's type, each decoded when it is first asked for.
@@ -28,8 +29,9 @@ type keyValues struct {
 
 func (s *setup) Key(t reflect.Type) driver.Reader {
 	s.declaring()
-	k := &keyReader{job: s.job, index: len(s.job.keys), typ: t, sliceType: reflect.SliceOf(t)}
+	k := &keyReader{job: s.job, index: len(s.job.keys), typ: t, sliceType: reflect.SliceOf(t), flat: isFlat(t)}
 	s.job.keys = append(s.job.keys, k)
+	s.checkType("group_by_schema", "key", t, decoding)
 	var err error
 	if s.job.spec.Class.IsSource() {
 		s.fault("computation_class_name", "the code reads keys, but those of a source follow no schema")
@@ -49,7 +51,7 @@ func (b *batch) makeKeyValues() {
 
 func (k *keyReader) Get(call *driver.Call) raw.Pointer {
 	sc, l := k.job.enter(call)
-	l.mu.Lock()
+	l.lock()
 	defer l.mu.Unlock()
 	if sc.mixedKeys {
 		l.failLocked(errMixedKeys)
@@ -59,12 +61,15 @@ func (k *keyReader) Get(call *driver.Call) raw.Pointer {
 	all, key := b.keyValues[k.index], b.keyOf[call.Index()]
 	value := all.values.Add(uintptr(key) * k.typ.Size())
 	if !all.decoded[key] {
+		if !k.flat {
+			value = raw.New(k.typ)
+		}
 		if err := k.decoder.Decode(b.request.Bytes(b.keys.spans[key]), value, &l.arena); err != nil {
 			value.Value(k.typ).SetZero()
 			l.failLocked(fmt.Errorf("key: %w", err))
 			return raw.Pointer{}
 		}
-		all.decoded[key] = true
+		all.decoded[key] = k.flat
 	}
 	return value
 }

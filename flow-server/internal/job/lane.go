@@ -8,6 +8,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
+	"github.com/flowgo/flowgo/flow-server/table"
 )
 
 // These say how many of each one allocation gives. No context is reused, so a stale one can be told.
@@ -44,7 +45,8 @@ type lane struct {
 	emissions    []driver.Emission // for each of the job's outputs
 	scratch      []byte            // of encoded state
 	scratchEnds  []int
-	touched      []cellAddress // changed by the running call, if the job is guarded
+	scratchCells []table.Value
+	touched      []cellAddress // changed or borrowed by the running call, if the job is guarded
 }
 
 func (l *lane) open(ctx context.Context, b *batch) {
@@ -121,7 +123,7 @@ func slotFor(slot *raw.Pointer, t reflect.Type) raw.Pointer {
 
 // fail makes the running handler fail when it returns.
 func (l *lane) fail(err error) {
-	l.mu.Lock()
+	l.lock()
 	defer l.mu.Unlock()
 	l.failLocked(err)
 }

@@ -5,22 +5,13 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
-	"sync"
-	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
-	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
-	"github.com/flowgo/flowgo/flow-server/table"
 )
 
-const (
-	// maxMessageSize is the worker's 16 MiB, less room for the metadata that it adds.
-	maxMessageSize = 16<<20 - 4<<10
-	// maxTimestamp is the latest time that the worker accepts, at the turn of the year 2100.
-	maxTimestamp = 4102434000
-)
+// maxMessageSize is the worker's 16 MiB, less room for the metadata that it adds.
+const maxMessageSize = 16<<20 - 4<<10
 
 var (
 	errLargeMessage = errors.New("the message is above the worker's limit of 16 MiB")
@@ -35,36 +26,23 @@ type output struct {
 	typ           reflect.Type
 }
 
-// route is an output under one numbering of streams.
-type route struct {
-	to          *wire.Destination
-	schema      *table.Schema
-	encoder     *table.Encoder // nil if the output takes flow.Row
-	projections sync.Map       // *rowSchema to *table.Projection
-}
-
 func (s *setup) Output(t reflect.Type, stream string) driver.Output {
 	s.declaring()
 	j := s.job
 	if !slices.Contains(j.spec.Outputs, stream) {
 		s.fault("output_stream_ids", "the code writes %q, which is not in output_stream_ids%s", stream, choices(stream, s.Outputs()))
 	}
+	s.checkType("output_stream_ids", fmt.Sprintf("output %q", stream), t, encoding)
 	o := &output{job: j, index: len(j.outputs), target: s.target(stream), stream: stream, typ: t}
 	j.outputs = append(j.outputs, o)
 	return o
 }
 
-func newRoute(id int64, schema *table.Schema, t reflect.Type) (r *route, err error) {
-	r = &route{to: wire.NewDestination(id), schema: schema}
-	if t != rowType {
-		r.encoder, err = table.NewEncoder(schema, t)
-	}
-	return r, err
-}
-
 func (o *output) Begin(call *driver.Call) *driver.Emission {
 	_, l := o.job.enter(call)
-	l.mu.Lock()
+	if !l.mu.TryLock() { // this is l.lock, which the compiler does not inline
+		l.awaitLock()
+	}
 	if !call.Live() {
 		l.mu.Unlock()
 		panic(misuse(call))
@@ -79,7 +57,7 @@ func (o *output) Finish(call *driver.Call) {
 	l, input := sc.lane, call.Index()
 	defer l.mu.Unlock()
 	e, r := &l.emissions[o.index], l.batch.streams.routes[o.index]
-	if r == nil || r.encoder == nil || e.HasOptions || sc.parents != nil || !l.batch.origin(input).feeds[o.target] {
+	if r == nil || !r.usual || e.HasOptions || sc.parents != nil || !l.batch.origin(input).feeds[o.target] {
 		o.check(l, o.addUnusual(l, sc, input))
 		return
 	}
@@ -114,7 +92,7 @@ func (l *lane) addMessage(draft []byte, r *route, group int32) error {
 	return nil
 }
 
-// addUnusual adds an emission that has options or several parents, or that is a Row.
+// addUnusual adds an emission that has options or several parents, or whose route is not usual.
 func (o *output) addUnusual(l *lane, sc *scope, input int32) error {
 	e, r := &l.emissions[o.index], l.batch.streams.routes[o.index]
 	options := e.Options
@@ -133,11 +111,9 @@ func (o *output) addUnusual(l *lane, sc *scope, input int32) error {
 	if err != nil {
 		return err
 	}
-	var draft []byte
-	if r.encoder != nil {
-		draft, err = r.encoder.Append(l.draft.Bytes, e.Value)
-	} else {
-		draft, err = r.appendRow(l.draft.Bytes, raw.As[driver.Row](e.Value))
+	draft, err := r.append(l.draft.Bytes, e.Value)
+	if err == nil && r.timeColumn != none {
+		err = l.checkAssignedTime(draft[len(l.draft.Bytes):], r.timeColumn)
 	}
 	if err == nil {
 		err = l.addMessage(append(draft, options.Suffix...), r, group)
@@ -160,39 +136,4 @@ func (o *output) checkOptions(options *driver.Options) (eventTime uint32, err er
 		return 0, errors.New("the id suffix is empty")
 	}
 	return eventTimestamp(options)
-}
-
-func eventTimestamp(options *driver.Options) (uint32, error) {
-	if !options.HasEventTime {
-		return 0, nil
-	}
-	return timestamp("the event time", options.EventTime)
-}
-
-func timestamp(what string, t time.Time) (uint32, error) {
-	if seconds := t.Unix(); seconds >= 1 && seconds <= maxTimestamp {
-		return uint32(seconds), nil
-	}
-	return 0, fmt.Errorf("%s, %v, is not between 1970 and 2100: is it unset, or were milliseconds taken for seconds?", what, t.UTC().Format(time.RFC3339))
-}
-
-// appendRow copies a flow.Row by column name.
-func (r *route) appendRow(dst []byte, row *driver.Row) ([]byte, error) {
-	from, ok := row.Schema.(*rowSchema)
-	if !ok {
-		return nil, errors.New("the Row is empty; only a message has one")
-	}
-	projection, ok := r.projections.Load(from)
-	if !ok {
-		p, err := table.NewProjection(from.Schema, r.schema)
-		if err != nil {
-			return nil, err
-		}
-		// A queue's own columns, such as $row_index, are not the user's data.
-		if lost := slices.DeleteFunc(slices.Clone(p.Dropped()), func(name string) bool { return strings.HasPrefix(name, "$") }); len(lost) > 0 {
-			return nil, fmt.Errorf("the Row's columns %q are not in this stream", lost)
-		}
-		projection, _ = r.projections.LoadOrStore(from, p)
-	}
-	return projection.(*table.Projection).Append(dst, raw.View(row.Data))
 }

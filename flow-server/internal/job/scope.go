@@ -11,9 +11,6 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 
-// endOfTime stands for an infinite watermark: the last second of the year 9999.
-const endOfTime = 253402300799
-
 // scope answers a flow.Context. A lane has one for all calls with a single input, whose index the
 // call holds; a call with several inputs has its own.
 type scope struct {
@@ -155,9 +152,7 @@ func (sc *scope) Merge(calls []*driver.Call) *driver.Call {
 	}
 	slices.Sort(inputs)
 	inputs = slices.Compact(inputs)
-	l.mu.Lock()
+	l.lock()
 	defer l.mu.Unlock()
 	return l.newExtraCall(l.scopeOf(inputs), inputs[0])
 }
-
-func timeOf(seconds uint64) time.Time { return time.Unix(int64(min(seconds, endOfTime)), 0).UTC() }

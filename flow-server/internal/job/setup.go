@@ -8,6 +8,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
+	"github.com/flowgo/flowgo/flow-server/internal/wire"
 	"github.com/flowgo/flowgo/flow-server/spec"
 )
 
@@ -66,6 +67,9 @@ func (j *Job) setUp(catalog *Catalog, dynamic *yson.Node) *setup {
 		j.grouped = j.grouped || in.onMessage == nil
 		j.guarded = j.guarded || in.onFailure != nil
 	}
+	for _, st := range j.states {
+		st.lends = j.guarded && st.kind != wire.Joined && !isFlat(st.typ)
+	}
 	j.keyed = j.grouped || j.concurrency > 1 || len(j.states)+len(j.keys) > 0
 	return s
 }
@@ -78,7 +82,7 @@ func (s *setup) call(function driver.Setup) (err error) {
 // declaring starts each declaration. A running job's handles must not change under its batches.
 func (s *setup) declaring() {
 	if s.returned {
-		panic("flow: handles and handlers are declared in the set-up function, and that has returned")
+		panic("flow: handles, handlers and metrics are declared in the set-up function, and that has returned")
 	}
 }
 
@@ -140,6 +144,12 @@ func (j *Job) inputStreams() []string {
 	streams := append(sortedKeys(j.spec.Sources), j.spec.Inputs...)
 	slices.Sort(streams)
 	return streams
+}
+
+// Instrument is a declaration like any other. After the set-up, nobody would report its faults.
+func (s *setup) Instrument(metric driver.Metric) driver.Instrument {
+	s.declaring()
+	return s.Host.Instrument(metric)
 }
 
 func (s *setup) SetConcurrency(keys int) {

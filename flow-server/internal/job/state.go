@@ -23,6 +23,8 @@ type state struct {
 	// opaque stores values as plain bytes. It is nil for an external state that must be a row.
 	opaque *codec
 	joiner spec.Joiner
+	// lends says that a failed call must be undone even if it only got the value.
+	lends bool
 
 	received, sent *monitor.State
 
@@ -75,6 +77,9 @@ func (s *setup) addState(t reflect.Type, name string, kind wire.StateKind) *stat
 	if st.opaque, err = opaqueCodec(t, kind == wire.Internal); err != nil {
 		s.fault("parameters", "state %q: %w", name, err)
 	}
+	if err == nil && !storesItself(t) {
+		s.checkType("parameters", fmt.Sprintf("state %q", name), t, decoding)
+	}
 	j.states = append(j.states, st)
 	return st
 }
@@ -90,7 +95,29 @@ func (s *state) Get(call *driver.Call) raw.Pointer {
 	if cell == none || cs.cells[cell].flags&present == 0 {
 		return raw.Pointer{}
 	}
+	if s.lends {
+		l.lend(s, cell)
+	}
+	if cs.codec.isBlank != nil && cs.cells[cell].flags&dirty != 0 && l.vanishes(cs, cell) {
+		return raw.Pointer{}
+	}
 	return cs.value(cell)
+}
+
+// vanishes reports whether a changed value will be stored as none. The next batch would not find
+// it, so neither may the next call.
+func (l *lane) vanishes(cs *cells, cell int32) bool {
+	if !cs.codec.isBlank(cs.value(cell)) {
+		return false
+	}
+	l.lock()
+	defer l.mu.Unlock()
+	encoded, err := cs.encode(l.scratch[:0], l.batch.request, cell)
+	if err != nil {
+		return false // storing it will report that
+	}
+	l.scratch = encoded
+	return cs.isNone(encoded)
 }
 
 func (s *state) Mutate(call *driver.Call) raw.Pointer {
@@ -98,7 +125,11 @@ func (s *state) Mutate(call *driver.Call) raw.Pointer {
 	if cs == nil {
 		return raw.New(s.typ)
 	}
-	cs.cells[cell].flags |= present | dirty
+	c := &cs.cells[cell]
+	if c.flags&(present|cleared) == cleared {
+		cs.zero(cell) // a pointer from before Clear may have been written through
+	}
+	c.flags |= present | dirty
 	return cs.value(cell)
 }
 
@@ -108,14 +139,14 @@ func (s *state) Detach(call *driver.Call) {
 	if sc.mixedKeys {
 		return // Mutate has failed the call
 	}
-	l.mu.Lock()
+	l.lock()
 	defer l.mu.Unlock()
 	cs, cell := &l.batch.states[s.index], l.batch.keyOf[call.Index()]
 	encoded, err := cs.encode(l.scratch[:0], l.batch.request, cell)
 	cs.zero(cell)
 	if err == nil {
 		l.scratch = encoded
-		err = cs.codec.decode(encoded, cs.value(cell), &l.arena)
+		err = cs.decode(encoded, cell, &l.arena)
 	}
 	if err != nil {
 		l.failLocked(fmt.Errorf("state %q: %w", s.name, err))

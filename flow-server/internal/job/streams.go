@@ -74,7 +74,7 @@ func (t *streamTable) bind(j *Job, s wire.Stream) error {
 	}
 	for _, out := range j.outputs {
 		if out.stream == name {
-			t.routes[out.index], err = newRoute(s.ID, schema, out.typ)
+			t.routes[out.index], err = j.newRoute(s.ID, schema, out.typ)
 			faults = append(faults, err)
 		}
 	}

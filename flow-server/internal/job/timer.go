@@ -44,7 +44,7 @@ func (t *timer) OnFire(handler func(*driver.Call, time.Time) error) {
 
 func (t *timer) Set(call *driver.Call, due time.Time, options driver.Options) {
 	sc, l := t.setup.job.enter(call)
-	l.mu.Lock()
+	l.lock()
 	defer l.mu.Unlock()
 	if !call.Live() {
 		panic(misuse(call))

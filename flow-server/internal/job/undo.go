@@ -1,8 +1,6 @@
 package job
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // A job with OnFailure is guarded: after each call that succeeds, the states that it changed are
 // encoded as a checkpoint, and after one that fails they are decoded from there again.
@@ -13,6 +11,7 @@ type draftMark struct{ bytes, items int }
 type cellAddress struct {
 	state *state
 	cell  int32
+	lent  bool // as opposed to changed
 }
 
 // touch notes that the running call changes a cell.
@@ -20,9 +19,20 @@ func (l *lane) touch(s *state, cell int32) {
 	c := &l.batch.states[s.index].cells[cell]
 	if c.flags&touched == 0 {
 		c.flags |= touched
-		l.mu.Lock()
-		l.touched = append(l.touched, cellAddress{s, cell})
+		l.lock()
+		l.touched = append(l.touched, cellAddress{state: s, cell: cell})
 		l.mu.Unlock()
+	}
+}
+
+// lend notes that the running call could change a cell through what Get gave it, as it does if it
+// fails on its way from Get to Set.
+func (l *lane) lend(s *state, cell int32) {
+	l.lock()
+	defer l.mu.Unlock()
+	if c := &l.batch.states[s.index].cells[cell]; !c.lent {
+		c.lent = true
+		l.touched = append(l.touched, cellAddress{s, cell, true})
 	}
 }
 
@@ -31,7 +41,7 @@ func (l *lane) checkpoint() error {
 	b := l.batch
 	l.scratch, l.scratchEnds = l.scratch[:0], l.scratchEnds[:0]
 	for _, at := range l.touched {
-		if cs := &b.states[at.state.index]; cs.cells[at.cell].flags&present != 0 {
+		if cs := &b.states[at.state.index]; !at.lent && cs.cells[at.cell].flags&present != 0 {
 			encoded, err := cs.encode(l.scratch, b.request, at.cell)
 			if err != nil {
 				return fmt.Errorf("state %q: %w", at.state.name, err)
@@ -44,6 +54,9 @@ func (l *lane) checkpoint() error {
 	for i, at := range l.touched {
 		cs := &b.states[at.state.index]
 		c := &cs.cells[at.cell]
+		if c.lent = false; at.lent {
+			continue
+		}
 		c.flags &^= touched
 		c.saved = c.flags
 		if kept, encoded := &cs.checkpoints[at.cell], l.scratch[start:l.scratchEnds[i]]; *kept == nil {
@@ -67,7 +80,7 @@ func (l *lane) undo(start draftMark) {
 	for _, at := range l.touched {
 		cs := &l.batch.states[at.state.index]
 		c := &cs.cells[at.cell]
-		c.flags = c.saved
+		c.flags, c.lent = c.saved, false
 		cs.zero(at.cell)
 		if c.flags&present == 0 {
 			continue
@@ -76,7 +89,7 @@ func (l *lane) undo(start draftMark) {
 		if c.flags&dirty == 0 {
 			data = l.batch.request.Bytes(c.stored)
 		}
-		if err := cs.codec.decode(data, cs.value(at.cell), &l.arena); err != nil {
+		if err := cs.decode(data, at.cell, &l.arena); err != nil {
 			// This is outside any handler's recovery, so it fails the batch and cannot reach OnFailure.
 			panic(fmt.Errorf("state %q does not decode from what it encoded to: %w", at.state.name, err))
 		}

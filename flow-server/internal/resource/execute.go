@@ -30,7 +30,7 @@ func (s *Store) Execute(ctx context.Context, request *companionpb.ResourceExecut
 	response := &companionpb.ResourceExecuteResponse{RequestId: request.GetRequestId(), Status: &status}
 	if err != nil {
 		s.report(request.GetResourceId(), err)
-		text := host.Truncate(fmt.Sprintf("resource %.256q: %v", request.GetResourceId(), err), maxErrorBytes)
+		text := host.Abridge(fmt.Sprintf("resource %.256q: %v", request.GetResourceId(), err), maxErrorBytes)
 		response.Error = &companionpb.Error{Code: new(int32(1)), Message: &text}
 	}
 	return response

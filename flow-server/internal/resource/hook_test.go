@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -28,6 +29,18 @@ func TestPanicIsTheErrorOfItsHook(t *testing.T) {
 	w.mentions(w.send(r.at(1, "").init(), failed), "reconfigure", "boom")
 	w.unload(d)
 	w.hooks("load d", "load r", "unload r", "load r", "reconfigure r", "unload r", "unload d")
+}
+
+func TestGoexitIsTheErrorOfItsHook(t *testing.T) {
+	w := newWorld(t)
+	exit := func(context.Context) error {
+		runtime.Goexit()
+		return nil
+	}
+	w.once("load a", exit)
+	w.once("unload a", exit)
+	w.mentions(w.send(named("a").init(), failed), "load", "Goexit", "hook_test.go")
+	w.hooks("load a", "unload a")
 }
 
 func TestErrorTextIsBoundedAndValid(t *testing.T) {

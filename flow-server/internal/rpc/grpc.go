@@ -9,8 +9,10 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 	"github.com/flowgo/flowgo/proto/companionpb"
 )
@@ -47,13 +49,21 @@ func NewServer(s *Service) *grpc.Server {
 func method[Request, Response any](name string, handle func(context.Context, *Request) (Response, error)) grpc.MethodDesc {
 	return grpc.MethodDesc{
 		MethodName: name,
-		Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+		Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (_ any, err error) {
+			defer host.Recover(&err) // even the methods of a user's error can panic
 			request := new(Request)
 			if err := decode(request); err != nil {
 				return nil, err
 			}
 			return handle(ctx, request)
 		},
+	}
+}
+
+// failNow answers a call whose handler will not return. gRPC would leave it open until its deadline.
+func failNow(ctx context.Context, err error) {
+	if stream, ok := grpc.ServerTransportStreamFromContext(ctx).(interface{ WriteStatus(*status.Status) error }); ok {
+		_ = stream.WriteStatus(status.Convert(err)) // the worker may be gone
 	}
 }
 

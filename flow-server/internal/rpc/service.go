@@ -6,7 +6,9 @@ package rpc
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/mem"
@@ -36,19 +38,32 @@ type Service struct {
 	Services  *host.Services
 }
 
-func (s *Service) processBatch(ctx context.Context, request *batchRequest) (mem.BufferSlice, error) {
+func (s *Service) processBatch(ctx context.Context, request *batchRequest) (response mem.BufferSlice, failure error) {
 	defer request.Free()
-	response, err := s.Jobs.Process(ctx, request.Request, metadataOf(ctx))
-	if err != nil {
-		return nil, s.fail("batch failed", string(request.ComputationID), request.JobID, request.RequestID, err)
-	}
-	return response, nil
+	host.Run(func() (err error) {
+		response, err = s.Jobs.Process(ctx, request.Request, metadataOf(ctx))
+		return err
+	}, func(err error, exited bool) {
+		if err != nil {
+			failure = s.fail(ctx, jobCall{"batch failed", string(request.ComputationID), request.JobID, request.RequestID}, err, exited)
+		}
+	})
+	return response, failure
 }
 
-func (s *Service) putJob(ctx context.Context, request *pb.PutJobRequest) (*pb.PutJobResponse, error) {
-	cpu, err := s.Jobs.Put(ctx, guidOf(request.GetJobId()), request.GetComputationId(), request.GetJobInfo())
-	if err != nil {
-		return nil, s.fail("job refused", request.GetComputationId(), guidOf(request.GetJobId()), guidOf(request.GetRequestId()), err)
+func (s *Service) putJob(ctx context.Context, request *pb.PutJobRequest) (_ *pb.PutJobResponse, failure error) {
+	call := jobCall{"job refused", request.GetComputationId(), guidOf(request.GetJobId()), guidOf(request.GetRequestId())}
+	var cpu time.Duration
+	host.Run(func() (err error) {
+		cpu, err = s.Jobs.Put(ctx, call.job, call.computation, request.GetJobInfo())
+		return err
+	}, func(err error, exited bool) {
+		if err != nil {
+			failure = s.fail(ctx, call, err, exited)
+		}
+	})
+	if failure != nil {
+		return nil, failure
 	}
 	return &pb.PutJobResponse{
 		RequestId: request.GetRequestId(), JobId: request.GetJobId(), Status: pb.Status_STATUS_OK.Enum(),
@@ -101,13 +116,28 @@ func (s *Service) getJfr(context.Context, *pb.GetJfrRequest) (*pb.GetJfrResponse
 	}, nil
 }
 
-// fail logs an error, and returns as much of it as the worker can take.
-func (s *Service) fail(what, computation string, jobID, requestID spec.GUID, err error) error {
-	computation, text := host.Truncate(computation, 200), err.Error()
-	s.Services.Logger.Error(what, "computation_id", computation, "job_id", jobID.String(), "request_id", requestID.String(),
-		"error", host.Truncate(text, maxLogText))
+// jobCall names a call that runs a job's code, for the log.
+type jobCall struct {
+	failure, computation string
+	job, request         spec.GUID
+}
+
+// fail logs an error, and returns as much of it as the worker can take. If user code has exited the
+// goroutine, nothing can be returned, so it also sends that.
+func (s *Service) fail(ctx context.Context, call jobCall, err error, exited bool) error {
+	computation := host.Truncate(call.computation, 200)
+	if exited {
+		err = fmt.Errorf("computation %q: %w", computation, err)
+	}
+	text := err.Error()
+	s.Services.Logger.Error(call.failure, "computation_id", computation, "job_id", call.job.String(), "request_id", call.request.String(),
+		"error", host.Abridge(text, maxLogText))
 	s.Services.Metrics.RecordError("computation "+computation, err)
-	return status.Error(codes.Internal, host.Truncate(text, maxStatusText))
+	err = status.Error(codes.Internal, host.Abridge(text, maxStatusText))
+	if exited {
+		failNow(ctx, err)
+	}
+	return err
 }
 
 func guidOf(id *pb.Guid) spec.GUID { return spec.GUID{First: id.GetFirst(), Second: id.GetSecond()} }
