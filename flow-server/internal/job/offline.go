@@ -16,8 +16,6 @@ import (
 // code declared, and makes the checks that a running job makes as it learns schemas and resources.
 type Draft struct {
 	Faults []*Fault
-	// Complete is false if the set-up function did not run to its end, so that declarations may be missing.
-	Complete bool
 	// UnknownStatic and UnknownDynamic are the parameters that neither the worker nor the code knows.
 	UnknownStatic, UnknownDynamic []yson.UnknownKey
 
@@ -64,11 +62,12 @@ func (u ResourceUse) Accepts(t reflect.Type) bool { return u.binding.accepts(t) 
 func (c *Catalog) Draft(services *host.Services, id string, static *spec.Computation, dynamic *yson.Node, references []resource.Reference) *Draft {
 	j := &Job{computation: id, spec: static, host: services.ForJob(id, ""), references: references}
 	s := j.setUp(c, dynamic)
-	d := &Draft{Faults: s.faults, Complete: s.succeeded, Inputs: map[string]reflect.Type{}, Outputs: map[string][]reflect.Type{}, job: j}
-	if d.Complete || len(s.static.leftOver) > 0 {
+	d := &Draft{Faults: s.faults, Inputs: map[string]reflect.Type{}, Outputs: map[string][]reflect.Type{}, job: j}
+	// A set-up that did not run to its end may not have come to its parameters.
+	if s.succeeded || len(s.static.leftOver) > 0 {
 		d.UnknownStatic = s.static.unknown()
 	}
-	if d.Complete || len(s.dynamic.leftOver) > 0 {
+	if s.succeeded || len(s.dynamic.leftOver) > 0 {
 		d.UnknownDynamic = s.dynamic.unknown()
 	}
 	for stream, in := range j.inputOf {
