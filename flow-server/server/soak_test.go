@@ -39,7 +39,7 @@ func get(port int, path string) string {
 func usageAt(port int) usage {
 	metrics := get(port, "/metrics")
 	value := func(name string) float64 {
-		return must(strconv.ParseFloat(regexp.MustCompile(`(?m)^`+name+`\b.* (\S+)$`).FindStringSubmatch(metrics)[1], 64))
+		return must(strconv.ParseFloat(regexp.MustCompile(`(?m)^` + name + `\b.* (\S+)$`).FindStringSubmatch(metrics)[1], 64))
 	}
 	return usage{value("go_memstats_heap_alloc_bytes") / (1 << 20), value("process_resident_memory_bytes") / (1 << 20), value("go_goroutines"), value("process_open_fds")}
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 	"github.com/flowgo/flowgo/flow-server/table"
 )
@@ -108,8 +109,19 @@ func (b *batch) loadState(s *state) (err error) {
 		cs.checkpoints = make([][]byte, count)
 	}
 
+	if key, err := b.loadItems(s, items); err != nil {
+		return fmt.Errorf("the stored value of key %s does not decode: %w", table.FormatRow(key), err)
+	}
+	return nil
+}
+
+// loadItems returns the key at which it failed, also if a user's codec panicked.
+func (b *batch) loadItems(s *state, items []wire.StateItem) (key []byte, err error) {
+	defer host.Recover(&err)
+	cs := &b.states[s.index]
 	for i, item := range items {
-		key, cell := b.request.Bytes(item.Key), int32(i)
+		key = b.request.Bytes(item.Key)
+		cell := int32(i)
 		if s.joiner.KeyOverride == nil {
 			cell = b.keys.find(b.request, key)
 		}
@@ -117,10 +129,10 @@ func (b *batch) loadState(s *state) (err error) {
 			continue
 		}
 		if err := cs.load(cell, item.Value, b); err != nil {
-			return fmt.Errorf("the stored value of key %s does not decode: %w", table.FormatRow(key), err)
+			return key, err
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 func (cs *cells) load(at int32, span wire.Span, b *batch) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 	"github.com/flowgo/flowgo/flow-server/table"
 )
@@ -62,8 +63,8 @@ func (b *batch) commitStates() error {
 		if s.kind == wire.Joined {
 			continue
 		}
-		if err := b.collectChanges(s); err != nil {
-			return err
+		if key, err := b.collectChanges(s); err != nil {
+			return fmt.Errorf("state %q of key %s: %w", s.name, table.FormatRow(b.request.Bytes(key)), err)
 		}
 		if len(b.changes) > 0 {
 			size := b.response.State(b.request, s.kind, s.name, b.states[s.index].format, b.changes, b.values)
@@ -76,18 +77,21 @@ func (b *batch) commitStates() error {
 	return nil
 }
 
-func (b *batch) collectChanges(s *state) error {
+// collectChanges returns the key at which it failed, also if a user's codec panicked.
+func (b *batch) collectChanges(s *state) (key wire.Span, err error) {
+	defer host.Recover(&err)
 	cs := &b.states[s.index]
 	b.changes, b.values = b.changes[:0], b.values[:0]
 	for i, c := range cs.cells {
 		if c.flags&dirty == 0 {
 			continue
 		}
-		change := wire.StateChange{Key: b.keys.spans[i], Start: len(b.values), Erase: true}
+		key = b.keys.spans[i]
+		change := wire.StateChange{Key: key, Start: len(b.values), Erase: true}
 		if c.flags&present != 0 {
 			values, err := cs.encode(b.values, b.request, int32(i))
 			if err != nil {
-				return fmt.Errorf("state %q of key %s: %w", s.name, table.FormatRow(b.request.Bytes(change.Key)), err)
+				return key, err
 			}
 			value := values[change.Start:]
 			if c.flags&stored != 0 && bytes.Equal(value, b.request.Bytes(c.stored)) {
@@ -98,5 +102,5 @@ func (b *batch) collectChanges(s *state) error {
 		}
 		b.changes = append(b.changes, change)
 	}
-	return nil
+	return wire.Span{}, nil
 }

@@ -185,3 +185,15 @@ func TestTimeThatTheAssignerWouldRejectFailsItsMessage(t *testing.T) {
 		}
 	}
 }
+
+// brittle is a state whose codec panics.
+type brittle struct{}
+
+func (*brittle) MarshalState() ([]byte, error) { panic("the cause") }
+func (*brittle) UnmarshalState([]byte) error   { panic("the cause") }
+
+func TestPanicOfAStateCodecNamesTheStateAndTheKey(t *testing.T) {
+	c, p := transform(t, scripted[brittle]("s", nil)), &plan{Spec: internalState}
+	c.refuses(p.batch().messages("A=touch"), `state "s"`, `"A"`, "the cause")
+	c.refuses(p.batch().messages("A=get").state("s", "A", "x"), `state "s"`, `"A"`, "the cause")
+}
