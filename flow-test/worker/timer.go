@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"bytes"
 	"cmp"
 	"container/heap"
 	"slices"
@@ -58,6 +57,7 @@ type watch struct {
 type bucket struct {
 	timers []*message
 	byKey  map[string]int // nil while a scan is quicker
+	first  [1]*message    // space for timers, as most buckets have one
 }
 
 const maxScanned = 8
@@ -101,6 +101,7 @@ func (s *timerStore) add(set *message, horizon uint64) bool {
 	b := buckets[set.trigger]
 	if b == nil {
 		b = &bucket{}
+		b.timers = b.first[:0]
 		if buckets[set.trigger] = b; !parks {
 			s.triggers.push(set.trigger, b)
 		}
@@ -112,8 +113,7 @@ func (s *timerStore) add(set *message, horizon uint64) bool {
 	if equal >= 0 && b.timers[equal].event <= set.event {
 		return false
 	}
-	t := new(*set)
-	t.id, t.key = bytes.Clone(t.id), strings.Clone(t.key)
+	t := copyTimer(set)
 	if equal >= 0 {
 		b.timers[equal].gone, b.timers[equal] = true, t
 	} else if b.timers = append(b.timers, t); !parks {
@@ -125,6 +125,16 @@ func (s *timerStore) add(set *message, horizon uint64) bool {
 		s.dropGone()
 	}
 	return equal < 0
+}
+
+// copyTimer puts the usual id right beside the timer. With many timers, each separate piece is a cache miss.
+func copyTimer(set *message) *message {
+	t := &struct {
+		message
+		idSpace [48]byte
+	}{message: *set}
+	t.id, t.key = append(t.idSpace[:0], set.id...), strings.Clone(set.key)
+	return &t.message
 }
 
 // dropGone keeps the timers that are gone from the top of the heaps, and from filling them.
@@ -159,13 +169,27 @@ func (s *timerStore) reached(now uint64) uint64 {
 
 // takeDue removes the due timers and appends them to due, in the order of their triggers.
 func (s *timerStore) takeDue(due []*message, now uint64) []*message {
+	// Separate tight loops let the processor fetch many scattered timers at once.
+	var buckets []timed[*bucket]
 	for reached := s.reached(now); s.triggers.least() <= reached; heap.Pop(&s.triggers) {
-		next := s.triggers[0]
-		for _, t := range next.item.timers {
-			t.gone, due = true, append(due, t)
+		buckets = append(buckets, s.triggers[0])
+	}
+	before := len(due)
+	due = slices.Grow(due, len(buckets))
+	for _, b := range buckets {
+		due = append(due, b.item.timers...)
+	}
+	if s.count -= len(due) - before; s.count == 0 {
+		if len(buckets) > 0 {
+			s.waiting, s.events, s.systems = map[uint64]*bucket{}, nil, nil
 		}
-		s.count -= len(next.item.timers)
-		delete(s.waiting, next.time)
+		return due
+	}
+	for _, t := range due[before:] {
+		t.gone = true
+	}
+	for _, b := range buckets {
+		delete(s.waiting, b.time)
 	}
 	s.dropGone()
 	return due
