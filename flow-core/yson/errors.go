@@ -2,6 +2,7 @@ package yson
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -121,7 +122,7 @@ func (r *Reader) expected(what string) Kind {
 		found = fmt.Sprintf("the byte 0x%02x", r.data[at])
 	}
 	message := "expected " + what + ", found " + found
-	if hint := hintFor(r.data[:at], r.data[at:]); hint != "" {
+	if hint := cmp.Or(hintFor(r.data[:at], r.data[at:]), hintForGap(what, r.data[:at], r.data[at])); hint != "" {
 		message += " (" + hint + ")"
 	}
 	return r.fail(at, message)
@@ -132,6 +133,8 @@ func hintFor(before, rest []byte) string {
 	inWord := len(before) > 0 && classes[before[len(before)-1]]&classWord != 0
 	afterKey := bytes.HasSuffix(bytes.TrimSpace(before), []byte("="))
 	switch c := rest[0]; {
+	case closesRunawayString(before):
+		return "the string before it spans lines: is a closing quote missing above?"
 	case c == ',':
 		return "YSON has no commas: separate items with ';'"
 	case c == '\'':
@@ -150,6 +153,26 @@ func hintFor(before, rest []byte) string {
 		return hintQuotes
 	}
 	return ""
+}
+
+// closesRunawayString reports whether text ends with a quote that is the only one on its line, and so closes a string from above.
+func closesRunawayString(text []byte) bool {
+	start := bytes.LastIndexByte(text, '\n')
+	return start >= 0 && bytes.HasSuffix(text, []byte(`"`)) && bytes.Count(text[start:], []byte(`"`)) == 1
+}
+
+// hintForGap guesses what was left out before the character c, which is fine in itself.
+func hintForGap(expected string, before []byte, c byte) string {
+	startsValue := c == '"' || classes[c]&classWord != 0
+	switch {
+	case c == '=' && !bytes.ContainsAny(before, "{[<"):
+		return "keys stand in a map: put braces around them"
+	case !startsValue || !strings.HasPrefix(expected, "';'"):
+		return ""
+	case bytes.HasSuffix(before, []byte(`"`)):
+		return `write a quote inside a string as \"`
+	}
+	return "is a ';' missing before it?"
 }
 
 // position is linear over a document as long as the offsets that it is asked for do not decrease.

@@ -89,6 +89,6 @@ func checkID(p *place, id string) {
 // checkClassName warns of a class that a stock flow_server lacks.
 func checkClassName(p *place, class string, stock ...string) {
 	if class != "" && !slices.Contains(stock, class) {
-		p.warnf("class %q is not in a stock flow_server%s", class, Suggest(class, stock))
+		p.warnf("class %q is not in a stock flow_server%s", class, classHint(class, stock))
 	}
 }

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"fmt"
 	"iter"
 	"path"
 	"slices"
@@ -70,7 +71,19 @@ func (c *checker) checkOnController(p *place, id string) {
 		p.errorf("resource %q has file_providers, which a controller cannot load; require %q with controller = %%false", id, p.key)
 	} else if r.Process != nil {
 		p.forCluster().warnf("the controller would start a companion too; require %q with controller = %%false", p.key)
+	} else if r.Class == CompanionResource && id == p.key && !r.managerOnController() {
+		p.forCluster().warnf("the controller would load %q too, and has no companion for it; require it with controller = %%false", id)
 	}
+}
+
+// managerOnController reports whether a controller that loads r loads its companion manager too.
+func (r *Resource) managerOnController() bool {
+	for _, dependency := range r.Dependencies {
+		if dependency.Alias == ManagerAlias && dependency.Controller {
+			return true
+		}
+	}
+	return false
 }
 
 // checkRequirements checks the resources that a computation or a resource needs. One that is hosted needs the manager.
@@ -79,7 +92,11 @@ func checkRequirements(p *place, requirements map[string]Requirement, hosted boo
 	unknown := false
 	for at, requirement := range each(p, "", requirements) {
 		if ids.set[at.key] == nil {
-			at.errorf("resource %q is not in spec.resources%s", at.key, ids.suggest(at.key))
+			hint := ids.suggest(at.key)
+			if hint == "" && at.key == ManagerAlias {
+				hint = fmt.Sprintf("; add %s = {resource_class_name = %q} there", ManagerAlias, CompanionManager)
+			}
+			at.errorf("resource %q is not in spec.resources%s", at.key, hint)
 			unknown = unknown || nearest(at.key, []string{ManagerAlias}) != ""
 		}
 		if !requirement.Worker {

@@ -51,10 +51,13 @@ func (c *checker) checkStreams() {
 		}
 	}
 
-	produced := candidatesOf(producers)
+	produced, behind := candidatesOf(producers), c.outputsBehind()
 	for p := range c.computations() {
 		for name, at := range p.at("input_stream_ids").names() {
-			if producer, found := producers[name]; !found {
+			if producer, found := producers[name]; !found && len(behind[name]) > 0 {
+				at.errorf("input stream %q is no computation's output, but a source or a computation; its messages are in %s",
+					name, quoted(behind[name], " and "))
+			} else if !found {
 				at.errorf("input stream %q is no computation's output%s", name, produced.suggest(name))
 			} else if c.Computations[producer].localOutputs {
 				at.errorf("input stream %q comes from computation %q, whose max_local_message_byte_size keeps its outputs for its sinks", name, producer)

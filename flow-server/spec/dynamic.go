@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
@@ -174,9 +175,18 @@ func readDynamicVisitor(p *place, _ Visitor) DynamicVisitor {
 	}
 }
 
+// fileSettings are the keys of a resource's dynamic spec that tune its file providers.
+var fileSettings = []string{
+	"file_provider_discover_period", "file_provider_update_retry_period", "file_snapshot_min_creation_period",
+	"file_snapshot_catalog_max_entries", "file_snapshot_rollout_warning_period",
+}
+
 func readDynamicResource(p *place, r *Resource) *Resource {
 	r.DynamicNode, r.DynamicParameters = p.mapNode(), p.at("parameters").mapNode()
 	overlay(p.at("file_providers"), "file provider", keysOf(r.Node.Get("file_providers")), func(*place, bool) bool { return true })
+	p.unknownKeys(fileSettings, func(key *place, hint string) {
+		key.ignoredf("unknown key %q%s", key.key, cmp.Or(hint, "; the resource's own settings go in its parameters"))
+	})
 	return r
 }
 

@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"slices"
+
 	"github.com/flowgo/flowgo/flow-core/yson"
 )
 
@@ -22,7 +24,7 @@ func (c *Config) readRunner(p *place) {
 
 	// The process has more settings than we can list, so only a near miss is sure to be unknown.
 	p.unknownKeys(processSettings, func(key *place, hint string) {
-		if hint == "" {
+		if nearest(key.key, slices.Concat(p.asked, processSettings)) == "" {
 			key.ignored = SeverityWarning
 		}
 		key.clusterOnly = false

@@ -57,8 +57,8 @@ func suggestType(name string) string {
 			names = append(names, kind.String())
 		}
 	}
-	if slices.Contains(names, name) {
+	if name == "" || slices.Contains(names, name) {
 		return ""
 	}
-	return Suggest(name, names)
+	return cmp.Or(Suggest(name, names), "; common types are string, utf8, int64, uint64 and double")
 }

@@ -234,7 +234,7 @@ func (p *place) unknownKeys(others []string, report func(key *place, hint string
 	}
 	for _, pair := range p.node.Pairs {
 		if !slices.Contains(p.asked, pair.Key) && !slices.Contains(others, pair.Key) {
-			report(p.child(pair.Key, nil, pair.Pos), Suggest(pair.Key, slices.Concat(p.asked, others)))
+			report(p.child(pair.Key, nil, pair.Pos), keyHint(pair.Key, slices.Concat(p.asked, others)))
 		}
 	}
 }

@@ -73,6 +73,9 @@ func readWatermarks(p *place) Watermarks {
 		UseSourceWatermark: generator.at("use_source_watermark").flag(false),
 		Percentile:         within[float64](percentile.at("value"), precisePercentile, 0, precisePercentile),
 	}
+	if bound := generator.at("out_of_orderness_bound"); w.OutOfOrderness > 0 && w.OutOfOrderness < time.Second && bound.node.Kind == yson.KindInt {
+		bound.warnf(`out_of_orderness_bound is %v, since a bare number counts milliseconds; for seconds write "%ds"`, w.OutOfOrderness, bound.node.Int)
+	}
 	if idle := generator.block("idle_partitions"); idle.node != nil {
 		w.Idle = &IdlePartitions{Duration: idle.at("duration").duration(time.Minute), MaxRatio: value(idle.at("max_ratio"), 0.4)}
 		idle.finish()

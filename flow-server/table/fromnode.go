@@ -72,7 +72,11 @@ func (t *Type) appendNode(dst []byte, n *yson.Node) ([]byte, error) {
 }
 
 func unfit(t *Type, n *yson.Node) error {
-	return fmt.Errorf("%v does not take the %v %s", t, n.Kind, quote(n.String()))
+	text := n.Text
+	if n.Kind != yson.KindString {
+		text = n.String()
+	}
+	return fmt.Errorf("%v does not take the %v %s", t, n.Kind, quote(text))
 }
 
 // scalarOf converts a node as far as that is exact. The result is not yet checked against the type.

@@ -321,6 +321,7 @@ func TestRowsFromNodes(t *testing.T) {
 		{"int8", "{c=300}", "outside"},
 		{"double", "{c=9007199254740993}", "does not take"},
 		{"string", "{c=1}", "does not take"},
+		{"int8", "{c=one}", `does not take the string "one"`},
 		{"timestamp", "{c=yesterday}", "not a time"},
 		{decimal("30", "2"), "{c=12345678901234567.89}", "as a string"},
 		{optional("yson"), "{c=<a=1>2}", "attributes"},
