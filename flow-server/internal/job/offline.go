@@ -25,6 +25,8 @@ type Draft struct {
 	// Tables are the external and joined states.
 	Tables []TableUse
 	Uses   []ResourceUse
+	// States are the types of the internal states that are not protobuf, and Parameters those that parameters were read into.
+	States, Parameters []reflect.Type
 
 	job *Job
 }
@@ -83,8 +85,11 @@ func (c *Catalog) Draft(services *host.Services, id string, static *spec.Computa
 		}
 		if st.kind != wire.Internal {
 			d.Tables = append(d.Tables, use)
+		} else if use.ProtoType == "" {
+			d.States = append(d.States, st.typ)
 		}
 	}
+	d.Parameters = s.parameterTypes
 	for _, b := range j.bindings {
 		d.Uses = append(d.Uses, ResourceUse{ID: references[b.reference].ID, Alias: b.alias, Type: b.typ, binding: b})
 	}

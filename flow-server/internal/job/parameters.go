@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
@@ -37,6 +38,7 @@ func (s *setup) DynamicParameters(dst any) error { return s.decode(&s.dynamic, d
 // decode also records its error, so that a set-up which ignores it does not run on half its parameters.
 func (s *setup) decode(p *parameters, dst any, dynamic bool) error {
 	s.declaring()
+	s.parameterTypes = append(s.parameterTypes, reflect.TypeOf(dst))
 	unknown, err := p.merged.Decode(dst)
 	p.leftOver = append(p.leftOver, unknown)
 	if validator, ok := dst.(interface{ Validate() error }); ok && err == nil {

@@ -3,6 +3,7 @@ package job
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -35,6 +36,7 @@ type setup struct {
 	*host.Host
 	job             *Job
 	static, dynamic parameters
+	parameterTypes  []reflect.Type
 	faults          []*Fault
 	returned        bool
 	succeeded       bool

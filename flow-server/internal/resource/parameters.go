@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -53,3 +54,6 @@ func decode(defaults func() any, parameters *yson.Node) (decoded Parameters) {
 	}
 	return decoded
 }
+
+// Type returns the type that the parameters were decoded into, or nil.
+func (p Parameters) Type() reflect.Type { return reflect.TypeOf(p.value) }
