@@ -17,6 +17,7 @@ const (
 	modeVariable    = "YT_FLOW_MODE"
 	configVariable  = "YT_FLOW_COMPANION_CONFIG"
 	captureVariable = "FLOWGO_CAPTURE_DIR"
+	quietVariable   = "FLOWGO_QUIET"
 )
 
 // ErrNoWorker is what [ConfigFromEnv] returns in a process that no worker has spawned.
@@ -38,6 +39,8 @@ type Config struct {
 
 	// parent is the pid of the worker that spawned the process, or 0.
 	parent int
+	// quiet is for a worker that shows failures itself, on the same terminal.
+	quiet bool
 }
 
 // ConfigFromEnv reads the config that a worker passes to its companion. A server with this config
@@ -56,7 +59,7 @@ func ConfigFromEnv() (Config, error) {
 		return Config{}, fmt.Errorf("%s is not set; a Flow worker sets it for its companion", configVariable)
 	}
 
-	config := Config{Raw: []byte(text), CaptureDir: os.Getenv(captureVariable), parent: os.Getppid()}
+	config := Config{Raw: []byte(text), CaptureDir: os.Getenv(captureVariable), parent: os.Getppid(), quiet: os.Getenv(quietVariable) == "1"}
 	s, err := parseSettings(config.Raw)
 	switch {
 	case err != nil:

@@ -65,6 +65,7 @@ func New(config Config, components ...flow.Component) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	services.Quiet = config.quiet
 	// The worker dials IPv4 loopback, and the protocol has no authentication.
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(config.Port)))
 	if err != nil {

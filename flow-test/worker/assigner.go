@@ -47,3 +47,14 @@ func (a *assigner) read(value table.Value) (uint64, error) {
 	}
 	return 0, fmt.Errorf("%v is not a time in the format %s", value, a.Format)
 }
+
+// advice explains an event time that is out of range. Without an assigner there is none.
+func (a *assigner) advice(event uint64) string {
+	switch {
+	case a == nil:
+		return ""
+	case a.Format == spec.Seconds && event > maxTimestamp && event/1000 <= maxTimestamp:
+		return fmt.Sprintf("; if column %q counts milliseconds, give event_timestamp_assigner format = milli_seconds", a.Column)
+	}
+	return fmt.Sprintf("; event_timestamp_assigner took it from column %q", a.Column)
+}

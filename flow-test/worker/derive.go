@@ -258,8 +258,8 @@ func (d *deriver) assignEventTime(m *message, index int) (err error) {
 		m.event = min(m.event, m.system)
 	}
 	if m.event == 0 || m.event > maxTimestamp {
-		return rejected("an output of message %s for stream %q has the event time %d, which is not between 1 and %d seconds",
-			d.inputs[d.kept[0]].id, m.stream.name, m.event, uint64(maxTimestamp))
+		return rejected("an output of message %s for stream %q has the event time %d, which is not between 1 and %d seconds%s",
+			d.inputs[d.kept[0]].id, m.stream.name, m.event, uint64(maxTimestamp), a.advice(m.event))
 	}
 	return nil
 }

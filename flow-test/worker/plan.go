@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
@@ -46,6 +47,9 @@ func (c *computation) blame(err error) error {
 	}
 	if rule, ok := errors.AsType[*RuleError](err); ok {
 		rule.Computation = c.name
+	}
+	if strings.HasPrefix(err.Error(), c.place()) { // a Go companion names it too
+		return err
 	}
 	return fmt.Errorf("%s: %w", c.place(), err)
 }

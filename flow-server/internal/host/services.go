@@ -20,6 +20,8 @@ import (
 type Services struct {
 	Logger  *slog.Logger
 	Metrics *monitor.Metrics
+	// Quiet leaves out of the log what the worker is told in full.
+	Quiet bool
 
 	http, https *http.Client
 	// supplier names the module that supplied the clients.

@@ -101,8 +101,10 @@ func (l *Launcher) show(report spec.Report, o options) error {
 	if o.json {
 		return json.NewEncoder(l.Stdout).Encode(report)
 	}
-	for _, name := range slices.Sorted(maps.Keys(report.Streams)) {
-		l.notef("stream %q gets the derived schema %v", name, report.Streams[name])
+	if !spec.HasErrors(report.Findings) { // else they would bury the errors, and may follow from them
+		for _, name := range slices.Sorted(maps.Keys(report.Streams)) {
+			l.notef("stream %q gets the derived schema %v", name, report.Streams[name])
+		}
 	}
 	out := l.Stderr
 	if o.check {

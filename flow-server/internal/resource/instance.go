@@ -129,7 +129,9 @@ func (i *instance) run(ctx context.Context, name string, metadata driver.Metadat
 	if err := i.store.services.RunHook(ctx, subject, hook); err != nil {
 		return fmt.Errorf("%s of class %q: %w", name, i.class.Name, err)
 	}
-	i.logger().Info("resource hook done", "hook", name)
+	if !i.store.services.Quiet {
+		i.logger().Info("resource hook done", "hook", name)
+	}
 	return nil
 }
 

@@ -130,8 +130,10 @@ func (s *Service) fail(ctx context.Context, call jobCall, err error, exited bool
 		err = fmt.Errorf("computation %q: %w", computation, err)
 	}
 	text := err.Error()
-	s.Services.Logger.Error(call.failure, "computation_id", computation, "job_id", call.job.String(), "request_id", call.request.String(),
-		"error", host.Abridge(text, maxLogText))
+	if !s.Services.Quiet || len(text) > maxStatusText {
+		s.Services.Logger.Error(call.failure, "computation_id", computation, "job_id", call.job.String(), "request_id", call.request.String(),
+			"error", host.Abridge(text, maxLogText))
+	}
 	s.Services.Metrics.RecordError("computation "+computation, err)
 	err = status.Error(codes.Internal, host.Abridge(text, maxStatusText))
 	if exited {

@@ -50,6 +50,11 @@ func Program(ctx context.Context, dir string, config *spec.Config) (string, erro
 	// The program runs here, even in a shell that is set up to cross-compile for a cluster.
 	cmd.Env = append(cmd.Environ(), "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH, "GOTMPDIR="+folder)
 	if out, err := cmd.CombinedOutput(); err != nil {
+		// The go command says this once for every package of flowgo, each time with advice that does not work.
+		if bytes.Contains(out, []byte("missing go.sum entry")) {
+			first, _, _ := bytes.Cut(out, []byte("; to add"))
+			out = fmt.Appendf(nil, "%s\nrun go mod tidy in that folder", first)
+		}
 		return "", failure(ctx, "cannot build "+dir, err, out)
 	}
 	return program, nil

@@ -77,8 +77,10 @@ func check(ctx context.Context, dir, path string, options spec.CheckOptions) (sp
 }
 
 func printReport(cmd *cobra.Command, config string, report spec.Report, withCode bool) {
-	for _, name := range slices.Sorted(maps.Keys(report.Streams)) {
-		cmd.PrintErrf("the stream %s takes its schema from the code: %v\n", name, report.Streams[name])
+	if !spec.HasErrors(report.Findings) { // else they would bury the errors, and may follow from them
+		for _, name := range slices.Sorted(maps.Keys(report.Streams)) {
+			cmd.PrintErrf("the stream %s takes its schema from the code: %v\n", name, report.Streams[name])
+		}
 	}
 	counts := map[spec.Severity]int{}
 	for _, finding := range report.Findings {

@@ -7,14 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
 )
 
@@ -49,6 +53,7 @@ func Main(ctx context.Context, args []string, stdin *os.File, stdout, stderr io.
 		PersistentPreRun: func(*cobra.Command, []string) { understood = true },
 	}
 	root.AddCommand(newCommand(), runCommand(stdin), replayCommand(), checkCommand(), graphCommand())
+	root.SetFlagErrorFunc(adviseOnFlag)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -68,6 +73,21 @@ func Main(ctx context.Context, args []string, stdin *os.File, stdout, stderr io.
 		fmt.Fprintln(stderr, "flowdev:", err)
 	}
 	return exitFailure
+}
+
+// adviseOnFlag adds the flag that was meant to the error about an unknown one, such as one with a single dash.
+func adviseOnFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+	typed := "--" + unknown.GetSpecifiedName()
+	if letters := unknown.GetSpecifiedShortnames(); letters != "" {
+		typed, _, _ = strings.Cut("-"+letters, "=")
+	}
+	return fmt.Errorf("unknown flag %s%s", typed, spec.Suggest(typed, names))
 }
 
 // withSignals cancels the context on the first signal to stop. A second one ends the process at once.
@@ -117,7 +137,9 @@ func (p *project) locate(args []string) (dir, config string, err error) {
 	if len(args) > 0 {
 		dir = args[0]
 	}
-	if info, err := os.Stat(dir); err != nil {
+	if info, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return "", "", fmt.Errorf("there is no folder %s: name the one that holds the pipeline's main package and config", dir)
+	} else if err != nil {
 		return "", "", err
 	} else if !info.IsDir() {
 		return "", "", fmt.Errorf("%s is not a folder: name the pipeline's folder, and a config file with --config", dir)

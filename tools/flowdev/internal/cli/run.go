@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -38,6 +40,8 @@ may be left out where there is only one choice.`,
 			switch own, command := splitAtDash(cmd, args); {
 			case len(own) > 1:
 				return fmt.Errorf("expected one folder, but %q follows it; each file takes its own flag, and a command goes after --", own[1])
+			case len(own) == 1 && isFile(own[0]) && slices.ContainsFunc(slices.Concat(options.Inputs, options.Tables, options.Schemas), isBareName):
+				return fmt.Errorf("%s stands alone; join a name and its file with =, as in --input NAME=FILE", own[0])
 			case cmd.ArgsLenAtDash() >= 0 && len(command) == 0:
 				return errors.New("a command must follow --")
 			case options.Worker.Horizon <= 0:
@@ -66,12 +70,29 @@ may be left out where there is only one choice.`,
 	flags.Var(&options.Format, "format", "jsonl, yson or text, for files whose extension does not say")
 	flags.StringVar(&options.Out, "out", "", "write a file per sink and the final state to `DIR`, and no rows to standard output")
 	flags.BoolVar(&options.Watch, "watch", false, "apply edits of the config's dynamic_spec while running")
-	flags.Uint64Var(&options.Worker.Seed, "chaos", 0, "re-batch, resend, drop jobs and kill the companion at random, from the number `SEED`")
+	flags.BoolVar(&options.Monitor, "monitor", false, "print the address of the companion's status page, metrics and profiles")
+	flags.Func("chaos", "re-batch, resend, drop jobs and kill the companion at random, from the number `SEED`", func(seed string) (err error) {
+		if options.Worker.Seed, err = strconv.ParseUint(seed, 10, 64); err != nil {
+			return errors.New("it takes a seed, as in --chaos 7")
+		}
+		return nil
+	})
 	flags.DurationVar(&options.Worker.Horizon, "horizon", worker.DefaultHorizon, "how long timers may keep re-arming after the input ends, in virtual time")
 	flags.TimeVar(&options.Worker.Start, "start", time.Time{}, []string{time.RFC3339, time.DateOnly},
 		"start the virtual clock at `TIME`, instead of letting it follow event times from "+time.Unix(worker.DefaultStart, 0).UTC().Format(time.DateOnly))
 	addRunCompletions(cmd, &p)
 	return cmd
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+// isBareName reports whether a flag's value is a NAME without its =FILE.
+func isBareName(value string) bool {
+	_, err := os.Stat(value)
+	return err != nil && value != input.Stdin && !strings.Contains(value, "=")
 }
 
 func splitAtDash(cmd *cobra.Command, args []string) (own, command []string) {

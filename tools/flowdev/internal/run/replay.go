@@ -76,7 +76,7 @@ func (r *runner) unmask(section string, unit *capture.Unit) {
 
 func (r *runner) replay(ctx context.Context, batch *capture.Batch) (*replay.Result, error) {
 	process := r.newProcess()
-	process.Patient, process.Env = true, []string{"FLOWGO_CAPTURE_DIR="}
+	process.Patient, process.Env = true, append(process.Env, "FLOWGO_CAPTURE_DIR=")
 	addr, err := process.Start(ctx, worker.NewLaunch(r.config))
 	if err != nil {
 		return nil, err

@@ -42,6 +42,8 @@ type Options struct {
 	// Out is the folder for the results, which otherwise go to Stdout.
 	Out   string
 	Watch bool
+	// Monitor prints the address of each companion's monitoring port.
+	Monitor bool
 	// Worker holds the settings of time and chaos.
 	Worker worker.Options
 
@@ -138,6 +140,11 @@ func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worke
 	options := r.options.Worker
 	options.OnSink, options.OnIdle = results.write, results.stream.Flush
 	if process := r.newProcess(); len(process.Command) > 0 {
+		if r.options.Monitor {
+			process.OnStart = func(_, _, port int) {
+				r.console.Printf("the companion's status, metrics and profiles are at http://localhost:%d/", port)
+			}
+		}
 		options.Companion = process
 	}
 	if err := r.planSchemas(ctx, &options); err != nil {
@@ -153,6 +160,10 @@ func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worke
 func (r *runner) newProcess() *worker.Process {
 	// Standard output is for rows alone, so whatever the companion prints goes with the messages.
 	process := &worker.Process{Command: r.options.Command, Stdout: r.console, Stderr: r.console}
+	// A failure is printed once, at the end, unless the user asks for the companion's whole log.
+	if _, chosen := os.LookupEnv("FLOWGO_QUIET"); !chosen {
+		process.Env = []string{"FLOWGO_QUIET=1"}
+	}
 	if r.program != "" {
 		process.Command, process.Dir = append([]string{r.program}, worker.NewLaunch(r.config).Args...), r.options.Dir
 	}
