@@ -48,7 +48,9 @@ type job struct {
 	payloads []byte // only ever appended to, since callbacks may keep a payload
 }
 
-func newJob(c *computation) *job { return &job{computation: c, partitionID: newGUID()} }
+func newJob(c *computation) *job {
+	return &job{computation: c, partitionID: newGUID(), request: request{found: map[*state][]*entry{}}}
+}
 
 // payloadChunk is small, so that a payload that is kept pins little else.
 const payloadChunk = 8 << 10

@@ -39,6 +39,8 @@ func (s *stream) field() byte {
 type request struct {
 	body []byte
 	keys keySet // of the batch
+	// found holds each state's entry, or nil, for each key sent, so that writing back needs no second search.
+	found map[*state][]*entry
 
 	// The last message's numbers, and their encoding before and after its payload.
 	numbers      [4]uint64
@@ -52,20 +54,20 @@ type request struct {
 // keySet holds distinct keys in the order in which they first came.
 type keySet struct {
 	list []string
-	has  map[string]struct{}
+	at   map[string]int
 }
 
 func (s *keySet) reset() {
-	if s.has == nil {
-		s.has = map[string]struct{}{}
+	if s.at == nil {
+		s.at = map[string]int{}
 	}
-	clear(s.has)
+	clear(s.at)
 	s.list = s.list[:0]
 }
 
 func (s *keySet) add(key string) {
-	if _, listed := s.has[key]; !listed {
-		s.has[key], s.list = struct{}{}, append(s.list, key)
+	if _, listed := s.at[key]; !listed {
+		s.at[key], s.list = len(s.list), append(s.list, key)
 	}
 }
 
@@ -202,9 +204,15 @@ func (r *request) addState(field byte, s *state, keys []string) {
 		r.outer = appendBytes(r.outer, 2, s.schemaBytes)
 	}
 	head := len(r.outer)
+	// A loop of its own lets the searches overlap.
+	found := r.found[s][:0]
 	for _, key := range keys {
+		found = append(found, s.table.entries[key])
+	}
+	r.found[s] = found
+	for i, key := range keys {
 		value := s.table.nullRow
-		if e := s.table.entries[key]; e != nil {
+		if e := found[i]; e != nil {
 			value = e.value
 		} else if value == nil {
 			continue

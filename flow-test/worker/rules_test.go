@@ -261,3 +261,18 @@ func TestPassthroughHasTheMessageSizeLimit(t *testing.T) {
 	r.ok(r.Push("in", 0, worker.Row{Data: row("a", strings.Repeat("x", 16<<20))}))
 	brokenRule(t, r.Settle(t.Context()), "the limit is", false)
 }
+
+func TestLastItemOfAKeyWins(t *testing.T) {
+	r := pipeline{computations: `c={$TRANSFORM;$KEYED;$IO;parameters={internal_states=[s]}}`}.start(t, &fake{handle: func(c *call) {
+		for _, value := range [][]byte{[]byte("first"), nil, []byte(c.id(0))} {
+			c.result.InternalStates = append(c.result.InternalStates, stateOf("s", c.key(0), value))
+		}
+	}})
+	var values []string
+	for range 2 {
+		r.send("in", event("a", 1))
+		values = append(values, dump(r.Table("c", "s")))
+		matches(t, values[len(values)-1], `"a"=".*-in:00"`)
+	}
+	equal(t, values[0] != values[1], true)
+}

@@ -47,7 +47,10 @@ type Table struct {
 }
 
 // entry lets a value change without the map taking a new copy of its key.
-type entry struct{ value []byte }
+type entry struct {
+	value  []byte
+	erased bool
+}
 
 // Tables returns all tables, sorted by name.
 func (w *Worker) Tables() []*Table { return slices.Clone(w.tables) }
@@ -80,7 +83,7 @@ func (t *Table) Put(key, value []byte) error {
 			return fmt.Errorf("table %q: key %s: %w", t.Name, table.FormatRow(key), err)
 		}
 	}
-	t.change(write{t, full, value, empty})
+	t.change(write{table: t, key: full, value: value, erase: empty})
 	return nil
 }
 
@@ -165,16 +168,22 @@ type write struct {
 	table      *Table
 	key, value []byte
 	erase      bool
+	entry      *entry // the key's when it was last read, if known
 }
 
 func (w write) apply() {
-	switch e := w.table.entries[string(w.key)]; {
-	case w.erase:
+	e := w.entry
+	if e == nil || e.erased {
+		e = w.table.entries[string(w.key)]
+	}
+	switch {
+	case e != nil && w.erase:
+		e.erased = true
 		delete(w.table.entries, string(w.key))
-	case e == nil:
-		w.table.entries[string(w.key)] = &entry{bytes.Clone(w.value)}
-	default:
+	case e != nil:
 		e.value = append(e.value[:0], w.value...)
+	case !w.erase:
+		w.table.entries[string(w.key)] = &entry{value: bytes.Clone(w.value)}
 	}
 }
 

@@ -45,6 +45,7 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 		return rejected("%s was sent in format %d and came back in format %d", place, s.format(), returned.format)
 	}
 	mayBeEmpty := returned.format == protoFormat && (s == nil || s.table.Kind == ProtoState)
+	found := d.job.request.found[s]
 	for _, item := range returned.items {
 		if !item.reset && len(item.value) == 0 && !mayBeEmpty {
 			return rejected("%s has an empty value for key %s; only reset erases a value", place, table.FormatRow(item.key))
@@ -52,10 +53,11 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 		if s == nil {
 			continue
 		}
-		if _, inBatch := d.job.request.keys.has[string(item.key)]; !inBatch {
+		at, inBatch := d.job.request.keys.at[string(item.key)]
+		if !inBatch {
 			return rejected("%s was written for key %s, which is not a key of the batch", place, table.FormatRow(item.key))
 		}
-		change := write{s.table, item.key, item.value, item.reset}
+		change := write{s.table, item.key, item.value, item.reset, found[at]}
 		if s.table.Kind == RowState && !item.reset {
 			if err := change.checkRow(); err != nil {
 				return fmt.Errorf("%s, key %s: %w", place, table.FormatRow(item.key), err)
