@@ -157,6 +157,7 @@ func TestFailuresSayWhatIsWrong(t *testing.T) {
 		}), []string{"boom", "no price"}},
 		"unknown output":    {onShop(func(p *flowtest.Pipeline) { flowtest.Expect[Bill](p, "bils") }), []string{`did you mean "bills"`}},
 		"produced stream":   {onShop(func(p *flowtest.Pipeline) { flowtest.Push(p, "orders", Order{}) }), []string{"reader/queue"}},
+		"slice as a row":    {onShop(func(p *flowtest.Pipeline) { flowtest.Push(p, "queue", []Order{{}}) }), []string{"pass its items"}},
 		"wrong input type":  {onShop(func(p *flowtest.Pipeline) { flowtest.Push(p, "queue", Bill{}) }), []string{"row 1", "total"}},
 		"wrong output type": {onShop(func(p *flowtest.Pipeline) { flowtest.Expect[Order](p, "bills") }), []string{"Order does not fit bills", "item"}},
 		"wrong key type":    {onShop(func(p *flowtest.Pipeline) { flowtest.SetState(p, "account", map[int]Account{1: {1}}) }), []string{"key 1", "customer"}},

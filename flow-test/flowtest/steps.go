@@ -3,6 +3,7 @@ package flowtest
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
@@ -29,7 +30,9 @@ func PushAt[T any](p *Pipeline, input string, eventTime time.Time, rows ...T) {
 	encoded := make([]worker.Row, len(rows))
 	for i := range rows {
 		data, err := schema.Encode(rows[i])
-		if err != nil {
+		if t := reflect.TypeFor[T](); err != nil && t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct {
+			p.t.Fatalf("a %v is not one row of %s; pass its items, as in rows...", t, name)
+		} else if err != nil {
 			p.t.Fatalf("row %d does not fit %s %v: %v", i+1, name, schema, err)
 		}
 		encoded[i] = worker.Row{Data: data, EventTime: eventTime}
