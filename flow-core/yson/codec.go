@@ -1,9 +1,7 @@
 package yson
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"reflect"
 	"sync"
 
@@ -14,15 +12,21 @@ import (
 // type up each time. It is safe for concurrent use.
 type Codec struct{ plan *plan }
 
-// CodecFor returns the Codec of t, or an error if a part of t has no YSON form.
-func CodecFor(t reflect.Type) (*Codec, error) {
+// CodecFor returns the Codec of t, for values that are stored and read again. It is an error if a
+// part of t has no YSON form, would be lost, or would not read back once written.
+func CodecFor(t reflect.Type) (*Codec, error) { return newCodec(t, (*plan).checkReadBack) }
+
+// OneWayCodecFor is [CodecFor] for values that are only written or only read, so t may have an
+// interface, or a marshaling method without its counterpart.
+func OneWayCodecFor(t reflect.Type) (*Codec, error) { return newCodec(t, (*plan).checkForm) }
+
+func newCodec(t reflect.Type, rule func(*plan) error) (*Codec, error) {
 	if t == nil {
 		return nil, errors.New("a nil type has no YSON form")
 	}
 	p := planFor(t)
-	p.checked.Do(func() { p.fault = p.check(map[*plan]bool{}) })
-	if p.fault != nil {
-		return nil, p.fault
+	if err := p.check(rule, map[*plan]bool{}); err != nil {
+		return nil, err
 	}
 	return &Codec{p}, nil
 }
@@ -51,60 +55,4 @@ func (c *Codec) Decode(data []byte, v raw.Pointer, arena *raw.Arena) error {
 	return d.Finish()
 }
 
-// maxPooledBuffer keeps one huge document from holding on to its memory.
-const maxPooledBuffer = 1 << 20
-
-var (
-	arenas  = sync.Pool{New: func() any { return new(raw.Arena) }}
-	buffers = sync.Pool{New: func() any { return new([]byte) }}
-)
-
-// Marshal returns v as text YSON.
-func Marshal(v any) ([]byte, error) { return MarshalFormat(v, FormatText) }
-
-// MarshalFormat returns v as YSON in format f.
-func MarshalFormat(v any, f Format) ([]byte, error) {
-	var e encoder
-	if f == FormatText {
-		e.format = f
-	}
-	buffer := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
-	out := e.dynamic((*buffer)[:0], v)
-	pooled := cap(out) <= maxPooledBuffer
-	if pooled {
-		*buffer = out
-	}
-	switch {
-	case e.err != nil:
-		return nil, e.result()
-	case f != e.format:
-		return AppendFormat(nil, out, f)
-	case pooled:
-		return bytes.Clone(out), nil
-	}
-	return out, nil
-}
-
-// Unmarshal reads the one node in data, text or binary, into what the pointer v points to.
-//
-// Unknown keys are skipped, absent fields stay as they were, and of a repeated key the last value
-// counts. Slices, maps and the targets of pointers are replaced, never written into. A # clears a
-// pointer, a string, a []byte or an interface, leaves other slices, arrays, maps and structs alone,
-// and is an error for a bool or a number. Integers of either kind fill any number that can hold
-// them. The error is a [*SyntaxError] or a [*DecodeError].
-func Unmarshal(data []byte, v any) error {
-	p, target, err := destination(v)
-	if err != nil {
-		return err
-	}
-	return (&Codec{p}).Decode(data, target, nil)
-}
-
-func destination(v any) (*plan, raw.Pointer, error) {
-	pointer := reflect.ValueOf(v)
-	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
-		return nil, raw.Pointer{}, fmt.Errorf("cannot decode YSON into %T: it takes a pointer that is not nil", v)
-	}
-	return planFor(pointer.Type()).elem, raw.Of(pointer), nil
-}
+var arenas = sync.Pool{New: func() any { return new(raw.Arena) }}

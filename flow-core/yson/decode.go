@@ -121,7 +121,7 @@ func (d *decoder) uncommon(p *plan, v raw.Pointer) {
 	case opRaw:
 		*raw.As[[]byte](v) = d.arena.Bytes(d.Raw())
 	case opNode:
-		*raw.As[Node](v) = *d.Node(d.arena)
+		*raw.As[Node](v) = *d.tree(d.arena)
 	case opTime:
 		if d.enter(KindString) {
 			d.reject(raw.As[time.Time](v).UnmarshalText(d.text))
@@ -220,7 +220,7 @@ var errEndlessType = errors.New("the type points to itself without end")
 
 func (d *decoder) pointer(elem *plan) raw.Pointer {
 	// A target that keeps attributes must get them, even when they are those of a #.
-	if (d.peek() != '<' || !elem.keepsAttrs()) && d.TakeEntity() {
+	if (d.peek() != '<' || !elem.keepsAttrs()) && d.takeEntity() {
 		return raw.Pointer{}
 	}
 	var target raw.Pointer

@@ -2,9 +2,20 @@
 // spellings. It follows the struct tags, hooks and bytes of the official Go package, so types and
 // stored state carry over.
 //
-// [Marshal] and [Unmarshal] map Go values. [Parse] builds a [Node] tree that keeps attributes,
-// order and positions, and [Node.Decode] loads a config from it by the worker's more lenient rules.
-// [Reader] and [Writer] work token by token, and [FragmentReader] streams rows.
+// # What a pipeline needs
+//
+// Most business code only puts yson tags on its structs and never imports this package. The rest
+// needs a few names:
+//
+//   - [Duration], [Time] and [Size] as field types;
+//   - [RawValue] for a value that stays encoded, and [Node] for one of no fixed shape;
+//   - [Marshal] and [Unmarshal];
+//   - [Marshaler] and [Unmarshaler] for a type with a form of its own, or [StreamMarshaler] and
+//     [StreamUnmarshaler], which work token by token on a [Writer] and a [Reader].
+//
+// Tools also use [Parse], whose tree keeps attributes, order and positions; [Node.Decode], which
+// loads a config by the worker's more lenient rules; and [FragmentReader], which streams rows.
+// [Codec], [Fields], [CheckNames] and the Append functions are for runtimes and row codecs.
 //
 // # Struct tags
 //

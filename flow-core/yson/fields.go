@@ -1,6 +1,7 @@
 package yson
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -52,24 +53,47 @@ func (f *Field) Locate(base raw.Pointer, allocate bool) raw.Pointer {
 // Fields returns the fields of the struct type t in declared order, with embedded structs
 // flattened, and without those that are unexported, skipped or shadowed.
 func Fields(t reflect.Type) []Field {
+	fields, _ := resolveFields(t)
+	return fields
+}
+
+// CheckNames returns an error if two fields of the struct type t claim one name at the same depth.
+// [Fields], and so [Marshal] and [Unmarshal], leave both out.
+func CheckNames(t reflect.Type) error {
+	_, err := resolveFields(t)
+	return err
+}
+
+func resolveFields(t reflect.Type) (fields []Field, clash error) {
 	type slot struct {
 		name string
 		attr bool
 	}
-	type claim struct{ depth, count int }
-	all := collectFields(nil, Field{}, []reflect.Type{t})
+	type claim struct{ first, rival int } // rival is 0 if there is none
+	all := collectFields(make([]Field, 0, t.NumField()), Field{}, []reflect.Type{t})
 	claims := make(map[slot]claim, len(all))
-	for _, f := range all {
+	for i := range all {
+		f := &all[i]
 		key := slot{f.Name, f.Has("attr")}
-		if best, ok := claims[key]; !ok || len(f.Index) < best.depth {
-			claims[key] = claim{len(f.Index), 1}
-		} else if len(f.Index) == best.depth {
-			claims[key] = claim{best.depth, best.count + 1}
+		if best, ok := claims[key]; !ok || len(f.Index) < len(all[best.first].Index) {
+			claims[key] = claim{first: i}
+		} else if len(f.Index) == len(all[best.first].Index) {
+			claims[key] = claim{best.first, i}
 		}
 	}
-	return slices.DeleteFunc(all, func(f Field) bool {
-		return claims[slot{f.Name, f.Has("attr")}] != claim{len(f.Index), 1}
-	})
+	if len(claims) == len(all) {
+		return all, nil
+	}
+	for i, f := range all {
+		switch c := claims[slot{f.Name, f.Has("attr")}]; {
+		case c.first != i:
+		case c.rival == 0:
+			fields = append(fields, f)
+		case clash == nil:
+			clash = fmt.Errorf("the fields %s and %s of %v both have the name %q", f.GoName, all[c.rival].GoName, t, f.Name)
+		}
+	}
+	return fields, clash
 }
 
 // collectFields appends the fields of the last of a chain of embedded structs, which lies at parent.

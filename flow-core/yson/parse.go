@@ -30,9 +30,9 @@ func finishTree(n *Node, r *Reader) (*Node, error) {
 	return n, nil
 }
 
-// Node reads the next value as a tree. It is for data, not configs: of a repeated key the last
+// tree reads the next value. It is for data, not configs: of a repeated key the last
 // value counts, as in [Unmarshal]. After a fault the result means nothing.
-func (r *Reader) Node(arena *raw.Arena) *Node {
+func (r *Reader) tree(arena *raw.Arena) *Node {
 	b := treeBuilder{arena: arena, repeatsAllowed: true}
 	return b.node(r)
 }

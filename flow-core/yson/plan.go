@@ -51,9 +51,6 @@ type plan struct {
 
 	fields, attrs   fieldSet
 	value, allAttrs *field
-
-	checked sync.Once
-	fault   error // from check
 }
 
 type field struct {
@@ -233,34 +230,3 @@ func (s *fieldSet) add(f field) {
 func (p *plan) unsupported() error { return fmt.Errorf("the type %s has no YSON form", p.typ) }
 
 func (p *plan) unsupportedKey() error { return fmt.Errorf("the type %s cannot be a map key", p.typ) }
-
-// check finds a part of the type that could be neither written nor read.
-func (p *plan) check(seen map[*plan]bool) error {
-	if seen[p] || p.write.isHook() || p.read.isHook() {
-		return nil
-	}
-	seen[p] = true
-	switch {
-	case p.write == opUnsupported:
-		return p.unsupported()
-	case p.key != nil && p.key.write == opUnsupported && p.key.read == opUnsupported:
-		return p.key.unsupportedKey()
-	case p.elem != nil:
-		return p.elem.check(seen)
-	}
-	used := append([]field(nil), p.attrs.list...)
-	if p.allAttrs != nil {
-		used = append(used, *p.allAttrs)
-	}
-	if p.value != nil {
-		used = append(used, *p.value)
-	} else {
-		used = append(used, p.fields.list...)
-	}
-	for _, f := range used {
-		if err := f.plan.check(seen); err != nil {
-			return fmt.Errorf("field %s: %w", f.GoName, err)
-		}
-	}
-	return nil
-}

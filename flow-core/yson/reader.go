@@ -311,9 +311,9 @@ func (r *Reader) Raw() []byte {
 	return r.data[start:r.pos:r.pos]
 }
 
-// TakeEntity reads the next value if it is #, and reports whether it was. It skips attributes
+// takeEntity reads the next value if it is #, and reports whether it was. It skips attributes
 // only if they belong to #.
-func (r *Reader) TakeEntity() bool {
+func (r *Reader) takeEntity() bool {
 	c := r.peek()
 	return (c == '#' || c == '<' && r.entityAfterAttrs()) && r.Next() == KindEntity
 }

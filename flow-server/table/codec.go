@@ -1,7 +1,6 @@
 package table
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -212,68 +211,6 @@ func nullCodec(t *Type, g reflect.Type) *codec {
 			return append(dst, entity), nil
 		},
 	}
-}
-
-// errEntity comes with the entity already written, which an optional around the value accepts as null.
-var errEntity = errors.New("a yson value that is not optional cannot be null")
-
-// anyCodec plans a value of the type any, which follows the rules of package yson.
-func anyCodec(g reflect.Type) (*codec, error) {
-	inner, err := yson.CodecFor(g)
-	if err != nil {
-		return nil, err
-	}
-	return &codec{
-		whole: true,
-		any:   inner,
-		read: func(_ *cursor, v Value, dst raw.Pointer, arena *raw.Arena) error {
-			if v.Type != ValueAny {
-				return wrongType(&Type{Kind: Any}, v.Type)
-			}
-			return inner.Decode(v.Bytes, dst, arena)
-		},
-		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
-			start := len(dst)
-			dst, err := inner.Append(dst, src)
-			switch {
-			case err != nil:
-				return dst, err
-			case dst[start] == '<':
-				return dst, errAttributes
-			case dst[start] == entity:
-				return dst, errEntity
-			}
-			return dst, nil
-		},
-	}, nil
-}
-
-// rawCodec passes an any or a composite value through in its stored form.
-func rawCodec(t *Type) (*codec, error) {
-	inner, err := yson.CodecFor(rawValueType)
-	if err != nil {
-		return nil, err
-	}
-	opaque := t.isOpaque()
-	return &codec{
-		whole: true,
-		unset: isEmptyBytes,
-		read: func(_ *cursor, v Value, dst raw.Pointer, _ *raw.Arena) error {
-			*raw.As[[]byte](dst) = append([]byte(nil), v.Bytes...)
-			return nil
-		},
-		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
-			if isEmptyBytes(src) {
-				return t.appendNull(dst)
-			}
-			start := len(dst)
-			dst, err := inner.Append(dst, src)
-			if err != nil || opaque && dst[start] != '<' && dst[start] != entity {
-				return dst, err
-			}
-			return dst, t.checkYSON(dst[start:])
-		},
-	}, nil
 }
 
 func (t *Type) appendNull(dst []byte) ([]byte, error) {

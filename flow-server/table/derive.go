@@ -17,9 +17,9 @@ func Derive(t reflect.Type) (*Schema, error) {
 	if t == nil || !isRecord(t) {
 		return nil, fmt.Errorf("a schema can be derived only from a struct with exported fields, not from %v", t)
 	}
-	s := &Schema{}
-	var faults []error
-	for _, f := range fieldsOf(t) {
+	fields, err := fieldsOf(t)
+	s, faults := &Schema{}, []error{err}
+	for _, f := range fields {
 		if f.name == "$tablet_index" || f.name == "$row_index" {
 			continue // A queue adds these itself.
 		}
@@ -58,7 +58,7 @@ func deriveKind(g reflect.Type) (Kind, error) {
 	if kind, ok := derivedKinds[g.Kind()]; ok {
 		return kind, nil
 	}
-	_, err := yson.CodecFor(g)
+	_, err := yson.OneWayCodecFor(g)
 	return Any, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-core/yson"
 )
 
 // dict plans a Go map. Each entry passes through a struct of its key and value.
@@ -16,10 +17,14 @@ func (d direction) dict(t *Type, g reflect.Type) (*codec, error) {
 		return nil, mismatch(t, g, "a map whose keys have a concrete type, or a slice of pairs")
 	}
 	entryType := reflect.StructOf([]reflect.StructField{{Name: "Key", Type: g.Key()}, {Name: "Value", Type: g.Elem()}})
-	fields := fieldsOf(entryType)
-	fields[0].label, fields[1].label = "the key", "the value"
-	entry, err := d.newRecord(t.element(), fields)
+	entry, err := d.newRecord(t.element(), []field{
+		{label: "the key", goType: g.Key()},
+		{label: "the value", goType: g.Elem(), offset: entryType.Field(1).Offset},
+	})
 	m := &dict{t: t, goType: g, entry: &codec{read: entry.read, write: entry.write}, holders: holders{goType: entryType}}
+	if key := entry.parts[0].codec; key != nil {
+		m.exactKeys = !key.pointer && slices.Contains([]opCode{opInt, opUint, opBool, opString, opUTF8}, key.code)
+	}
 	return &codec{read: m.read, write: m.write}, err
 }
 
@@ -43,6 +48,8 @@ type dict struct {
 	goType  reflect.Type
 	entry   *codec
 	holders holders
+	// exactKeys is set if keys that differ in Go are sure to differ when stored.
+	exactKeys bool
 }
 
 func (m *dict) read(c *cursor, v Value, dst raw.Pointer, arena *raw.Arena) error {
@@ -81,9 +88,27 @@ func (m *dict) write(dst []byte, src raw.Pointer) (_ []byte, err error) {
 		s.spans = append(s.spans, span{start, len(s.bytes)})
 	}
 	slices.SortFunc(s.spans, func(a, b span) int { return bytes.Compare(s.bytes[a.start:a.end], s.bytes[b.start:b.end]) })
+	if !m.exactKeys && repeatsKey(s) {
+		return dst, errors.New("two keys of the map are stored the same; use a slice of pairs to write such a dict")
+	}
 	dst = append(dst, '[')
 	for _, entry := range s.spans {
 		dst = append(dst, s.bytes[entry.start:entry.end]...)
 	}
 	return append(dst, ']'), nil
+}
+
+// repeatsKey reports whether two of the sorted entries have one key, which no map could read back.
+func repeatsKey(s *scratch) bool {
+	var last []byte
+	for _, entry := range s.spans {
+		var r yson.Reader
+		r.Reset(s.bytes[entry.start+len("[") : entry.end])
+		key := r.Raw()
+		if bytes.Equal(key, last) {
+			return true
+		}
+		last = key
+	}
+	return false
 }

@@ -157,6 +157,9 @@ func (e *Encoder) append(dst []byte, src raw.Pointer, base []Value) (_ []byte, e
 				continue
 			}
 		case opAny:
+			if base != nil && base[i].Type != ValueNull {
+				break
+			}
 			at := len(dst) + 1
 			if dst, err = o.any.Append(append(dst, 0), p); err == nil {
 				dst, err = finishYSON(dst, at, true)

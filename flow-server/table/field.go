@@ -24,20 +24,35 @@ type field struct {
 
 // isRecord reports whether g is a struct that is taken field by field, as time.Time and big.Rat are not.
 func isRecord(g reflect.Type) bool {
-	return g.Kind() == reflect.Struct && (g.NumField() == 0 || len(yson.Fields(g)) > 0)
+	if g.Kind() != reflect.Struct {
+		return false
+	}
+	for f := range g.Fields() {
+		if f.IsExported() && !f.Anonymous && f.Tag.Get("yson") != "-" {
+			return true
+		}
+	}
+	return g.NumField() == 0 || len(yson.Fields(g)) > 0 || yson.CheckNames(g) != nil
 }
 
-func fieldsOf(g reflect.Type) []field {
-	var fields []field
-	for _, tagged := range yson.Fields(g) {
+// fieldsOf refuses two fields of one name, of which a row could hold only one.
+func fieldsOf(g reflect.Type) ([]field, error) {
+	declared := yson.Fields(g)
+	fields, named := make([]field, len(declared)), make(map[string]int, len(declared))
+	for i := range declared {
+		tagged := &declared[i]
+		// Package yson keeps an attribute and a key of one name apart.
+		if first, ok := named[tagged.Name]; ok {
+			return nil, fmt.Errorf("the fields %s and %s of %v both have the name %q", declared[first].GoName, tagged.GoName, g, tagged.Name)
+		}
 		f := field{name: tagged.Name, goType: tagged.Type, offset: tagged.Offset, optional: tagged.Has("optional")}
 		f.label = "field " + strings.TrimPrefix(g.Name()+"."+tagged.GoName, ".")
 		if tagged.Indirect {
-			f.offset, f.embedded = 0, &tagged
+			f.offset, f.embedded = 0, tagged
 		}
-		fields = append(fields, f)
+		fields[i], named[f.name] = f, i
 	}
-	return fields
+	return fields, yson.CheckNames(g)
 }
 
 func elementsOf(array reflect.Type) []field {
@@ -112,7 +127,9 @@ func (d direction) bind(s *Schema, fields []field) ([]binding, error) {
 		}
 		c, err := d.planField(&s.Columns[i].Type, f)
 		bindings[i].codec, bindings[i].field = c, f
-		faults = append(faults, inColumn(f.name, err))
+		if err != nil {
+			faults = append(faults, inColumn(f.name, err))
+		}
 	}
 	return bindings, errors.Join(faults...)
 }
@@ -140,7 +157,7 @@ func (s *Schema) noColumn(f field) error {
 func (s *Schema) rowFields(g reflect.Type) ([]field, error) {
 	switch {
 	case isRecord(g):
-		return fieldsOf(g), nil
+		return fieldsOf(g)
 	case g.Kind() == reflect.Pointer && isRecord(g.Elem()):
 		return nil, fmt.Errorf("a row goes with the struct %v, not with a pointer to it", g.Elem())
 	case isAnyMap(g):

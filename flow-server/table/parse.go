@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
@@ -54,6 +55,7 @@ func SchemaFromNode(n *yson.Node) (*Schema, error) {
 	attrs := mapNode(n.Attrs...)
 	s := &Schema{NonStrict: !top.flag(attrs, "strict", true), UniqueKeys: top.flag(attrs, "unique_keys", false)}
 	faults := []error{top.err}
+	s.Columns = slices.Grow(s.Columns, len(n.Items))
 	seen := make(map[string]bool, len(n.Items))
 	for _, item := range n.Items {
 		var p schemaParser
@@ -63,7 +65,9 @@ func SchemaFromNode(n *yson.Node) (*Schema, error) {
 		}
 		seen[c.Name] = true
 		s.Columns = append(s.Columns, c)
-		faults = append(faults, p.err)
+		if p.err != nil {
+			faults = append(faults, p.err)
+		}
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, err

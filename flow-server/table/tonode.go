@@ -46,9 +46,10 @@ func (t *Type) cellToNode(v Value) (*yson.Node, error) {
 	case ValueString:
 		n = textNode(string(v.Bytes))
 	default:
-		s := borrowScratch()
-		defer s.release()
-		n = yson.NewReaderFromBytes(v.Bytes).Node(&s.arena)
+		n = new(yson.Node)
+		if err := yson.Unmarshal(v.Bytes, n); err != nil {
+			return nil, err
+		}
 	}
 	return n, t.makeReadable(n)
 }

@@ -1,0 +1,71 @@
+package table
+
+import (
+	"errors"
+	"reflect"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-core/yson"
+)
+
+// errEntity comes with the entity already written, which an optional around the value accepts as null.
+var errEntity = errors.New("a yson value that is not optional cannot be null")
+
+// anyCodec plans a value of the type any, which follows the rules of package yson.
+func anyCodec(g reflect.Type) (*codec, error) {
+	inner, err := yson.OneWayCodecFor(g)
+	if err != nil {
+		return nil, err
+	}
+	return &codec{
+		whole: true,
+		any:   inner,
+		read: func(_ *cursor, v Value, dst raw.Pointer, arena *raw.Arena) error {
+			if v.Type != ValueAny {
+				return wrongType(&Type{Kind: Any}, v.Type)
+			}
+			return inner.Decode(v.Bytes, dst, arena)
+		},
+		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
+			start := len(dst)
+			dst, err := inner.Append(dst, src)
+			switch {
+			case err != nil:
+				return dst, err
+			case dst[start] == '<':
+				return dst, errAttributes
+			case dst[start] == entity:
+				return dst, errEntity
+			}
+			return dst, nil
+		},
+	}, nil
+}
+
+// rawCodec passes an any or a composite value through in its stored form.
+func rawCodec(t *Type) (*codec, error) {
+	inner, err := yson.OneWayCodecFor(rawValueType)
+	if err != nil {
+		return nil, err
+	}
+	opaque := t.isOpaque()
+	return &codec{
+		whole: true,
+		unset: isEmptyBytes,
+		read: func(_ *cursor, v Value, dst raw.Pointer, _ *raw.Arena) error {
+			*raw.As[[]byte](dst) = append([]byte(nil), v.Bytes...)
+			return nil
+		},
+		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
+			if isEmptyBytes(src) {
+				return t.appendNull(dst)
+			}
+			start := len(dst)
+			dst, err := inner.Append(dst, src)
+			if err != nil || opaque && dst[start] != '<' && dst[start] != entity {
+				return dst, err
+			}
+			return dst, t.checkYSON(dst[start:])
+		},
+	}, nil
+}
