@@ -87,7 +87,7 @@ func (c *checker) checkStreamCycles() {
 				case given[stream] == nil: // so has a private name that is used twice
 				case !isTimer:
 					at.errorf("stream %q cannot depend on itself", stream)
-				case !computation.TimerSelfDependency:
+				case !computation.timerSelfDependency:
 					at.errorf("timer stream %q depends on itself, which needs allow_timer_self_dependency = %%true", stream)
 				}
 			}

@@ -65,7 +65,7 @@ func (c *checker) checkWriters() {
 			claim(entry, "consumer_path", source.Consumer, false)
 		}
 		for entry, sink := range each(p.at("sinks"), "sink", computation.Sinks) {
-			claim(entry, "producer_path", sink.Producer, false)
+			claim(entry, "producer_path", sink.producer, false)
 			if sink.Class == SyncTableSink || sink.Class == AsyncTableSink {
 				claim(entry, "table_path", sink.Path, false)
 			}

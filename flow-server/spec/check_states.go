@@ -152,18 +152,3 @@ func checkVisitors(p *place, c *Computation) {
 		}
 	}
 }
-
-// checkDynamicStates checks the state names in a computation's dynamic spec.
-func checkDynamicStates(p *place, c *Computation) {
-	for _, key := range []string{"external_state_managers", "external_state_joiners", "state_joiners"} {
-		static := candidatesOf(keysOf(c.Node.Get(key)))
-		for name, at := range p.at(key).entries("") {
-			if checkStateName(at, name) && !static.set[name] {
-				at.warnf("%q is in the %s of dynamic_spec but not of spec%s", name, key, static.suggest(name))
-			}
-		}
-	}
-	for name, at := range p.at("state_manager").at("format_overrides").entries("") {
-		checkStateName(at, name)
-	}
-}

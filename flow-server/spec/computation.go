@@ -23,19 +23,16 @@ type Computation struct {
 	Timers          map[string]Timer
 	Visitors        map[string]Visitor
 	// Dependencies lists the streams that the items of a stream may derive from. Every output and timer stream has an entry.
-	Dependencies        map[string][]string
-	TimerSelfDependency bool
+	Dependencies map[string][]string
 
-	// Parameters holds the worker's keys and the user's own. Like FunctionParameters, it is nil if absent.
-	Parameters, FunctionParameters *yson.Node
+	// Parameters holds the worker's keys and the user's own. It is nil if absent.
+	Parameters *yson.Node
 	// Function is the processing_function, if any.
 	Function       string
 	FunctionIDs    []string
 	InternalStates []string
 	// RelaxedBatching lets an output of a swift map have several parents.
 	RelaxedBatching bool
-	// AtLeastOnce is set where a transform does not drop the messages that it has already processed.
-	AtLeastOnce bool
 
 	Managers     map[string]Manager
 	Joiners      map[string]Joiner
@@ -45,7 +42,7 @@ type Computation struct {
 	Watermarks Watermarks
 	Ordering   Ordering
 
-	nonUintKey, compactInput, pagedTimers, localOutputs bool
+	timerSelfDependency, nonUintKey, compactInput, pagedTimers, localOutputs bool
 }
 
 // TimeType names one of the clocks of a pipeline.
@@ -78,8 +75,7 @@ type Visitor struct {
 	Names                            []string
 	ExternalNames, WeakExternalNames []string
 	// Upstream lists the streams whose end starts the final pass: by default, all inputs and sources.
-	Upstream    []string
-	BucketCount int
+	Upstream []string
 }
 
 // Ordering is a computation's preference between its input streams.
@@ -122,29 +118,28 @@ func (p *place) forWorker(key string) *place {
 
 func readComputation(p *place) *Computation {
 	c := &Computation{
-		Node:                p.node,
-		Class:               Class(p.required("computation_class_name").text("")),
-		GroupBy:             p.at("group_by_schema").schema(),
-		Inputs:              p.at("input_stream_ids").set(),
-		Outputs:             p.at("output_stream_ids").set(),
-		Sources:             blocksOf(p.at("source_streams"), "source", readSource),
-		Sinks:               blocksOf(p.at("sinks"), "sink", readSink),
-		Timers:              blocksOf(p.at("timer_streams"), "timer stream", readTimer),
-		Visitors:            blocksOf(p.at("key_visitor_streams"), "key visitor", readVisitor),
-		Dependencies:        mapOf(p.at("streams_dependency"), "streams_dependency of", (*place).set),
-		TimerSelfDependency: p.at("allow_timer_self_dependency").flag(false),
-		Function:            p.at("processing_function").text(""),
-		FunctionParameters:  p.at("processing_function_parameters").mapNode(),
-		Managers:            blocksOf(p.at("external_state_managers"), "state manager", readManager),
-		Joiners:             blocksOf(p.at("external_state_joiners"), "joiner", readJoiner),
-		StateJoiners:        blocksOf(p.at("state_joiners"), "state joiner", readStateJoiner),
-		Resources:           blocksOf(p.at("required_resource_ids"), "required resource", readRequirement),
-		Watermarks:          readWatermarks(p.block("watermark_strategy")),
-		Ordering:            readOrdering(p.forWorker("input_ordering")),
+		Node:         p.node,
+		Class:        Class(p.required("computation_class_name").text("")),
+		GroupBy:      p.at("group_by_schema").schema(),
+		Inputs:       p.at("input_stream_ids").set(),
+		Outputs:      p.at("output_stream_ids").set(),
+		Sources:      blocksOf(p.at("source_streams"), "source", readSource),
+		Sinks:        blocksOf(p.at("sinks"), "sink", readSink),
+		Timers:       blocksOf(p.at("timer_streams"), "timer stream", readTimer),
+		Visitors:     blocksOf(p.at("key_visitor_streams"), "key visitor", readVisitor),
+		Dependencies: mapOf(p.at("streams_dependency"), "streams_dependency of", (*place).set),
+		Function:     p.at("processing_function").text(""),
+		Managers:     blocksOf(p.at("external_state_managers"), "state manager", readManager),
+		Joiners:      blocksOf(p.at("external_state_joiners"), "joiner", readJoiner),
+		StateJoiners: blocksOf(p.at("state_joiners"), "state joiner", readStateJoiner),
+		Resources:    blocksOf(p.at("required_resource_ids"), "required resource", readRequirement),
+		Watermarks:   readWatermarks(p.block("watermark_strategy")),
+		Ordering:     readOrdering(p.forWorker("input_ordering")),
 	}
 	if c.GroupBy == nil {
 		c.GroupBy = &table.Schema{}
 	}
+	p.block("processing_function_parameters")
 	c.readParameters(p.block("parameters"))
 	c.fillDependencies()
 	if !p.log.trusted {
@@ -161,11 +156,12 @@ func (c *Computation) readParameters(p *place) {
 	c.FunctionIDs = p.at("function_ids").list()
 	c.InternalStates = p.at("internal_states").set()
 	c.RelaxedBatching = p.at("allow_batching_with_relaxed_guarantees").flag(false)
-	c.AtLeastOnce = choice(p.at("processing_mode"), "", "exactly_once", "at_least_once_consistent") == "at_least_once_consistent"
+	choice(p.at("processing_mode"), "", "exactly_once", "at_least_once_consistent")
 }
 
 // readTuning reads the settings that matter only to the check.
 func (c *Computation) readTuning(p *place) {
+	c.timerSelfDependency = p.at("allow_timer_self_dependency").flag(false)
 	c.nonUintKey = p.at("experimental_enable_non_uint_key").flag(false)
 	c.compactInput = p.at("use_compact_input_messages").flag(false)
 	c.pagedTimers = strings.EqualFold(p.at("timer_store_backend").text(""), "paged")
@@ -243,13 +239,13 @@ func readTimer(p *place) Timer {
 
 func readVisitor(p *place) Visitor {
 	defer p.finish()
+	positive(p.at("bucket_count"), 0)
 	return Visitor{
 		Node:              p.node,
 		Names:             p.at("names").set(),
 		ExternalNames:     p.at("external_names").set(),
 		WeakExternalNames: p.at("weak_external_names").set(),
 		Upstream:          p.at("upstream_streams").set(),
-		BucketCount:       positive(p.at("bucket_count"), 8),
 	}
 }
 

@@ -9,14 +9,14 @@ import (
 
 // Dynamic is the dynamic spec of one computation. Absent nodes are nil.
 type Dynamic struct {
-	Node, Parameters, FunctionParameters *yson.Node
+	Node, Parameters *yson.Node
 
 	MaxRows, MaxBytes int
 	// MaxKeys is 0 where a batch may hold any number of keys.
-	MaxKeys                          int
-	BatchDuration, EmptyBatchBackoff time.Duration
-	// MaxTimers and MaxTimerBytes limit the pending timers of one partition.
-	MaxTimers, MaxTimerBytes int
+	MaxKeys       int
+	BatchDuration time.Duration
+	// MaxTimers limits the pending timers of one partition.
+	MaxTimers int
 	// SkipIf is the expression that drops messages before user code sees them, if any.
 	SkipIf string
 	// Partitions is the desired partition count, or 0 where load decides between the two bounds.
@@ -32,8 +32,8 @@ type DynamicSource struct {
 	Parameters *yson.Node
 	Partitions int
 	// PartitionMessages is negative where a partition never ends.
-	PartitionMessages                           int
-	MessageSizeMean, MessageCountMean, KeyRange int
+	PartitionMessages         int
+	MessageSizeMean, KeyRange int
 }
 
 // DynamicVisitor is the dynamic spec of a key visitor.
@@ -49,18 +49,18 @@ func (p *place) count(fallback int) int { return int(p.size(int64(fallback))) }
 func readDynamic(p *place, c *Computation) *Dynamic {
 	parameters := p.block("parameters")
 	d := &Dynamic{
-		Node:               p.mapNode(),
-		Parameters:         parameters.mapNode(),
-		FunctionParameters: p.at("processing_function_parameters").mapNode(),
-		MaxRows:            p.at("max_rows_per_batch").count(1000),
-		MaxBytes:           p.at("max_bytes_per_batch").count(10 << 20),
-		MaxKeys:            int(positive[yson.Size](p.at("max_keys_per_batch"), 0)),
-		BatchDuration:      p.at("batch_duration").duration(time.Second),
-		EmptyBatchBackoff:  p.at("empty_batch_backoff").duration(250 * time.Millisecond),
-		MaxTimers:          p.at("timer_store_count_limit").count(250_000),
-		MaxTimerBytes:      p.at("timer_store_byte_size_limit").count(100 << 20),
-		SkipIf:             p.at("skip_if_expression").text(""),
+		Node:          p.mapNode(),
+		Parameters:    parameters.mapNode(),
+		MaxRows:       p.at("max_rows_per_batch").count(1000),
+		MaxBytes:      p.at("max_bytes_per_batch").count(10 << 20),
+		MaxKeys:       int(positive[yson.Size](p.at("max_keys_per_batch"), 0)),
+		BatchDuration: p.at("batch_duration").duration(time.Second),
+		MaxTimers:     p.at("timer_store_count_limit").count(250_000),
+		SkipIf:        p.at("skip_if_expression").text(""),
 	}
+	p.block("processing_function_parameters")
+	p.at("empty_batch_backoff").duration(0)
+	p.at("timer_store_byte_size_limit").size(0)
 	d.readPartitions(parameters)
 	parameters.at("max_read_window").duration(0)
 
@@ -127,7 +127,7 @@ func readDynamicSource(p *place, static Source) DynamicSource {
 		d.Partitions = parameters.at("partition_count").count(3)
 		d.PartitionMessages = parameters.at("partition_message_count").count(-1)
 		d.MessageSizeMean = parameters.at("message_size_mean").count(1024)
-		d.MessageCountMean = parameters.at("message_count_mean").count(1_000_000)
+		parameters.at("message_count_mean").size(0)
 		d.KeyRange = parameters.at("message_key_range").count(1024)
 		parameters.allow("reported_backlog_bytes_per_second", "reported_backlog_messages_per_second")
 	case StaticTableSource:

@@ -1,6 +1,8 @@
 package spec
 
-import "slices"
+import (
+	"slices"
+)
 
 // workerParameters lists the keys of a computation's static parameters that the worker reads for a class.
 func workerParameters(class Class) []string {
@@ -42,8 +44,3 @@ func WorkerParameters() []string { return slices.Clone(anyWorkerParameters) }
 
 // WorkerDynamicParameters lists the keys that [IsWorkerDynamicParameter] accepts.
 func WorkerDynamicParameters() []string { return slices.Clone(workerDynamicParameters) }
-
-// IsWorkerResourceParameter reports whether a key of a companion resource's static parameters is the worker's own.
-func IsWorkerResourceParameter(key string) bool {
-	return key == "companion_resource_class" || key == "keep_alive_interval" || key == "init_backoff"
-}

@@ -261,3 +261,15 @@ func quoted(names []string, separator string) string {
 
 // allow marks keys as legal although the model has no use for them.
 func (p *place) allow(keys ...string) { p.asked = append(p.asked, keys...) }
+
+// firstRepeat returns the first name that occurs twice, or "".
+func firstRepeat(names []string) string {
+	seen := make(map[string]bool, len(names))
+	for _, name := range names {
+		if seen[name] {
+			return name
+		}
+		seen[name] = true
+	}
+	return ""
+}

@@ -49,7 +49,6 @@ type IdlePartitions struct {
 // Alignment keeps sources from running ahead of each other.
 type Alignment struct {
 	Group      string
-	DriftBound time.Duration
 	ReadDelays map[string]time.Duration
 }
 
@@ -83,9 +82,9 @@ func readWatermarks(p *place) Watermarks {
 	if alignment := p.forWorker("watermark_alignment"); alignment.node != nil {
 		w.Alignment = &Alignment{
 			Group:      alignment.at("group_name").text("default-alignment-group"),
-			DriftBound: alignment.at("drift_bound").duration(20 * time.Minute),
 			ReadDelays: durations(alignment.at("read_delays")),
 		}
+		alignment.at("drift_bound").duration(0)
 		alignment.finish()
 	}
 	percentile.at("delay").duration(0)
