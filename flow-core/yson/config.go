@@ -92,7 +92,7 @@ func (l *loader) load(n *Node, p *plan, v raw.Pointer) error {
 	case opInt, opUint, opFloat:
 		bits, err := p.convert(n.Kind, n.bits())
 		if err == nil {
-			p.store(v, bits)
+			v.Store(p.size, bits)
 		}
 		return err
 	case opString:

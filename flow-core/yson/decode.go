@@ -79,7 +79,7 @@ func (d *decoder) value(p *plan, v raw.Pointer) {
 	switch p.read {
 	case opBool, opInt, opUint, opFloat, opMilliseconds:
 		if bits := d.number(p); d.err == nil {
-			p.store(v, bits)
+			v.Store(p.size, bits)
 		}
 	case opString:
 		*raw.As[string](v) = d.string()
@@ -261,15 +261,15 @@ func (d *decoder) slice(p *plan, v raw.Pointer) {
 	case elem.size == 8 && (elem.read == opInt || elem.read == opUint || elem.read == opFloat):
 		*raw.As[[]uint64](v) = d.words(elem)
 	default:
-		s := raw.As[sliceHeader](v)
-		*s = sliceHeader{}
+		s := raw.As[raw.Slice](v)
+		*s = raw.Slice{}
 		for d.NextItem() {
-			if s.len == s.cap {
-				v.Value(p.typ).Grow(max(s.len, 4))
+			if s.Len == s.Cap {
+				v.Value(p.typ).Grow(max(s.Len, 4))
 			}
-			s.len++
-			d.value(elem, s.data.Add(uintptr(s.len-1)*elem.size))
-			d.noteItem(s.len - 1)
+			s.Len++
+			d.value(elem, s.Data.Add(uintptr(s.Len-1)*elem.size))
+			d.noteItem(s.Len - 1)
 		}
 	}
 }

@@ -74,14 +74,14 @@ func (e *encoder) value(dst []byte, p *plan, v raw.Pointer) []byte {
 	case opInt:
 		return e.format.appendInt(dst, p.loadInt(v))
 	case opUint:
-		return e.format.appendUint(dst, p.loadUint(v))
+		return e.format.appendUint(dst, v.Load(p.size))
 	case opFloat:
 		return e.format.appendDouble(dst, p.loadFloat(v))
 	case opString:
 		return e.format.appendString(dst, *raw.As[string](v))
 	case opSlice:
-		s := raw.As[sliceHeader](v)
-		return e.list(dst, p.elem, s.data, s.len)
+		s := raw.As[raw.Slice](v)
+		return e.list(dst, p.elem, s.Data, s.Len)
 	case opStruct:
 		if p.value == nil && p.allAttrs == nil && p.attrs.list == nil {
 			return e.fields(dst, p.fields.list, v, '{', '}')
@@ -205,7 +205,7 @@ func (p *plan) isEmpty(v raw.Pointer) bool {
 	case reflect.String:
 		return *raw.As[string](v) == ""
 	case reflect.Slice:
-		return raw.As[sliceHeader](v).len == 0
+		return raw.As[raw.Slice](v).Len == 0
 	case reflect.Pointer:
 		return raw.As[raw.Pointer](v).IsNil()
 	case reflect.Float32, reflect.Float64:
@@ -217,7 +217,7 @@ func (p *plan) isEmpty(v raw.Pointer) bool {
 	case reflect.Interface, reflect.Func, reflect.Chan, reflect.Complex64, reflect.Complex128:
 		return v.Value(p.typ).IsZero()
 	default:
-		return p.loadUint(v) == 0
+		return v.Load(p.size) == 0
 	}
 }
 

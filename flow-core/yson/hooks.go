@@ -48,7 +48,7 @@ func (p *plan) receiver(v raw.Pointer) any {
 	if p.typ.Kind() == reflect.Pointer {
 		return v.Value(p.typ).Interface()
 	}
-	return v.Value(p.typ).Addr().Interface()
+	return v.Interface(p.typ)
 }
 
 func (e *encoder) hook(dst []byte, p *plan, v raw.Pointer) []byte {

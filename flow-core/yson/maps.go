@@ -128,7 +128,7 @@ func (p *plan) formatKey(v raw.Pointer) (string, error) {
 	case opInt:
 		return strconv.FormatInt(p.loadInt(v), 10), nil
 	case opUint:
-		return strconv.FormatUint(p.loadUint(v), 10), nil
+		return strconv.FormatUint(v.Load(p.size), 10), nil
 	case opUnsupported:
 		return "", p.unsupportedKey()
 	default:
@@ -144,11 +144,11 @@ func (p *plan) parseKey(text string, v raw.Pointer) error {
 		return nil
 	case opInt:
 		n, err := strconv.ParseInt(text, 10, p.typ.Bits())
-		p.store(v, uint64(n))
+		v.Store(p.size, uint64(n))
 		return err
 	case opUint:
 		n, err := strconv.ParseUint(text, 10, p.typ.Bits())
-		p.store(v, n)
+		v.Store(p.size, n)
 		return err
 	case opUnsupported:
 		return p.unsupportedKey()
@@ -220,7 +220,7 @@ func readEntries[V any](d *decoder, elem *plan, closer int) map[string]V {
 		if elem.read == opString {
 			*raw.As[string](raw.To(&next.value)) = d.string()
 		} else {
-			elem.store(raw.To(&next.value), d.number(elem))
+			raw.To(&next.value).Store(elem.size, d.number(elem))
 		}
 		entries = push(entries, next)
 		d.noteKey(next.key, closer)

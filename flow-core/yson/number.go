@@ -8,21 +8,9 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
 
-func (p *plan) loadUint(v raw.Pointer) uint64 {
-	switch p.size {
-	case 8:
-		return *raw.As[uint64](v)
-	case 4:
-		return uint64(*raw.As[uint32](v))
-	case 2:
-		return uint64(*raw.As[uint16](v))
-	}
-	return uint64(*raw.As[uint8](v))
-}
-
 func (p *plan) loadInt(v raw.Pointer) int64 {
 	unused := 64 - 8*p.size
-	return int64(p.loadUint(v)<<unused) >> unused
+	return int64(v.Load(p.size)<<unused) >> unused
 }
 
 func (p *plan) loadFloat(v raw.Pointer) float64 {
@@ -30,20 +18,6 @@ func (p *plan) loadFloat(v raw.Pointer) float64 {
 		return *raw.As[float64](v)
 	}
 	return float64(*raw.As[float32](v))
-}
-
-// store writes the low bytes of bits.
-func (p *plan) store(v raw.Pointer, bits uint64) {
-	switch p.size {
-	case 8:
-		*raw.As[uint64](v) = bits
-	case 4:
-		*raw.As[uint32](v) = uint32(bits)
-	case 2:
-		*raw.As[uint16](v) = uint16(bits)
-	default:
-		*raw.As[uint8](v) = uint8(bits)
-	}
 }
 
 // convert turns a scalar into the bits of the plan's bool or number type.

@@ -5,8 +5,6 @@ import (
 	"reflect"
 	"sync"
 	"time"
-
-	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
 
 // op says how values of a type are written or read. The codecs switch on it, where closures would
@@ -85,12 +83,6 @@ func (k *spelledKey) appendTo(dst []byte) []byte {
 type fieldSet struct {
 	list   []field
 	byName map[string]int
-}
-
-// sliceHeader has the layout of every slice.
-type sliceHeader struct {
-	data     raw.Pointer
-	len, cap int
 }
 
 var plans sync.Map // of reflect.Type to *plan

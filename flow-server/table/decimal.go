@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -50,13 +51,40 @@ func (t *Type) decimalSize() int {
 	switch {
 	case t.Precision <= 9:
 		return 4
-	case t.Precision <= 18:
+	case t.Precision <= narrowPrecision:
 		return 8
 	case t.Precision <= 38:
 		return 16
 	default:
 		return 32
 	}
+}
+
+// narrowPrecision is the most digits of a narrow decimal, whose integer fits an int64.
+const narrowPrecision = 18
+
+// powerOfTen is exact up to narrowPrecision, as those powers are doubles.
+func powerOfTen(n int) int64 { return int64(math.Pow10(n)) }
+
+// narrowDecimal returns the integer of a stored decimal, if that is narrow, valid and a number.
+func (t *Type) narrowDecimal(stored []byte) (n int64, ok bool) {
+	switch size := len(stored); {
+	case size != t.decimalSize(), size > 8:
+		return 0, false
+	case size == 4:
+		n = int64(int32(binary.BigEndian.Uint32(stored) ^ 1<<31))
+	default:
+		n = int64(binary.BigEndian.Uint64(stored) ^ 1<<63)
+	}
+	limit := powerOfTen(t.Precision)
+	return n, -limit < n && n < limit
+}
+
+func (t *Type) appendNarrowDecimal(dst []byte, n int64) []byte {
+	if t.decimalSize() == 4 {
+		return binary.BigEndian.AppendUint32(dst, uint32(n)^1<<31)
+	}
+	return binary.BigEndian.AppendUint64(dst, uint64(n)^1<<63)
 }
 
 // specialDecimals lists the values that are no numbers, as the byte that fills them and their last byte.
@@ -70,6 +98,12 @@ const maxDecimalText = 96
 
 // formatDecimal appends the text of a stored decimal, with every digit of the scale.
 func (t *Type) formatDecimal(dst, stored []byte) ([]byte, error) {
+	if n, ok := t.narrowDecimal(stored); ok {
+		if n < 0 {
+			dst, n = append(dst, '-'), -n
+		}
+		return t.placePoint(strconv.AppendInt(dst, n, 10), len(dst)), nil
+	}
 	size := t.decimalSize()
 	if len(stored) != size {
 		return dst, fmt.Errorf("a %v has %d bytes, not %d", t, size, len(stored))
@@ -100,13 +134,18 @@ func (t *Type) formatDecimal(dst, stored []byte) ([]byte, error) {
 	if dst = w.appendDigits(dst); len(dst)-start > t.Precision {
 		return dst, fmt.Errorf("the value has more digits than a %v", t)
 	}
+	return t.placePoint(dst, start), nil
+}
+
+// placePoint divides the digits in dst[start:] by ten to the scale.
+func (t *Type) placePoint(dst []byte, start int) []byte {
 	for len(dst)-start <= t.Scale {
 		dst = slices.Insert(dst, start, '0')
 	}
 	if t.Scale > 0 {
 		dst = slices.Insert(dst, len(dst)-t.Scale, '.')
 	}
-	return dst, nil
+	return dst
 }
 
 // parseDecimal appends the stored form of a text such as -3.14, 1e6 or nan. It never rounds.

@@ -225,7 +225,7 @@ func (d *Decoder) decodeMap(row []byte, dst *map[string]any, arena *raw.Arena) e
 	defer s.release()
 	s.values = append(s.values, make([]any, len(d.keys))...)
 	array := Decoder{ops: d.ops}
-	if err := array.Decode(row, raw.As[slice](raw.To(&s.values)).data, arena); err != nil {
+	if err := array.Decode(row, raw.As[raw.Slice](raw.To(&s.values)).Data, arena); err != nil {
 		return err
 	}
 	*dst = make(map[string]any, len(d.keys))

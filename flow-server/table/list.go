@@ -40,7 +40,7 @@ type list struct {
 	item   *codec
 	stride uintptr
 	length int // of an array
-	empty  slice
+	empty  raw.Slice
 }
 
 func (l *list) readSlice(c *cursor, v Value, dst raw.Pointer, arena *raw.Arena) error {
@@ -48,14 +48,14 @@ func (l *list) readSlice(c *cursor, v Value, dst raw.Pointer, arena *raw.Arena) 
 		return wrongType(l.t, v.Type)
 	}
 	const firstCapacity = 4
-	s := raw.As[slice](dst)
+	s := raw.As[raw.Slice](dst)
 	*s = l.empty
 	return c.items(func(i int) error {
-		if i == s.capacity {
-			s.grow(l.goType, max(firstCapacity, i))
+		if i == s.Cap {
+			grow(s, l.goType, max(firstCapacity, i))
 		}
-		s.length++
-		return l.item.readNext(c, s.data.Add(uintptr(i)*l.stride), arena)
+		s.Len++
+		return l.item.readNext(c, s.Data.Add(uintptr(i)*l.stride), arena)
 	})
 }
 
@@ -72,8 +72,8 @@ func (l *list) readWords(c *cursor, v Value, dst raw.Pointer, arena *raw.Arena) 
 		}
 		return l.item.readNext(c, raw.To(&words[len(words)-1]).Add(offset), arena)
 	})
-	if c.words, *raw.As[slice](dst) = words, l.empty; length > 0 {
-		*raw.As[slice](dst) = slice{raw.To(&arena.Words(words)[0]), length, length}
+	if c.words, *raw.As[raw.Slice](dst) = words, l.empty; length > 0 {
+		*raw.As[raw.Slice](dst) = raw.Slice{Data: raw.To(&arena.Words(words)[0]), Len: length, Cap: length}
 	}
 	return err
 }
@@ -88,7 +88,7 @@ func (l *list) readStrings(c *cursor, v Value, dst raw.Pointer, arena *raw.Arena
 		texts = append(texts, "")
 		return l.item.readNext(c, raw.To(&texts[i]), arena)
 	})
-	if c.texts, *raw.As[slice](dst) = texts, l.empty; len(texts) > 0 {
+	if c.texts, *raw.As[raw.Slice](dst) = texts, l.empty; len(texts) > 0 {
 		*raw.As[[]string](dst) = arena.Strings(texts)
 	}
 	clear(texts)
@@ -113,8 +113,8 @@ func (l *list) readArray(c *cursor, v Value, dst raw.Pointer, arena *raw.Arena) 
 }
 
 func (l *list) writeSlice(dst []byte, src raw.Pointer) ([]byte, error) {
-	s := raw.As[slice](src)
-	return l.write(dst, s.data, s.length)
+	s := raw.As[raw.Slice](src)
+	return l.write(dst, s.Data, s.Len)
 }
 
 func (l *list) writeArray(dst []byte, src raw.Pointer) ([]byte, error) {

@@ -6,14 +6,8 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
 
-// slice has the layout of every Go slice.
-type slice struct {
-	data             raw.Pointer
-	length, capacity int
-}
-
 func arrayBytes(first raw.Pointer, size int) []byte {
-	return *raw.As[[]byte](raw.To(&slice{first, size, size}))
+	return *raw.As[[]byte](raw.To(&raw.Slice{Data: first, Len: size, Cap: size}))
 }
 
 // isWord reports whether values of g hold no pointer and fit in eight bytes.
@@ -27,7 +21,7 @@ func allocate(g reflect.Type, arena *raw.Arena) raw.Pointer {
 }
 
 // grow gives a slice of type g room for n more items, which are zero.
-func (s *slice) grow(g reflect.Type, n int) { raw.To(s).Value(g).Grow(n) }
+func grow(s *raw.Slice, g reflect.Type, n int) { raw.To(s).Value(g).Grow(n) }
 
 // emptySlice returns a slice of type g that is empty but not nil.
-func emptySlice(g reflect.Type) slice { return slice{data: raw.Of(reflect.MakeSlice(g, 0, 0))} }
+func emptySlice(g reflect.Type) raw.Slice { return raw.Slice{Data: raw.Of(reflect.MakeSlice(g, 0, 0))} }

@@ -92,31 +92,11 @@ func integerOf(g reflect.Type) (integer, bool) {
 	}
 }
 
-func (n *integer) store(dst raw.Pointer, bits uint64) {
-	switch n.size {
-	case 8:
-		*raw.As[uint64](dst) = bits
-	case 4:
-		*raw.As[uint32](dst) = uint32(bits)
-	case 2:
-		*raw.As[uint16](dst) = uint16(bits)
-	default:
-		*raw.As[uint8](dst) = uint8(bits)
-	}
-}
+func (n *integer) store(dst raw.Pointer, bits uint64) { dst.Store(uintptr(n.size), bits) }
 
-func (n *integer) load(src raw.Pointer) (bits uint64) {
-	switch n.size {
-	case 8:
-		return *raw.As[uint64](src)
-	case 4:
-		bits = uint64(*raw.As[uint32](src))
-	case 2:
-		bits = uint64(*raw.As[uint16](src))
-	default:
-		bits = uint64(*raw.As[uint8](src))
-	}
-	if n.signed {
+func (n *integer) load(src raw.Pointer) uint64 {
+	bits := src.Load(uintptr(n.size))
+	if n.size < 8 && n.signed {
 		sign := uint64(1) << (8*n.size - 1)
 		bits = bits ^ sign - sign
 	}

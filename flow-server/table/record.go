@@ -112,19 +112,19 @@ func (d direction) tupleAsSlice(t *Type, g reflect.Type) (*codec, error) {
 	size := len(t.Members)
 	r, err := d.newRecord(t, elementsOf(reflect.ArrayOf(size, g.Elem())))
 	return &codec{
-		unset: func(src raw.Pointer) bool { return raw.As[slice](src).data.IsNil() },
+		unset: func(src raw.Pointer) bool { return raw.As[raw.Slice](src).Data.IsNil() },
 		read: func(c *cursor, v Value, dst raw.Pointer, arena *raw.Arena) error {
-			s := raw.As[slice](dst)
-			s.grow(g, max(size, 1))
-			s.length = size
-			return r.read(c, v, s.data, arena)
+			s := raw.As[raw.Slice](dst)
+			grow(s, g, max(size, 1))
+			s.Len = size
+			return r.read(c, v, s.Data, arena)
 		},
 		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
-			s := raw.As[slice](src)
-			if s.length != size {
-				return dst, fmt.Errorf("%v has %d elements, but the slice has %d", t, size, s.length)
+			s := raw.As[raw.Slice](src)
+			if s.Len != size {
+				return dst, fmt.Errorf("%v has %d elements, but the slice has %d", t, size, s.Len)
 			}
-			return r.write(dst, s.data)
+			return r.write(dst, s.Data)
 		},
 	}, err
 }

@@ -81,5 +81,5 @@ func (s *scratch) spread(m map[string]any, keys []string, noun string) (values r
 		strays := slices.DeleteFunc(slices.Sorted(maps.Keys(m)), func(key string) bool { return slices.Contains(keys, key) })
 		return values, 0, fmt.Errorf("the map has the key %s, but there is no such %s", quote(strays[0]), noun)
 	}
-	return raw.As[slice](raw.To(&s.values)).data, last, nil
+	return raw.As[raw.Slice](raw.To(&s.values)).Data, last, nil
 }

@@ -262,6 +262,16 @@ func TestDecimalsAgreeWithBigInt(t *testing.T) {
 		if got := must(decode[string](s, data)); got != want || biased.Cmp(new(big.Int).SetBytes(stored)) != 0 {
 			t.Fatalf("%s in %v is stored as %x and reads back as %s", want, s, stored, got)
 		}
+		// String shows a fraction that is not in lowest terms.
+		exact, _ := new(big.Rat).SetString(want)
+		if got := must(decode[*big.Rat](s, data)); got.String() != exact.String() || string(must(encodeField(s, exact))) != string(data) {
+			t.Fatalf("%s in %v reads as %v and is written as %x, not %x", exact, s, got, must(encodeField(s, exact)), data)
+		}
+		limit, _ := new(big.Rat).SetString("1e" + strconv.Itoa(precision-scale))
+		for _, large := range []*big.Rat{limit, new(big.Rat).Neg(limit)} {
+			_, err := encodeField(s, large)
+			wantError(t, err, "too large")
+		}
 	}
 }
 

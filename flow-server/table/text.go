@@ -5,7 +5,6 @@ import (
 	"encoding"
 	"encoding/json"
 	"fmt"
-	"math/big"
 	"reflect"
 	"time"
 
@@ -25,8 +24,6 @@ type stringForm struct {
 
 // conversion appends another form of src.
 type conversion = func(dst, src []byte) ([]byte, error)
-
-var ratType = reflect.TypeFor[big.Rat]()
 
 // text plans a type that is stored as a string.
 func (d direction) text(t *Type, g reflect.Type) (*codec, error) {
@@ -67,7 +64,7 @@ func (d direction) stringForm(t *Type, g reflect.Type) (form *stringForm, want s
 	case k.isZoned() && isTime(g):
 		return zonedForm(k), ""
 	case k == Decimal && g == ratType:
-		return converted(t, ratForm()), ""
+		return ratForm(t), ""
 	case k == UUID && isByteArray(g) && g.Len() == uuidSize:
 		return arrayForm(g), ""
 	case k == JSON && !hasMethod[json.Marshaler, json.Unmarshaler](d, g) && g.Kind() == reflect.String:
@@ -199,14 +196,14 @@ func arrayForm(g reflect.Type) *stringForm {
 
 func marshalerForm[M, U any](g reflect.Type, marshal func(M) ([]byte, error), unmarshal func(U, []byte) error) *stringForm {
 	load := func(dst []byte, src raw.Pointer) ([]byte, error) {
-		b, err := marshal(src.Value(g).Addr().Interface().(M))
+		b, err := marshal(src.Interface(g).(M))
 		return append(dst, b...), err
 	}
 	return &stringForm{
 		load: load,
 		store: func(b []byte, dst raw.Pointer, arena *raw.Arena) error {
 			// The copy guards against a method that keeps its argument, which would outlive the batch's buffer.
-			return unmarshal(dst.Value(g).Addr().Interface().(U), arena.Bytes(b))
+			return unmarshal(dst.Interface(g).(U), arena.Bytes(b))
 		},
 		empty: func(src raw.Pointer) bool {
 			if !src.Value(g).IsZero() {
@@ -224,30 +221,11 @@ func jsonForm(g reflect.Type) *stringForm {
 	}
 	return &stringForm{
 		store: func(b []byte, dst raw.Pointer, _ *raw.Arena) error {
-			return json.Unmarshal(bytes.Clone(b), dst.Value(g).Addr().Interface())
+			return json.Unmarshal(bytes.Clone(b), dst.Interface(g))
 		},
 		load: func(dst []byte, src raw.Pointer) ([]byte, error) {
-			b, err := json.Marshal(src.Value(g).Addr().Interface())
+			b, err := json.Marshal(src.Interface(g))
 			return append(dst, b...), err
-		},
-	}
-}
-
-func ratForm() *stringForm {
-	return &stringForm{
-		store: func(b []byte, dst raw.Pointer, _ *raw.Arena) error {
-			if _, ok := raw.As[big.Rat](dst).SetString(string(b)); !ok {
-				return fmt.Errorf("a big.Rat cannot hold %s; use a string", string(b))
-			}
-			return nil
-		},
-		load: func(dst []byte, src raw.Pointer) ([]byte, error) {
-			r := raw.As[big.Rat](src)
-			digits, exact := r.FloatPrec()
-			if !exact {
-				return dst, fmt.Errorf("%s has no exact decimal form", quote(r.String()))
-			}
-			return append(dst, r.FloatString(digits)...), nil
 		},
 	}
 }

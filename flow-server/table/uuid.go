@@ -25,13 +25,14 @@ func formatUUID(dst, stored []byte) ([]byte, error) {
 	if err := checkUUID(stored); err != nil {
 		return dst, err
 	}
-	for i, size := range uuidGroups {
-		if i > 0 {
-			dst = append(dst, '-')
-		}
-		dst, stored = hex.AppendEncode(dst, stored[:size]), stored[size:]
-	}
-	return dst, nil
+	var text [uuidTextSize]byte
+	hex.Encode(text[0:], stored[0:4])
+	hex.Encode(text[9:], stored[4:6])
+	hex.Encode(text[14:], stored[6:8])
+	hex.Encode(text[19:], stored[8:10])
+	hex.Encode(text[24:], stored[10:])
+	text[8], text[13], text[18], text[23] = '-', '-', '-', '-'
+	return append(dst, text[:]...), nil
 }
 
 func parseUUID(dst, text []byte) ([]byte, error) {
