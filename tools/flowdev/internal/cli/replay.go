@@ -30,7 +30,7 @@ it gives the companion's own settings, and the secret parameters that the file h
 			case len(own) == 0:
 				return errors.New("name the file of a captured batch")
 			case len(own) > 2:
-				return fmt.Errorf("expected a file and a folder, but %q follows them; a command goes after --", own[2])
+				return fmt.Errorf("expected one file and a folder, but %q follows them; a command goes after --", own[2])
 			case cmd.ArgsLenAtDash() >= 0 && len(command) == 0:
 				return errors.New("a command must follow --")
 			}

@@ -46,7 +46,7 @@ func TestReplayShowsTheErrorAndAfterAFixTheResult(t *testing.T) {
 	check(t, err)
 	folder := t.TempDir()
 	config := edited(t, dir, "CAPTURES", folder)
-	flowdev(t, "run", dir, "--config", config, "--input", tempFile(t, "words.txt", "thé", "thé"), "--", self).ends(1, "the bug", "is captured")
+	flowdev(t, "run", dir, "--config", config, "--input", tempFile(t, "words.txt", "thé", "thé"), "--", self).ends(1, "the bug", "is captured", `flowdev: computation "flaky": message`)
 	files, err := filepath.Glob(filepath.Join(folder, "*"))
 	if check(t, err); len(files) != 1 {
 		t.Fatalf("captured %q", files)
