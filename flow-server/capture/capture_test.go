@@ -100,12 +100,10 @@ func TestRefusalsNameTheFileAndTheCause(t *testing.T) {
 	}
 }
 
-func TestHugeFileIsNotReadWhole(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "a.capture")
-	if err := errors.Join(os.WriteFile(path, sealed(nil), 0o600), os.Truncate(path, 1<<36)); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := Read(path); !errors.Is(err, ErrTooLarge) {
+func TestOversizedFileIsRefused(t *testing.T) {
+	data := make([]byte, MaxSize+1)
+	copy(data, sealed(nil))
+	if _, err := decode(data); !errors.Is(err, ErrTooLarge) {
 		t.Error(err)
 	}
 }

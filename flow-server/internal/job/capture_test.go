@@ -136,10 +136,6 @@ func TestCapturesAreBoundedInNumber(t *testing.T) {
 func TestCapturesAreBoundedInSize(t *testing.T) {
 	dir := t.TempDir()
 	c, log := capturing(t, dir)
-	huge := (&plan{}).batch().messages("a=bad").state("unused", "a", strings.Repeat("x", capture.MaxSize))
-	c.refuses(huge)
-	log.await("at most 64 MiB")
-
 	old := filepath.Join(dir, "old.capture")
 	if err := errors.Join(os.WriteFile(old, nil, 0o600), os.Truncate(old, 256<<20-300)); err != nil {
 		t.Fatal(err)

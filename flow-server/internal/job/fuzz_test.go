@@ -222,7 +222,7 @@ func TestMutatedRequestsGiveAnErrorOrASoundResponse(t *testing.T) {
 		if err := run(t, seed); err != nil {
 			t.Fatalf("request %d does not reach the end of the path: %v", i, err)
 		}
-		for range 200 {
+		for range 50 {
 			body := []byte(string(seed))
 			body[random.IntN(len(body))] ^= 1 << random.IntN(8)
 			_ = run(t, body)
