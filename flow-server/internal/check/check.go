@@ -73,7 +73,7 @@ func (c *checker) setUp() {
 		}
 		c.refuseUnknown(static, "parameter", draft.UnknownStatic, spec.WorkerParameters())
 		c.refuseUnknown(dynamic, "dynamic parameter", draft.UnknownDynamic, spec.WorkerDynamicParameters())
-		c.checkTypes(static, draft)
+		c.checkDraftTags(static, draft)
 		for _, use := range draft.Uses {
 			c.checkUse(static, use)
 		}

@@ -27,12 +27,12 @@ func (c *checker) checkResources() {
 		decoded := resource.DecodeStatic(class, r.Parameters)
 		c.failAfter("parameters: ", static.at("parameters"), decoded.Err)
 		c.refuseUnknown(static, "parameter", decoded.Unknown, nil)
-		c.checkNamedFields(static, decoded.Type())
+		c.checkTags(static, decoded.Type())
 
 		decoded = resource.DecodeDynamic(class, r.DynamicParameters)
 		c.failAfter("dynamic parameters: ", c.dynamicOr(static, dynamic).at("parameters"), decoded.Err)
 		c.refuseUnknown(dynamic, "dynamic parameter", decoded.Unknown, nil)
-		c.checkNamedFields(static, decoded.Type())
+		c.checkTags(static, decoded.Type())
 	}
 }
 

@@ -25,8 +25,8 @@ type Draft struct {
 	// Tables are the external and joined states.
 	Tables []TableUse
 	Uses   []ResourceUse
-	// States are the types of the internal states that are not protobuf, and Parameters those that parameters were read into.
-	States, Parameters []reflect.Type
+	// Parameters are the types that parameters were read into.
+	Parameters []reflect.Type
 
 	job *Job
 }
@@ -85,8 +85,6 @@ func (c *Catalog) Draft(services *host.Services, id string, static *spec.Computa
 		}
 		if st.kind != wire.Internal {
 			d.Tables = append(d.Tables, use)
-		} else if use.ProtoType == "" {
-			d.States = append(d.States, st.typ)
 		}
 	}
 	d.Parameters = s.parameterTypes
