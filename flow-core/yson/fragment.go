@@ -76,7 +76,7 @@ func (f *FragmentReader) parseItem(r *Reader) *Node {
 	}
 	item := f.trees.node(r)
 	if c := r.peek(); c != ';' && c != endOfInput {
-		r.expectedSeparator(endOfInput)
+		r.expected("';' or the end of the input")
 	}
 	return item
 }

@@ -13,17 +13,7 @@ import (
 func Parse(data []byte) (*Node, error) {
 	r := Reader{data: data}
 	b := treeBuilder{arena: new(raw.Arena)}
-	return finishTree(b.node(&r), &r)
-}
-
-// ParseMapFragment builds a map from pairs that have no braces around them, such as `a=1;b=2`.
-func ParseMapFragment(data []byte) (*Node, error) {
-	r := Reader{data: data, depth: 1, fresh: true}
-	b := treeBuilder{arena: new(raw.Arena)}
-	return finishTree(&Node{Kind: KindMap, Pos: r.position(0), Pairs: b.pairs(&r, endOfInput)}, &r)
-}
-
-func finishTree(n *Node, r *Reader) (*Node, error) {
+	n := b.node(&r)
 	if err := r.Finish(); err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ const (
 	markUint
 )
 
-// endOfInput is what peek returns after the last byte; it also closes a fragment.
+// endOfInput is what peek returns after the last byte.
 const endOfInput = -1
 
 // Reader pulls one document, text or binary, apart without allocating. Call [Reader.Next] for a
@@ -225,13 +225,7 @@ func (r *Reader) more(closer int) bool {
 	return false
 }
 
-func (r *Reader) expectedSeparator(closer int) {
-	if closer == endOfInput {
-		r.expected("';' or the end of the input")
-	} else {
-		r.expected("';' or '" + string(rune(closer)) + "'")
-	}
-}
+func (r *Reader) expectedSeparator(closer int) { r.expected("';' or '" + string(rune(closer)) + "'") }
 
 // NextItem reports whether the open list has another item. If not, it closes the list.
 func (r *Reader) NextItem() bool { return r.more(']') }
@@ -264,8 +258,6 @@ func (r *Reader) nextKey(closer int) bool {
 		r.quotedString()
 	case c != endOfInput && classes[c]&classLetter != 0:
 		r.word()
-	case closer == endOfInput:
-		r.expected("a key")
 	default:
 		r.expected("a key or '" + string(rune(closer)) + "'")
 	}

@@ -1,7 +1,6 @@
 package yson_test
 
 import (
-	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -91,7 +90,8 @@ type syntaxVector struct {
 
 func (v *syntaxVector) check(t *testing.T, data []byte) {
 	parse := map[string]func([]byte) (*yson.Node, error){
-		"": yson.Parse, "node": yson.Parse, "map_fragment": yson.ParseMapFragment, "list_fragment": readByteByByte,
+		"": yson.Parse, "node": yson.Parse, "list_fragment": readByteByByte,
+		"map_fragment": func(data []byte) (*yson.Node, error) { return yson.Parse([]byte("{" + string(data) + "}")) },
 	}[v.Kind]
 	got, err := parse(data)
 	rejected := string(v.Want) == `"error"`
@@ -114,15 +114,6 @@ func (v *syntaxVector) check(t *testing.T, data []byte) {
 	succeed(t, json.Unmarshal(v.Want, &want))
 	if err != nil || !got.Equal(want.node()) {
 		t.Fatalf("%s %q gave %v, %v; want %v", v.Kind, data, got, err, want.node())
-	}
-	if v.Kind == "list_fragment" {
-		var out bytes.Buffer
-		w := yson.NewFragmentWriter(&out, yson.FormatText)
-		for _, item := range got.Items {
-			w.Any(item)
-		}
-		succeed(t, w.Finish())
-		equal(t, out.String(), v.CppText)
 	}
 }
 

@@ -7,17 +7,16 @@ import (
 )
 
 // Writer builds YSON token by token and supplies the separators. The first fault sticks, and
-// [Writer.Finish] reports it. Nothing but whole, valid nodes reaches the output.
+// [Writer.Finish] reports it. Nothing but a whole, valid node reaches the output.
 type Writer struct {
-	out      io.Writer
-	format   Format
-	fragment bool
+	out    io.Writer
+	format Format
 
 	// Tokens gather in binary and are respelled on the way out, so the Reader checks their order.
-	tokens, spelled []byte
-	depth           int
-	outer           nesting // where the value that a hook is writing lies
-	err             error
+	tokens []byte
+	depth  int
+	outer  nesting // where the value that a hook is writing lies
+	err    error
 }
 
 // NewWriter returns a Writer of one text node.
@@ -25,12 +24,6 @@ func NewWriter(out io.Writer) *Writer { return NewWriterFormat(out, FormatText) 
 
 // NewWriterFormat returns a Writer of one node, which goes to out on Finish.
 func NewWriterFormat(out io.Writer, f Format) *Writer { return &Writer{out: out, format: f} }
-
-// NewFragmentWriter returns a Writer of a list fragment: any number of nodes, each followed by a
-// semicolon. Each goes to out in one write as soon as it is whole.
-func NewFragmentWriter(out io.Writer, f Format) *Writer {
-	return &Writer{out: out, format: f, fragment: true}
-}
 
 // Entity writes #.
 func (w *Writer) Entity() { w.endValue(append(w.tokens, '#')) }
@@ -97,14 +90,20 @@ func (w *Writer) MapKeyBytes(key []byte) { w.tokens = append(AppendBytes(w.token
 // Err returns the first fault so far.
 func (w *Writer) Err() error { return w.err }
 
-// Finish writes what is left and returns the first fault. Call it once, and not from a hook.
+// Finish writes the node and returns the first fault. Call it once, and not from a hook.
 func (w *Writer) Finish() error {
 	if w.out == nil {
 		return errors.New("the Writer has no output to finish")
 	}
-	if !w.fragment || len(w.tokens) > 0 {
-		w.flush()
+	if w.err != nil {
+		return w.err
 	}
+	out, err := AppendFormat(nil, w.tokens, w.format)
+	if err != nil {
+		w.err = fmt.Errorf("the calls to the Writer do not make one node: %w", err)
+		return w.err
+	}
+	_, w.err = w.out.Write(out)
 	return w.err
 }
 
@@ -122,27 +121,5 @@ func (w *Writer) endValue(tokens []byte) {
 	w.tokens = tokens
 	if w.depth > 0 {
 		w.tokens = append(w.tokens, ';')
-	} else if w.fragment {
-		w.flush()
 	}
-}
-
-func (w *Writer) flush() {
-	tokens := w.tokens
-	w.tokens = tokens[:0]
-	if w.err != nil {
-		return
-	}
-	out, err := AppendFormat(w.spelled[:0], tokens, w.format)
-	if err != nil {
-		w.err = fmt.Errorf("the calls to the Writer do not make one node: %w", err)
-		return
-	}
-	if w.fragment {
-		if out = append(out, ';'); w.format != FormatBinary {
-			out = append(out, '\n')
-		}
-	}
-	w.spelled = out
-	_, w.err = w.out.Write(out)
 }
