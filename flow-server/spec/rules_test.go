@@ -198,6 +198,7 @@ var ruleCases = []struct{ name, patch, want string }{
 	{"26 priorities", inSum("input_ordering={stream_priorities={orders=16;totals=1}}"), `from -15 to 15, not 16 | cannot name "totals"`},
 	{"27 swift", inSum("timer_store_backend=paged;timer_streams={b={swift=%true}}"), `cannot use the paged | "flush" follows the same event_time | deduplicate_equal_timestamps`},
 	{"27 swift alone", inSum("timer_streams={b={swift=%true;time_type=current_time;deduplicate_equal_timestamps=%false}}"), ""},
+	{"percentile that is no number", inSum("watermark_strategy={watermark_percentile={value=%nan}}"), "must be from 0 to 100"},
 	{"28 paged", inSum("timer_store_backend=paged;watermark_strategy={watermark_percentile={value=99}}"), "of 100, not 99"},
 	{"29 compact", inSum("use_compact_input_messages=%true;experimental_enable_non_uint_key=%true"), "cannot be on with"},
 	{"30 local", inRead(`max_local_message_byte_size="1M"`), "max_local_message_byte_size"},

@@ -122,7 +122,7 @@ func positive[T ~int | ~int64](p *place, fallback T) T {
 // within reads a number that must lie between two bounds, both included.
 func within[T int | float64](p *place, fallback, least, most T) T {
 	result := value(p, fallback)
-	if p.node != nil && (result < least || result > most) {
+	if inside := least <= result && result <= most; p.node != nil && !inside { // NaN is not inside
 		p.refusef("%s must be from %v to %v, not %s", p.subject(), least, most, describe(p.node))
 		return fallback
 	}
