@@ -203,10 +203,10 @@ func (t *Type) partsOf(n *yson.Node) ([]*yson.Node, error) {
 		}
 		return entries, nil
 	case isMap && k == Struct:
-		members := make([]*yson.Node, len(t.Members))
+		members, positions := make([]*yson.Node, len(t.Members)), t.memberPositions()
 		for _, p := range n.Pairs {
-			i := t.memberIndex(p.Key)
-			if i < 0 {
+			i, ok := positions[p.Key]
+			if !ok {
 				return nil, fmt.Errorf("%v has no member %s", t, quote(p.Key))
 			}
 			members[i] = p.Value

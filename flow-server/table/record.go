@@ -47,10 +47,11 @@ func (d direction) record(t *Type, g reflect.Type) (*codec, error) {
 func (d direction) newRecord(t *Type, fields []field) (*record, error) {
 	r := &record{t: t, parts: make([]part, len(t.Members))}
 	var faults []error
-	bound := make([]bool, len(t.Members))
+	bound, positions := make([]bool, len(t.Members)), t.memberPositions()
 	for i, f := range fields {
 		if t.hasNames() && f.name != "" {
-			if i = t.memberIndex(f.name); i < 0 {
+			var ok bool
+			if i, ok = positions[f.name]; !ok {
 				if !f.optional {
 					faults = append(faults, fmt.Errorf("%s has no member %q in %v", f.label, f.name, t))
 				}

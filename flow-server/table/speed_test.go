@@ -145,6 +145,20 @@ func BenchmarkPlan(b *testing.B) {
 	}
 }
 
+func BenchmarkWideStructFromNode(b *testing.B) {
+	for _, width := range []int{200, 2000} {
+		members, pairs := make([]string, width), ""
+		for i := range members {
+			members[i] = fmt.Sprint("m", i, " int64")
+			pairs += fmt.Sprint("m", i, "=1;")
+		}
+		s, n := column(composite("struct", members...)), node("{c={"+pairs+"}}")
+		b.Run(fmt.Sprint("members-", width), func(b *testing.B) {
+			measure(b, len(pairs), func() { must(s.RowFromNode(nil, n)) })
+		})
+	}
+}
+
 func measure(b *testing.B, size int, step func()) {
 	b.ReportAllocs()
 	b.SetBytes(int64(size))

@@ -67,8 +67,12 @@ func (t *Type) hasNames() bool {
 	return t.Kind == Struct || len(t.Members) > 0 && t.Members[0].Name != ""
 }
 
-func (t *Type) memberIndex(name string) int {
-	return slices.IndexFunc(t.Members, func(m Member) bool { return m.Name == name })
+func (t *Type) memberPositions() map[string]int {
+	positions := make(map[string]int, len(t.Members))
+	for i := range t.Members {
+		positions[t.Members[i].Name] = i
+	}
+	return positions
 }
 
 // memberLabel names a member in an error.
