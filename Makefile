@@ -9,10 +9,7 @@ FUZZTIME ?= 10m
 SOAKTIME ?= 10m
 PROBE ?= ../shared/probe/run
 
-# The race detector needs cgo, which Go turns off where there is no C compiler.
-RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-
-.PHONY: help run test lint generate bench fuzz soak interop probe release
+.PHONY: help run test race lint generate bench fuzz soak interop probe release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -20,9 +17,12 @@ help: ## List the targets
 run: ## Run the word count example on the embedded worker
 	@go run ./tools/flowdev run ./examples/wordcount
 
-# Go's test cache cannot see the binaries that tests build, nor files in other modules.
+# Go's test cache cannot see the binaries that tests build, nor files in other modules. lint runs vet.
 test: ## Run the tests of every module
-	go test $(RACE) -count=1 work
+	go test -vet=off -count=1 work
+
+race: ## Run them with the race detector; needs a C compiler
+	go test -race -vet=off -count=1 work
 
 lint: bin/golangci-lint bin/buf ## Lint the Go code and the protocol
 	scripts/each "$(CURDIR)/bin/golangci-lint" run --allow-serial-runners
