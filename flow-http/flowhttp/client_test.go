@@ -179,7 +179,7 @@ func TestBodyTimeout(t *testing.T) {
 }
 
 func TestSlowReaderIsNotAStall(t *testing.T) {
-	response, err := start(t, "{http_client_config={body_read_idle_timeout=200;read_buffer_size=16}}").HTTP.Get(plainSite(t).URL)
+	response, err := start(t, "{http_client_config={body_read_idle_timeout=1500;read_buffer_size=16}}").HTTP.Get(plainSite(t).URL)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -187,7 +187,7 @@ func TestSlowReaderIsNotAStall(t *testing.T) {
 	if _, err := response.Body.Read(make([]byte, 1)); err != nil {
 		t.Fatal(err)
 	}
-	time.Sleep(300 * time.Millisecond)
+	time.Sleep(1600 * time.Millisecond)
 	if rest, err := io.ReadAll(response.Body); string(rest) != "ello" || err != nil {
 		t.Errorf("got %q, %v", rest, err)
 	}

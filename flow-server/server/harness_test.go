@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -118,17 +119,27 @@ func (c *child) exits(t *testing.T, status int) {
 	}
 }
 
-// takePort holds a port until the listener is closed or the test ends.
-func takePort(t *testing.T) (net.Listener, int) {
+// takePort holds a port until the test ends.
+func takePort(t *testing.T) int {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { listener.Close() })
-	return listener, listener.Addr().(*net.TCPAddr).Port
+	return listener.Addr().(*net.TCPAddr).Port
 }
 
+var portsGiven atomic.Int64
+
+// freePort returns a port that stays free while a child starts or is dead: the system hands out
+// only higher ones, and no two tests get the same.
 func freePort(t *testing.T) int {
-	listener, port := takePort(t)
-	listener.Close()
-	return port
+	for range 100 {
+		port := 12_000 + (os.Getpid()*100+int(portsGiven.Add(1)))%8_000
+		if listener, err := net.Listen("tcp", loopback(port)); err == nil {
+			listener.Close()
+			return port
+		}
+	}
+	t.Fatal("no port is free")
+	return 0
 }
 
 func workerEnv(config string, args ...any) []string {

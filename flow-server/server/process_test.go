@@ -20,7 +20,7 @@ import (
 func TestStartUpRefusalIsOneLineWithoutSecrets(t *testing.T) {
 	t.Parallel()
 	const secret = "hunter2"
-	_, taken := takePort(t)
+	taken := takePort(t)
 	config := func(keys string) []string { return workerEnv(`{password="%s";%s}`, secret, keys) }
 	withRole := func(role string) []string { return append(config(fmt.Sprint("port=", taken)), roleVariable+"="+role) }
 	for name, c := range map[string]struct {
@@ -114,7 +114,7 @@ func TestRespawnedCompanionHealsInThreeSends(t *testing.T) {
 
 func TestTakenMonitoringPortIsOnlyLogged(t *testing.T) {
 	t.Parallel()
-	_, taken := takePort(t)
+	taken := takePort(t)
 	child, worker := serve(t, freePort(t), taken, nil)
 	worker.load(version{})
 	worker.expect(batch("a"), "STATUS_OK 1")

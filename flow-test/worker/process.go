@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -25,6 +26,14 @@ const (
 	// outputGrace is how long the output of an exited command is read while its children hold the pipes.
 	outputGrace = 250 * time.Millisecond
 	stderrTail  = 2048
+)
+
+// Ports come from below the range that the system hands out, where any other socket could be given
+// one before the command binds it.
+const (
+	firstPort = 20_000
+	endPort   = 32_768
+	portTries = 100
 )
 
 // Process is a [Companion] that runs a command as a worker does: in its own process group, with
@@ -214,13 +223,15 @@ func (o *childOutput) Write(data []byte) (int, error) {
 // freePorts holds all its listeners until the end, so that the ports differ.
 func freePorts(count int) ([]int, error) {
 	var ports []int
-	for range count {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
+	for tries := 1; len(ports) < count; tries++ {
+		port := firstPort + rand.IntN(endPort-firstPort)
+		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
+		if err == nil {
+			defer listener.Close()
+			ports = append(ports, port)
+		} else if tries >= portTries {
 			return nil, fmt.Errorf("find a free port: %w", err)
 		}
-		defer listener.Close()
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
 	}
 	return ports, nil
 }
