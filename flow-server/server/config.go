@@ -14,10 +14,11 @@ import (
 )
 
 const (
-	modeVariable    = "YT_FLOW_MODE"
-	configVariable  = "YT_FLOW_COMPANION_CONFIG"
-	captureVariable = "FLOWGO_CAPTURE_DIR"
-	quietVariable   = "FLOWGO_QUIET"
+	modeVariable     = "YT_FLOW_MODE"
+	cpuLimitVariable = "YT_FLOW_CPU_LIMIT"
+	configVariable   = "YT_FLOW_COMPANION_CONFIG"
+	captureVariable  = "FLOWGO_CAPTURE_DIR"
+	quietVariable    = "FLOWGO_QUIET"
 )
 
 // ErrNoWorker is what [ConfigFromEnv] returns in a process that no worker has spawned.
@@ -44,7 +45,8 @@ type Config struct {
 }
 
 // ConfigFromEnv reads the config that a worker passes to its companion. A server with this config
-// takes charge of the process: it stops when the worker dies, and paces the garbage collector.
+// takes charge of the process: it stops when the worker dies, paces the garbage collector, and
+// lowers GOMAXPROCS to the job's CPU limit.
 // Errors name the variable or key at fault and never quote the config, which may hold secrets.
 func ConfigFromEnv() (Config, error) {
 	mode, hasMode := os.LookupEnv(modeVariable)

@@ -2,7 +2,11 @@ package server
 
 import (
 	"errors"
+	"math"
 	"os"
+	"runtime"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -10,9 +14,23 @@ const (
 	// tendPeriod is how often the parent is checked. The heap is checked every heapPeriods-th time.
 	tendPeriod  = time.Second
 	heapPeriods = 5
+	// fewestThreads leaves the transport a thread while a handler runs.
+	fewestThreads = 2
 )
 
 var errOrphaned = errors.New("the worker that spawned this companion has died")
+
+// limitThreads keeps Go from running code on more threads than the job has CPUs. Without a quota it
+// sizes itself to the whole host. A user's own GOMAXPROCS takes precedence.
+func limitThreads() {
+	cpus, err := strconv.ParseFloat(strings.TrimSpace(os.Getenv(cpuLimitVariable)), 64)
+	if err != nil || cpus <= 0 || os.Getenv("GOMAXPROCS") != "" {
+		return
+	}
+	if threads := max(math.Ceil(cpus), fewestThreads); threads < float64(runtime.GOMAXPROCS(0)) {
+		runtime.GOMAXPROCS(int(threads))
+	}
+}
 
 // tendProcess looks after the process until stop is closed, or until its parent has died. Nothing
 // tells a companion of that, and it would hold the next worker's port.

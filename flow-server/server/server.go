@@ -49,6 +49,9 @@ type Server struct {
 // New checks the components, starts the modules among them and binds the ports. No set-up function
 // or factory runs until the worker asks. The caller must call [Server.Shutdown].
 func New(config Config, components ...flow.Component) (*Server, error) {
+	if config.parent != 0 {
+		limitThreads()
+	}
 	catalog, err := job.NewCatalog(components...)
 	if err != nil {
 		return nil, err
