@@ -24,32 +24,32 @@ func TestConfigIsDeployable(t *testing.T) { flowtest.Check(t, "pipeline.yson", s
 
 func TestSessionClosesAfterTheGap(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", sessions.Pipeline)
-	flowtest.Push(p, "view_log", event("ann", 0), event("ann", 10))
-	flowtest.Push(p, "click_log", event("ann", 12))
+	flowtest.Push(p, "view_log", event("u01", 0), event("u01", 10))
+	flowtest.Push(p, "click_log", event("u01", 12))
 
 	p.AdvanceWatermark(minute(42).Add(-time.Second))
 	flowtest.Expect[sessions.Session](p, "sessions")
 	p.AdvanceWatermark(minute(42))
-	flowtest.Expect(p, "sessions", session("ann", 0, 12, 2, 1))
+	flowtest.Expect(p, "sessions", session("u01", 0, 12, 2, 1))
 	flowtest.ExpectState(p, "open", map[string][]sessions.Session{})
 }
 
 func TestSlowSourceHoldsSessionsOpen(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", sessions.Pipeline)
-	flowtest.Push(p, "view_log", event("ann", 0), event("ann", 50), event("bob", 200))
+	flowtest.Push(p, "view_log", event("u01", 0), event("u01", 50), event("u02", 200))
 	flowtest.Expect[sessions.Session](p, "sessions")
 
-	flowtest.Push(p, "click_log", event("ann", 25), event("bob", 200))
-	flowtest.Expect(p, "sessions", session("ann", 0, 50, 2, 1))
+	flowtest.Push(p, "click_log", event("u01", 25), event("u02", 200))
+	flowtest.Expect(p, "sessions", session("u01", 0, 50, 2, 1))
 }
 
 func TestLateEventIsSetAside(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", sessions.Pipeline)
 	p.AdvanceWatermark(minute(20))
-	flowtest.Push(p, "click_log", event("ann", 19), event("ann", 20))
+	flowtest.Push(p, "click_log", event("u01", 19), event("u01", 20))
 	p.Finish()
-	flowtest.Expect(p, "late", sessions.Late{Event: event("ann", 19), Stream: "clicks"})
-	flowtest.Expect(p, "sessions", session("ann", 20, 20, 0, 1))
+	flowtest.Expect(p, "late", sessions.Late{Event: event("u01", 19), Stream: "clicks"})
+	flowtest.Expect(p, "sessions", session("u01", 20, 20, 0, 1))
 }
 
 func TestOrderAndChaosDoNotChangeSessions(t *testing.T) {
@@ -57,14 +57,14 @@ func TestOrderAndChaosDoNotChangeSessions(t *testing.T) {
 	minutes := random.Perm(1000)[:50]
 	p := flowtest.Alone(t, sessions.Pipeline, flowtest.KeyBy("user"), flowtest.Chaos(1))
 	for _, at := range minutes {
-		flowtest.PushAt(p, "views", minute(at), event("ann", at))
+		flowtest.PushAt(p, "views", minute(at), event("u01", at))
 	}
 	p.Finish()
 
 	var want []sessions.Session
 	for _, at := range slices.Sorted(slices.Values(minutes)) {
 		if len(want) == 0 || minute(at).Sub(want[len(want)-1].End) >= 30*time.Minute {
-			want = append(want, session("ann", at, at, 0, 0))
+			want = append(want, session("u01", at, at, 0, 0))
 		}
 		want[len(want)-1].End = minute(at)
 		want[len(want)-1].Views++

@@ -19,13 +19,13 @@ import (
 
 func TestTimerFiresOnceAtItsSecond(t *testing.T) {
 	p := flowtest.Alone(t, remind, flowtest.KeyBy("customer"))
-	flowtest.PushAt(p, "orders", time.Unix(100, 0), Order{"ann", "tea"})
-	flowtest.ExpectTimers(p, "delay", map[string][]time.Time{"ann": {time.Unix(110, 0)}})
+	flowtest.PushAt(p, "orders", time.Unix(100, 0), Order{"c01", "tea"})
+	flowtest.ExpectTimers(p, "delay", map[string][]time.Time{"c01": {time.Unix(110, 0)}})
 
 	p.AdvanceWatermark(time.Unix(109, 0))
 	flowtest.Expect[Reminder](p, "reminders")
 	p.AdvanceWatermark(time.Unix(110, 0))
-	flowtest.Expect(p, "reminders", Reminder{"ann", "tea"})
+	flowtest.Expect(p, "reminders", Reminder{"c01", "tea"})
 
 	p.AdvanceWatermark(time.Unix(200, 0))
 	flowtest.Expect[Reminder](p, "reminders")
@@ -35,11 +35,11 @@ func TestTimerFiresOnceAtItsSecond(t *testing.T) {
 func TestTimerOfTheClock(t *testing.T) {
 	p := flowtest.Alone(t, remind, flowtest.KeyBy("customer"), flowtest.StartAt(time.Unix(100, 0)),
 		flowtest.Spec("remind", `{timer_streams = {delay = {time_type = current_time}}}`))
-	flowtest.Push(p, "orders", Order{"ann", "tea"})
+	flowtest.Push(p, "orders", Order{"c01", "tea"})
 	p.AdvanceClock(9 * time.Second)
 	flowtest.Expect[Reminder](p, "reminders")
 	p.AdvanceClock(time.Second)
-	flowtest.Expect(p, "reminders", Reminder{"ann", "tea"})
+	flowtest.Expect(p, "reminders", Reminder{"c01", "tea"})
 	if now := p.Now().Unix(); now != 110 {
 		t.Errorf("the clock is at %d, want 110", now)
 	}
@@ -47,9 +47,9 @@ func TestTimerOfTheClock(t *testing.T) {
 
 func TestVisit(t *testing.T) {
 	p := flowtest.Alone(t, remind, flowtest.KeyBy("customer"))
-	flowtest.SetState(p, "last", map[string]string{"ann": "tea", "bob": "cake"})
+	flowtest.SetState(p, "last", map[string]string{"c01": "tea", "c02": "cake"})
 	p.Visit("visit")
-	flowtest.Expect(p, "reminders", Reminder{"ann", "tea"}, Reminder{"bob", "cake"})
+	flowtest.Expect(p, "reminders", Reminder{"c01", "tea"}, Reminder{"c02", "cake"})
 }
 
 func TestTimerMaySetItself(t *testing.T) {
@@ -67,7 +67,7 @@ func TestTimerMaySetItself(t *testing.T) {
 		})
 		return nil
 	}))
-	order := Order{"ann", "tea"}
+	order := Order{"c01", "tea"}
 	flowtest.PushAt(p, "input", time.Unix(100, 0), order)
 	p.AdvanceWatermark(time.Unix(125, 0), "input")
 	flowtest.Expect(p, "ticks", order, order, order)
@@ -77,11 +77,11 @@ func TestTimerMaySetItself(t *testing.T) {
 func TestAloneWithTablesParametersAndAResource(t *testing.T) {
 	p := flowtest.Alone(t, flow.Bundle(bill, flow.ResourceClassOf(newPriceList)), flowtest.KeyBy("customer"),
 		flowtest.Parameters("bill", `{fee = 10}`), flowtest.DynamicParameters("prices", `{prices = {tea = 3}}`))
-	flowtest.SetState(p, "/discount", map[string]Discount{"ann": {1}})
-	flowtest.Push(p, "orders", Order{"ann", "tea"}, Order{"bob", "tea"})
+	flowtest.SetState(p, "/discount", map[string]Discount{"c01": {1}})
+	flowtest.Push(p, "orders", Order{"c01", "tea"}, Order{"c02", "tea"})
 	p.Reconfigure("bill", `{tip = 100}`)
-	flowtest.Push(p, "orders", Order{"ann", "tea"})
-	flowtest.ExpectInOrder(p, "bills", Bill{"ann", 12}, Bill{"bob", 13}, Bill{"ann", 124})
+	flowtest.Push(p, "orders", Order{"c01", "tea"})
+	flowtest.ExpectInOrder(p, "bills", Bill{"c01", 12}, Bill{"c02", 13}, Bill{"c01", 124})
 }
 
 // shout is a state with its own stored form.
@@ -107,15 +107,15 @@ func TestEveryStoredFormOfState(t *testing.T) {
 		})
 		return nil
 	}), flowtest.KeyBy("customer"))
-	flowtest.SetState(p, "yson", map[string][]string{"ann": {"a"}})
-	flowtest.SetState(p, "raw", map[string][]byte{"ann": []byte("a")})
-	flowtest.SetState(p, "own", map[string]shout{"ann": {"a"}})
-	flowtest.SetState(p, "proto", map[string]*wrapperspb.StringValue{"ann": {Value: "a"}})
-	flowtest.Push(p, "input", Order{"ann", "b"})
-	flowtest.ExpectState(p, "yson", map[string][]string{"ann": {"a", "b"}})
-	flowtest.ExpectState(p, "raw", map[string][]byte{"ann": []byte("ab")})
-	flowtest.ExpectState(p, "own", map[string]shout{"ann": {"ab"}})
-	flowtest.ExpectState(p, "proto", map[string]*wrapperspb.StringValue{"ann": {Value: "ab"}})
+	flowtest.SetState(p, "yson", map[string][]string{"c01": {"a"}})
+	flowtest.SetState(p, "raw", map[string][]byte{"c01": []byte("a")})
+	flowtest.SetState(p, "own", map[string]shout{"c01": {"a"}})
+	flowtest.SetState(p, "proto", map[string]*wrapperspb.StringValue{"c01": {Value: "a"}})
+	flowtest.Push(p, "input", Order{"c01", "b"})
+	flowtest.ExpectState(p, "yson", map[string][]string{"c01": {"a", "b"}})
+	flowtest.ExpectState(p, "raw", map[string][]byte{"c01": []byte("ab")})
+	flowtest.ExpectState(p, "own", map[string]shout{"c01": {"ab"}})
+	flowtest.ExpectState(p, "proto", map[string]*wrapperspb.StringValue{"c01": {Value: "ab"}})
 }
 
 func forward(job *flow.Job) error {
@@ -138,8 +138,8 @@ func TestEveryClassWithSchemaBlindCode(t *testing.T) {
 		for class, options := range map[string][]flowtest.Option{"stored": schemas, "swift": append(schemas, flowtest.Swift())} {
 			t.Run(name+"/"+class, func(t *testing.T) {
 				p := flowtest.Alone(t, code, options...)
-				flowtest.Push(p, "input", Order{"ann", "tea"}, Order{"bob", "cake"})
-				flowtest.ExpectInOrder(p, "output", Reminder{"ann", "tea"}, Reminder{"bob", "cake"})
+				flowtest.Push(p, "input", Order{"c01", "tea"}, Order{"c02", "cake"})
+				flowtest.ExpectInOrder(p, "output", Reminder{"c01", "tea"}, Reminder{"c02", "cake"})
 			})
 		}
 	}
@@ -156,7 +156,7 @@ func TestSourceJoinsByTheKey(t *testing.T) {
 		return nil
 	}), flowtest.KeyBy("item"))
 	flowtest.SetState(p, "discount", map[string]Discount{"tea": {2}})
-	flowtest.Push(p, "queue", Order{"ann", "tea"}, Order{"ann", "cake"})
+	flowtest.Push(p, "queue", Order{"c01", "tea"}, Order{"c01", "cake"})
 	flowtest.ExpectInOrder(p, "discounts", Discount{2}, Discount{0})
 }
 
@@ -189,7 +189,7 @@ func TestHTTP(t *testing.T) {
 		fmt.Fprint(w, "fresh ", r.PathValue("item"))
 	})
 	p := flowtest.Alone(t, fetch, flowtest.HTTP(catalog))
-	flowtest.Push(p, "orders", Order{"ann", "tea"})
+	flowtest.Push(p, "orders", Order{"c01", "tea"})
 	flowtest.Expect(p, "pages", Page{"fresh tea"})
 }
 
@@ -203,7 +203,7 @@ func TestChaosFindsSwiftCodeThatVaries(t *testing.T) {
 		})
 		return nil
 	}), flowtest.Swift(), flowtest.Chaos(1))
-	flowtest.Push(p, "input", Order{"ann", "tea"}, Order{"bob", "tea"})
+	flowtest.Push(p, "input", Order{"c01", "tea"}, Order{"c02", "tea"})
 	p.ExpectFailure("number")
 }
 
@@ -272,7 +272,7 @@ func TestExternalProtobufState(t *testing.T) {
 		})
 		return nil
 	}), flowtest.KeyBy("customer"))
-	flowtest.SetState(p, "/items", map[string]*wrapperspb.StringValue{"ann": {Value: "a"}})
-	flowtest.Push(p, "input", Order{"ann", "b"})
-	flowtest.ExpectState(p, "/items", map[string]*wrapperspb.StringValue{"ann": {Value: "ab"}})
+	flowtest.SetState(p, "/items", map[string]*wrapperspb.StringValue{"c01": {Value: "a"}})
+	flowtest.Push(p, "input", Order{"c01", "b"})
+	flowtest.ExpectState(p, "/items", map[string]*wrapperspb.StringValue{"c01": {Value: "ab"}})
 }

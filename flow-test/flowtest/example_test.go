@@ -11,19 +11,19 @@ import (
 func ExampleNew() {
 	runTest(func(t flowtest.TB) {
 		p := flowtest.New(t, "testdata/shop.yson", shop)
-		flowtest.Push(p, "queue", Order{"ann", "tea"}, Order{"ann", "cake"})
+		flowtest.Push(p, "queue", Order{"c01", "tea"}, Order{"c01", "cake"})
 		fmt.Println(flowtest.Take[Bill](p, "bills"))
 		fmt.Println(flowtest.State[string, Account](p, "/account"))
 	})
 	// Output:
-	// [{ann 3} {ann 8}]
-	// map[ann:{8}]
+	// [{c01 3} {c01 8}]
+	// map[c01:{8}]
 }
 
 func ExampleAlone() {
 	runTest(func(t flowtest.TB) {
 		p := flowtest.Alone(t, remind, flowtest.KeyBy("customer"))
-		flowtest.PushAt(p, "orders", time.Unix(100, 0), Order{"ann", "tea"})
+		flowtest.PushAt(p, "orders", time.Unix(100, 0), Order{"c01", "tea"})
 		for _, second := range []int64{109, 110, 111} {
 			p.AdvanceWatermark(time.Unix(second, 0))
 			fmt.Println(second, flowtest.Take[Reminder](p, "reminders"))
@@ -31,25 +31,25 @@ func ExampleAlone() {
 	})
 	// Output:
 	// 109 []
-	// 110 [{ann tea}]
+	// 110 [{c01 tea}]
 	// 111 []
 }
 
 func ExampleFake() {
 	runTest(func(t flowtest.TB) {
 		p := flowtest.New(t, "testdata/shop.yson", shop, flowtest.Fake("prices", fixedPrices{"tea": 1}))
-		flowtest.Push(p, "queue", Order{"ann", "tea"})
+		flowtest.Push(p, "queue", Order{"c01", "tea"})
 		fmt.Println(flowtest.Take[Bill](p, "bills"))
 	})
-	// Output: [{ann 1}]
+	// Output: [{c01 1}]
 }
 
 func ExamplePipeline_Reconfigure() {
 	runTest(func(t flowtest.TB) {
 		p := flowtest.New(t, "testdata/shop.yson", shop)
 		p.Reconfigure("prices", `{prices = {tea = 4}}`)
-		flowtest.Push(p, "queue", Order{"ann", "tea"})
+		flowtest.Push(p, "queue", Order{"c01", "tea"})
 		fmt.Println(flowtest.Take[Bill](p, "bills"))
 	})
-	// Output: [{ann 4}]
+	// Output: [{c01 4}]
 }

@@ -14,37 +14,37 @@ func TestConfigFitsCode(t *testing.T) { flowtest.Check(t, shopConfig, shop) }
 
 func TestStreamsAndSinksAreReadApart(t *testing.T) {
 	p := flowtest.New(t, shopConfig, shop)
-	flowtest.Push(p, "reader/queue", Order{"ann", "tea"}, Order{"bob", "cake"})
-	flowtest.Expect(p, "orders", Order{"bob", "cake"}, Order{"ann", "tea"})
-	flowtest.Expect(p, "bills", Bill{"ann", 3}, Bill{"bob", 5})
+	flowtest.Push(p, "reader/queue", Order{"c01", "tea"}, Order{"c02", "cake"})
+	flowtest.Expect(p, "orders", Order{"c02", "cake"}, Order{"c01", "tea"})
+	flowtest.Expect(p, "bills", Bill{"c01", 3}, Bill{"c02", 5})
 	flowtest.Expect[Bill](p, "bills")
-	flowtest.Expect(p, "archive", Bill{"bob", 5}, Bill{"ann", 3})
+	flowtest.Expect(p, "archive", Bill{"c02", 5}, Bill{"c01", 3})
 }
 
 func TestMapsServeAsRows(t *testing.T) {
 	p := flowtest.New(t, shopConfig, shop)
-	flowtest.Push(p, "queue", map[string]any{"customer": "ann", "item": "tea"})
-	flowtest.Expect(p, "bills", map[string]any{"customer": "ann", "total": int64(3)})
+	flowtest.Push(p, "queue", map[string]any{"customer": "c01", "item": "tea"})
+	flowtest.Expect(p, "bills", map[string]any{"customer": "c01", "total": int64(3)})
 }
 
 func TestPresetState(t *testing.T) {
 	p := flowtest.New(t, shopConfig, shop)
-	flowtest.SetState(p, "/account", map[string]Account{"ann": {Spent: 100}, "bob": {Spent: 7}})
-	flowtest.SetState(p, "/discount", map[string]Discount{"ann": {Amount: 1}})
-	flowtest.Push(p, "queue", Order{"ann", "tea"})
-	flowtest.ExpectState(p, "/account", map[string]Account{"ann": {Spent: 102}, "bob": {Spent: 7}})
+	flowtest.SetState(p, "/account", map[string]Account{"c01": {Spent: 100}, "c02": {Spent: 7}})
+	flowtest.SetState(p, "/discount", map[string]Discount{"c01": {Amount: 1}})
+	flowtest.Push(p, "queue", Order{"c01", "tea"})
+	flowtest.ExpectState(p, "/account", map[string]Account{"c01": {Spent: 102}, "c02": {Spent: 7}})
 }
 
 func TestParameters(t *testing.T) {
 	p := flowtest.New(t, shopConfig, shop, flowtest.Parameters("bill", `{fee = 10}`), flowtest.DynamicParameters("bill", `{tip = 100}`))
-	flowtest.Push(p, "queue", Order{"ann", "tea"})
+	flowtest.Push(p, "queue", Order{"c01", "tea"})
 	p.Reconfigure("bill", `{tip = 200}`)
-	flowtest.Push(p, "queue", Order{"bob", "tea"})
+	flowtest.Push(p, "queue", Order{"c02", "tea"})
 	p.Reconfigure("prices", `{prices = {tea = 4}}`)
-	flowtest.Push(p, "queue", Order{"eve", "tea"})
-	flowtest.Expect(p, "bills", Bill{"ann", 113}, Bill{"bob", 213}, Bill{"eve", 214})
+	flowtest.Push(p, "queue", Order{"c04", "tea"})
+	flowtest.Expect(p, "bills", Bill{"c01", 113}, Bill{"c02", 213}, Bill{"c04", 214})
 
-	flowtest.Push(p, "queue", Order{"eve", "cake"})
+	flowtest.Push(p, "queue", Order{"c04", "cake"})
 	p.ExpectFailure(`no price for "cake"`)
 }
 
@@ -55,13 +55,13 @@ func TestRefusedParametersLeaveTheOldOnes(t *testing.T) {
 	p.Reconfigure("prices", `{prices = 1}`)
 	p.ExpectFailure("prices")
 	p.Reconfigure("bill", `{tip = 10}`)
-	flowtest.Push(p, "queue", Order{"ann", "tea"})
-	flowtest.Expect(p, "bills", Bill{"ann", 13})
+	flowtest.Push(p, "queue", Order{"c01", "tea"})
+	flowtest.Expect(p, "bills", Bill{"c01", 13})
 }
 
 func TestFailedBatchCommitsNothing(t *testing.T) {
 	p := flowtest.New(t, shopConfig, shop)
-	flowtest.Push(p, "queue", Order{"ann", "tea"}, Order{"ann", "caviar"})
+	flowtest.Push(p, "queue", Order{"c01", "tea"}, Order{"c01", "caviar"})
 	p.ExpectFailure(`no price for "caviar"`)
 	flowtest.Expect[Bill](p, "bills")
 	flowtest.ExpectState(p, "/account", map[string]Account{})
@@ -75,18 +75,18 @@ func TestFakeNeedsNeitherItsClassNorItsDependencies(t *testing.T) {
 	for _, name := range []string{"prices", "PriceList"} {
 		code := flow.Bundle(bill, flow.ResourceClassOf(func() *Database { return &Database{} }))
 		p := flowtest.New(t, shopConfig, code, flowtest.Parameters("database", `{down = %true}`), flowtest.Fake(name, fixedPrices{"tea": 1}))
-		flowtest.Push(p, "queue", Order{"ann", "tea"})
+		flowtest.Push(p, "queue", Order{"c01", "tea"})
 		p.Restart()
-		flowtest.Push(p, "queue", Order{"ann", "tea"})
-		flowtest.ExpectInOrder(p, "bills", Bill{"ann", 1}, Bill{"ann", 2})
+		flowtest.Push(p, "queue", Order{"c01", "tea"})
+		flowtest.ExpectInOrder(p, "bills", Bill{"c01", 1}, Bill{"c01", 2})
 	}
 }
 
 func TestOnlyRunsPartOfTheConfig(t *testing.T) {
 	p := flowtest.New(t, shopConfig, shop, flowtest.Only("bill"))
-	flowtest.PushAt(p, "orders", time.Unix(100, 0), Order{"ann", "tea"})
+	flowtest.PushAt(p, "orders", time.Unix(100, 0), Order{"c01", "tea"})
 	messages := flowtest.TakeMessages[Bill](p, "bills")
-	if len(messages) != 1 || messages[0].Value != (Bill{"ann", 3}) || messages[0].EventTime.Unix() != 100 || messages[0].ID == "" {
+	if len(messages) != 1 || messages[0].Value != (Bill{"c01", 3}) || messages[0].EventTime.Unix() != 100 || messages[0].ID == "" {
 		t.Errorf("got %+v, want one bill of 3 with an id, at second 100", messages)
 	}
 }
@@ -94,15 +94,15 @@ func TestOnlyRunsPartOfTheConfig(t *testing.T) {
 func TestSortedTableSink(t *testing.T) {
 	p := flowtest.New(t, shopConfig, shop, flowtest.Schema[Bill]("latest", "customer"), flowtest.Spec("bill", `{sinks = {latest = {
 		sink_class_name = "NYT::NFlow::NSortedDynamicTable::TSyncSink"; input_stream_ids = [bills]}}}`))
-	flowtest.Push(p, "queue", Order{"ann", "tea"}, Order{"ann", "cake"})
-	flowtest.ExpectState(p, "latest", map[string]int64{"ann": 8})
+	flowtest.Push(p, "queue", Order{"c01", "tea"}, Order{"c01", "cake"})
+	flowtest.ExpectState(p, "latest", map[string]int64{"c01": 8})
 }
 
 func TestSourceSchemaReachesTheStreamOfAPassthrough(t *testing.T) {
 	p := flowtest.New(t, shopConfig, flow.Transform("bill", forward), flowtest.Only("reader"),
 		flowtest.Fake("prices", 0), flowtest.Fake("database", 0), flowtest.Schema[Order]("queue"), flowtest.Schema[Order]("bills"))
-	flowtest.Push(p, "queue", Order{"ann", "tea"})
-	flowtest.Expect(p, "orders", Order{"ann", "tea"})
+	flowtest.Push(p, "queue", Order{"c01", "tea"})
+	flowtest.Expect(p, "orders", Order{"c01", "tea"})
 }
 
 func TestChaosKeepsTheResult(t *testing.T) {
@@ -125,7 +125,7 @@ func TestFailuresSayWhatIsWrong(t *testing.T) {
 	}
 	afterTea := func(steps func(*flowtest.Pipeline)) func(flowtest.TB) {
 		return onShop(func(p *flowtest.Pipeline) {
-			flowtest.Push(p, "queue", Order{"ann", "tea"}, Order{"ann", "tea"})
+			flowtest.Push(p, "queue", Order{"c01", "tea"}, Order{"c01", "tea"})
 			steps(p)
 		})
 	}
@@ -136,23 +136,23 @@ func TestFailuresSayWhatIsWrong(t *testing.T) {
 		test func(flowtest.TB)
 		want []string
 	}{
-		"wrong row": {afterTea(func(p *flowtest.Pipeline) { flowtest.Expect(p, "bills", Bill{"ann", 6}, Bill{"ann", 4}) }), []string{"rows of bills (-want +got)", "4", "3"}},
-		"extra row": {afterTea(func(p *flowtest.Pipeline) { flowtest.Expect(p, "bills", Bill{"ann", 3}) }), []string{"Total: 6"}},
+		"wrong row": {afterTea(func(p *flowtest.Pipeline) { flowtest.Expect(p, "bills", Bill{"c01", 6}, Bill{"c01", 4}) }), []string{"rows of bills (-want +got)", "4", "3"}},
+		"extra row": {afterTea(func(p *flowtest.Pipeline) { flowtest.Expect(p, "bills", Bill{"c01", 3}) }), []string{"Total: 6"}},
 		"missing row": {afterTea(func(p *flowtest.Pipeline) {
-			flowtest.Expect(p, "bills", Bill{"ann", 3}, Bill{"ann", 3}, Bill{"ann", 6})
+			flowtest.Expect(p, "bills", Bill{"c01", 3}, Bill{"c01", 3}, Bill{"c01", 6})
 		}), []string{"Total: 3"}},
-		"wrong order": {afterTea(func(p *flowtest.Pipeline) { flowtest.ExpectInOrder(p, "bills", Bill{"ann", 6}, Bill{"ann", 3}) }), []string{"rows of bills"}},
-		"wrong state": {afterTea(func(p *flowtest.Pipeline) { flowtest.ExpectState(p, "account", map[string]Account{"ann": {1}}) }), []string{"state account", "Spent: 6"}},
+		"wrong order": {afterTea(func(p *flowtest.Pipeline) { flowtest.ExpectInOrder(p, "bills", Bill{"c01", 6}, Bill{"c01", 3}) }), []string{"rows of bills"}},
+		"wrong state": {afterTea(func(p *flowtest.Pipeline) { flowtest.ExpectState(p, "account", map[string]Account{"c01": {1}}) }), []string{"state account", "Spent: 6"}},
 		"no failure":  {afterTea(func(p *flowtest.Pipeline) { p.ExpectFailure("boom") }), []string{"nothing failed"}},
 
-		"failure at the end": {onShop(func(p *flowtest.Pipeline) { flowtest.Push(p, "queue", Order{"ann", "gin"}) }), []string{"pushing to reader/queue", "no price"}},
+		"failure at the end": {onShop(func(p *flowtest.Pipeline) { flowtest.Push(p, "queue", Order{"c01", "gin"}) }), []string{"pushing to reader/queue", "no price"}},
 		"failure at the next call": {onShop(func(p *flowtest.Pipeline) {
-			flowtest.Push(p, "queue", Order{"ann", "gin"})
+			flowtest.Push(p, "queue", Order{"c01", "gin"})
 			flowtest.Take[Bill](p, "bills")
 			p.ExpectFailure("no price")
 		}), []string{"no price"}},
 		"other failure": {onShop(func(p *flowtest.Pipeline) {
-			flowtest.Push(p, "queue", Order{"ann", "gin"})
+			flowtest.Push(p, "queue", Order{"c01", "gin"})
 			p.ExpectFailure("boom")
 		}), []string{"boom", "no price"}},
 		"unknown output":    {onShop(func(p *flowtest.Pipeline) { flowtest.Expect[Bill](p, "bils") }), []string{`did you mean "bills"`}},

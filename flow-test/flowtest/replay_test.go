@@ -24,15 +24,15 @@ func ExampleReplay() {
 		fmt.Println(result.States[0].Key, result.States[0].Before, result.States[0].After)
 	})
 	// Output:
-	// {"customer": "ann", "total": 151}
-	// {"customer": "ann"} {"spent": 100} {"spent": 151}
+	// {"customer": "c01", "total": 151}
+	// {"customer": "c01"} {"spent": 100} {"spent": 151}
 }
 
 func TestReplayLoadsTheCapturedResources(t *testing.T) {
 	result := flowtest.Replay(t, caviar, shop,
 		flowtest.DynamicParameters("prices", "{prices = {tea = 3; caviar = 50}}"), flowtest.Parameters("bill", "{fee = 10}"))
 	var bill Bill
-	if err := result.Messages[1].Row.Decode(&bill); err != nil || bill != (Bill{"ann", 171}) {
+	if err := result.Messages[1].Row.Decode(&bill); err != nil || bill != (Bill{"c01", 171}) {
 		t.Error(bill, err)
 	}
 }

@@ -64,7 +64,7 @@ func TestCaptureHoldsTheBatchAndItsSpecsButNoSecret(t *testing.T) {
 	c.initResource("unrelated", 0)
 	top := initRequest("top", 0)
 	top.Argument = []byte(`{incarnation_id="0-0-0-1";dependencies=[{resource_id=base;incarnation_id="0-0-0-1";alias=below}];
-		spec={parameters={companion_resource_class=Greeter;db={Password=hunter2;port=5};mirrors=["pg://ann:hunter2@db/x"];token_file="/t";max_tokens=9}};
+		spec={parameters={companion_resource_class=Greeter;db={Password=hunter2;port=5};mirrors=["pg://u01:hunter2@db/x"];token_file="/t";max_tokens=9}};
 		dynamic_spec={parameters={credentials={user=hunter2}}}}`)
 	c.must("ResourceExecute", top, &pb.ResourceExecuteResponse{})
 	p := &plan{
@@ -94,7 +94,7 @@ func TestCaptureHoldsTheBatchAndItsSpecsButNoSecret(t *testing.T) {
 		"basemap[] []",
 		"topmap[below:base] [[spec parameters db Password] [spec parameters mirrors] [dynamic_spec parameters credentials]]",
 		showValue([]byte("{parameters={limit=3}}")),
-		showValue([]byte(`{parameters={companion_resource_class=Greeter;db={Password=xxxxx;port=5};mirrors=["pg://ann:xxxxx@db/x"];token_file="/t";max_tokens=9}}`)),
+		showValue([]byte(`{parameters={companion_resource_class=Greeter;db={Password=xxxxx;port=5};mirrors=["pg://u01:xxxxx@db/x"];token_file="/t";max_tokens=9}}`)),
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -31,7 +31,7 @@ func TestDerivedSchemasDoNotBuryErrors(t *testing.T) {
 }
 
 func TestFailureIsPrintedOnce(t *testing.T) {
-	args := runHere(t, shop, "--input", tempFile(t, "orders.jsonl", `{"customer":"ann","item":"caviar"}`))
+	args := runHere(t, shop, "--input", tempFile(t, "orders.jsonl", `{"customer":"c01","item":"caviar"}`))
 	r := flowdev(t, args...).ends(1)
 	if strings.Count(r.stderr, "caviar has no price") != 1 || !strings.Contains(r.stderr, `flowdev: computation "bill": message`) {
 		t.Errorf("got:\n%s", r.stderr)

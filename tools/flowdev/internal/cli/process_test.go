@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-const oneOrder = `{"customer":"ann","item":"tea"}` + "\n"
+const oneOrder = `{"customer":"c01","item":"tea"}` + "\n"
 
 // process is flowdev running the shop on its standard input.
 type process struct {
@@ -95,7 +95,7 @@ func TestInterruptStopsCleanly(t *testing.T) {
 
 func TestTerminationStopsEvenIfNobodyReads(t *testing.T) {
 	p := startProcess(t)
-	p.await(p.stdout, "ann")
+	p.await(p.stdout, "c01")
 	p.send(strings.Repeat(oneOrder, 4000)) // Their bills are more than a pipe holds.
 	p.await(p.stdout, `"orders":100,`)
 	check(t, p.cmd.Process.Signal(syscall.SIGTERM))
@@ -104,7 +104,7 @@ func TestTerminationStopsEvenIfNobodyReads(t *testing.T) {
 
 func TestClosedPipeStopsQuietly(t *testing.T) {
 	p := startProcess(t)
-	p.await(p.stdout, "ann")
+	p.await(p.stdout, "c01")
 	check(t, p.rawStdout.Close())
 	p.send(oneOrder)
 	if messages := p.ends(0); strings.Contains(messages, "flowdev:") {

@@ -10,8 +10,8 @@ import (
 )
 
 var firstBills = []string{
-	`{"customer":"ann","orders":1,"previous":"","owed":3,"currency":"EUR"}`,
-	`{"customer":"ann","orders":2,"previous":"tea","owed":8,"currency":"EUR"}`,
+	`{"customer":"c01","orders":1,"previous":"","owed":3,"currency":"EUR"}`,
+	`{"customer":"c01","orders":2,"previous":"tea","owed":8,"currency":"EUR"}`,
 }
 
 func TestRunReadsNamesakesInTestdata(t *testing.T) {
@@ -23,10 +23,10 @@ func TestChaosChangesNothing(t *testing.T) {
 }
 
 func TestFlagsComeBeforeTestdata(t *testing.T) {
-	orders := tempFile(t, "my orders.YSON", "{customer=bob;item=jam}")
+	orders := tempFile(t, "my orders.YSON", "{customer=c02;item=jam}")
 	prices := tempFile(t, "prices.jsonl", `{"item":"jam","price":9007199254740993,"hash":0}`)
 	flowdev(t, runHere(t, shop, "--input", "read/orders="+orders, "--table", "prices="+prices)...).ends(0).
-		prints(`{"customer":"bob","orders":1,"previous":"","owed":9007199254740993,"currency":"EUR"}`)
+		prints(`{"customer":"c02","orders":1,"previous":"","owed":9007199254740993,"currency":"EUR"}`)
 }
 
 func TestNewRunContinuesFromSavedState(t *testing.T) {
@@ -34,8 +34,8 @@ func TestNewRunContinuesFromSavedState(t *testing.T) {
 	flowdev(t, runHere(t, shop, "--out", out)...).ends(0).prints()
 	sameLines(t, contents(t, out, "bill.bills.jsonl"), firstBills...)
 	flowdev(t, runHere(t, shop, "--table", out)...).ends(0).prints(
-		`{"customer":"ann","orders":3,"previous":"cake","owed":11,"currency":"EUR"}`,
-		`{"customer":"ann","orders":4,"previous":"tea","owed":16,"currency":"EUR"}`)
+		`{"customer":"c01","orders":3,"previous":"cake","owed":11,"currency":"EUR"}`,
+		`{"customer":"c01","orders":4,"previous":"tea","owed":16,"currency":"EUR"}`)
 	flowdev(t, runHere(t, shop, "--table", out, "--out", out)...).ends(1, "would be overwritten")
 }
 
@@ -77,7 +77,7 @@ func TestSortedTableSinkGivesItsFinalRows(t *testing.T) {
 		`{"name":"previous","type":"string"},{"name":"owed","type":"int64"},{"name":"currency","type":"string"}]`)
 	flowdev(t, runHere(t, shop, "--config", config)...).ends(1, "--schema bill/bills=FILE")
 	flowdev(t, runHere(t, shop, "--config", config, "--schema", "bill/bills="+schema)...).ends(0).
-		prints(`{"customer":"ann","currency":"EUR","orders":2,"owed":8,"previous":"tea"}`)
+		prints(`{"customer":"c01","currency":"EUR","orders":2,"owed":8,"previous":"tea"}`)
 }
 
 func TestEachFileIsAPartition(t *testing.T) {
@@ -97,7 +97,7 @@ func TestColumnsAreNeverLostSilently(t *testing.T) {
 
 func TestFailedRunLeavesTheFolderAsItWas(t *testing.T) {
 	old := tempFile(t, "bill.bills.jsonl", "old")
-	orders := tempFile(t, "orders.jsonl", `{"customer":"ann","item":"caviar"}`)
+	orders := tempFile(t, "orders.jsonl", `{"customer":"c01","item":"caviar"}`)
 	flowdev(t, runHere(t, shop, "--input", orders, "--out", filepath.Dir(old))...).ends(1, "caviar has no price", "nothing is written")
 	var files []string
 	check(t, filepath.WalkDir(filepath.Dir(old), func(path string, entry fs.DirEntry, err error) error {
@@ -126,8 +126,8 @@ func TestRunRefuses(t *testing.T) {
 		{"--input", "orders=", "the file is missing"},
 		{"--input", "absent.jsonl", "no such file"},
 		{"--input", file("a.csv", "a,b"), "we read JSON Lines"},
-		{"--input", file("a.txt", "ann"), "plain text fills one column"},
-		{"--input", file("a.jsonl", `{"name":"ann"}`), `reads the columns ["customer" "item"], but the rows have only ["name"]`},
+		{"--input", file("a.txt", "c01"), "plain text fills one column"},
+		{"--input", file("a.jsonl", `{"name":"c01"}`), `reads the columns ["customer" "item"], but the rows have only ["name"]`},
 		{"--input", file("a.jsonl", "", `{"customer":7,"item":"tea"}`), `a.jsonl:2: column "customer"`},
 		{"--table", file("a.jsonl"), "say which state or table it is for, as NAME=FILE: bill/account, bill/history, bill/last, bill/prices"},
 		{"--table", "prices=" + file("a.jsonl", `{"item":"a","price":1}`, `{"item":"a","price":2}`), "a.jsonl:2: an earlier row has the same key"},
