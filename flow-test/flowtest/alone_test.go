@@ -207,6 +207,26 @@ func TestChaosFindsSwiftCodeThatVaries(t *testing.T) {
 	p.ExpectFailure("number")
 }
 
+func TestAloneDeclaresWithTheFunctionsParameters(t *testing.T) {
+	forward := flow.Transform("forward", func(job *flow.Job) error {
+		var parameters struct {
+			To string `yson:"to"`
+		}
+		if err := job.Parameters(&parameters); err != nil {
+			return err
+		}
+		out := flow.NewOutput[Order](job, parameters.To)
+		flow.NewInput[Order](job).OnMessage(func(ctx *flow.Context, order Order) error {
+			out.Emit(ctx, order)
+			return nil
+		})
+		return nil
+	})
+	p := flowtest.Alone(t, forward, flowtest.Spec("forward", `{parameters = {to = hidden}; processing_function_parameters = {to = chosen}}`))
+	flowtest.Push(p, "input", Order{"c01", "tea"})
+	flowtest.Expect(p, "chosen", Order{"c01", "tea"})
+}
+
 func TestAloneSaysWhatItNeeds(t *testing.T) {
 	noHandler := flow.Transform("idle", func(job *flow.Job) error {
 		flow.NewInput[Order](job, "orders")

@@ -58,7 +58,15 @@ func (d *declarations) Parameters(dst any) error        { return decodeParameter
 func (d *declarations) DynamicParameters(dst any) error { return decodeParameters(d.dynamic, dst) }
 
 func decodeParameters(computation *yson.Node, dst any) error {
-	if _, err := computation.Get("parameters").Decode(dst); err != nil {
+	merged := &yson.Node{Kind: yson.KindMap}
+	for _, section := range []string{"parameters", "processing_function_parameters"} {
+		if given := computation.Get(section); given != nil {
+			for _, pair := range given.Pairs {
+				merged.Set(pair.Key, pair.Value)
+			}
+		}
+	}
+	if _, err := merged.Decode(dst); err != nil {
 		return err
 	}
 	if parameters, ok := dst.(interface{ Validate() error }); ok {
