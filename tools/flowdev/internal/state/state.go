@@ -76,8 +76,8 @@ func ReadHeader(f *input.File) (*Header, error) {
 	return h, nil
 }
 
-// KindOf returns the kind under which a table is saved.
-func KindOf(t *worker.Table) Kind {
+// kindOf returns the kind under which a table is saved.
+func kindOf(t *worker.Table) Kind {
 	switch t.Kind {
 	case worker.InternalState:
 		return Internal
@@ -107,7 +107,7 @@ func headerLine(t *worker.Table) ([]byte, error) {
 		}
 		return columns
 	}
-	h := Header{Version: version, Name: t.Name, Kind: KindOf(t), ProtoType: t.ProtoType, Key: saved(t.PlainKey())}
+	h := Header{Version: version, Name: t.Name, Kind: kindOf(t), ProtoType: t.ProtoType, Key: saved(t.PlainKey())}
 	if t.Value != nil {
 		h.Columns = saved(t.Value)
 	}
