@@ -113,6 +113,8 @@ func pipelineResource(config []byte) *resource.Resource {
 			attributes = append(attributes, attribute.String(name, node.Text))
 		}
 	}
+	// The default is made once a process, perhaps before main has set the variables.
+	attributes = append(resource.Environment().Attributes(), attributes...)
 	merged, _ := resource.Merge(resource.Default(), resource.NewSchemaless(attributes...)) // Only two schemas can conflict.
 	return merged
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel"
+	sdkresource "go.opentelemetry.io/otel/sdk/resource"
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
@@ -69,6 +70,7 @@ func (r receiver) overGRPC(t *testing.T) string {
 }
 
 func TestSpansLeaveWithoutAStop(t *testing.T) {
+	sdkresource.Default() // The SDK keeps its first answer, which has no service name yet.
 	for protocol, listen := range map[string]func(receiver, *testing.T) string{"": receiver.overHTTP, "grpc": receiver.overGRPC} {
 		t.Run(protocol, func(t *testing.T) {
 			r, global := receiver{exports: make(chan *collector.ExportTraceServiceRequest, 1)}, otel.GetTracerProvider()
