@@ -109,6 +109,20 @@ func (n *Node) Set(key string, value *Node) {
 	}
 }
 
+// MapAt is [Node.Get] for a map that is about to be changed. Where a step is absent or no map, it
+// puts an empty one, with the position of its parent.
+func (n *Node) MapAt(path ...string) *Node {
+	for _, key := range path {
+		if child := n.Get(key); child == nil {
+			n.Set(key, &Node{Kind: KindMap, Pos: n.Pos})
+		} else if child.Kind != KindMap {
+			n.Set(key, &Node{Kind: KindMap, Pos: n.Pos, Attrs: child.Attrs})
+		}
+		n = n.Get(key)
+	}
+	return n
+}
+
 // Delete removes a key, if n has it.
 func (n *Node) Delete(key string) {
 	if n != nil {

@@ -48,8 +48,8 @@ func (p *Pipeline) running(config *spec.Config) *spec.Config {
 	root := config.Root.Clone()
 	for id := range config.Computations {
 		if !p.runs(id) {
-			mapAt(root, "spec", "computations").Delete(id)
-			mapAt(root, "dynamic_spec", "computations").Delete(id)
+			root.MapAt("spec", "computations").Delete(id)
+			root.MapAt("dynamic_spec", "computations").Delete(id)
 		}
 	}
 	return spec.FromNode(config.File, root)
@@ -80,7 +80,7 @@ func (e edit) apply(config *spec.Config) (*spec.Config, error) {
 	if e.dynamic {
 		part = "dynamic_spec"
 	}
-	if err := e.applyTo(mapAt(root, part, sections[e.id], e.id)); err != nil {
+	if err := e.applyTo(root.MapAt(part, sections[e.id], e.id)); err != nil {
 		return nil, err
 	}
 	return spec.FromNode(config.File, root), nil
@@ -105,7 +105,7 @@ func (e edit) applyTo(entry *yson.Node) error {
 		if entry.Get(section, pair.Key) == nil {
 			section = "parameters"
 		}
-		mapAt(entry, section).Set(pair.Key, pair.Value)
+		entry.MapAt(section).Set(pair.Key, pair.Value)
 	}
 	return nil
 }
@@ -113,7 +113,7 @@ func (e edit) applyTo(entry *yson.Node) error {
 func merge(dst, src *yson.Node) {
 	for _, pair := range src.Pairs {
 		if pair.Value.Kind == yson.KindMap {
-			merge(mapAt(dst, pair.Key), pair.Value)
+			merge(dst.MapAt(pair.Key), pair.Value)
 		} else {
 			dst.Set(pair.Key, pair.Value)
 		}
@@ -130,15 +130,4 @@ func relocate(n *yson.Node, pos yson.Position) {
 		n.Pairs[i].Pos = pos
 		relocate(n.Pairs[i].Value, pos)
 	}
-}
-
-// mapAt returns the map at a path, making it if need be.
-func mapAt(n *yson.Node, path ...string) *yson.Node {
-	for _, key := range path {
-		if child := n.Get(key); child == nil || child.Kind != yson.KindMap {
-			n.Set(key, &yson.Node{Kind: yson.KindMap, Pos: n.Pos})
-		}
-		n = n.Get(key)
-	}
-	return n
 }

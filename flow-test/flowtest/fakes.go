@@ -25,7 +25,7 @@ func fakeResources(config *spec.Config, root *yson.Node, code *driver.Registry, 
 		}
 		for dependency := range resource.Dependencies {
 			if other := config.Resources[dependency]; other != nil && other.Class == spec.CompanionResource {
-				mapAt(entry, "dependencies").Delete(dependency)
+				entry.MapAt("dependencies").Delete(dependency)
 			}
 		}
 	}

@@ -66,7 +66,7 @@ func (p *Pipeline) placeSchemas(root *yson.Node, schemas []givenSchema) error {
 		}
 	}
 	for name, schema := range streams {
-		mapAt(root, "spec", "streams", name).Set("schema", schema.Node())
+		root.MapAt("spec", "streams", name).Set("schema", schema.Node())
 	}
 	return nil
 }

@@ -19,17 +19,17 @@ const workerPorts = 4
 func extend(config *spec.Config, streams map[string]*table.Schema, companion string) *yson.Node {
 	root := config.Root.Clone()
 	for _, name := range slices.Sorted(maps.Keys(streams)) {
-		mapAt(root, "spec", "streams", name).Set("schema", streams[name].Node())
+		root.MapAt("spec", "streams", name).Set("schema", streams[name].Node())
 	}
 	if !config.Vanilla {
 		return root
 	}
 	for _, id := range managersToServe(config) {
-		mapAt(root, "spec", "resources", id, "parameters", "entrypoint").Set("executable", text("./"+spec.ShippedCompanion))
+		root.MapAt("spec", "resources", id, "parameters", "entrypoint").Set("executable", text("./"+spec.ShippedCompanion))
 	}
-	worker := mapAt(root, "vanilla", "worker")
+	worker := root.MapAt("vanilla", "worker")
 	if companion != "" {
-		mapAt(worker, "local_files").Set(spec.ShippedCompanion, text(companion))
+		worker.MapAt("local_files").Set(spec.ShippedCompanion, text(companion))
 	}
 	if lacksPorts(root.Get("vanilla")) {
 		worker.Set("port_count", &yson.Node{Kind: yson.KindInt, Int: workerPorts})
@@ -63,16 +63,5 @@ func lacksPorts(vanilla *yson.Node) bool {
 }
 
 func isAbsent(n *yson.Node) bool { return n == nil || n.Kind == yson.KindEntity }
-
-// mapAt returns the node at a path of keys, and makes the maps that are missing on the way.
-func mapAt(n *yson.Node, keys ...string) *yson.Node {
-	for _, key := range keys {
-		if n.Get(key) == nil {
-			n.Set(key, &yson.Node{Kind: yson.KindMap})
-		}
-		n = n.Get(key)
-	}
-	return n
-}
 
 func text(s string) *yson.Node { return &yson.Node{Kind: yson.KindString, Text: s} }
