@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/enum"
 )
 
 // describe names a value in a message.
@@ -137,7 +138,7 @@ func choice[T ~string](p *place, fallback T, members ...T) T {
 	names := make([]string, len(members))
 	for i, member := range members {
 		names[i] = string(member)
-		if p.node.Text == names[i] || p.node.Kind == yson.KindInt && p.node.Int == int64(i) || p.node.Text == camelCase(names[i]) {
+		if p.node.Text == names[i] || p.node.Kind == yson.KindInt && p.node.Int == int64(i) || p.node.Text == enum.Literal(names[i]) {
 			return member
 		}
 	}
@@ -146,14 +147,6 @@ func choice[T ~string](p *place, fallback T, members ...T) T {
 	}
 	p.refusef("%s must be one of %s, not %s%s", p.key, strings.Join(names, ", "), describe(p.node), Suggest(p.node.Text, names))
 	return fallback
-}
-
-func camelCase(snake string) string {
-	var camel strings.Builder
-	for word := range strings.SplitSeq(snake, "_") {
-		camel.WriteString(strings.ToUpper(word[:1]) + word[1:])
-	}
-	return camel.String()
 }
 
 // list reads a list of strings. The result is nil only if the list is absent or refused.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/enum"
 )
 
 const (
@@ -204,21 +205,12 @@ func (p *schemaParser) legacyKind(n *yson.Node) Kind {
 		}
 	}
 	for k := Int8; k <= Void; k++ {
-		if n.Text == camelCase(k.legacyName()) {
+		if n.Text == enum.Literal(k.legacyName()) {
 			return k
 		}
 	}
 	p.failUnknown(n, "type", Kind.legacyName)
 	return Unknown
-}
-
-// camelCase returns the C++ literal of an enum value, which a worker accepts as well.
-func camelCase(name string) string {
-	var b strings.Builder
-	for word := range strings.SplitSeq(name, "_") {
-		b.WriteString(strings.ToUpper(word[:1]) + word[1:])
-	}
-	return b.String()
 }
 
 func (p *schemaParser) failUnknown(name *yson.Node, key string, spell func(Kind) string) {
