@@ -2,6 +2,7 @@ package spec
 
 import (
 	"maps"
+	"slices"
 )
 
 // checkDynamic checks what the dynamic spec of each computation refers to.
@@ -13,7 +14,7 @@ func (c *checker) checkDynamic() {
 	known := candidatesOf(throttlers)
 	for p, computation := range each(c.dynamic.at("computations"), "computation", c.Computations) {
 		for key, at := range p.at("parameters").entries("") {
-			if computation.Class.isStock() && !IsWorkerDynamicParameter(key) {
+			if computation.Class.isStock() && !slices.Contains(workerDynamicParameters, key) {
 				c.checkUserParameter(at, computation.Class, workerDynamicParameters)
 			}
 		}

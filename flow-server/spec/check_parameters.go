@@ -24,7 +24,7 @@ func (c *checker) checkParameters(p *place, computation *Computation) {
 		if slices.Contains(own, key) {
 			continue
 		}
-		if IsWorkerParameter(key) {
+		if slices.Contains(anyWorkerParameters, key) {
 			at.ignoredf("parameter %q has no effect in the class %s", key, class)
 		} else {
 			c.checkUserParameter(at, class, own)

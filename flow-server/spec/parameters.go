@@ -33,14 +33,8 @@ var (
 	}
 )
 
-// IsWorkerParameter reports whether a key of a computation's static parameters is the worker's own.
-func IsWorkerParameter(key string) bool { return slices.Contains(anyWorkerParameters, key) }
-
-// IsWorkerDynamicParameter reports whether a key of a computation's dynamic parameters is the worker's own.
-func IsWorkerDynamicParameter(key string) bool { return slices.Contains(workerDynamicParameters, key) }
-
-// WorkerParameters lists the keys that [IsWorkerParameter] accepts.
+// WorkerParameters lists the keys of a computation's static parameters that are the worker's own.
 func WorkerParameters() []string { return slices.Clone(anyWorkerParameters) }
 
-// WorkerDynamicParameters lists the keys that [IsWorkerDynamicParameter] accepts.
+// WorkerDynamicParameters lists the keys of a computation's dynamic parameters that are the worker's own.
 func WorkerDynamicParameters() []string { return slices.Clone(workerDynamicParameters) }

@@ -11,12 +11,12 @@ import (
 // parameters are a computation's static or dynamic parameters, and what its code made of them.
 type parameters struct {
 	merged     *yson.Node
-	workersOwn func(key string) bool
+	workersOwn []string
 	// leftOver has, for each struct that was decoded, the keys that it did not know.
 	leftOver [][]yson.UnknownKey
 }
 
-func newParameters(computation *yson.Node, workersOwn func(string) bool) parameters {
+func newParameters(computation *yson.Node, workersOwn []string) parameters {
 	p := parameters{merged: &yson.Node{Kind: yson.KindMap}, workersOwn: workersOwn}
 	if base := computation.Get("parameters"); base != nil {
 		p.merged.Pos, p.merged.Pairs = base.Pos, slices.Clone(base.Pairs)
@@ -69,7 +69,7 @@ func (p *parameters) unknown() (keys []yson.UnknownKey) {
 		}
 	}
 	for _, pair := range p.merged.Pairs {
-		if misses[pair.Key] == len(p.leftOver) && !p.workersOwn(pair.Key) {
+		if misses[pair.Key] == len(p.leftOver) && !slices.Contains(p.workersOwn, pair.Key) {
 			keys = append(keys, yson.UnknownKey{Path: []string{pair.Key}, Pos: pair.Pos, Known: known[pair.Key]})
 		}
 	}

@@ -47,8 +47,8 @@ func (j *Job) setUp(catalog *Catalog, dynamic *yson.Node) *setup {
 	j.inputOf, j.timers, j.concurrency, j.swift = map[string]*input{}, map[string]*timer{}, 1, j.spec.Class.IsSwift()
 	s := &setup{
 		Host: j.host, job: j,
-		static:  newParameters(j.spec.Node, spec.IsWorkerParameter),
-		dynamic: newParameters(dynamic, spec.IsWorkerDynamicParameter),
+		static:  newParameters(j.spec.Node, spec.WorkerParameters()),
+		dynamic: newParameters(dynamic, spec.WorkerDynamicParameters()),
 	}
 	function, fault := catalog.setupOf(j.computation, j.spec)
 	if fault != nil {
