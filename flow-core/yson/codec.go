@@ -49,6 +49,9 @@ func (c *Codec) Decode(data []byte, v raw.Pointer, arena *raw.Arena) error {
 		arena = arenas.Get().(*raw.Arena)
 		defer arenas.Put(arena)
 	}
+	if p := c.plan; p.read == opSlice && p.elem.read == opString && len(data) > 0 && takeStringList(data, raw.As[[]string](v), arena) == len(data) {
+		return nil // without the cost of setting up a reader
+	}
 	var d decoder
 	d.data, d.arena = data, arena
 	d.value(c.plan, v)

@@ -93,6 +93,12 @@ func (d *decoder) value(p *plan, v raw.Pointer) {
 			d.fields(&p.fields, v, '}')
 		}
 	case opSlice:
+		if p.elem.read == opString && d.depth < MaxDepth {
+			if size := takeStringList(d.data[d.pos:], raw.As[[]string](v), d.arena); size > 0 {
+				d.pos += size
+				return
+			}
+		}
 		if d.enter(KindList) {
 			d.slice(p, v)
 		}
@@ -279,8 +285,8 @@ const smallList = 16
 
 func (d *decoder) strings() []string {
 	var small [smallList]string
-	for i := d.takeStrings(small[:], d.arena); i < len(small); i++ {
-		if d.takeCloser(']') || !d.NextItem() {
+	for i := range small {
+		if !d.NextItem() {
 			return d.arena.Strings(small[:i])
 		}
 		small[i] = d.string()
@@ -290,7 +296,6 @@ func (d *decoder) strings() []string {
 	for d.NextItem() {
 		large = push(large, d.string())
 		d.noteItem(len(large) - 1)
-		large = large[:len(large)+d.takeStrings(large[len(large):cap(large)], d.arena)]
 	}
 	return large
 }

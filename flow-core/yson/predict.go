@@ -29,25 +29,52 @@ func (r *Reader) takeString() bool {
 	return true
 }
 
-// takeStrings reads items of the open list into dst and returns how many.
-func (r *Reader) takeStrings(dst []string, arena *raw.Arena) int {
-	rest, count := r.data[r.pos:], 0
-	for ; count < len(dst); count++ {
-		item := rest
-		if count > 0 || !r.fresh {
-			if len(rest) == 0 || rest[0] != ';' {
-				break
-			}
-			item = rest[1:]
+// listItem returns where the text lies in a binary string of under 8 KB at pos, if a ; follows it.
+// Otherwise end is 0.
+func listItem(data []byte, pos int) (start, end int) {
+	if start = pos + 2; start < len(data) && data[pos] == markString {
+		size := int(data[pos+1])
+		if size >= 0x80 {
+			size += int(data[start])<<7 - 0x80
+			start++
 		}
-		size := shortStringSize(item)
-		if size == 0 {
-			break
+		if end = start + size>>1; size&^0x3ffe == 0 && end < len(data) && data[end] == ';' {
+			return
 		}
-		dst[count], rest = arena.String(item[2:size]), item[size:]
 	}
-	r.pos, r.fresh = len(r.data)-len(rest), r.fresh && count == 0
-	return count
+	return 0, 0
+}
+
+// takeStringList reads the list of strings that starts data, and returns its size, or 0.
+func takeStringList(data []byte, dst *[]string, arena *raw.Arena) int {
+	if len(data) == 0 || data[0] != '[' {
+		return 0
+	}
+	var few [8]struct{ start, end int32 } // most lists need no second pass
+	count, closer := 0, 1
+	for ; closer < len(data) && data[closer] != ']'; count++ {
+		start, end := listItem(data, closer)
+		if end == 0 {
+			return 0
+		}
+		few[count&7].start, few[count&7].end, closer = int32(start), int32(end), end+1
+	}
+	if closer == len(data) {
+		return 0
+	}
+	list := arena.MakeStrings(count, closer)
+	if text, kept := arena.Kept(data); kept && count <= len(few) {
+		for i := range list {
+			list[i] = text[few[i&7].start:few[i&7].end]
+		}
+	} else {
+		for i, pos := 0, 1; i < count; i++ {
+			start, end := listItem(data, pos)
+			list[i], pos = arena.String(data[start:end]), end+1
+		}
+	}
+	*dst = list
+	return closer + 1
 }
 
 func (r *Reader) takeInt() bool {

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"encoding/binary"
 	"reflect"
 	"time"
 
@@ -12,6 +11,8 @@ import (
 type Decoder struct {
 	ops  []op     // up to the last column that is read
 	keys []string // if the Go type is a map
+	// dense says that one copy of a row serves all its strings better than a copy of each.
+	dense bool
 }
 
 // NewDecoder plans the reading of rows into values of type t, and reports every fault that it can
@@ -38,14 +39,32 @@ func newDecoder(s *Schema, fields []field) (*Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
+	dense := isDense(bindings)
 	for len(bindings) > 0 && bindings[len(bindings)-1].codec == nil {
 		bindings = bindings[:len(bindings)-1]
 	}
-	d := &Decoder{ops: make([]op, len(bindings))}
+	d := &Decoder{ops: make([]op, len(bindings)), dense: dense}
 	for i := range bindings {
 		d.ops[i] = reading.newOp(i, &bindings[i])
 	}
 	return d, nil
+}
+
+// isDense guesses whether the strings that are read make up most of a row. An unread string is
+// taken to weigh as much as four numbers.
+func isDense(bindings []binding) bool {
+	texts, others := 0, 0
+	for i := range bindings {
+		switch b := &bindings[i]; {
+		case b.value < ValueString:
+			others++
+		case b.codec == nil:
+			others += 4
+		case b.direct.code == opString || b.any != nil:
+			texts++
+		}
+	}
+	return texts > 0 && others <= 2*texts
 }
 
 // Decode reads a row into *dst, which must be zero and of the decoder's type. A cell that is null
@@ -61,104 +80,49 @@ func (d *Decoder) Decode(row []byte, dst raw.Pointer, arena *raw.Arena) (err err
 	} else if count, pos, err = readHeader(row); err != nil {
 		return err
 	}
+	kept := d.dense && len(row) <= raw.MaxShared
+	if kept {
+		row = raw.View(arena.String(row))
+	}
 	ops := d.ops[:min(count, len(d.ops))]
-	for i := range ops {
-		o, at := &ops[i], pos+2
-		if o.lead != 0 {
-			if pos >= len(row) || row[pos] != o.lead {
-				goto unusual
-			}
-			at++
+	for i := 0; i < len(ops); i++ {
+		var n uint64
+		var end int
+		if i, n, end = scan(ops, i, row, pos, dst, kept); i == len(ops) {
+			break
 		}
-		if at > len(row) {
-			return o.fail(errTruncated)
-		}
-		if head := binary.LittleEndian.Uint16(row[at-2 : at]); head != o.head || at == len(row) || o.code == opCodec {
-			if head == o.null && i <= maxShortID {
-				pos = at
-				continue
+		o := &ops[i]
+		field := dst.Add(o.offset)
+		switch pos = end; {
+		case n == unusual:
+			v, id, next, err := readCell(row, pos)
+			if err == nil && id != i {
+				return d.decodeByID(row, pos, count-i, i, dst, arena)
 			}
-			goto unusual
-		}
-		if o.code == opSkipFixed || o.code == opDouble {
-			if pos = at + int(o.integer.size); pos > len(row) {
-				return o.fail(errTruncated)
+			if err == nil {
+				err = o.binding.readCell(v, dst, arena)
 			}
-			if o.code == opDouble {
-				*raw.As[uint64](o.word(dst.Add(o.offset), arena)) = binary.LittleEndian.Uint64(row[at:pos])
+			if err != nil {
+				return o.fail(err)
 			}
-			continue
-		}
-		{
-			// Every other cell goes on with a number: its value or its length.
-			n := uint64(row[at])
-			if at++; n >= 0x80 {
-				if n, at = readUvarint(row, at-1); at < 0 || o.code == opBool {
-					goto unusual
+			pos = next
+		case o.code == opString && o.pointer:
+			*raw.As[*string](field) = arena.NewString(row[end-int(n) : end])
+		case o.code == opString:
+			*raw.As[string](field) = arena.String(row[end-int(n) : end])
+		case o.code == opAny:
+			if b := row[end-int(n) : end]; !isEntity(b) {
+				if err := o.any.Decode(b, field, arena); err != nil {
+					return o.fail(err)
 				}
 			}
-			switch o.code {
-			case opInt:
-				if n = uint64(unzigzag(n)); !o.integer.holds(n, true) {
-					goto unusual
-				}
-				o.integer.store(o.word(dst.Add(o.offset), arena), n)
-			case opUint:
-				if n > o.integer.max {
-					goto unusual
-				}
-				o.integer.store(o.word(dst.Add(o.offset), arena), n)
-			case opTime:
-				if n > o.integer.max {
-					goto unusual
-				}
-				*raw.As[time.Time](dst.Add(o.offset)) = o.kind.timeAt(n)
-			case opDuration:
-				if n = uint64(unzigzag(n)); !o.integer.holds(n, true) {
-					goto unusual
-				}
-				*raw.As[time.Duration](o.word(dst.Add(o.offset), arena)) = time.Duration(n) * time.Microsecond
-			case opBool:
-				*raw.As[bool](o.word(dst.Add(o.offset), arena)) = n == 1
-			case opSkipVarint:
-			default:
-				if n > uint64(len(row)-at) {
-					return o.fail(errTruncated)
-				}
-				b := row[at : at+int(n)]
-				switch at += len(b); o.code {
-				case opString:
-					if o.pointer {
-						*raw.As[*string](dst.Add(o.offset)) = arena.NewString(b)
-					} else {
-						*raw.As[string](dst.Add(o.offset)) = arena.String(b)
-					}
-				case opBytes:
-					*raw.As[[]byte](dst.Add(o.offset)) = arena.Bytes(b)
-				case opAny:
-					if isEntity(b) {
-						break
-					}
-					if err := o.any.Decode(b, dst.Add(o.offset), arena); err != nil {
-						return o.fail(err)
-					}
-				}
-			}
-			pos = at
-			continue
+		case o.code == opBytes:
+			*raw.As[[]byte](field) = arena.Bytes(row[end-int(n) : end])
+		case o.code == opTime:
+			*raw.As[time.Time](field) = o.kind.timeAt(n)
+		default:
+			o.integer.store(newWord(field, arena), n)
 		}
-	unusual:
-		v, id, next, err := readCell(row, pos)
-		if err == nil && id != i {
-			return d.decodeByID(row, pos, count-i, i, dst, arena)
-		}
-		if err == nil {
-			err = o.binding.readCell(v, dst, arena)
-		}
-		if err != nil {
-			return o.fail(err)
-		}
-		pos = next
 	}
 	return nil
 }

@@ -58,11 +58,11 @@ func (d direction) planDirect(t *Type, g reflect.Type) direct {
 	case t.Kind.isInstant() && info.value == ValueUint64 && isTime(g) && !o.pointer:
 		o.code, o.integer.bounds = opTime, info.bounds
 	case t.Kind.isInterval() && isDuration(g):
-		o.code, o.integer.bounds = opDuration, bounds{max(info.min, -maxDuration), min(info.max, uint64(maxDuration))}
+		o.code, o.integer = opDuration, integer{bounds{max(info.min, -maxDuration), min(info.max, uint64(maxDuration))}, 8, true}
 	case t.Kind == Double && g.Kind() == reflect.Float64:
 		o.code, o.integer.size = opDouble, 8
 	case t.Kind == Bool && g.Kind() == reflect.Bool:
-		o.code = opBool
+		o.code, o.integer.size = opBool, 1
 	case t.Kind.isText() && g.Kind() == reflect.String && !marshalsAsString(d, g):
 		if o.code = opString; t.Kind == UTF8 && d == writing {
 			o.code = opUTF8

@@ -102,10 +102,22 @@ func (e *Encoder) replaces(i int, m map[string]any) bool {
 // append writes a row. The cells of base that are not null are kept.
 func (e *Encoder) append(dst []byte, src raw.Pointer, base []Value) (_ []byte, err error) {
 	start := len(dst)
-	dst = binary.AppendUvarint(append(dst, 0), uint64(len(e.ops)))
+	if dst = append(dst, 0, byte(len(e.ops))); len(e.ops) >= 0x80 {
+		dst = binary.AppendUvarint(dst[:start+1], uint64(len(e.ops)))
+	}
 	for i := range e.ops {
 		o := &e.ops[i]
 		p, cell := src.Add(o.offset), len(dst)
+		// The commonest cells need none of the checks below.
+		if o.plain == opString {
+			if s := *raw.As[string](p); len(s) < 0x80 {
+				dst = append(append(dst, byte(o.head), byte(ValueString), byte(len(s))), s...)
+				continue
+			}
+		} else if o.plain == opInt {
+			dst = binary.AppendUvarint(binary.LittleEndian.AppendUint16(dst, o.head), zigzag(*raw.As[int64](p)))
+			continue
+		}
 		if o.lead != 0 {
 			dst = append(dst, o.lead)
 		}

@@ -1,6 +1,10 @@
 package table
 
-import "github.com/flowgo/flowgo/flow-core/yson"
+import (
+	"math"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
+)
 
 // op is what the loops over a row's cells know about one column.
 type op struct {
@@ -8,6 +12,8 @@ type op struct {
 	// A cell starts with lead, if that is not 0, and then with the two bytes of head, or of null.
 	lead       byte
 	head, null uint16
+	fixed      bool   // the value is no varint, and starts with none
+	plain      opCode // opString or opInt, if the field is such with no pointer, lead or range to look at
 	offset     uintptr
 	any        *yson.Codec
 	binding    *binding
@@ -33,6 +39,10 @@ func (d direction) newOp(id int, b *binding) op {
 		o.code, o.any = opAny, b.any
 	default:
 		o.direct = b.direct
+	}
+	o.fixed = b.value == ValueDouble || b.value == ValueBool
+	if o.lead == 0 && !o.pointer && (o.code == opString || o.code == opInt && o.integer.min == math.MinInt64 && o.integer.max == math.MaxInt64) {
+		o.plain = o.code
 	}
 	return o
 }

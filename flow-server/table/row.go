@@ -161,6 +161,9 @@ func appendCell(dst []byte, id int, v Value) []byte {
 
 // IsNullRow reports whether a row has no bytes, no cells or only nulls. A malformed row is not null.
 func IsNullRow(row []byte) bool {
+	if len(row) > 3 && row[0] == 0 && row[1]|row[2] < 0x80 && ValueType(row[3]) != ValueNull {
+		return false // by its first cell
+	}
 	count, pos, err := readHeader(row)
 	for ; count > 0 && err == nil; count-- {
 		var v Value

@@ -2,10 +2,12 @@ package raw
 
 import "unsafe"
 
+// MaxShared is the size of the largest value that shares an allocation with others.
+const MaxShared = chunkSize / 4
+
 // These sizes bound what one kept value pins.
 const (
 	chunkSize   = 2048
-	maxShared   = chunkSize / 4 // larger values get an allocation of their own
 	wordSlab    = 128
 	headerSlab  = 63 // with the allocator's own header, just under 1 KB
 	slabsChunks = 2  // how many new chunks a slab of string headers may point into
@@ -15,8 +17,9 @@ const (
 // returns may be kept, and pins a few KB at most. Slices have no spare capacity, so an append
 // cannot reach a neighbour. The zero value is ready; an Arena is not safe for concurrent use.
 type Arena struct {
-	chunk *[chunkSize]byte
-	free  int
+	chunk   *[chunkSize]byte // of strings, which never change
+	free    int
+	mutable []byte // what is left for Bytes
 
 	words     *[wordSlab]uint64
 	freeWords int
@@ -26,10 +29,21 @@ type Arena struct {
 	headerAge   int // chunks started since headers was
 }
 
-// String returns a copy of b.
+// Kept returns b as a string without a copy, if it is a view of one of the arena's latest strings.
+func (a *Arena) Kept(b []byte) (string, bool) {
+	if start := unsafe.SliceData(b); uintptr(unsafe.Pointer(start))-uintptr(unsafe.Pointer(a.chunk)) < chunkSize {
+		return unsafe.String(start, len(b)), true
+	}
+	return "", false
+}
+
+// String returns a copy of b, unless [Arena.Kept] has it.
 func (a *Arena) String(b []byte) string {
+	if s, ok := a.Kept(b); ok {
+		return s
+	}
 	n := len(b)
-	if n == 0 || n > maxShared {
+	if n == 0 || n > MaxShared {
 		return string(b)
 	}
 	if n > a.free {
@@ -43,16 +57,16 @@ func (a *Arena) String(b []byte) string {
 // Bytes returns a copy of b that is never nil.
 func (a *Arena) Bytes(b []byte) []byte {
 	n := len(b)
-	if n == 0 || n > maxShared {
+	if n == 0 || n > MaxShared {
 		dst := make([]byte, len(b))
 		copy(dst, b)
 		return dst
 	}
-	if n > a.free {
-		a.newChunk()
+	if n > len(a.mutable) {
+		a.mutable = make([]byte, chunkSize)
 	}
-	dst := a.chunk[chunkSize-a.free:][:n:n]
-	a.free -= copy(dst, b)
+	dst := a.mutable[:n:n]
+	a.mutable = a.mutable[copy(dst, b):]
 	return dst
 }
 
@@ -95,17 +109,25 @@ func (a *Arena) Strings(src []string) []string {
 	for _, s := range src {
 		size += len(s)
 	}
-	if n == 0 || n > headerSlab/3 || size > maxShared {
-		return append([]string(nil), src...)[:n:n]
-	}
-	dst := a.takeHeaders(n)
+	dst := a.MakeStrings(n, size)
 	copy(dst, src)
 	return dst
 }
 
+// MakeStrings returns room for n strings of this arena, of size bytes in all, or nil if n is 0.
+func (a *Arena) MakeStrings(n, size int) []string {
+	if n == 0 {
+		return nil
+	}
+	if n > headerSlab/3 || size > MaxShared {
+		return make([]string, n)
+	}
+	return a.takeHeaders(n)
+}
+
 // NewString returns a pointer to a copy of b.
 func (a *Arena) NewString(b []byte) *string {
-	if len(b) > maxShared {
+	if len(b) > MaxShared {
 		return new(string(b))
 	}
 	s := a.String(b)

@@ -34,5 +34,8 @@ func (p Pointer) Value(t reflect.Type) reflect.Value { return reflect.NewAt(t, p
 // Interface returns p as a *t in an interface.
 func (p Pointer) Interface(t reflect.Type) any { return reflect.NewAt(t, p.p).Interface() }
 
+// String undoes [View]. Nothing may ever write to b.
+func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
 // View returns the bytes of s without a copy. They must not be written to.
 func View(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
