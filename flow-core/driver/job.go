@@ -33,7 +33,7 @@ type Job interface {
 
 // Input takes the handlers of some input streams.
 type Input interface {
-	// OnMessage sets a handler that must zero the value once it has copied it.
+	// OnMessage sets a handler that passes on a copy of the value, and zeroes it before it returns.
 	OnMessage(func(call *Call, value raw.Pointer) error)
 	OnKey(func(call *Call, messages Messages) error)
 	OnBatch(func(ctx context.Context, messages Messages) error)

@@ -31,9 +31,9 @@ func (in *Input[T]) OnMessage(handler func(ctx *Context, message T) error) *Inpu
 	in.input.OnMessage(func(call *driver.Call, value raw.Pointer) error {
 		var zero T
 		slot := raw.As[T](value)
-		message := *slot
+		err := handler((*Context)(call), *slot)
 		*slot = zero
-		return handler((*Context)(call), message)
+		return err
 	})
 	return in
 }

@@ -54,11 +54,11 @@ var batches = sync.Pool{New: func() any { return new(batch) }}
 // run passes a request to the job's handlers, and writes what they produce to the response.
 func (j *Job) run(ctx context.Context, request *wire.Request, response *wire.Response, stats *monitor.BatchStats) (err error) {
 	pprof.SetGoroutineLabels(j.labels)
-	clock := j.meter.start(j.concurrency == 1 && len(request.Inputs) <= briefInputs)
+	clock := j.meter.start(j.concurrency > 1)
 	b := batches.Get().(*batch)
 	b.job, b.request, b.response = j, request, response
 	defer func() {
-		stats.CPU, stats.FailedMessages = j.meter.stop(clock)+b.otherCPU, b.failed
+		stats.CPU, stats.FailedMessages = j.meter.stop(clock, request.Size())+b.otherCPU, b.failed
 		if j.batches.Add(1); err != nil {
 			j.failedBatches.Add(1)
 			err = b.explain(ctx, err)
@@ -139,7 +139,7 @@ func (b *batch) numberKeys() {
 	b.keys.reset(len(r.Inputs))
 	b.keyOf = resize(b.keyOf, len(r.Inputs))
 	for i := range r.Inputs {
-		b.keyOf[i] = b.keys.add(r, int32(i))
+		b.keyOf[i] = b.keys.number(r, r.Inputs[i].Key, true)
 	}
 }
 
@@ -155,18 +155,21 @@ func (b *batch) linkCalls() {
 	}
 }
 
-func (b *batch) runSerially(ctx context.Context) error {
+func (b *batch) runSerially(ctx context.Context) (err error) {
 	l := &b.lane
 	l.open(ctx, b)
 	defer l.close()
-	for i := range int32(len(b.request.Inputs)) {
-		if err := l.dispatch(i); err != nil {
-			return err
+	for i := int32(0); int(i) < len(b.request.Inputs); {
+		if from := b.origin(i); from.decoder != nil && from.input.onMessage != nil && !b.job.guarded {
+			i, err = l.dispatchRun(i)
+		} else {
+			i, err = i+1, l.dispatch(i)
 		}
-		if len(l.draft.Bytes) > draftSize {
-			if err := l.commitDraft(); err != nil {
-				return err
-			}
+		if err == nil && len(l.draft.Bytes) > draftSize {
+			err = l.commitDraft()
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return l.commitDraft()

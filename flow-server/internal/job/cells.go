@@ -123,7 +123,7 @@ func (b *batch) loadItems(s *state, items []wire.StateItem) (key []byte, err err
 		key = b.request.Bytes(item.Key)
 		cell := int32(i)
 		if s.joiner.KeyOverride == nil {
-			cell = b.keys.find(b.request, key)
+			cell = b.keys.number(b.request, item.Key, false)
 		}
 		if cell == none || item.Erase {
 			continue

@@ -3,7 +3,6 @@ package job
 import (
 	"bytes"
 	"fmt"
-	"iter"
 
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
@@ -14,7 +13,7 @@ import (
 func (l *lane) commitDraft() error {
 	l.mu.Lock()
 	err := l.commit(l.draft.Items)
-	l.clearDraft()
+	l.draft.Reset()
 	l.mu.Unlock()
 	return err
 }
@@ -22,39 +21,10 @@ func (l *lane) commitDraft() error {
 // commit writes items of the lane's draft to the response.
 func (l *lane) commit(items []wire.Item) error {
 	b := l.batch
-	for group := range groupsOf(items) {
-		var one [1]int32
-		b.response.Group(b.request, l.parentsOf(group[0].Group, &one), group, l.draft.Bytes)
-	}
-	if b.response.Size() > wire.MaxSize {
+	if b.response.Groups(b.request, &l.draft, items); b.response.Size() > wire.MaxSize {
 		return errTooLarge
 	}
 	return nil
-}
-
-// groupsOf yields the runs of items that have the same parents.
-func groupsOf(items []wire.Item) iter.Seq[[]wire.Item] {
-	return func(yield func([]wire.Item) bool) {
-		for len(items) > 0 {
-			n := 1
-			for n < len(items) && items[n].Group == items[0].Group {
-				n++
-			}
-			if !yield(items[:n]) {
-				return
-			}
-			items = items[n:]
-		}
-	}
-}
-
-// parentsOf returns the inputs of a group. It puts a single one into the caller's space.
-func (l *lane) parentsOf(group int32, one *[1]int32) []int32 {
-	if group < 0 {
-		return l.families[^group]
-	}
-	one[0] = group
-	return one[:]
 }
 
 // commitStates writes the states that have changed to the response.

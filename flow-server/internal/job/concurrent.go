@@ -55,7 +55,7 @@ func (b *batch) runConcurrently(ctx context.Context) error {
 	defer func() {
 		running.Wait()
 		for _, l := range all {
-			keep := l.pooling.Keep(len(l.draft.Bytes))
+			keep := l.pooling.Keep(len(l.draft.Bytes) + len(l.row))
 			if l.close(); keep {
 				lanes.Put(l)
 			}

@@ -7,17 +7,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The worker balances jobs by the CPU time that they report. Reading a thread's clock takes two
-// system calls, which a tiny batch would feel. So once a job's small batches have been brief for a
-// while, too brief to have waited for anything, the wall clock stands in until one is not.
+// The worker balances jobs by the CPU time that they report. Measuring it takes two system calls and
+// pins the goroutine, which a brief batch would feel. So while a job's batches are brief, only some
+// are measured, and the others are taken to cost as much per byte as the latest of those.
 const (
-	briefInputs = 64
-	briefTime   = 200 * time.Microsecond
-	briefStreak = 16
+	briefTime    = 5 * time.Millisecond
+	measureEvery = 8
 )
 
 // meter measures the CPU time of one job's batches.
-type meter struct{ streak int }
+type meter struct {
+	skip    int // how many batches may still go unmeasured
+	perByte float64
+}
 
 type reading struct {
 	wall   time.Time
@@ -25,24 +27,26 @@ type reading struct {
 	exact  bool
 }
 
-func (m *meter) start(small bool) reading {
-	r := reading{exact: !small || m.streak < briefStreak}
+func (m *meter) start(exact bool) reading {
+	r := reading{wall: time.Now(), exact: exact || m.skip == 0}
 	if r.exact {
 		r.thread = startThreadClock()
 	}
-	r.wall = time.Now()
 	return r
 }
 
-func (m *meter) stop(r reading) time.Duration {
-	elapsed := time.Since(r.wall)
-	if m.streak++; elapsed > briefTime {
-		m.streak = 0
-	}
+func (m *meter) stop(r reading, requestSize int) (cpu time.Duration) {
+	size, elapsed := float64(max(requestSize, 1)), time.Since(r.wall)
 	if r.exact {
-		return r.thread.stop()
+		cpu = r.thread.stop()
+		m.skip, m.perByte = measureEvery, float64(cpu)/size
+	} else {
+		cpu = min(time.Duration(m.perByte*size), elapsed)
 	}
-	return min(elapsed, briefTime)
+	if m.skip--; elapsed > briefTime {
+		m.skip = 0
+	}
+	return cpu
 }
 
 // threadClock keeps a goroutine on its thread, and measures that thread.

@@ -9,6 +9,44 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 )
 
+// dispatchRun is dispatch for the usual case, in a loop: messages of one stream from the i-th on, for
+// OnMessage, in a job that undoes nothing. It returns the input that it stopped at.
+func (l *lane) dispatchRun(i int32) (next int32, err error) {
+	b, from := l.batch, l.batch.origin(i)
+	request, origins, handler := b.request, b.originOf, from.input.onMessage
+	value := slotFor(&l.inputSlots[from.input.index], from.input.typ)
+	var call *driver.Call
+	defer func() {
+		if l.handled += int(next - i); call != nil {
+			l.endCall(call)
+		}
+		if err != nil {
+			err = fmt.Errorf("%s: %w", b.describe(next), l.withFault(err))
+		}
+	}()
+	defer host.Recover(&err)
+	for next = i; int(next) < len(origins) && origins[next] == origins[i] && len(l.draft.Bytes) <= draftSize; next++ {
+		select {
+		case <-l.done:
+			return next, l.scope.ctx.Err()
+		default:
+		}
+		if err := from.decoder.Decode(request.Row(&request.Inputs[next], &l.row), value, &l.arena); err != nil {
+			return next, err
+		}
+		start := draftMark{len(l.draft.Bytes), len(l.draft.Items)}
+		call = l.newCall(l.scope, next)
+		if err = handler(call, value); err == nil && (l.fault != nil || l.riskyIDs) {
+			err = l.accept(start)
+		}
+		if err != nil {
+			return next, err
+		}
+		l.endCall(call)
+	}
+	return next, nil
+}
+
 // dispatch gives an input to its handler. A per-key or whole-batch call happens at its first message.
 func (l *lane) dispatch(i int32) error {
 	select {
@@ -86,12 +124,16 @@ func (l *lane) attempt(from *origin, i int32, cause error) error {
 	if err == nil {
 		return nil
 	}
-	// After a handle's fault the handler went on with a zero value or without its output, so that is the first cause.
-	if l.fault != nil && !errors.Is(err, l.fault) {
-		err = fmt.Errorf("%w; then the handler failed: %w", l.fault, err)
-	}
-	if l.job.guarded {
+	if err = l.withFault(err); l.job.guarded {
 		l.undo(start)
+	}
+	return err
+}
+
+// withFault puts a handle's fault first: after it, the handler went on with a zero value or without its output.
+func (l *lane) withFault(err error) error {
+	if l.fault != nil && !errors.Is(err, l.fault) {
+		return fmt.Errorf("%w; then the handler failed: %w", l.fault, err)
 	}
 	return err
 }
@@ -102,19 +144,15 @@ func (l *lane) call(from *origin, i int32, cause error, start draftMark) (err er
 		sc = l.scopeOf(l.members)
 	}
 	call := l.newCall(sc, i)
-	defer func() {
-		call.End()
-		if len(l.extraCalls) > 0 {
-			l.endExtraCalls()
-		}
-	}()
+	defer l.endCall(call)
 	defer host.Recover(&err)
 
 	switch {
 	case cause != nil:
 		err = in.onFailure(call, cause)
 	case in == nil && from.timer != nil:
-		err = from.timer.onFire(call, timeOf(l.batch.request.Inputs[i].Trigger))
+		request := l.batch.request
+		err = from.timer.onFire(call, timeOf(request.Number(request.Inputs[i].Trigger)))
 	case in == nil:
 		err = l.job.onVisit(call)
 	case in.onMessage != nil:
@@ -129,13 +167,18 @@ func (l *lane) call(from *origin, i int32, cause error, start draftMark) (err er
 		l.undecodable = none
 		err = in.onBatch(sc.ctx, (*members)(l))
 	}
-
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case l.fault != nil:
+	}
+	return l.accept(start)
+}
+
+// accept checks what a handler that has succeeded left behind.
+func (l *lane) accept(start draftMark) (err error) {
+	if l.fault != nil {
 		return l.fault
-	case l.riskyIDs:
+	}
+	if l.riskyIDs {
 		err = l.settleIDs(start)
 	}
 	if err == nil && len(l.touched) > 0 {
@@ -146,7 +189,7 @@ func (l *lane) call(from *origin, i int32, cause error, start draftMark) (err er
 
 func (l *lane) decode(from *origin, i int32, value raw.Pointer) error {
 	request := l.batch.request
-	row := request.Bytes(request.Inputs[i].Body)
+	row := request.Row(&request.Inputs[i], &l.row)
 	if from.decoder == nil {
 		*raw.As[driver.Row](value) = driver.Row{Schema: from.schema, Data: l.arena.String(row)}
 		return nil

@@ -201,12 +201,10 @@ func (js *Jobs) process(ctx context.Context, request *wire.Request, metadata dri
 		return fmt.Errorf("job %v belongs to computation %q, not to %.100q", job.id, job.computation, request.ComputationID)
 	}
 
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
+	if !take(ctx, turn) {
 		return fmt.Errorf("computation %q: the worker gave up on a batch that was waiting for the one before it, whose handler does not heed its context: %w", job.computation, ctx.Err())
 	}
+	defer func() { <-turn }()
 
 	if !js.store.Acquire(&job.lease, job.references) {
 		stats.Status = monitor.BatchResourceNotInitialized
@@ -225,6 +223,21 @@ func (js *Jobs) process(ctx context.Context, request *wire.Request, metadata dri
 		ComputationID: job.computation, JobID: job.idText, Metadata: metadata,
 		Messages: request.Messages, Timers: request.Timers, Visits: request.Visits,
 	}, run)
+}
+
+// take waits for a turn, which is nearly always free.
+func take(ctx context.Context, turn chan<- struct{}) bool {
+	select {
+	case turn <- struct{}{}:
+		return true
+	default:
+	}
+	select {
+	case turn <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // putAttached registers the job that a batch carries, if it carries one.

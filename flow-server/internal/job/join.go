@@ -63,11 +63,11 @@ func (b *batch) matchJoinKeys(s *state, items []wire.StateItem) (err error) {
 		if !from.joinKeys[s.index].provided {
 			continue
 		}
-		row := in.Body
-		if from.input == nil {
-			row = in.Key // timers and visits have only that
+		row := b.request.Bytes(in.Key) // timers and visits have only that
+		if from.input != nil {
+			row = b.request.Row(in, &b.lane.row)
 		}
-		key, err := picker.pick(b.request.Bytes(row), from.joinKeys[s.index].columns)
+		key, err := picker.pick(row, from.joinKeys[s.index].columns)
 		if err != nil {
 			return fmt.Errorf("%s: %w", b.describe(i), err)
 		}
@@ -99,8 +99,12 @@ func (p *columnPicker) pick(row []byte, columns []int) (_ []byte, err error) {
 	return p.row, nil
 }
 
-// joinedCellOf is cellOf for a joiner that has its own key, or takes keys only from some streams.
-func (b *batch) joinedCellOf(s *state, sc *scope, input int32) (int32, error) {
+// cellOf finds a call's cell where its key does not say: it has several, or the state is a joiner
+// that has its own key or takes keys only from some streams.
+func (b *batch) cellOf(s *state, sc *scope, input int32) (int32, error) {
+	if s.joiner.KeyOverride == nil && s.joiner.KeyProviders == nil {
+		return none, errMixedKeys
+	}
 	inputs, cellOf := sc.parents, b.keyOf
 	if inputs == nil {
 		inputs = []int32{input}

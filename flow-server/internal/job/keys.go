@@ -2,50 +2,67 @@ package job
 
 import (
 	"bytes"
+	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
 
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 
-var keySeed = maphash.MakeSeed()
+var (
+	keySeed = maphash.MakeSeed()
+	keySalt = maphash.String(keySeed, "")
+)
 
 // keyTable numbers the distinct keys of a batch in order of first use, without copying them.
 type keyTable struct {
-	slots []int32 // open addressing: a key's number plus one
-	spans []wire.Span
+	slots   []int32 // open addressing: a key's number plus one
+	spans   []wire.Span
+	digests []digest
 }
 
+// digest is the whole of a key of 16 to 32 bytes, as most are, and the hash of any other.
+type digest struct{ a, b, c, d, size uint64 }
+
 func (t *keyTable) reset(most int) {
-	t.slots, t.spans = resize(t.slots, 2<<bits.Len(uint(most))), t.spans[:0]
+	t.slots, t.spans, t.digests = resize(t.slots, 2<<bits.Len(uint(most))), t.spans[:0], t.digests[:0]
 	clear(t.slots)
 }
 
 func (t *keyTable) len() int { return len(t.spans) }
 
-// slot returns where a key is, or where it would be.
-func (t *keyTable) slot(r *wire.Request, key []byte) *int32 {
-	mask := uint64(len(t.slots) - 1)
-	for i := maphash.Bytes(keySeed, key); ; i++ {
-		if slot := &t.slots[i&mask]; *slot == 0 || bytes.Equal(r.Bytes(t.spans[*slot-1]), key) {
-			return slot
+// number returns the number of a key. One that is not in the table is added if add is set, and is otherwise none.
+func (t *keyTable) number(r *wire.Request, span wire.Span, add bool) int32 {
+	key, order := r.Bytes(span), binary.LittleEndian
+	var d digest
+	if d.size = uint64(len(key)); d.isWhole() {
+		head, tail := (*[16]byte)(key), (*[16]byte)(key[len(key)-16:])
+		d.a, d.b, d.c, d.d = order.Uint64(head[:]), order.Uint64(head[8:]), order.Uint64(tail[:]), order.Uint64(tail[8:])
+	} else {
+		d.a = maphash.Bytes(keySeed, key)
+	}
+	for i := mix(d.a^keySalt, d.b^^keySalt) + mix(d.c^^keySalt, d.d+keySalt); ; i++ {
+		slot := &t.slots[i&uint64(len(t.slots)-1)]
+		if n := *slot - 1; n != none {
+			if o := &t.digests[n]; (o.a^d.a)|(o.b^d.b)|(o.c^d.c)|(o.d^d.d)|(o.size^d.size) == 0 && (d.isWhole() || bytes.Equal(r.Bytes(t.spans[n]), r.Bytes(span))) {
+				return n
+			}
+		} else if add {
+			t.spans, t.digests = append(t.spans, span), append(t.digests, d)
+			*slot = int32(len(t.spans))
+			return *slot - 1
+		} else {
+			return none
 		}
 	}
 }
 
-// add returns the number of an input's key.
-func (t *keyTable) add(r *wire.Request, input int32) int32 {
-	span := r.Inputs[input].Key
-	slot := t.slot(r, r.Bytes(span))
-	if *slot == 0 {
-		t.spans = append(t.spans, span)
-		*slot = int32(len(t.spans))
-	}
-	return *slot - 1
-}
+func (d *digest) isWhole() bool { return d.size-16 <= 16 }
 
-// find returns the number of a key, or none.
-func (t *keyTable) find(r *wire.Request, key []byte) int32 { return *t.slot(r, key) - 1 }
+func mix(a, b uint64) uint64 {
+	high, low := bits.Mul64(a, b)
+	return high ^ low
+}
 
 // chains links the inputs that belong together, in order.
 type chains struct {

@@ -24,9 +24,12 @@ type lane struct {
 	batch *batch
 	scope *scope
 	done  <-chan struct{}
+	// The inputs before this one may be the parents of anything.
+	unrestricted int32
 
 	slab            []driver.Call
 	inputSlots      []raw.Pointer // for each of the job's inputs
+	row             []byte        // scratch space of the request
 	members         []int32       // of the running OnKey or OnBatch call
 	undecodable     int32         // the member that did not decode
 	handled, failed int
@@ -40,10 +43,9 @@ type lane struct {
 	spareNumbers []int32
 	extraCalls   []*driver.Call // that end with the running one
 	draft        wire.Draft
-	families     [][]int32         // the parents of groups that have several
-	riskyIDs     bool              // the running call's outputs might repeat an id
-	emissions    []driver.Emission // for each of the job's outputs
-	scratch      []byte            // of encoded state
+	riskyIDs     bool     // the running call's outputs might repeat an id
+	outlets      []outlet // for each of the job's outputs
+	scratch      []byte   // of encoded state
 	scratchEnds  []int
 	scratchCells []table.Value
 	touched      []cellAddress // changed or borrowed by the running call, if the job is guarded
@@ -51,8 +53,11 @@ type lane struct {
 
 func (l *lane) open(ctx context.Context, b *batch) {
 	l.job, l.batch, l.done = b.job, b, ctx.Done()
+	if l.unrestricted = 0; !b.streams.restricted {
+		l.unrestricted = int32(b.request.Messages)
+	}
 	l.scope = &scope{ctx: &batchContext{Context: ctx, job: b.job}, lane: l}
-	l.inputSlots, l.emissions = resize(l.inputSlots, len(b.job.inputs)), resize(l.emissions, len(b.job.outputs))
+	l.inputSlots, l.outlets = resize(l.inputSlots, len(b.job.inputs)), resize(l.outlets, len(b.job.outputs))
 }
 
 // close adds the lane's counts to its batch, and cuts off whatever contexts user code has kept.
@@ -63,18 +68,11 @@ func (l *lane) close() {
 	l.scope.ctx.ended.Store(true)
 	l.scope.lane = nil
 	clear(l.inputSlots)
-	clear(l.emissions)
-	l.clearDraft()
+	clear(l.outlets)
+	l.draft.Reset()
+	l.row = l.row[:0]
 	l.job, l.batch, l.scope, l.done, l.slab, l.scopes = nil, nil, nil, nil, nil, nil
 	l.handled, l.failed, l.fault, l.riskyIDs, l.touched = 0, 0, nil, false, l.touched[:0]
-}
-
-func (l *lane) clearDraft() {
-	l.draft.Bytes, l.draft.Items = l.draft.Bytes[:0], l.draft.Items[:0]
-	if len(l.families) > 0 {
-		clear(l.families)
-		l.families = l.families[:0]
-	}
 }
 
 // newCall returns a live context for an input.
@@ -93,6 +91,12 @@ func (l *lane) newExtraCall(sc *scope, input int32) *driver.Call {
 	call := l.newCall(sc, input)
 	l.extraCalls = append(l.extraCalls, call)
 	return call
+}
+
+func (l *lane) endCall(call *driver.Call) {
+	if call.End(); len(l.extraCalls) > 0 {
+		l.endExtraCalls()
+	}
 }
 
 func (l *lane) endExtraCalls() {

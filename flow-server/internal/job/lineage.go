@@ -15,7 +15,6 @@ var errManyParents = errors.New("in a Swift class an output has one parent: emit
 	"or in a swift map set allow_batching_with_relaxed_guarantees, which gives up exactly-once")
 
 // groupFor returns the parents of what a call sends to a target, if the worker would accept them.
-// A group is numbered with its one input's index, or with ^n for the lane's n-th family.
 func (l *lane) groupFor(sc *scope, input int32, target int) (int32, error) {
 	if sc.parents == nil && l.batch.origin(input).feeds[target] {
 		return input, nil
@@ -41,8 +40,8 @@ func (l *lane) familyFor(sc *scope, input int32, target int) (int32, error) {
 	case j.swift && !j.spec.RelaxedBatching:
 		return 0, errManyParents
 	}
-	l.families, l.riskyIDs = append(l.families, kept), l.riskyIDs || j.swift
-	group := ^int32(len(l.families) - 1)
+	l.draft.Families, l.riskyIDs = append(l.draft.Families, kept), l.riskyIDs || j.swift
+	group := ^int32(len(l.draft.Families) - 1)
 	if sc.groups == nil {
 		sc.groups = l.numbers(len(j.targets))
 	}
@@ -68,12 +67,13 @@ func (l *lane) settleIDs(start draftMark) error {
 		l.gatherGroups(items)
 	}
 	kept := items[:0]
-	for group := range groupsOf(items) {
-		distinct, err := l.dropRepeats(group)
+	for len(items) > 0 {
+		n := wire.Run(items)
+		distinct, err := l.dropRepeats(items[:n])
 		if err != nil {
 			return err
 		}
-		kept = append(kept, distinct...)
+		kept, items = append(kept, distinct...), items[n:]
 	}
 	l.draft.Items = l.draft.Items[:start.items+len(kept)]
 	return nil
@@ -86,7 +86,11 @@ func (l *lane) gatherGroups(items []wire.Item) {
 		group := items[i].Group
 		if _, seen := same[group]; !seen {
 			var name []byte
-			for _, parent := range l.parentsOf(group, new([1]int32)) {
+			parents := []int32{group}
+			if group < 0 {
+				parents = l.draft.Families[^group]
+			}
+			for _, parent := range parents {
 				name = binary.AppendUvarint(name, uint64(parent))
 			}
 			if _, taken := byParents[string(name)]; !taken {
@@ -114,14 +118,11 @@ func (l *lane) dropRepeats(group []wire.Item) ([]wire.Item, error) {
 	}
 	seen, positions, kept := map[outputID]bool{}, map[int64]uint64{}, group[:0]
 	for _, it := range group {
-		id := outputID{stream: it.To.Stream, byPayload: it.ID == driver.IDFromPayload}
-		switch it.ID {
-		case driver.IDFromPayload:
-			id.text = l.arena.String(l.draft.Bytes[it.Start:it.End])
-		case driver.IDFromSuffix:
-			id.text = l.arena.String(l.draft.Bytes[it.End:it.SuffixEnd])
-		default:
+		id := outputID{stream: it.Stream, byPayload: it.ID == driver.IDFromPayload}
+		if it.ID == driver.IDFromPosition {
 			id.text = l.positionText(positions[id.stream])
+		} else {
+			id.text = l.arena.String(l.draft.At(it.Name))
 		}
 		switch {
 		case it.Undistributed:

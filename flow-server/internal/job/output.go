@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 
@@ -38,6 +39,12 @@ func (s *setup) Output(t reflect.Type, stream string) driver.Output {
 	return o
 }
 
+// outlet is an output's scratch space on one lane.
+type outlet struct {
+	driver.Emission
+	route *route
+}
+
 func (o *output) Begin(call *driver.Call) *driver.Emission {
 	_, l := o.job.enter(call)
 	if !l.mu.TryLock() { // this is l.lock, which the compiler does not inline
@@ -47,56 +54,49 @@ func (o *output) Begin(call *driver.Call) *driver.Emission {
 		l.mu.Unlock()
 		panic(misuse(call))
 	}
-	emission := &l.emissions[o.index]
-	slotFor(&emission.Value, o.typ)
-	return emission
+	out := &l.outlets[o.index]
+	if out.Value.IsNil() {
+		out.Value, out.route = raw.New(o.typ), l.batch.streams.routes[o.index]
+	}
+	return &out.Emission
 }
 
 func (o *output) Finish(call *driver.Call) {
 	sc := call.Scope().(*scope)
-	l, input := sc.lane, call.Index()
+	l := sc.lane
 	defer l.mu.Unlock()
-	e, r := &l.emissions[o.index], l.batch.streams.routes[o.index]
-	if r == nil || !r.usual || e.HasOptions || sc.parents != nil || !l.batch.origin(input).feeds[o.target] {
-		o.check(l, o.addUnusual(l, sc, input))
+	out := &l.outlets[o.index]
+	var err error
+	if r := out.route; r != nil && r.usual && !out.HasOptions && sc.parents == nil && call.Index() < l.unrestricted {
+		var draft []byte
+		if draft, err = r.encoder.Append(l.draft.BeginMessage(), out.Value); err == nil {
+			if err = l.checkSize(draft); err == nil {
+				l.draft.EndMessage(draft, r.to, call.Index(), 0)
+				return
+			}
+		}
+	} else if err = o.addUnusual(l, sc, call.Index()); err == nil {
 		return
 	}
-	draft, err := r.encoder.Append(l.draft.Bytes, e.Value)
-	if err == nil {
-		err = l.addMessage(draft, r, input)
-	}
-	o.check(l, err)
+	l.failLocked(fmt.Errorf("output %q: %w", o.stream, err))
 }
 
-func (o *output) check(l *lane, err error) {
-	if err != nil {
-		o.fail(l, err)
-	}
-}
-
-func (o *output) fail(l *lane, err error) { l.failLocked(fmt.Errorf("output %q: %w", o.stream, err)) }
-
-// addMessage adds the row by which draft is longer than the lane's draft.
-func (l *lane) addMessage(draft []byte, r *route, group int32) error {
-	start, end := len(l.draft.Bytes), len(draft)
-	if end-start > maxMessageSize {
+// checkSize judges the lane's draft with one more row.
+func (l *lane) checkSize(draft []byte) error {
+	if len(draft)-len(l.draft.Bytes) > maxMessageSize {
 		return errLargeMessage
 	}
-	if end > wire.MaxSize {
+	if len(draft) > wire.MaxSize {
 		return errTooLarge
 	}
-	l.draft.Bytes = draft
-	l.draft.Items = append(l.draft.Items, wire.Item{})
-	item := &l.draft.Items[len(l.draft.Items)-1]
-	item.To, item.Group, item.Start, item.End = r.to, group, uint32(start), uint32(end)
 	return nil
 }
 
-// addUnusual adds an emission that has options or several parents, or whose route is not usual.
+// addUnusual adds an emission that has options, parents that need checking, or a route that is not usual.
 func (o *output) addUnusual(l *lane, sc *scope, input int32) error {
-	e, r := &l.emissions[o.index], l.batch.streams.routes[o.index]
-	options := e.Options
-	e.Options, e.HasOptions = driver.Options{}, false
+	out := &l.outlets[o.index]
+	options, r := out.Options, out.route
+	out.Options, out.HasOptions = driver.Options{}, false
 	if r == nil {
 		return errors.New("the worker sent no id and schema for this stream")
 	}
@@ -111,19 +111,22 @@ func (o *output) addUnusual(l *lane, sc *scope, input int32) error {
 	if err != nil {
 		return err
 	}
-	draft, err := r.append(l.draft.Bytes, e.Value)
+	head := l.draft.BeginMessage()
+	draft, err := r.append(head, out.Value)
 	if err == nil && r.timeColumn != none {
-		err = l.checkAssignedTime(draft[len(l.draft.Bytes):], r.timeColumn)
+		err = l.checkAssignedTime(draft[len(head):], r.timeColumn)
 	}
 	if err == nil {
-		err = l.addMessage(append(draft, options.Suffix...), r, group)
+		err = l.checkSize(append(draft, options.Suffix...)) // the suffix becomes part of the message
 	}
 	if err != nil {
 		return err
 	}
-	item := &l.draft.Items[len(l.draft.Items)-1]
-	item.End, item.SuffixEnd = item.End-uint32(len(options.Suffix)), item.End
-	item.EventTime, item.ID, item.Undistributed = eventTime, options.ID, options.Undistributed
+	item := l.draft.EndMessage(draft, r.to, group, eventTime)
+	item.ID, item.Undistributed = options.ID, options.Undistributed
+	if options.ID == driver.IDFromSuffix {
+		l.draft.SetSuffix(options.Suffix)
+	}
 	l.riskyIDs = l.riskyIDs || options.ID != driver.IDFromPosition
 	return nil
 }

@@ -75,17 +75,19 @@ func (sc *scope) MessageID(call *driver.Call) string {
 }
 
 func (sc *scope) EventTime(call *driver.Call) time.Time {
-	seconds := sc.input(call).EventTime
+	r := sc.batch(call).request
+	seconds := r.Number(r.Inputs[call.Index()].EventTime)
 	for _, i := range sc.parents {
-		seconds = min(seconds, sc.lane.batch.request.Inputs[i].EventTime)
+		seconds = min(seconds, r.Number(r.Inputs[i].EventTime))
 	}
 	return timeOf(seconds)
 }
 
 func (sc *scope) SystemTime(call *driver.Call) time.Time {
-	seconds := sc.input(call).SystemTime
+	r := sc.batch(call).request
+	seconds := r.Number(r.Inputs[call.Index()].SystemTime)
 	for _, i := range sc.parents {
-		seconds = max(seconds, sc.lane.batch.request.Inputs[i].SystemTime)
+		seconds = max(seconds, r.Number(r.Inputs[i].SystemTime))
 	}
 	return timeOf(seconds)
 }
@@ -96,7 +98,7 @@ func (sc *scope) Row(call *driver.Call) driver.Row {
 	if schema == nil {
 		return driver.Row{}
 	}
-	return driver.Row{Schema: schema, Data: string(b.request.Bytes(sc.input(call).Body))}
+	return driver.Row{Schema: schema, Data: string(b.request.Row(sc.input(call), new([]byte)))}
 }
 
 func (sc *scope) Watermark(call *driver.Call) time.Time { return sc.batch(call).watermark }

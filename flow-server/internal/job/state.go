@@ -87,10 +87,13 @@ func (s *setup) addState(t reflect.Type, name string, kind wire.StateKind) *stat
 func (s *state) Get(call *driver.Call) raw.Pointer {
 	sc, l := s.job.enter(call)
 	cs := &l.batch.states[s.index]
-	cell, err := l.batch.cellOf(s, sc, call.Index())
-	if err != nil {
-		l.fail(fmt.Errorf("state %q: %w", s.name, err))
-		return raw.Pointer{}
+	cell := l.batch.keyOf[call.Index()]
+	if sc.mixedKeys || s.joiner.KeyOverride != nil || s.joiner.KeyProviders != nil {
+		var err error
+		if cell, err = l.batch.cellOf(s, sc, call.Index()); err != nil {
+			l.fail(fmt.Errorf("state %q: %w", s.name, err))
+			return raw.Pointer{}
+		}
 	}
 	if cell == none || cs.cells[cell].flags&present == 0 {
 		return raw.Pointer{}
@@ -121,10 +124,11 @@ func (l *lane) vanishes(cs *cells, cell int32) bool {
 }
 
 func (s *state) Mutate(call *driver.Call) raw.Pointer {
-	cs, cell := s.change(call)
-	if cs == nil {
+	sc, l := s.job.enter(call)
+	if (sc.mixedKeys || s.job.guarded) && !s.mayChange(sc, call) {
 		return raw.New(s.typ)
 	}
+	cs, cell := &l.batch.states[s.index], l.batch.keyOf[call.Index()]
 	c := &cs.cells[cell]
 	if c.flags&(present|cleared) == cleared {
 		cs.zero(cell) // a pointer from before Clear may have been written through
@@ -154,32 +158,19 @@ func (s *state) Detach(call *driver.Call) {
 }
 
 func (s *state) Clear(call *driver.Call) {
-	if cs, cell := s.change(call); cs != nil {
+	if sc, l := s.job.enter(call); s.mayChange(sc, call) {
+		cs, cell := &l.batch.states[s.index], l.batch.keyOf[call.Index()]
 		cs.cells[cell].flags = cs.cells[cell].flags&^present | dirty | cleared
 		cs.zero(cell)
 	}
 }
 
-// change returns the cell that a call is about to change, or nil if it has no one key.
-func (s *state) change(call *driver.Call) (*cells, int32) {
-	sc, l := s.job.enter(call)
-	if sc.mixedKeys {
+// mayChange notes that a call is about to change its key's cell. It is false if the call has no one key.
+func (s *state) mayChange(sc *scope, call *driver.Call) bool {
+	if l := sc.lane; sc.mixedKeys {
 		l.fail(fmt.Errorf("state %q: %w", s.name, errMixedKeys))
-		return nil, none
+	} else if s.job.guarded {
+		l.touch(s, l.batch.keyOf[call.Index()])
 	}
-	cell := l.batch.keyOf[call.Index()]
-	if s.job.guarded {
-		l.touch(s, cell)
-	}
-	return &l.batch.states[s.index], cell
-}
-
-func (b *batch) cellOf(s *state, sc *scope, input int32) (int32, error) {
-	switch {
-	case s.joiner.KeyOverride != nil || s.joiner.KeyProviders != nil:
-		return b.joinedCellOf(s, sc, input)
-	case sc.mixedKeys:
-		return none, errMixedKeys
-	}
-	return b.keyOf[input], nil
+	return !sc.mixedKeys
 }

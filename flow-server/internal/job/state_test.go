@@ -1,6 +1,7 @@
 package job_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strconv"
@@ -238,4 +239,37 @@ func TestCase25FailureLeavesNoTrace(t *testing.T) {
 func TestCorruptStateFailsBeforeAnyHandler(t *testing.T) {
 	c := transform(t, scripted("s", func(*int64, string) { t.Error("a handler ran") }))
 	c.refuses((&plan{Spec: internalState}).batch().messages("A=1", "B=1").state("s", "B", "{n="), `state "s"`, `"B"`, "does not decode")
+}
+
+// Keys of 16 to 32 bytes are compared by words that overlap, and all others whole.
+func TestKeysThatDifferInOneByteOrInLengthStayApart(t *testing.T) {
+	b, want := (&plan{Spec: internalState}).batch(), []string(nil)
+	for length := range 40 {
+		for changed := -1; changed < length; changed++ {
+			key := bytes.Repeat([]byte("a"), length)
+			if changed >= 0 {
+				key[changed] = 'b'
+			}
+			n := len(want)
+			b.messages(string(key)+"=1", string(key)+"=1").state("s", string(key), fmt.Sprint(n))
+			want = append(want, fmt.Sprintf("s[%s]=%d", key, n+2))
+		}
+	}
+	transform(t, scripted("s", add)).expect(b, want...)
+}
+
+func TestLargeRowsReachHandlersJoinsAndRowsWhole(t *testing.T) {
+	c := transform(t, func(job *flow.Job) error {
+		joined := flow.NewJoined[onlyB](job, "/j")
+		return each(func(ctx *flow.Context, in row, out *flow.Output[row]) error {
+			var again row
+			err := ctx.Row().Decode(&again)
+			value, _ := joined.Get(ctx)
+			out.Emit(ctx, row{in.K, fmt.Sprint(strings.Count(in.V, in.K), again == in, value.B)})
+			return err
+		})(job)
+	})
+	b := (&plan{Spec: `external_state_joiners={"/j"={join_on={key_schema_override=` + keySchema + `}}}`}).batch()
+	b.messages("a="+strings.Repeat("a", 600_000), "b=b", "c="+strings.Repeat("c", 700_000)).joined("/j", abSchema, "c", onlyB{9})
+	c.expect(b, "[m1] 7(a,600000 true 0)", "[m2] 7(b,1 true 0)", "[m3] 7(c,700000 true 9)")
 }

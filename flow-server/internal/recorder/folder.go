@@ -116,10 +116,11 @@ func listCaptures(dir *os.File) (files []fs.FileInfo, err error) {
 func fingerprints(request *wire.Request, cause error) (inputs, failure string) {
 	hash := sha256.New()
 	hash.Write(request.ComputationID)
+	var scratch []byte
 	for _, in := range request.Inputs {
 		hash.Write(request.Bytes(in.ID))
 		hash.Write(request.Bytes(in.Key))
-		hash.Write(request.Bytes(in.Body))
+		hash.Write(request.Row(&in, &scratch))
 	}
 	return fmt.Sprintf("%.6x", hash.Sum(nil)), fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%s: %v", request.ComputationID, cause)))
 }

@@ -14,8 +14,13 @@ const (
 	nested  = 2
 )
 
+// moreBits are the bits of a word that say, in a varint, that another byte follows.
+const moreBits = 0x8080808080808080
+
 // Span is a range of bytes in a request. Unlike a slice it gives the collector nothing to scan.
 type Span struct{ Start, End uint32 }
+
+func span(start, end int) Span { return Span{uint32(start), uint32(end)} }
 
 // Len returns the number of bytes in the span.
 func (s Span) Len() int { return int(s.End - s.Start) }
@@ -30,6 +35,7 @@ type fields struct {
 	tag    uint64
 	number uint64
 	span   Span
+	start  int // of the value
 }
 
 // next moves to the next field. It returns false at the end, and also on malformed input.
@@ -43,7 +49,8 @@ func (f *fields) next() bool {
 	if tag >= 0x80 || tag < 8 || tag&5 != 0 {
 		return f.nextRare()
 	}
-	number, pos := uvarint(data, pos+1)
+	f.start = pos + 1
+	number, pos := uvarint(data, f.start)
 	return f.accept(tag, number, pos)
 }
 
@@ -70,6 +77,7 @@ func (f *fields) nextRare() bool {
 	tag, value := uvarint(f.data, f.pos)
 	switch kind {
 	case protowire.VarintType, protowire.BytesType:
+		f.start = value
 		number, pos := uvarint(f.data, value)
 		return f.accept(tag, number, pos)
 	case protowire.Fixed64Type:
@@ -84,6 +92,9 @@ func (f *fields) inner() fields {
 	return fields{data: f.data[:f.span.End], pos: int(f.span.Start), malformed: f.malformed}
 }
 
+// place returns the current varint as a Number.
+func (f *fields) place() Number { return Number(f.start) }
+
 func (f *fields) bytes() []byte { return f.data[f.span.Start:f.span.End] }
 
 // uvarint returns the varint at pos and the position after it, which is negative if there is none.
@@ -93,7 +104,7 @@ func uvarint(data []byte, pos int) (uint64, int) {
 	}
 	if pos+8 <= len(data) {
 		word := binary.LittleEndian.Uint64(data[pos:])
-		if last := ^word & 0x8080808080808080; last != 0 {
+		if last := ^word & moreBits; last != 0 {
 			return pack(word & (last ^ (last - 1))), pos + bits.TrailingZeros64(last)/8 + 1
 		}
 		if pos+8 < len(data) && data[pos+8] < 0x80 {

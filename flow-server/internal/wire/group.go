@@ -2,77 +2,66 @@ package wire
 
 import "github.com/flowgo/flowgo/flow-core/driver"
 
-// Destination is the part of a message that is the same for a whole stream, encoded once.
-type Destination struct {
-	Stream int64
-	fields [16]byte // an array, which is copied without a call
-	size   int
-}
-
-// NewDestination returns the destination of a stream id.
-func NewDestination(stream int64) *Destination {
-	// The worker overwrites the id and the system time, but they are required fields.
-	required := []byte{1<<3 | nested, 0, 2<<3 | varint, 0}
-	d := &Destination{Stream: stream}
-	d.size = copy(d.fields[:], appendNumber(required, 5<<3|varint, uint64(stream)))
-	return d
-}
-
-// Draft holds messages and timers until it is certain that they will be sent.
-type Draft struct {
-	Bytes []byte
-	Items []Item
-}
-
-// Item is a message or a timer in a draft.
-type Item struct {
-	// To is nil for a timer.
-	To *Destination
-	// Bytes[Start:End] is the row or the encoded timer, and with IDFromSuffix Bytes[End:SuffixEnd] is that.
-	Start, End, SuffixEnd uint32
-	EventTime             uint32
-	// Group is the caller's name for the item's parents.
-	Group         int32
-	ID            driver.IDMode
-	Undistributed bool
-}
-
-// AddTimer adds a new timer. An event time of 0 is inherited from the parents.
-func (d *Draft) AddTimer(group int32, stream string, trigger, eventTime uint32) {
-	start := uint32(len(d.Bytes))
-	b := appendNumber(d.Bytes, 1<<3|varint, uint64(trigger))
-	if eventTime != 0 {
-		b = appendNumber(b, 2<<3|varint, uint64(eventTime))
+// Groups writes items of a draft. Each run of them that has the same parents becomes a group.
+func (r *Response) Groups(request *Request, draft *Draft, items []Item) {
+	for len(items) > 0 {
+		if items = items[r.plainGroups(request, draft.Bytes, items):]; len(items) == 0 {
+			return
+		}
+		n := Run(items)
+		if group := items[0].Group; group < 0 {
+			r.group(request, draft.Families[^group], items[:n], draft)
+		} else {
+			r.group(request, []int32{group}, items[:n], draft)
+		}
+		items = items[n:]
 	}
-	d.Bytes = append(appendHead(b, 3<<3|nested, len(stream)), stream...)
-	d.Items = append(d.Items, Item{Start: start, End: uint32(len(d.Bytes)), Group: group})
 }
 
-func (it *Item) size() int {
-	body := int(it.End - it.Start)
-	if it.To == nil {
-		return body
+// Run returns how many of the first items have the same parents.
+func Run(items []Item) (n int) {
+	for n < len(items) && items[n].Group == items[0].Group {
+		n++
 	}
-	size := it.To.size + nestedSize(body)
-	if it.EventTime != 0 {
-		size += 1 + varintSize(uint64(it.EventTime))
-	}
-	return size
+	return n
 }
 
-func (it *Item) suffixSize() int {
-	if it.ID == driver.IDFromSuffix {
-		return 2 + nestedSize(int(it.SuffixEnd-it.End))
+// plainGroups is group for the first groups that have one parent and no lists, lie in the draft in
+// one piece, and fit the open segment. It returns how many items it wrote.
+func (r *Response) plainGroups(request *Request, draft []byte, items []Item) (done int) {
+	pos := 0
+	for done < len(items) && items[done].Group >= 0 {
+		group, start, n := items[done].Group, items[done].Field.Start, done
+		end := start
+		for ; n < len(items) && items[n].Group == group; n++ {
+			it := &items[n]
+			if it.Field.Start != end || it.ID != driver.IDFromPosition || it.Undistributed {
+				r.wrote(pos)
+				return done
+			}
+			end = it.Field.End
+		}
+		id := request.Inputs[group].ID
+		size := int(end-start) + 2 + id.Len()
+		if id.Len() >= 0x80 || pos+size+overhead > len(r.free) {
+			break
+		}
+		at := putNumber(r.free, pos, 1<<3|nested, size)
+		done, pos = n, at+size
+		b := r.free[at:pos]
+		b[end-start], b[end-start+1] = 3<<3|nested, byte(id.Len())
+		copy(b[end-start+2:], request.data[id.Start:id.End])
+		copy(b, draft[start:end])
 	}
-	return 2
+	r.wrote(pos)
+	return done
 }
 
-// Group writes items of a draft as the outputs of some inputs of the request.
-func (r *Response) Group(request *Request, parents []int32, items []Item, draft []byte) {
+func (r *Response) group(request *Request, parents []int32, items []Item, draft *Draft) {
 	size, flags, suffixes := 0, false, false
 	for i := range items {
 		it := &items[i]
-		size += nestedSize(it.size())
+		size += it.Field.Len()
 		flags, suffixes = flags || it.Undistributed, suffixes || it.ID != driver.IDFromPosition
 	}
 	for _, parent := range parents {
@@ -86,19 +75,7 @@ func (r *Response) Group(request *Request, parents []int32, items []Item, draft 
 	b := r.room(size)
 	pos := putNumber(b, 0, 1<<3|nested, size)
 	for i := range items {
-		it := &items[i]
-		body := draft[it.Start:it.End]
-		if it.To == nil {
-			pos = putNumber(b, pos, 2<<3|nested, len(body))
-		} else {
-			pos = putNumber(b, pos, 1<<3|nested, it.size())
-			*(*[16]byte)(b[pos:]) = it.To.fields
-			if pos += it.To.size; it.EventTime != 0 {
-				pos = putNumber(b, pos, 6<<3|varint, int(it.EventTime))
-			}
-			pos = putNumber(b, pos, 4<<3|nested, len(body))
-		}
-		pos += copy(b[pos:], body)
+		pos += copy(b[pos:], draft.At(items[i].Field))
 	}
 	for _, parent := range parents {
 		id := request.Bytes(request.Inputs[parent].ID)
@@ -112,10 +89,10 @@ func (r *Response) Group(request *Request, parents []int32, items []Item, draft 
 }
 
 // appendLists encodes the two lists that must have no entry, or one for every message of a group.
-func appendLists(b []byte, items []Item, draft []byte, flags, suffixes bool) []byte {
+func appendLists(b []byte, items []Item, draft *Draft, flags, suffixes bool) []byte {
 	for i := range items {
 		it := &items[i]
-		if it.To == nil {
+		if it.IsTimer {
 			continue
 		}
 		if flags && it.Undistributed {
@@ -123,11 +100,11 @@ func appendLists(b []byte, items []Item, draft []byte, flags, suffixes bool) []b
 		} else if flags {
 			b = append(b, 4<<3|varint, 1)
 		}
-		if suffixes {
-			b = append(appendHead(b, 5<<3|nested, it.suffixSize()), 1<<3|varint, byte(it.ID))
-		}
 		if it.ID == driver.IDFromSuffix {
-			b = appendBytes(b, 2<<3|nested, draft[it.End:it.SuffixEnd])
+			b = append(appendHead(b, 5<<3|nested, 2+nestedSize(it.Name.Len())), 1<<3|varint, byte(it.ID))
+			b = appendBytes(b, 2<<3|nested, draft.At(it.Name))
+		} else if suffixes {
+			b = append(b, 5<<3|nested, 2, 1<<3|varint, byte(it.ID))
 		}
 	}
 	return b

@@ -25,8 +25,12 @@ type Request struct {
 	Watermarks               []Watermark
 	Now, Epoch               uint64
 
+	size           int
+	data           []byte // is in buffer, or else is compacted
 	buffer         mem.Buffer
-	data           []byte
+	frames         frames
+	compacted      []byte
+	left           []leftRow
 	timers, visits []Input
 	items          []StateItem
 	pooling        HighWater
@@ -35,11 +39,22 @@ type Request struct {
 // Input is a message, a fired timer or a key visit.
 type Input struct {
 	ID, Key Span
-	// Body is a message's row, or the stream name of a timer or a visit.
-	Body                  Span
-	Stream                int64
-	EventTime, SystemTime uint64
-	Trigger               uint64
+	// Body is a message's row, or the stream name of a timer or a visit. Read a row with [Request.Row].
+	Body                           Span
+	Stream                         int64
+	EventTime, SystemTime, Trigger Number
+}
+
+// Number is the place of a varint in a request, or 0 for one that is absent. Few are ever read.
+type Number uint32
+
+// Number returns the value of a varint of the request.
+func (r *Request) Number(at Number) uint64 {
+	if at == 0 {
+		return 0
+	}
+	n, _ := uvarint(r.data, int(at))
+	return n
 }
 
 // Stream is an entry of a request's own stream table.
@@ -92,10 +107,19 @@ var (
 )
 
 // ParseRequest parses a request body. The caller frees the result.
-func ParseRequest(body mem.BufferSlice) (*Request, error) {
+func ParseRequest(body mem.BufferSlice) (*Request, error) { return parseRequest(body, 1<<20) }
+
+// parseRequest leaves large rows in their frames if the request has at least compactFrom bytes.
+func parseRequest(body mem.BufferSlice, compactFrom int) (*Request, error) {
 	r := requests.Get().(*Request)
-	r.buffer = body.MaterializeToBuffer(Pool)
-	r.data = r.buffer.ReadOnlyData()
+	if r.size = body.Len(); r.size >= compactFrom {
+		r.frames.hold(body)
+	}
+	if r.size < compactFrom || !r.compact() {
+		r.frames.free()
+		r.buffer = body.MaterializeToBuffer(Pool)
+		r.data, r.left = r.buffer.ReadOnlyData(), r.left[:0]
+	}
 	malformed := false
 	r.parse(fields{data: r.data, malformed: &malformed})
 	if malformed {
@@ -109,8 +133,10 @@ func ParseRequest(body mem.BufferSlice) (*Request, error) {
 
 // Free returns the request to its pool.
 func (r *Request) Free() {
-	r.buffer.Free()
-	if !r.pooling.Keep(len(r.data)) {
+	if r.frames.free(); r.buffer != nil {
+		r.buffer.Free()
+	}
+	if !r.pooling.Keep(r.size) {
 		return
 	}
 	clear(r.Streams)
@@ -119,6 +145,7 @@ func (r *Request) Free() {
 	*r = Request{
 		Streams: r.Streams[:0], Inputs: r.Inputs[:0], States: r.States[:0], Watermarks: r.Watermarks[:0],
 		timers: r.timers[:0], visits: r.visits[:0], items: r.items[:0], pooling: r.pooling,
+		frames: r.frames, compacted: r.compacted, left: r.left[:0],
 	}
 	requests.Put(r)
 }
@@ -127,10 +154,15 @@ func (r *Request) Free() {
 func (r *Request) Bytes(s Span) []byte { return r.data[s.Start:s.End] }
 
 // Body returns the request as it was received.
-func (r *Request) Body() []byte { return r.data }
+func (r *Request) Body() []byte {
+	if len(r.left) == 0 {
+		return r.data
+	}
+	return r.frames.buffers.Materialize()
+}
 
 // Size returns the length of the request's body.
-func (r *Request) Size() int { return len(r.data) }
+func (r *Request) Size() int { return r.size }
 
 func (r *Request) parse(f fields) {
 	for f.next() {
@@ -215,13 +247,13 @@ func parseMessage(f fields, in *Input) {
 		case 1<<3 | nested:
 			in.ID = f.span
 		case 2<<3 | varint:
-			in.SystemTime = f.number
+			in.SystemTime = f.place()
 		case 4<<3 | nested:
 			in.Body = f.span
 		case 5<<3 | varint:
 			in.Stream = int64(f.number)
 		case 6<<3 | varint:
-			in.EventTime = f.number
+			in.EventTime = f.place()
 		}
 	}
 }
@@ -232,15 +264,15 @@ func parseTimer(f fields) (in Input) {
 		case 1<<3 | nested:
 			in.ID = f.span
 		case 2<<3 | varint:
-			in.SystemTime = f.number
+			in.SystemTime = f.place()
 		case 3<<3 | varint:
-			in.EventTime = f.number
+			in.EventTime = f.place()
 		case 4<<3 | nested:
 			in.Body = f.span
 		case 5<<3 | nested:
 			in.Key = f.span
 		case 6<<3 | varint:
-			in.Trigger = f.number
+			in.Trigger = f.place()
 		}
 	}
 	return in

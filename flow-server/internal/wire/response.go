@@ -25,29 +25,29 @@ const (
 // Response builds a ProcessBatch response in pooled segments. It ends with Finish or Discard.
 type Response struct {
 	done    mem.BufferSlice // its first place is kept for the envelope
-	size    int             // of the segments in done
+	size    int             // of all segments, the free part of the open one included
 	segment *[]byte
-	buf     []byte
+	free    []byte // the rest of the open segment
 	lists   []byte // scratch space of Group
 }
 
 // Size returns the number of bytes written so far.
-func (r *Response) Size() int { return r.size + len(r.buf) }
+func (r *Response) Size() int { return r.size - len(r.free) }
 
 // room returns free space for n bytes and their overhead. The caller says how much of it it wrote.
 func (r *Response) room(n int) []byte {
-	if cap(r.buf)-len(r.buf) < n+overhead {
-		r.grow(n + overhead)
+	if len(r.free) < n+overhead {
+		r.grow(n)
 	}
-	return r.buf[len(r.buf):cap(r.buf)]
+	return r.free
 }
 
-func (r *Response) wrote(n int) { r.buf = r.buf[:len(r.buf)+n] }
+func (r *Response) wrote(n int) { r.free = r.free[n:] }
 
 func (r *Response) grow(n int) {
 	r.closeSegment()
-	r.segment = Pool.Get(max(n, segmentSize))
-	r.buf = (*r.segment)[:0]
+	r.segment = Pool.Get(max(n+overhead, segmentSize))
+	r.free, r.size = *r.segment, r.size+len(*r.segment)
 }
 
 func (r *Response) closeSegment() {
@@ -55,9 +55,9 @@ func (r *Response) closeSegment() {
 		r.done = append(make(mem.BufferSlice, 0, 4), mem.SliceBuffer(nil))
 	}
 	if r.segment != nil {
-		*r.segment = r.buf
+		*r.segment = (*r.segment)[:len(*r.segment)-len(r.free)]
 		r.done, r.size = append(r.done, mem.NewBuffer(r.segment, Pool)), r.Size()
-		r.segment, r.buf = nil, nil
+		r.segment, r.free = nil, nil
 	}
 }
 

@@ -2,6 +2,8 @@ package wire
 
 import (
 	"encoding/binary"
+	"math"
+	"math/bits"
 )
 
 // Messages and state items make up nearly all of a request, and the worker writes the fields of
@@ -11,101 +13,83 @@ import (
 // slack is how far past a field the functions here may look.
 const slack = 24
 
+func word(data []byte, pos int) uint64 { return binary.LittleEndian.Uint64(data[pos : pos+8]) }
+
+// short returns where the value lies of a field with the given tag and a length of one or two
+// bytes. For any other field, end is beyond every request.
+func short(data []byte, pos int, tag uint32) (start, end int) {
+	head := binary.LittleEndian.Uint32(data[pos : pos+4])
+	if head&0x80ff == tag {
+		return pos + 2, pos + 2 + int(head>>8&0x7f)
+	}
+	if head&0x8000ff == tag {
+		return pos + 3, pos + 3 + int(head>>8&0x7f|head>>9&0x3f80)
+	}
+	return 0, math.MaxInt32
+}
+
+// isTime reports whether a word starts with a tag and a varint of five bytes, as every time from 1979 to 3058 is.
+func isTime(word, tag uint64) bool { return word&0x8080808080ff == 0x008080808000|tag }
+
 // usualMessages reads messages from pos on, and returns where it stopped.
 func (r *Request) usualMessages(data []byte, pos int) int {
-	for pos+slack <= len(data) {
-		r.Inputs = append(r.Inputs, Input{})
-		end := usualMessage(data, uint32(pos), &r.Inputs[len(r.Inputs)-1])
-		if end == 0 {
-			r.Inputs = r.Inputs[:len(r.Inputs)-1]
+	inputs := r.Inputs
+	for limit := len(data) - slack; pos <= limit && len(inputs) < cap(inputs); {
+		start, end := short(data, pos, 6<<3|nested)
+		if end > limit {
 			break
 		}
-		pos = int(end)
+		at, messageEnd := short(data, start, 1<<3|nested)
+		if messageEnd > end {
+			break
+		}
+		in := &inputs[:len(inputs)+1][len(inputs)]
+		if start, at := short(data, messageEnd, 2<<3|nested); at == end {
+			in.Key = span(start, end)
+		} else {
+			break
+		}
+		if start, at = short(data, at, 1<<3|nested); at > messageEnd || !isTime(word(data, at), 2<<3|varint) {
+			break
+		}
+		in.ID, in.SystemTime = span(start, at), Number(at+1)
+		if start, at = short(data, at+6, 4<<3|nested); at+14 > messageEnd || data[at] != 5<<3|varint {
+			break
+		}
+		in.Body, in.EventTime, in.Trigger = span(start, at), Number(messageEnd-11), 0
+		if !isTime(word(data, messageEnd-12), 6<<3|varint) || !isTime(word(data, messageEnd-6), 7<<3|varint) {
+			break
+		}
+		// A stream id is a small number in a source, and otherwise fills most of 64 bits.
+		if id, size := word(data, at+1), messageEnd-13-at; size == 9 && id&moreBits == moreBits && data[at+9] < 0x80 {
+			in.Stream = int64(pack(id) | uint64(data[at+9])<<56)
+		} else if last := ^id & moreBits; size <= 8 && bits.TrailingZeros64(last) == 8*size-1 {
+			in.Stream = int64(pack(id & (last ^ (last - 1))))
+		} else {
+			break
+		}
+		inputs, pos = inputs[:len(inputs)+1], end
 	}
+	r.Inputs = r.Inputs[:len(inputs)]
 	return pos
 }
 
 // usualStateItems reads state items from pos on, and returns where it stopped.
 func (r *Request) usualStateItems(data []byte, pos int) int {
-	for pos+slack <= len(data) {
-		r.items = append(r.items, StateItem{})
-		end := usualStateItem(data, uint32(pos), &r.items[len(r.items)-1])
-		if end == 0 {
-			r.items = r.items[:len(r.items)-1]
+	for limit := len(data) - slack; pos <= limit; {
+		start, end := short(data, pos, 3<<3|nested)
+		if end > limit {
 			break
 		}
-		pos = int(end)
+		keyStart, keyEnd := short(data, start, 1<<3|nested)
+		if keyEnd > end || uint16(word(data, keyEnd)) != 2<<3|varint {
+			break
+		}
+		valueStart, valueEnd := short(data, keyEnd+2, 3<<3|nested)
+		if valueEnd != end {
+			break
+		}
+		r.items, pos = append(r.items, StateItem{Key: span(keyStart, keyEnd), Value: span(valueStart, end)}), end
 	}
 	return pos
-}
-
-// short returns the span of a field with a length of one or two bytes, if that has the given tag.
-// Otherwise its End is 0.
-func short(data []byte, pos uint32, tag byte) Span {
-	head := binary.LittleEndian.Uint32(data[pos:])
-	switch {
-	case byte(head) != tag:
-		return Span{}
-	case head&0x8000 == 0:
-		return Span{pos + 2, pos + 2 + head>>8&0x7f}
-	case head&0x800000 == 0:
-		return Span{pos + 3, pos + 3 + head>>8&0x7f + head>>9&0x3f80}
-	}
-	return Span{}
-}
-
-// seconds reads a field that holds a varint of five bytes, as every time from 1979 to 3058 does.
-func seconds(data []byte, pos uint32, tag byte) (uint64, bool) {
-	word := binary.LittleEndian.Uint64(data[pos:])
-	return pack(word >> 8 & 0x7f7f7f7f7f), word&0x8080808080ff == 0x008080808000|uint64(tag)
-}
-
-// usualMessage reads the keyed message that starts with its tag at pos, and returns where it ends, or 0.
-func usualMessage(data []byte, pos uint32, in *Input) uint32 {
-	whole := short(data, pos, 6<<3|nested)
-	if whole.End == 0 || int(whole.End)+slack > len(data) {
-		return 0
-	}
-	message := short(data, whole.Start, 1<<3|nested)
-	if message.End == 0 || message.End > whole.End {
-		return 0
-	}
-	if in.Key = short(data, message.End, 2<<3|nested); in.Key.End != whole.End {
-		return 0
-	}
-	if in.ID = short(data, message.Start, 1<<3|nested); in.ID.End == 0 || in.ID.End > message.End {
-		return 0
-	}
-	var hasSystemTime, hasEventTime bool
-	in.SystemTime, hasSystemTime = seconds(data, in.ID.End, 2<<3|varint)
-	in.Body = short(data, in.ID.End+6, 4<<3|nested)
-	if !hasSystemTime || in.Body.End == 0 || in.Body.End > message.End || data[in.Body.End] != 5<<3|varint {
-		return 0
-	}
-	stream, next := uvarint(data, int(in.Body.End)+1)
-	if next+12 != int(message.End) || next < 0 {
-		return 0
-	}
-	in.Stream = int64(stream)
-	in.EventTime, hasEventTime = seconds(data, uint32(next), 6<<3|varint)
-	if _, hasAlignment := seconds(data, uint32(next)+6, 7<<3|varint); !hasEventTime || !hasAlignment {
-		return 0
-	}
-	return whole.End
-}
-
-// usualStateItem reads the item that starts with its tag at pos, and returns where it ends, or 0.
-func usualStateItem(data []byte, pos uint32, item *StateItem) uint32 {
-	whole := short(data, pos, 3<<3|nested)
-	if whole.End == 0 || int(whole.End)+slack > len(data) {
-		return 0
-	}
-	item.Key = short(data, whole.Start, 1<<3|nested)
-	if item.Key.End == 0 || item.Key.End > whole.End || data[item.Key.End] != 2<<3|varint || data[item.Key.End+1] != 0 {
-		return 0
-	}
-	if item.Value = short(data, item.Key.End+2, 3<<3|nested); item.Value.End != whole.End {
-		return 0
-	}
-	return whole.End
 }

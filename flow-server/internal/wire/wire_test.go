@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"bytes"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -133,7 +135,7 @@ func ours(t *testing.T, r *Request) view {
 		if i >= r.Messages+r.Timers {
 			in.Trigger = 0 // nothing reads a visit's
 		}
-		v.add(texts(r.Bytes(in.ID), r.Bytes(in.Key), r.Bytes(in.Body)), uint64(in.Stream), in.EventTime, in.SystemTime, in.Trigger)
+		v.add(texts(r.Bytes(in.ID), r.Bytes(in.Key), r.Row(&in, new([]byte))), uint64(in.Stream), r.Number(in.EventTime), r.Number(in.SystemTime), r.Number(in.Trigger))
 	}
 	slices.SortStableFunc(r.States, func(a, b State) int { return int(a.Kind) - int(b.Kind) })
 	for _, s := range r.States {
@@ -181,11 +183,17 @@ func generated(r *pb.ProcessBatchRequest) view {
 	return v
 }
 
+// agreeOn parses a request both whole and with its large rows left in their frames.
 func agreeOn(t *testing.T, body []byte) {
+	agreeAt(t, body, 0)
+	agreeAt(t, body, math.MaxInt)
+}
+
+func agreeAt(t *testing.T, body []byte, compactFrom int) {
 	t.Helper()
 	want := &pb.ProcessBatchRequest{}
 	wantErr := proto.UnmarshalOptions{AllowPartial: true}.Unmarshal(body, want)
-	got, err := ParseRequest(mem.BufferSlice{mem.SliceBuffer(body[:len(body)/2]), mem.SliceBuffer(body[len(body)/2:])})
+	got, err := parseRequest(inFrames(body), compactFrom)
 	if err != nil {
 		if wantErr == nil {
 			t.Fatalf("refused %x, which generated code takes", body)
@@ -200,9 +208,38 @@ func agreeOn(t *testing.T, body []byte) {
 		}
 		return
 	}
+	if !bytes.Equal(got.Body(), body) {
+		t.Fatal("the body has changed")
+	}
 	a, b := generated(want), ours(t, got)
 	if a.IDs != b.IDs || a.Counts != b.Counts || !slices.Equal(a.Texts, b.Texts) || !slices.Equal(a.Numbers, b.Numbers) || !proto.Equal(a.JobInfo, b.JobInfo) {
 		t.Fatalf("-generated +ours:\n%s", cmp.Diff(a, b, protocmp.Transform()))
+	}
+}
+
+func inFrames(body []byte) (frames mem.BufferSlice) {
+	for frame := range slices.Chunk(bytes.Clone(body), 1+len(body)/5) {
+		frames = append(frames, mem.SliceBuffer(frame))
+	}
+	return frames
+}
+
+func TestLargeRowsAreLeftInTheirFrames(t *testing.T) {
+	d, sent := dice{rand.New(rand.NewPCG(7, 8))}, &pb.ProcessBatchRequest{ComputationId: new("c"), CurrentTimestamp: new(uint64(1))}
+	sent.RequestId, sent.JobId = d.guid(), d.guid()
+	for i := range 60 {
+		m := &pb.Message{MessageId: new("m"), SystemTimestamp: d.number(), StreamSpecId: new(int64(1)), Payload: bytes.Repeat([]byte{byte(i)}, i%3*30_000)}
+		sent.Messages = append(sent.Messages, &pb.KeyedMessage{Key: []byte("k"), Message: m})
+	}
+	body := marshal(t, sent)
+	agreeOn(t, body)
+	request, err := ParseRequest(inFrames(body))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer request.Free()
+	if len(request.left) != 40 || len(request.data) > 4000 {
+		t.Errorf("%d rows are left, and %d bytes copied", len(request.left), len(request.data))
 	}
 }
 
@@ -237,6 +274,8 @@ func FuzzRequest(f *testing.F) {
 			}
 		}
 	}
+	large := &pb.Message{MessageId: new("m"), SystemTimestamp: d.number(), StreamSpecId: new(int64(1)), Payload: make([]byte, largeRow)}
+	f.Add(marshal(f, &pb.ProcessBatchRequest{RequestId: d.guid(), JobId: d.guid(), ComputationId: new("c"), Messages: []*pb.KeyedMessage{{Key: []byte("k"), Message: large}}}))
 	f.Fuzz(agreeOn)
 }
 
@@ -257,19 +296,15 @@ func (d dice) group(response *Response, request *Request) *pb.Group {
 			continue
 		}
 		m := &pb.Message{MessageId: new(""), SystemTimestamp: new(uint64(0)), Payload: d.bytes(), StreamSpecId: new(int64(d.Uint64() >> d.IntN(65))), EventTimestamp: wantTime}
-		item := Item{To: NewDestination(*m.StreamSpecId), Start: uint32(len(draft.Bytes)), EventTime: eventTime, Undistributed: flags && d.IntN(2) == 0}
-		draft.Bytes = append(draft.Bytes, m.Payload...)
-		item.End = uint32(len(draft.Bytes))
-		if suffixes {
+		item := draft.EndMessage(append(draft.BeginMessage(), m.Payload...), NewDestination(*m.StreamSpecId), 0, eventTime)
+		if item.Undistributed = flags && d.IntN(2) == 0; suffixes {
 			item.ID = driver.IDMode(d.IntN(3))
 		}
 		suffix := &pb.Suffix{Mode: pb.SuffixMode(item.ID).Enum()}
 		if item.ID == driver.IDFromSuffix {
 			suffix.UserDefined = d.bytes()
-			draft.Bytes = append(draft.Bytes, suffix.UserDefined...)
-			item.SuffixEnd = uint32(len(draft.Bytes))
+			draft.SetSuffix(string(suffix.UserDefined))
 		}
-		draft.Items = append(draft.Items, item)
 		want.Messages, want.Distribute, want.MessageIdSuffixes = append(want.Messages, m), append(want.Distribute, !item.Undistributed), append(want.MessageIdSuffixes, suffix)
 	}
 	if !slices.Contains(want.Distribute, false) {
@@ -278,11 +313,16 @@ func (d dice) group(response *Response, request *Request) *pb.Group {
 	if !slices.ContainsFunc(want.MessageIdSuffixes, func(s *pb.Suffix) bool { return s.GetMode() != 0 }) {
 		want.MessageIdSuffixes = nil
 	}
-	parents := some(d, 3, func() int32 { return d.Int32N(int32(len(request.Inputs))) })
+	parents := append(some(d, 1, func() int32 { return d.Int32N(int32(len(request.Inputs))) }), d.Int32N(int32(len(request.Inputs))))
+	for i := range draft.Items {
+		if draft.Items[i].Group = parents[0]; len(parents) > 1 {
+			draft.Items[i].Group, draft.Families = ^0, [][]int32{parents}
+		}
+	}
 	for _, parent := range parents {
 		want.ParentIds = append(want.ParentIds, request.Bytes(request.Inputs[parent].ID))
 	}
-	response.Group(request, parents, draft.Items, draft.Bytes)
+	response.Groups(request, &draft, draft.Items)
 	return want
 }
 
