@@ -10,7 +10,7 @@ import (
 const (
 	// gcHeadroom is the least that a companion may allocate between collections. Its live heap is
 	// often tiny, so at Go's own pace it would collect every few batches.
-	gcHeadroom = 24 << 20
+	gcHeadroom = 32 << 20
 	// Go's own pace is 100 percent, and it never collects below 4 MiB times its pace.
 	defaultGCPercent = 100
 	mostGCPercent    = gcHeadroom * 100 / (4 << 20)

@@ -75,6 +75,10 @@ func New(config Config, components ...flow.Component) (*Server, error) {
 		return nil, errors.Join(fmt.Errorf("port %d: %w", config.Port, err), services.Stop(context.Background()))
 	}
 
+	if config.parent != 0 {
+		listener = rpc.Quicken(listener)
+	}
+
 	store := resource.NewStore(catalog.ResourceClasses, services)
 	service := &rpc.Service{Catalog: catalog, Jobs: job.NewJobs(catalog, store, services), Resources: store, Services: services}
 	if config.CaptureDir != "" {

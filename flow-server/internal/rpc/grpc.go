@@ -17,8 +17,12 @@ import (
 	"github.com/flowgo/flowgo/proto/companionpb"
 )
 
-// socketBuffer lets a usual batch pass in one or two system calls.
-const socketBuffer = 256 << 10
+const (
+	// socketBuffer lets a usual batch pass in one or two system calls.
+	socketBuffer = 512 << 10
+	// flowWindow is above the worker's default batch of 10 MiB.
+	flowWindow = 16 << 20
+)
 
 // NewServer returns a gRPC server of the service.
 func NewServer(s *Service) *grpc.Server {
@@ -28,6 +32,9 @@ func NewServer(s *Service) *grpc.Server {
 		experimental.BufferPool(wire.Pool),
 		grpc.ReadBufferSize(socketBuffer),
 		grpc.WriteBufferSize(socketBuffer),
+		// Fixed windows spare the pings and updates by which gRPC would find their size.
+		grpc.StaticStreamWindowSize(flowWindow),
+		grpc.StaticConnWindowSize(flowWindow),
 		// Standing goroutines keep their grown stacks. When all are busy, gRPC starts another.
 		grpc.NumStreamWorkers(uint32(4*runtime.GOMAXPROCS(0))),
 	)
