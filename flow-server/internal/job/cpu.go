@@ -3,8 +3,6 @@ package job
 import (
 	"runtime"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // The worker balances jobs by the CPU time that they report. Measuring it takes two system calls and
@@ -60,10 +58,4 @@ func startThreadClock() threadClock {
 func (c threadClock) stop() time.Duration {
 	defer runtime.UnlockOSThread()
 	return threadCPU() - c.started
-}
-
-func threadCPU() time.Duration {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now) // without it, zero is a safe figure
-	return time.Duration(now.Nano())
 }
