@@ -51,7 +51,8 @@ type Messages interface {
 type Output interface {
 	// Begin returns scratch space for one message, so that the caller's value need not escape.
 	Begin(*Call) *Emission
-	Finish(*Call)
+	// Finish sends the emission that Begin returned.
+	Finish(*Call, *Emission)
 }
 
 // Emission is a message on its way out.

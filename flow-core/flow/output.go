@@ -26,7 +26,7 @@ func (o *Output[T]) Emit(ctx *Context, message T, options ...Option) {
 		emission.HasOptions = true
 		options[i].addTo(&emission.Options)
 	}
-	o.output.Finish(ctx.call())
+	o.output.Finish(ctx.call(), emission)
 }
 
 // Option changes one message, or in the case of [WithEventTime] also one timer.

@@ -45,12 +45,16 @@ func (c *Codec) Append(dst []byte, v raw.Pointer) ([]byte, error) {
 // Decode reads the one node in data into the value at v. It takes small values from arena, which
 // may be nil, and keeps no pointer into data.
 func (c *Codec) Decode(data []byte, v raw.Pointer, arena *raw.Arena) error {
+	if p := c.plan; p.read == opSlice && p.elem.read == opString && arena != nil && len(data) > 0 && takeStringList(data, raw.As[[]string](v), arena) == len(data) {
+		return nil // without the cost of setting up a reader
+	}
+	return c.decode(data, v, arena)
+}
+
+func (c *Codec) decode(data []byte, v raw.Pointer, arena *raw.Arena) error {
 	if arena == nil {
 		arena = arenas.Get().(*raw.Arena)
 		defer arenas.Put(arena)
-	}
-	if p := c.plan; p.read == opSlice && p.elem.read == opString && len(data) > 0 && takeStringList(data, raw.As[[]string](v), arena) == len(data) {
-		return nil // without the cost of setting up a reader
 	}
 	var d decoder
 	d.data, d.arena = data, arena

@@ -9,6 +9,18 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 )
 
+// cancelCheckEvery is how many plain messages share a look at the context.
+const cancelCheckEvery = 4
+
+func (l *lane) cancelled() bool {
+	select {
+	case <-l.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // dispatchRun is dispatch for the usual case, in a loop: messages of one stream from the i-th on, for
 // OnMessage, in a job that undoes nothing. It returns the input that it stopped at.
 func (l *lane) dispatchRun(i int32) (next int32, err error) {
@@ -26,10 +38,8 @@ func (l *lane) dispatchRun(i int32) (next int32, err error) {
 	}()
 	defer host.Recover(&err)
 	for next = i; int(next) < len(origins) && origins[next] == origins[i] && len(l.draft.Bytes) <= draftSize; next++ {
-		select {
-		case <-l.done:
+		if next%cancelCheckEvery == 0 && l.cancelled() {
 			return next, l.scope.ctx.Err()
-		default:
 		}
 		if err := from.decoder.Decode(request.Row(&request.Inputs[next], &l.row), value, &l.arena); err != nil {
 			return next, err
@@ -49,10 +59,8 @@ func (l *lane) dispatchRun(i int32) (next int32, err error) {
 
 // dispatch gives an input to its handler. A per-key or whole-batch call happens at its first message.
 func (l *lane) dispatch(i int32) error {
-	select {
-	case <-l.done:
+	if l.cancelled() {
 		return l.scope.ctx.Err()
-	default:
 	}
 	b := l.batch
 	from := b.origin(i)

@@ -117,23 +117,26 @@ func (l *lane) dropRepeats(group []wire.Item) ([]wire.Item, error) {
 		return group, nil
 	}
 	seen, positions, kept := map[outputID]bool{}, map[int64]uint64{}, group[:0]
+items:
 	for _, it := range group {
-		id := outputID{stream: it.Stream, byPayload: it.ID == driver.IDFromPayload}
-		if it.ID == driver.IDFromPosition {
-			id.text = l.positionText(positions[id.stream])
-		} else {
-			id.text = l.arena.String(l.draft.At(it.Name))
+		for range 1 + it.More {
+			id := outputID{stream: it.Stream, byPayload: it.ID == driver.IDFromPayload}
+			if it.ID == driver.IDFromPosition {
+				id.text = l.positionText(positions[id.stream])
+			} else {
+				id.text = l.arena.String(l.draft.At(it.Name))
+			}
+			switch {
+			case it.Undistributed:
+			case seen[id] && id.byPayload:
+				continue items
+			case seen[id]:
+				return nil, fmt.Errorf("two outputs of one parent to one stream would share an id that ends in %.100q; give each its own suffix", id.text)
+			default:
+				seen[id] = true
+			}
+			positions[id.stream]++
 		}
-		switch {
-		case it.Undistributed:
-		case seen[id] && id.byPayload:
-			continue
-		case seen[id]:
-			return nil, fmt.Errorf("two outputs of one parent to one stream would share an id that ends in %.100q; give each its own suffix", id.text)
-		default:
-			seen[id] = true
-		}
-		positions[id.stream]++
 		kept = append(kept, it)
 	}
 	return kept, nil

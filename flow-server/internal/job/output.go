@@ -9,6 +9,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
+	"github.com/flowgo/flowgo/flow-server/table"
 )
 
 // maxMessageSize is the worker's 16 MiB, less room for the metadata that it adds.
@@ -39,14 +40,19 @@ func (s *setup) Output(t reflect.Type, stream string) driver.Output {
 	return o
 }
 
-// outlet is an output's scratch space on one lane.
+// outlet is an output's scratch space on one lane. It repeats what a plain message needs, since
+// each pointer that is followed after taking the lock is waited for.
 type outlet struct {
 	driver.Emission
-	route *route
+	lane    *lane
+	encoder *table.Encoder // nil unless the route is usual
+	to      *wire.Destination
+	plain   bool // the call has one parent, which may be that of anything
 }
 
 func (o *output) Begin(call *driver.Call) *driver.Emission {
-	_, l := o.job.enter(call)
+	sc, l := o.job.enter(call)
+	out, plain := &l.outlets[o.index], sc.parents == nil && call.Index() < l.unrestricted
 	if !l.mu.TryLock() { // this is l.lock, which the compiler does not inline
 		l.awaitLock()
 	}
@@ -54,28 +60,29 @@ func (o *output) Begin(call *driver.Call) *driver.Emission {
 		l.mu.Unlock()
 		panic(misuse(call))
 	}
-	out := &l.outlets[o.index]
-	if out.Value.IsNil() {
-		out.Value, out.route = raw.New(o.typ), l.batch.streams.routes[o.index]
+	if out.plain = plain; out.lane == nil {
+		out.lane, out.Value = l, raw.New(o.typ)
+		if r := l.batch.streams.routes[o.index]; r != nil && r.usual {
+			out.encoder, out.to = r.encoder, r.to
+		}
 	}
 	return &out.Emission
 }
 
-func (o *output) Finish(call *driver.Call) {
-	sc := call.Scope().(*scope)
-	l := sc.lane
+func (o *output) Finish(call *driver.Call, emission *driver.Emission) {
+	out := raw.As[outlet](raw.To(emission))
+	l := out.lane
 	defer l.mu.Unlock()
-	out := &l.outlets[o.index]
 	var err error
-	if r := out.route; r != nil && r.usual && !out.HasOptions && sc.parents == nil && call.Index() < l.unrestricted {
+	if out.plain && out.encoder != nil && !out.HasOptions {
 		var draft []byte
-		if draft, err = r.encoder.Append(l.draft.BeginMessage(), out.Value); err == nil {
+		if draft, err = out.encoder.Append(l.draft.BeginMessage(), out.Value); err == nil {
 			if err = l.checkSize(draft); err == nil {
-				l.draft.EndMessage(draft, r.to, call.Index(), 0)
+				l.draft.EndPlainMessage(draft, out.to, call.Index())
 				return
 			}
 		}
-	} else if err = o.addUnusual(l, sc, call.Index()); err == nil {
+	} else if err = o.addUnusual(l, call.Scope().(*scope), call.Index()); err == nil {
 		return
 	}
 	l.failLocked(fmt.Errorf("output %q: %w", o.stream, err))
@@ -95,7 +102,7 @@ func (l *lane) checkSize(draft []byte) error {
 // addUnusual adds an emission that has options, parents that need checking, or a route that is not usual.
 func (o *output) addUnusual(l *lane, sc *scope, input int32) error {
 	out := &l.outlets[o.index]
-	options, r := out.Options, out.route
+	options, r := out.Options, l.batch.streams.routes[o.index]
 	out.Options, out.HasOptions = driver.Options{}, false
 	if r == nil {
 		return errors.New("the worker sent no id and schema for this stream")

@@ -153,6 +153,8 @@ func TestCase27SwiftOutputsNeverShareAnID(t *testing.T) {
 	transform(t, emitting(payload, with(), payload)).expect(p.batch().messages("a", "a"), "[m1] 7(a,):1 7(a,):0", "[m2] 7(a,):1 7(a,):0")
 	transform(t, emitting(suffix, suffix)).refuses(p.batch().messages("a"), "share an id", `"01"`)
 	transform(t, emitting(suffix, with())).refuses(p.batch().messages("a"), "share an id") // the second has position 01
+	transform(t, emitting(with(), with(), suffix)).refuses(p.batch().messages("a"), "share an id")
+	transform(t, emitting(with(), with(), payload)).expect(p.batch().messages("a"), "[m1] 7(a,):0 7(a,):0 7(a,):1")
 	transform(t, emitting(with(flow.WithIDSuffix("")))).refuses(p.batch().messages("a"), "empty")
 
 	merging := transform(t, whole(func(m []flow.Message[row], out *flow.Output[row]) {

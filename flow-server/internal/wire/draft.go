@@ -36,16 +36,18 @@ type Draft struct {
 // shortHead is what comes before a short row: the tags and lengths of the message and of the row.
 const shortHead = 4
 
-// Item is a message or a timer in a draft.
+// Item is a timer, a message, or a run of plain messages in a draft.
 type Item struct {
 	// Field is the whole of it. Name is what tells a message's id apart: its id suffix, or else its row.
 	Field, Name Span
 	// Stream is a message's stream id.
 	Stream int64
 	// Group names the item's parents: it is the index of its one input, or ^n for the n-th family.
-	Group                  int32
-	ID                     driver.IDMode
-	Undistributed, IsTimer bool
+	Group int32
+	// More counts the plain messages of the same stream that follow the first within Field.
+	More                            int32
+	ID                              driver.IDMode
+	Undistributed, IsTimer, isPlain bool
 }
 
 // BeginMessage returns the draft's bytes for the caller to append a row to.
@@ -56,23 +58,37 @@ func (d *Draft) BeginMessage() []byte {
 	return d.Bytes[:len(d.Bytes)+shortHead+d.longHead]
 }
 
-// EndMessage adds the message whose row the caller has appended. An event time of 0 is inherited from the parents.
-func (d *Draft) EndMessage(b []byte, to *Destination, group int32, eventTime uint32) *Item {
+// EndPlainMessage is EndMessage for a message without options. It may join the latest item.
+func (d *Draft) EndPlainMessage(b []byte, to *Destination, group int32) {
 	start := len(d.Bytes)
-	rowStart := start + shortHead + d.longHead
-	row := len(b) - rowStart
-	size := row + 2 + to.size
-	if size < 0x80 && d.longHead == 0 && eventTime == 0 && cap(b)-len(b) >= len(to.fields) {
+	row := len(b) - start - shortHead - d.longHead
+	if size := row + 2 + to.size; size < 0x80 && d.longHead == 0 && cap(b)-len(b) >= len(to.fields) {
 		binary.LittleEndian.PutUint32(b[start:start+4], uint32(1<<3|nested|size<<8|(4<<3|nested)<<16|row<<24))
 		*(*[16]byte)(b[len(b) : len(b)+16]) = to.fields
 		b = b[:len(b)+to.size]
 	} else {
-		b, rowStart = d.frame(b, row, to, eventTime)
+		b, _ = d.frame(b, row, to, 0)
 	}
-	d.Bytes, d.Items = b, append(d.Items, Item{})
+	d.Bytes = b
+	if n := len(d.Items) - 1; n >= 0 {
+		if last := &d.Items[n]; last.Group == group && last.Stream == to.Stream && last.isPlain && int(last.Field.End) == start {
+			last.Field.End, last.More = uint32(len(b)), last.More+1
+			return
+		}
+	}
+	d.Items = append(d.Items, Item{})
 	item := &d.Items[len(d.Items)-1]
-	item.Field, item.Name, item.Stream, item.Group = span(start, len(b)), span(rowStart, rowStart+row), to.Stream, group
-	return item
+	item.Field, item.Stream, item.Group, item.isPlain = span(start, len(b)), to.Stream, group, true
+}
+
+// EndMessage adds the message whose row the caller has appended. An event time of 0 is inherited from the parents.
+func (d *Draft) EndMessage(b []byte, to *Destination, group int32, eventTime uint32) *Item {
+	start := len(d.Bytes)
+	row := len(b) - start - shortHead - d.longHead
+	b, rowStart := d.frame(b, row, to, eventTime)
+	d.Bytes = b
+	d.Items = append(d.Items, Item{Field: span(start, len(b)), Name: span(rowStart, rowStart+row), Stream: to.Stream, Group: group})
+	return &d.Items[len(d.Items)-1]
 }
 
 // frame makes a message of any row at the end of b, and returns where the row then starts.

@@ -92,19 +92,18 @@ func (r *Response) group(request *Request, parents []int32, items []Item, draft 
 func appendLists(b []byte, items []Item, draft *Draft, flags, suffixes bool) []byte {
 	for i := range items {
 		it := &items[i]
-		if it.IsTimer {
-			continue
-		}
-		if flags && it.Undistributed {
-			b = append(b, 4<<3|varint, 0)
-		} else if flags {
-			b = append(b, 4<<3|varint, 1)
-		}
-		if it.ID == driver.IDFromSuffix {
-			b = append(appendHead(b, 5<<3|nested, 2+nestedSize(it.Name.Len())), 1<<3|varint, byte(it.ID))
-			b = appendBytes(b, 2<<3|nested, draft.At(it.Name))
-		} else if suffixes {
-			b = append(b, 5<<3|nested, 2, 1<<3|varint, byte(it.ID))
+		for n := it.More; n >= 0 && !it.IsTimer; n-- {
+			if flags && it.Undistributed {
+				b = append(b, 4<<3|varint, 0)
+			} else if flags {
+				b = append(b, 4<<3|varint, 1)
+			}
+			if it.ID == driver.IDFromSuffix {
+				b = append(appendHead(b, 5<<3|nested, 2+nestedSize(it.Name.Len())), 1<<3|varint, byte(it.ID))
+				b = appendBytes(b, 2<<3|nested, draft.At(it.Name))
+			} else if suffixes {
+				b = append(b, 5<<3|nested, 2, 1<<3|varint, byte(it.ID))
+			}
 		}
 	}
 	return b

@@ -296,9 +296,17 @@ func (d dice) group(response *Response, request *Request) *pb.Group {
 			continue
 		}
 		m := &pb.Message{MessageId: new(""), SystemTimestamp: new(uint64(0)), Payload: d.bytes(), StreamSpecId: new(int64(d.Uint64() >> d.IntN(65))), EventTimestamp: wantTime}
-		item := draft.EndMessage(append(draft.BeginMessage(), m.Payload...), NewDestination(*m.StreamSpecId), 0, eventTime)
-		if item.Undistributed = flags && d.IntN(2) == 0; suffixes {
-			item.ID = driver.IDMode(d.IntN(3))
+		if len(want.Messages) > 0 && d.IntN(2) == 0 {
+			m.StreamSpecId = want.Messages[len(want.Messages)-1].StreamSpecId
+		}
+		item, row, to := &Item{}, append(draft.BeginMessage(), m.Payload...), NewDestination(*m.StreamSpecId)
+		if eventTime == 0 && d.IntN(4) > 0 {
+			draft.EndPlainMessage(row, to, 0)
+		} else {
+			item = draft.EndMessage(row, to, 0, eventTime)
+			if item.Undistributed = flags && d.IntN(2) == 0; suffixes {
+				item.ID = driver.IDMode(d.IntN(3))
+			}
 		}
 		suffix := &pb.Suffix{Mode: pb.SuffixMode(item.ID).Enum()}
 		if item.ID == driver.IDFromSuffix {
