@@ -60,7 +60,7 @@ func isDense(bindings []binding) bool {
 			others++
 		case b.codec == nil:
 			others += 4
-		case b.direct.code == opString || b.any != nil:
+		case b.code == opString || b.any != nil:
 			texts++
 		}
 	}
