@@ -7,7 +7,7 @@ import (
 )
 
 // Messages and state items make up nearly all of a request, and the worker writes the fields of
-// each in order. These functions expect that order, which takes a third of the time of walking the
+// each in order. These functions expect that order, which is much quicker than walking the
 // fields. They give up on anything else, and leave it to that walk.
 
 // slack is how far past a field the functions here may look.
