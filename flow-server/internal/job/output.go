@@ -77,7 +77,7 @@ func (o *output) Finish(call *driver.Call, emission *driver.Emission) {
 	if out.plain && out.encoder != nil && !out.HasOptions {
 		var draft []byte
 		if draft, err = out.encoder.Append(l.draft.BeginMessage(), out.Value); err == nil {
-			if err = l.checkSize(draft); err == nil {
+			if err = l.checkSize(len(draft)); err == nil {
 				l.draft.EndPlainMessage(draft, out.to, call.Index())
 				return
 			}
@@ -88,12 +88,12 @@ func (o *output) Finish(call *driver.Call, emission *driver.Emission) {
 	l.failLocked(fmt.Errorf("output %q: %w", o.stream, err))
 }
 
-// checkSize judges the lane's draft with one more row.
-func (l *lane) checkSize(draft []byte) error {
-	if len(draft)-len(l.draft.Bytes) > maxMessageSize {
+// checkSize judges the size that the lane's draft would have with one more message.
+func (l *lane) checkSize(size int) error {
+	if size-len(l.draft.Bytes) > maxMessageSize {
 		return errLargeMessage
 	}
-	if len(draft) > wire.MaxSize {
+	if size > wire.MaxSize {
 		return errTooLarge
 	}
 	return nil
@@ -124,7 +124,7 @@ func (o *output) addUnusual(l *lane, sc *scope, input int32) error {
 		err = l.checkAssignedTime(draft[len(head):], r.timeColumn)
 	}
 	if err == nil {
-		err = l.checkSize(append(draft, options.Suffix...)) // the suffix becomes part of the message
+		err = l.checkSize(len(draft) + len(options.Suffix)) // the suffix becomes part of the message
 	}
 	if err != nil {
 		return err
