@@ -5,25 +5,49 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 )
 
-// check applies a rule to every part of the type that no hook stands for.
-func (p *plan) check(rule func(*plan) error, seen map[*plan]bool) error {
-	if seen[p] {
+// use is what a [Codec] does with values. It decides which types would lose data.
+type use uint8
+
+const (
+	reads use = 1 << iota
+	writes
+	stores = reads | writes
+)
+
+// check refuses a type if some part of it does not suit the use.
+func (p *plan) check(u use) error { return checker{u, map[*plan]bool{}}.check(p) }
+
+type checker struct {
+	use  use
+	seen map[*plan]bool
+}
+
+func (c checker) check(p *plan) error {
+	if c.seen[p] {
 		return nil
 	}
-	seen[p] = true
+	c.seen[p] = true
 	if p.read == opPointer && p.elem.hasHook() {
 		p = p.elem // the pointer only borrows its methods
 	}
-	if err := rule(p); err != nil || p.hasHook() {
+	if err := p.checkHooks(c.use); err != nil {
+		return err
+	}
+	if p.isAllHooks(c.use) {
+		return nil
+	}
+	if err := c.checkShape(p); err != nil {
 		return err
 	}
 	if p.elem != nil {
-		return p.elem.check(rule, seen)
+		return c.check(p.elem)
 	}
 	for _, f := range p.usedFields() {
-		if err := f.plan.check(rule, seen); err != nil {
+		if err := c.check(f.plan); err != nil {
 			return fmt.Errorf("field %s: %w", f.GoName, err)
 		}
 	}
@@ -31,6 +55,89 @@ func (p *plan) check(rule func(*plan) error, seen map[*plan]bool) error {
 }
 
 func (p *plan) hasHook() bool { return p.write.isHook() || p.read.isHook() }
+
+// isAllHooks reports whether the type's own methods do all the work, so that its parts do not matter.
+func (p *plan) isAllHooks(u use) bool {
+	return (u&writes == 0 || p.write.isHook()) && (u&reads == 0 || p.read.isHook())
+}
+
+func (p *plan) checkHooks(u use) error {
+	if u&writes != 0 && p.write.isHook() {
+		if err := gotypes.YSON.CheckMethod(p.typ, hookOf(p.write).write.Method(0).Name); err != nil {
+			return err
+		}
+	}
+	if u&reads != 0 && p.read.isHook() {
+		if err := gotypes.YSON.CheckMethod(p.typ, hookOf(p.read).read.Method(0).Name); err != nil {
+			return err
+		}
+	}
+	isString := func(o op) bool { return o == opString || o == opBytes || o.isHook() }
+	switch {
+	case u != stores:
+	case p.write >= opTextHook && !isString(p.read):
+		return fmt.Errorf("%s is written as a string by its own method, but has none to read that back; add UnmarshalText or UnmarshalBinary", p.typ)
+	case p.read >= opTextHook && !isString(p.write):
+		return fmt.Errorf("%s is read from a string by its own method, but has none to write that; add MarshalText or MarshalBinary", p.typ)
+	}
+	return nil
+}
+
+// checkShape checks a type that is taken apart by its kind.
+func (c checker) checkShape(p *plan) error {
+	switch shapeOf(p.typ) {
+	case opUnsupported:
+		return p.unsupported()
+	case opInterface:
+		if c.use == stores {
+			return p.unreadableInterface()
+		}
+	case opMap:
+		if p.key.write == opUnsupported && p.key.read == opUnsupported {
+			return p.key.unsupportedKey()
+		}
+		return p.key.checkHooks(c.use)
+	case opStruct:
+		return c.checkStruct(p)
+	default:
+	}
+	return nil
+}
+
+func (c checker) checkStruct(p *plan) error {
+	if p.typ.ConvertibleTo(reflect.TypeFor[time.Time]()) {
+		return fmt.Errorf("%s has none of the methods of time.Time, so its value would be lost; use time.Time or yson.Time", p.typ)
+	}
+	if err := gotypes.YSON.CheckFields(p.typ, c.use&writes != 0); err != nil {
+		return err
+	}
+	if err := CheckNames(p.typ); err != nil {
+		return err
+	}
+	used := p.usedFields()
+	for _, f := range Fields(p.typ) {
+		if !slices.ContainsFunc(used, func(other field) bool { return slices.Equal(other.Index, f.Index) }) {
+			return fmt.Errorf("the field %s of %v would be lost: beside a value field a struct holds only attributes, "+
+				"and those are either attr fields or one attrs map", f.GoName, p.typ)
+		}
+	}
+	if c.use == stores {
+		return checkShadows(p.typ)
+	}
+	return nil
+}
+
+// checkShadows refuses an embedded field whose name a shallower one has taken. A message may override
+// a field in that way, but a stored value would hold it only until its batch ends.
+func checkShadows(t reflect.Type) error {
+	visible := Fields(t)
+	for _, f := range collectFields(nil, Field{}, []reflect.Type{t}) {
+		if !slices.ContainsFunc(visible, func(other Field) bool { return slices.Equal(other.Index, f.Index) }) {
+			return fmt.Errorf("the embedded field %s of %v would be lost, as another field has the name %q; rename one, or tag it `yson:\"-\"`", f.GoName, t, f.Name)
+		}
+	}
+	return nil
+}
 
 func (p *plan) usedFields() []field {
 	used := slices.Clone(p.attrs.list)
@@ -41,37 +148,4 @@ func (p *plan) usedFields() []field {
 		return append(used, *p.value)
 	}
 	return append(used, p.fields.list...)
-}
-
-// checkForm refuses a type that can be neither written nor read whole.
-func (p *plan) checkForm() error {
-	switch {
-	case p.hasHook():
-		return nil
-	case p.write == opUnsupported:
-		return p.unsupported()
-	case p.key != nil && p.key.write == opUnsupported && p.key.read == opUnsupported:
-		return p.key.unsupportedKey()
-	case p.write != opStruct:
-		return nil
-	case p.typ.ConvertibleTo(reflect.TypeFor[time.Time]()):
-		return fmt.Errorf("%s has none of the methods of time.Time, so its value would be lost; use time.Time or yson.Time", p.typ)
-	}
-	return CheckNames(p.typ)
-}
-
-// checkReadBack also refuses a type that is sure to fail on what was written for it.
-func (p *plan) checkReadBack() error {
-	isString := func(o op) bool { return o == opString || o == opBytes || o.isHook() }
-	switch {
-	case p.write >= opTextHook && !isString(p.read):
-		return fmt.Errorf("%s is written as a string by its own method, but has none to read that back; add UnmarshalText or UnmarshalBinary", p.typ)
-	case p.read >= opTextHook && !isString(p.write):
-		return fmt.Errorf("%s is read from a string by its own method, but has none to write that; add MarshalText or MarshalBinary", p.typ)
-	case p.read == opInterface:
-		return p.unreadableInterface()
-	case p.key != nil && !p.hasHook() && p.key.hasHook():
-		return p.key.checkReadBack()
-	}
-	return p.checkForm()
 }

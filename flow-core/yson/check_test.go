@@ -31,7 +31,7 @@ func TestCodecRefusesWhatWouldNotReadBack(t *testing.T) {
 	} {
 		_, err := yson.CodecFor(typ)
 		failWith(t, err, says)
-		_, err = yson.OneWayCodecFor(typ)
+		_, err = yson.WriteCodecFor(typ)
 		succeed(t, err)
 	}
 	_, err := yson.CodecFor(reflect.TypeFor[struct {
@@ -49,18 +49,32 @@ func TestCodecRefusesWhatWouldBeLost(t *testing.T) {
 		User   string `yson:"id"`
 		Device string `yson:"id"`
 	}
+	type stamped struct {
+		time.Time
+		Count int
+	}
+	type crowded struct {
+		V    int `yson:",value"`
+		Note string
+	}
 	for says, typ := range map[string]reflect.Type{
+		"field Count would be lost":                                  reflect.TypeFor[map[string]*stamped](),
+		"Count would be lost; make":                                  reflect.TypeFor[map[stamped]int](),
+		"the field Note of":                                          reflect.TypeFor[crowded](),
 		`User and Device of yson_test.twins both have the name "id"`: reflect.TypeFor[[]twins](),
 		"field At: yson_test.bareTime has none of the methods":       reflect.TypeFor[struct{ At *bareTime }](),
 	} {
 		_, err := yson.CodecFor(typ)
 		failWith(t, err, says)
-		_, err = yson.OneWayCodecFor(typ)
+		_, err = yson.WriteCodecFor(typ)
 		failWith(t, err, says)
 	}
-	_, err := yson.CodecFor(reflect.TypeFor[struct {
+	overriding := reflect.TypeFor[struct {
 		twins
 		Shadow string `yson:"id"`
-	}]())
+	}]()
+	_, err := yson.WriteCodecFor(overriding)
 	succeed(t, err)
+	_, err = yson.CodecFor(overriding)
+	failWith(t, err, "the embedded field User")
 }

@@ -145,7 +145,7 @@ func reload(n *Node, p *plan, v raw.Pointer) error {
 	if p.typ.Kind() == reflect.Struct && (p.read == opYSONHook || p.read == opStreamHook) {
 		fresh.Value(p.typ).Set(v.Value(p.typ)) // such a hook may fill only the fields that are given
 	}
-	if err := (&Codec{p}).Decode(data, fresh, nil); err != nil {
+	if err := (&Codec{plan: p}).Decode(data, fresh, nil); err != nil {
 		if misfit, ok := errors.AsType[*DecodeError](err); ok {
 			return misfit.Err
 		}

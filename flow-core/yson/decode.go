@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -15,6 +16,7 @@ import (
 type decoder struct {
 	Reader
 	arena  *raw.Arena
+	use    use
 	hops   int
 	misfit *DecodeError // the fault, if it is not one of syntax
 }
@@ -52,10 +54,14 @@ func (e *DecodeError) prependItem(i int) { e.prepend(strconv.Itoa(i), ']') }
 // enter reads the start of a value that must be of a kind. A # is no fault, but gives false too.
 func (d *decoder) enter(want Kind) bool {
 	kind := d.Next()
-	if kind != want && kind != KindEntity {
+	if kind == want {
+		return true
+	}
+	if kind != KindEntity {
 		d.reject(mismatch(want.phrase(), kind))
 	}
-	return kind == want
+	d.foreign = true
+	return false
 }
 
 func (d *decoder) number(p *plan) uint64 {
@@ -63,7 +69,17 @@ func (d *decoder) number(p *plan) uint64 {
 	if p.fitsAsItIs(kind) {
 		return d.bits
 	}
+	if kind == KindEntity && d.use != 0 {
+		d.foreign = true
+		return 0
+	}
 	bits, err := p.convert(kind, d.bits)
+	if err == nil && !p.writesBack(kind, d.bits, bits) {
+		d.foreign = true
+		if d.use != 0 && p.roundsInteger(kind, d.bits, bits) {
+			err = fmt.Errorf("the integer has more digits than a %s holds; use an integer type", p.typ)
+		}
+	}
 	d.reject(err)
 	return bits
 }
@@ -120,7 +136,7 @@ func (d *decoder) uncommon(p *plan, v raw.Pointer) {
 	switch p.read {
 	case opBytes:
 		var b []byte
-		if d.enter(KindString) {
+		if !d.takeEntity() && d.enter(KindString) {
 			b = d.arena.Bytes(d.text)
 		}
 		*raw.As[[]byte](v) = b
@@ -129,11 +145,7 @@ func (d *decoder) uncommon(p *plan, v raw.Pointer) {
 	case opNode:
 		*raw.As[Node](v) = *d.tree(d.arena)
 	case opTime:
-		if d.enter(KindString) {
-			d.reject(raw.As[time.Time](v).UnmarshalText(d.text))
-		} else {
-			d.reject(mismatch("a time", KindEntity))
-		}
+		d.time(raw.As[time.Time](v))
 	case opArray:
 		if d.enter(KindList) {
 			d.array(p, v)
@@ -143,7 +155,7 @@ func (d *decoder) uncommon(p *plan, v raw.Pointer) {
 		start := d.pos
 		if data := d.Raw(); d.err == nil {
 			d.start = start
-			d.reject(p.callUnmarshaler(v, d.arena.Bytes(data)))
+			d.hook(p, v, d.arena.Bytes(data), string(data) == "#")
 		}
 	case opTextHook, opBinaryHook:
 		var text []byte
@@ -151,7 +163,7 @@ func (d *decoder) uncommon(p *plan, v raw.Pointer) {
 			text = d.arena.Bytes(d.text)
 		}
 		if d.err == nil {
-			d.reject(p.callUnmarshaler(v, text))
+			d.hook(p, v, text, text == nil)
 		}
 	case opInterface:
 		if d.Next() != KindEntity {
@@ -164,6 +176,34 @@ func (d *decoder) uncommon(p *plan, v raw.Pointer) {
 	}
 }
 
+func (d *decoder) time(t *time.Time) {
+	if !d.enter(KindString) {
+		if d.use == 0 {
+			d.reject(mismatch("a time", KindEntity))
+		}
+		return
+	}
+	d.reject(t.UnmarshalText(d.text))
+	// We write UTC as Z, and no zeros at the end of a fraction.
+	hasFraction := len(d.text) > len("2006-01-02T15:04:05Z")
+	if !bytes.HasSuffix(d.text, []byte("Z")) || hasFraction && bytes.HasSuffix(d.text, []byte("0Z")) {
+		d.foreign = true
+	}
+}
+
+// hook hands data over to the type's own method. For a [Codec], a null that the method refuses is a zero value.
+func (d *decoder) hook(p *plan, v raw.Pointer, data []byte, isNull bool) {
+	if p.typ != reflect.TypeFor[Time]() {
+		d.foreign = true // nothing says what the method makes of it
+	}
+	err := p.callUnmarshaler(v, data)
+	if err != nil && isNull && d.use != 0 {
+		v.Value(p.typ).SetZero()
+		return
+	}
+	d.reject(err)
+}
+
 func (p *plan) unreadableInterface() error {
 	return fmt.Errorf("cannot tell which type to make for the interface %s", p.typ)
 }
@@ -171,6 +211,7 @@ func (p *plan) unreadableInterface() error {
 func (d *decoder) attributes(p *plan, v raw.Pointer) {
 	switch {
 	case !d.BeginAttrs():
+		d.foreign = true
 	case p.allAttrs != nil:
 		d.mapOf(p.allAttrs.plan, p.allAttrs.Locate(v, true), '>')
 	default:
@@ -183,15 +224,21 @@ func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
 	format := FormatBinary
 	if d.pos < len(d.data) && d.data[d.pos] != markString {
 		format = FormatText
+		d.foreign = d.foreign || int(d.data[d.pos]) != closer
 	}
 	for i := 0; ; i++ {
 		if i >= len(set.list) || !d.takeKey(set.list[i].key[format].text) {
-			if d.takeCloser(closer) {
+			found := len(set.list)
+			if !d.takeCloser(closer) {
+				found = d.findField(set, i, closer)
+			}
+			if found != i && !set.mayOmit(i, found) {
+				d.foreign = true
+			}
+			if found == len(set.list) {
 				return
 			}
-			if i = d.findField(set, i, closer); i < 0 {
-				return
-			}
+			i = found
 		}
 		f := &set.list[i]
 		switch {
@@ -205,10 +252,18 @@ func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
 		if d.misfit != nil {
 			d.misfit.prepend(f.Name, closer)
 		}
+		if f.omitEmpty && f.plan.isEmpty(f.Locate(base, true)) {
+			d.foreign = true
+		}
 	}
 }
 
-// findField reads up to the next known key and returns its field, or -1 at the end.
+// mayOmit reports whether our encoder could go from one field straight to another.
+func (s *fieldSet) mayOmit(from, to int) bool {
+	return from <= to && !slices.ContainsFunc(s.list[from:to], func(f field) bool { return !f.omitEmpty })
+}
+
+// findField reads up to the next known key and returns its field, or the number of fields at the end.
 func (d *decoder) findField(set *fieldSet, likely, closer int) int {
 	for d.nextKey(closer) {
 		if likely < len(set.list) && bytes.Equal(d.text, raw.View(set.list[likely].Name)) {
@@ -217,9 +272,10 @@ func (d *decoder) findField(set *fieldSet, likely, closer int) int {
 		if i, ok := set.byName[string(d.text)]; ok {
 			return i
 		}
+		d.foreign = true
 		d.Skip()
 	}
-	return -1
+	return len(set.list)
 }
 
 var errEndlessType = errors.New("the type points to itself without end")
@@ -319,7 +375,8 @@ func (d *decoder) words(elem *plan) []uint64 {
 }
 
 func (d *decoder) array(p *plan, v raw.Pointer) {
-	for i, count := 0, p.typ.Len(); d.NextItem(); i++ {
+	i, count := 0, p.typ.Len()
+	for ; d.NextItem(); i++ {
 		if i < count {
 			d.value(p.elem, v.Add(uintptr(i)*p.elem.size))
 			d.noteItem(i)
@@ -327,6 +384,7 @@ func (d *decoder) array(p *plan, v raw.Pointer) {
 			d.Skip()
 		}
 	}
+	d.foreign = d.foreign || i != count
 }
 
 func (d *decoder) dynamic() any {

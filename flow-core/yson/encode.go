@@ -19,6 +19,7 @@ type nesting struct{ depth, hops int }
 type encoder struct {
 	nesting
 	format Format
+	use    use // 0 for Marshal
 	err    error
 	path   []string // to the fault, innermost first
 }
@@ -171,7 +172,7 @@ func (e *encoder) fields(dst []byte, fields []field, base raw.Pointer, opener, c
 		} else if v = f.Locate(base, false); v.IsNil() {
 			continue
 		}
-		if f.omitEmpty && f.plan.isEmpty(v) {
+		if f.omitEmpty && f.plan.isEmpty(v) && !e.keepsEmpty(f.plan, v) {
 			continue
 		}
 		start := len(dst)
@@ -198,6 +199,12 @@ func (e *encoder) fields(dst []byte, fields []field, base raw.Pointer, opener, c
 		dst = append(dst, ';')
 	}
 	return e.close(dst, closer)
+}
+
+// keepsEmpty reports whether an empty value is a map that a state has made. Left out, it would read
+// back as nil, which nothing can be added to.
+func (e *encoder) keepsEmpty(p *plan, v raw.Pointer) bool {
+	return e.use == stores && p.write == opMap && !raw.As[raw.Pointer](v).IsNil()
 }
 
 func (p *plan) isEmpty(v raw.Pointer) bool {
@@ -281,6 +288,9 @@ func (e *encoder) dynamic(dst []byte, v any) []byte {
 
 func (e *encoder) reflected(dst []byte, v reflect.Value) []byte {
 	p := planFor(v.Type())
+	if e.use != 0 {
+		e.fail(p.checkInInterface())
+	}
 	if !e.hop() {
 		return dst
 	}

@@ -23,6 +23,8 @@ var hooks = []hook{
 	{opBinaryHook, reflect.TypeFor[encoding.BinaryMarshaler](), reflect.TypeFor[encoding.BinaryUnmarshaler]()},
 }
 
+func hookOf(o op) hook { return hooks[o-opYSONHook] }
+
 func (p *plan) useHooks(candidates []hook) {
 	writer, pointer := p.typ, reflect.PointerTo(p.typ)
 	for _, h := range candidates {

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
@@ -102,6 +103,9 @@ func (e *encoder) reflectedEntries(dst []byte, p *plan, m reflect.Value) []byte 
 		key.SetIterKey(iter)
 		values.Index(i).SetIterValue(iter)
 		text, err := p.key.formatKey(keyAt)
+		if err == nil && e.use == stores && p.key.write.isHook() {
+			err = p.key.checkKey(key, text)
+		}
 		if err != nil {
 			e.fail(err)
 			return dst
@@ -135,6 +139,23 @@ func (p *plan) formatKey(v raw.Pointer) (string, error) {
 		text, err := p.callMarshaler(v, nesting{})
 		return string(text), err
 	}
+}
+
+// checkKey refuses a key of a stored map that the next batch would not find again. Go compares keys
+// with ==, which for a time takes in its location and its monotonic clock.
+func (p *plan) checkKey(key reflect.Value, text string) error {
+	again := raw.New(p.typ)
+	if err := p.parseKey(text, again); err != nil {
+		return fmt.Errorf("the map key %.100q does not read back: %w", text, err)
+	}
+	if again.Value(p.typ).Equal(key) {
+		return nil
+	}
+	cure := "use a string or an integer as the key"
+	if p.typ == reflect.TypeFor[time.Time]() {
+		cure = "use t.UTC() as the key"
+	}
+	return fmt.Errorf("the map key %.100q would read back as another %v; %s", text, p.typ, cure)
 }
 
 func (p *plan) parseKey(text string, v raw.Pointer) error {
@@ -201,9 +222,10 @@ func (d *decoder) mapOf(p *plan, v raw.Pointer, closer int) {
 		*raw.As[map[string]any](v) = d.dynamicMap(closer)
 	default:
 		b := p.newMap(v)
-		for d.nextKey(closer) {
-			key := d.arena.String(d.text)
-			if d.value(p.elem, b.valueAt); d.err == nil {
+		for key := ""; d.nextKey(closer); {
+			key = d.mapKey(key)
+			d.value(p.elem, b.valueAt)
+			if d.err == nil {
 				d.reject(b.add(key))
 			}
 			d.noteKey(key, closer)
@@ -215,8 +237,9 @@ func (d *decoder) mapOf(p *plan, v raw.Pointer, closer int) {
 func readEntries[V any](d *decoder, elem *plan, closer int) map[string]V {
 	var small [smallMap]entry[V]
 	entries := small[:0]
-	for d.nextKey(closer) {
-		next := entry[V]{key: d.arena.String(d.text)}
+	for key := ""; d.nextKey(closer); {
+		key = d.mapKey(key)
+		next := entry[V]{key: key}
 		if elem.read == opString {
 			*raw.As[string](raw.To(&next.value)) = d.string()
 		} else {
@@ -234,9 +257,18 @@ func readEntries[V any](d *decoder, elem *plan, closer int) map[string]V {
 
 func (d *decoder) dynamicMap(closer int) map[string]any {
 	m := map[string]any{}
-	for d.nextKey(closer) {
-		key := d.arena.String(d.text)
+	for key := ""; d.nextKey(closer); {
+		key = d.mapKey(key)
 		m[key] = d.dynamic()
 	}
 	return m
+}
+
+// mapKey returns the key that was just read, and notes if it is out of our order.
+func (d *decoder) mapKey(previous string) string {
+	key := d.arena.String(d.text)
+	if key < previous {
+		d.foreign = true
+	}
+	return key
 }

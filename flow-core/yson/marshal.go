@@ -53,7 +53,7 @@ func Unmarshal(data []byte, v any) error {
 	if err != nil {
 		return err
 	}
-	return (&Codec{p}).Decode(data, target, nil)
+	return (&Codec{plan: p}).Decode(data, target, nil)
 }
 
 func destination(v any) (*plan, raw.Pointer, error) {

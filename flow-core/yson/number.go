@@ -73,6 +73,37 @@ func asDouble(kind Kind, bits uint64) (float64, bool) {
 	}
 }
 
+// writesBack reports whether a scalar that convert turned into result would be written as it came.
+func (p *plan) writesBack(kind Kind, bits, result uint64) bool {
+	switch p.read {
+	case opFloat:
+		return kind == KindDouble && math.Float64bits(p.floatOf(result)) == bits
+	case opMilliseconds:
+		return kind == KindInt
+	default:
+		return op(kind) == p.read
+	}
+}
+
+// roundsInteger reports whether convert made an integer into a float of another value.
+func (p *plan) roundsInteger(kind Kind, bits, result uint64) bool {
+	if p.read != opFloat || kind == KindDouble {
+		return false
+	}
+	magnitude, float := bits, math.Abs(p.floatOf(result))
+	if kind == KindInt && int64(bits) < 0 {
+		magnitude = -bits
+	}
+	return float >= 1<<64 || uint64(float) != magnitude
+}
+
+func (p *plan) floatOf(bits uint64) float64 {
+	if p.size == 8 {
+		return math.Float64frombits(bits)
+	}
+	return float64(math.Float32frombits(uint32(bits)))
+}
+
 // fitsAsItIs reports whether convert would return the bits of any scalar of this kind unchanged.
 func (p *plan) fitsAsItIs(kind Kind) bool {
 	return op(kind) == p.read && kind <= KindDouble && (p.size == 8 || kind == KindBool)

@@ -49,6 +49,9 @@ type plan struct {
 
 	fields, attrs   fieldSet
 	value, allAttrs *field
+
+	// checkInInterface is the check of a type that shows only when a value is written.
+	checkInInterface func() error
 }
 
 type field struct {
@@ -104,6 +107,7 @@ func (b planner) plan(t reflect.Type) *plan {
 	}
 	shape := shapeOf(t)
 	p := &plan{typ: t, size: t.Size(), write: shape, read: shape}
+	p.checkInInterface = sync.OnceValue(func() error { return p.check(writes) })
 	b[t] = p
 	if shape != opTime && shape != opAny && shape != opInterface {
 		p.useHooks(hooks)

@@ -34,6 +34,7 @@ type Reader struct {
 
 	fresh     bool // a container has just opened, so no separator is due
 	truncated bool // more input might have avoided err
+	foreign   bool // something was spelled otherwise than our encoder would, or was skipped
 
 	unescaped      []byte
 	origin, cursor Position // of data[0], and the last one computed
@@ -143,11 +144,14 @@ func (r *Reader) Next() Kind {
 	case '{':
 		return r.open(KindMap)
 	case '<':
+		r.foreign = true
 		r.skipAttrs()
 		return r.Next()
 	case '"':
+		r.foreign = true
 		return r.quotedString()
 	}
+	r.foreign = true
 	return r.bareScalar(c)
 }
 
@@ -216,6 +220,8 @@ func (r *Reader) more(closer int) bool {
 	case c != closer:
 		r.expectedSeparator(closer)
 		return false
+	default:
+		r.foreign = true // the last item has no separator
 	}
 	if c != closer {
 		return true
@@ -255,8 +261,10 @@ func (r *Reader) nextKey(closer int) bool {
 			r.binaryString()
 		}
 	case c == '"':
+		r.foreign = true
 		r.quotedString()
 	case c != endOfInput && classes[c]&classLetter != 0:
+		r.foreign = true
 		r.word()
 	default:
 		r.expected("a key or '" + string(rune(closer)) + "'")

@@ -18,6 +18,7 @@ const (
 	cpuLimitVariable = "YT_FLOW_CPU_LIMIT"
 	configVariable   = "YT_FLOW_COMPANION_CONFIG"
 	captureVariable  = "FLOWGO_CAPTURE_DIR"
+	auditVariable    = "FLOWGO_AUDIT_STATE"
 	quietVariable    = "FLOWGO_QUIET"
 )
 
@@ -37,6 +38,10 @@ type Config struct {
 	// CaptureDir, if set, is a folder to save failing batches in, for flowdev replay and
 	// flowtest.Replay. The files hold users' data. [ConfigFromEnv] takes it from FLOWGO_CAPTURE_DIR.
 	CaptureDir string
+	// AuditState reads state back as the next batch would, and fails a batch whose state would not
+	// be the same. That is slow, and meant for tests and local runs, which turn it on.
+	// [ConfigFromEnv] sets it if FLOWGO_AUDIT_STATE is 1.
+	AuditState bool
 
 	// parent is the pid of the worker that spawned the process, or 0.
 	parent int
@@ -62,6 +67,7 @@ func ConfigFromEnv() (Config, error) {
 	}
 
 	config := Config{Raw: []byte(text), CaptureDir: os.Getenv(captureVariable), parent: os.Getppid(), quiet: os.Getenv(quietVariable) == "1"}
+	config.AuditState = os.Getenv(auditVariable) == "1"
 	s, err := parseSettings(config.Raw)
 	switch {
 	case err != nil:

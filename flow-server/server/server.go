@@ -81,6 +81,7 @@ func New(config Config, components ...flow.Component) (*Server, error) {
 
 	store := resource.NewStore(catalog.ResourceClasses, services)
 	service := &rpc.Service{Catalog: catalog, Jobs: job.NewJobs(catalog, store, services), Resources: store, Services: services}
+	service.Jobs.AuditState = config.AuditState
 	if config.CaptureDir != "" {
 		service.Jobs.Captures = &recorder.Folder{Path: config.CaptureDir}
 	}

@@ -33,6 +33,8 @@ type Computation struct {
 	InternalStates []string
 	// RelaxedBatching lets an output of a swift map have several parents.
 	RelaxedBatching bool
+	// MaxMessageSize is the most bytes that an output may take in the worker's memory.
+	MaxMessageSize int
 
 	Managers     map[string]Manager
 	Joiners      map[string]Joiner
@@ -139,6 +141,7 @@ func readComputation(p *place) *Computation {
 	if c.GroupBy == nil {
 		c.GroupBy = &table.Schema{}
 	}
+	c.MaxMessageSize = int(max(p.at("max_local_message_byte_size").size(0), table.MaxValueSize))
 	p.block("processing_function_parameters")
 	c.readParameters(p.block("parameters"))
 	c.fillDependencies()
@@ -165,9 +168,7 @@ func (c *Computation) readTuning(p *place) {
 	c.nonUintKey = p.at("experimental_enable_non_uint_key").flag(false)
 	c.compactInput = p.at("use_compact_input_messages").flag(false)
 	c.pagedTimers = strings.EqualFold(p.at("timer_store_backend").text(""), "paged")
-	local := p.at("max_local_message_byte_size")
-	local.size(0)
-	c.localOutputs = local.node != nil
+	c.localOutputs = p.at("max_local_message_byte_size").node != nil
 	p.finish("distribution_ordering", "timer_page_size", "heavy_hitters", "pivot_finder", "worker_group", "process_function_graph")
 }
 

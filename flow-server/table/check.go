@@ -132,7 +132,7 @@ func (t *Type) checkScalar(v Value) error {
 		return k.checkInteger(v.Bits, v.Type == ValueInt64)
 	case k == Float && overflowsFloat32(math.Float64frombits(v.Bits)):
 		return fmt.Errorf("%v is outside the range of float", math.Float64frombits(v.Bits))
-	case k == UTF8 && !utf8.Valid(v.Bytes):
+	case k == UTF8 && !isUTF8(v.Bytes):
 		return fmt.Errorf("%s is not valid UTF-8", quote(v.Bytes))
 	case k == JSON:
 		return checkJSON(v.Bytes)
@@ -148,6 +148,24 @@ func (t *Type) checkScalar(v Value) error {
 	default:
 		return nil
 	}
+}
+
+// isUTF8 is utf8.Valid as a worker has it, which also takes the three bytes of an encoded surrogate.
+func isUTF8(text []byte) bool {
+	if utf8.Valid(text) {
+		return true
+	}
+	for len(text) > 0 {
+		char, size := utf8.DecodeRune(text)
+		if char == utf8.RuneError && size == 1 {
+			if len(text) < 3 || text[0] != 0xed || utf8.RuneStart(text[1]) || utf8.RuneStart(text[2]) {
+				return false
+			}
+			size = 3
+		}
+		text = text[size:]
+	}
+	return true
 }
 
 func (k Kind) checkInteger(bits uint64, signed bool) error {

@@ -67,7 +67,7 @@ func (d direction) choose(t *Type, g reflect.Type) (*codec, error) {
 	case Unknown:
 		return nil, fmt.Errorf("the type %v is not known to this version of the SDK", t)
 	case Any:
-		return anyCodec(g)
+		return d.anyCodec(g)
 	case List, Dict:
 		if t.Kind == Dict && g.Kind() == reflect.Map {
 			return d.dict(t, g)

@@ -23,7 +23,7 @@ type Decoder struct {
 // takes every column. Any other type takes the only column that is neither computed nor named
 // with a leading $.
 func NewDecoder(s *Schema, t reflect.Type) (*Decoder, error) {
-	fields, err := s.rowFields(t)
+	fields, err := reading.rowFields(s, t)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ func Derive(t reflect.Type) (*Schema, error) {
 	if t == nil || !isRecord(t) {
 		return nil, fmt.Errorf("a schema can be derived only from a struct with exported fields, not from %v", t)
 	}
-	fields, err := fieldsOf(t)
+	fields, err := reading.fieldsOf(t)
 	s, faults := &Schema{}, []error{err}
 	for _, f := range fields {
 		if f.name == "$tablet_index" || f.name == "$row_index" {
@@ -58,7 +58,10 @@ func deriveKind(g reflect.Type) (Kind, error) {
 	if kind, ok := derivedKinds[g.Kind()]; ok {
 		return kind, nil
 	}
-	_, err := yson.OneWayCodecFor(g)
+	if _, err := yson.ReadCodecFor(g); err == nil {
+		return Any, nil
+	}
+	_, err := yson.WriteCodecFor(g)
 	return Any, err
 }
 

@@ -31,7 +31,7 @@ func NewEncoder(s *Schema, t reflect.Type) (*Encoder, error) { return newEncoder
 func NewPartialEncoder(s *Schema, t reflect.Type) (*Encoder, error) { return newEncoder(s, t, false) }
 
 func newEncoder(s *Schema, t reflect.Type, complete bool) (*Encoder, error) {
-	fields, err := s.rowFields(t)
+	fields, err := writing.rowFields(s, t)
 	if err != nil {
 		return nil, err
 	}
@@ -217,7 +217,7 @@ func appendAsCell(dst []byte, id int, t *Type, value ValueType, keepEntity bool,
 	}
 	start := len(dst) + 2
 	dst, err := write(append(dst, byte(value), 0))
-	if err == nil && value == ValueComposite && len(dst)-start > safeDepthSize && t.hasOpaquePart() {
+	if err == nil && value == ValueComposite && len(dst)-start > safeDepthSize && t.has((*Type).isOpaque) {
 		// The composite's own levels add to those of the YSON inside it.
 		err = yson.Valid(dst[start:])
 	}
@@ -230,16 +230,17 @@ func appendAsCell(dst []byte, id int, t *Type, value ValueType, keepEntity bool,
 // safeDepthSize is a size at which YSON cannot be nested too deeply.
 const safeDepthSize = 500
 
-func (t *Type) hasOpaquePart() bool {
+// has reports whether the type or a part of it matches.
+func (t *Type) has(matches func(*Type) bool) bool {
 	if t == nil {
 		return false
 	}
 	for i := range t.Members {
-		if t.Members[i].Type.hasOpaquePart() {
+		if t.Members[i].Type.has(matches) {
 			return true
 		}
 	}
-	return t.isOpaque() || t.Item.hasOpaquePart() || t.Key.hasOpaquePart()
+	return matches(t) || t.Item.has(matches) || t.Key.has(matches)
 }
 
 // finishYSON completes a cell whose YSON is dst[start:], after its type and one byte for the length.

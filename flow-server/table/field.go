@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/yson"
 )
@@ -35,8 +36,22 @@ func isRecord(g reflect.Type) bool {
 	return g.NumField() == 0 || len(yson.Fields(g)) > 0 || yson.CheckNames(g) != nil
 }
 
-// fieldsOf refuses two fields of one name, of which a row could hold only one.
-func fieldsOf(g reflect.Type) ([]field, error) {
+// CheckRowType reports what would be lost of a Go type under any schema. A type that is only read
+// may have unexported fields.
+func CheckRowType(g reflect.Type, written bool) error {
+	d := direction(!written)
+	if g.Kind() != reflect.Struct || !isRecord(g) && (isTime(g) || reflect.PointerTo(g).NumMethod() > 0) {
+		return nil // it is one column, so all depends on the schema
+	}
+	_, err := d.fieldsOf(g)
+	return err
+}
+
+// fieldsOf refuses a struct of which a row would not hold every field.
+func (d direction) fieldsOf(g reflect.Type) ([]field, error) {
+	if err := gotypes.YSON.CheckFields(g, d == writing); err != nil {
+		return nil, err
+	}
 	declared := yson.Fields(g)
 	fields, named := make([]field, len(declared)), make(map[string]int, len(declared))
 	for i := range declared {
@@ -154,10 +169,10 @@ func (s *Schema) noColumn(f field) error {
 
 // rowFields returns the places that a row has in a value of type g. Those of a map[string]any are
 // in an array of any, by position.
-func (s *Schema) rowFields(g reflect.Type) ([]field, error) {
+func (d direction) rowFields(s *Schema, g reflect.Type) ([]field, error) {
 	switch {
 	case isRecord(g):
-		return fieldsOf(g)
+		return d.fieldsOf(g)
 	case g.Kind() == reflect.Pointer && isRecord(g.Elem()):
 		return nil, fmt.Errorf("a row goes with the struct %v, not with a pointer to it", g.Elem())
 	case isAnyMap(g):

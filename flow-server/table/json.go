@@ -5,43 +5,101 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
 )
 
-// checkJSON also refuses what the grammar allows and a worker's parser does not: bytes that are
-// not UTF-8, half a surrogate pair, and a number too large for a double.
-func checkJSON(text []byte) error {
-	if !json.Valid(text) || !utf8.Valid(text) {
-		return fmt.Errorf("%s is not valid JSON", quote(text))
-	}
-	inString := false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			inString = !inString
-		case c == '\\':
-			if r := escapedRune(text[i:]); utf16.IsSurrogate(r) {
-				if i += len(`\ud800`); utf16.DecodeRune(r, escapedRune(text[i:])) == utf8.RuneError {
-					return errors.New("the JSON has half of a surrogate pair")
-				}
+var errDeepJSON = fmt.Errorf("the JSON is nested deeper than the limit of %d levels", yson.MaxDepth)
+
+// checkJSON takes what a worker's parser takes. That refuses bytes that are not UTF-8, a high
+// surrogate without a low one, and a number too large for a double. It has no limit on nesting, and
+// kills the whole worker when its stack runs out, so we set one.
+func checkJSON(cell []byte) error {
+	text := jsonText(cell)
+	depth := 0
+	for token := range jsonTokens(text) {
+		switch token[0] {
+		case '[', '{':
+			depth++
+		case ']', '}':
+			depth--
+		case '"':
+			if hasUnpairedSurrogate(token) {
+				return errors.New("the JSON has half of a surrogate pair")
 			}
-			i++
-		case !inString && c-'0' <= 9:
-			size := len(text[i:]) - len(bytes.TrimLeft(text[i:], "0123456789.eE+-"))
-			if overflowsDouble(text[i : i+size]) {
+		default:
+			if overflowsDouble(token) {
 				return errors.New("the JSON has a number too large for a double")
 			}
-			i += size - 1
 		}
+		if depth > yson.MaxDepth {
+			return errDeepJSON
+		}
+	}
+	if !json.Valid(text) || !utf8.Valid(text) {
+		return fmt.Errorf("%s is not valid JSON", quote(text))
 	}
 	return nil
 }
 
-// escapedRune returns the code unit of the \u escape that starts valid JSON text, or 0.
+// jsonText returns the part of a cell that a worker reads, which ends at a NUL byte.
+func jsonText(cell []byte) []byte {
+	text, _, _ := bytes.Cut(cell, []byte{0})
+	return text
+}
+
+// jsonTokens yields the brackets, the strings with their quotes, and the numbers without their signs.
+func jsonTokens(text []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for start, end := 0, 0; start < len(text); start = end {
+			end = start + 1
+			switch c := text[start]; {
+			case c == '"':
+				end = stringEnd(text, end)
+			case c >= '0' && c <= '9':
+				end = len(text) - len(bytes.TrimLeft(text[start:], "0123456789.eE+-"))
+			case c != '[' && c != ']' && c != '{' && c != '}':
+				continue
+			}
+			if !yield(text[start:end]) {
+				return
+			}
+		}
+	}
+}
+
+// stringEnd returns the offset after the closing quote of the string that i lies in.
+func stringEnd(text []byte, i int) int {
+	for ; i < len(text) && text[i] != '"'; i++ {
+		if text[i] == '\\' {
+			i++
+		}
+	}
+	return min(i+1, len(text))
+}
+
+func hasUnpairedSurrogate(text []byte) bool {
+	const escapeSize = len(`\ud800`)
+	for {
+		i := bytes.IndexByte(text, '\\')
+		if i < 0 {
+			return false
+		}
+		unit := escapedRune(text[i:])
+		if unit >= 0xd800 && unit < 0xdc00 && utf16.DecodeRune(unit, escapedRune(text[i+escapeSize:])) == utf8.RuneError {
+			return true
+		}
+		text = text[min(i+2, len(text)):]
+	}
+}
+
+// escapedRune returns the code unit of the \u escape that starts text, or 0.
 func escapedRune(text []byte) rune {
-	if !bytes.HasPrefix(text, []byte(`\u`)) {
+	if len(text) < len(`\u0000`) || !bytes.HasPrefix(text, []byte(`\u`)) {
 		return 0
 	}
 	unit, _ := strconv.ParseUint(string(text[2:6]), 16, 16)
@@ -61,5 +119,5 @@ func overflowsDouble(number []byte) bool {
 		}
 	}
 	_, err := strconv.ParseFloat(string(number), 64)
-	return err != nil
+	return errors.Is(err, strconv.ErrRange)
 }

@@ -12,8 +12,12 @@ import (
 var errEntity = errors.New("a yson value that is not optional cannot be null")
 
 // anyCodec plans a value of the type any, which follows the rules of package yson.
-func anyCodec(g reflect.Type) (*codec, error) {
-	inner, err := yson.OneWayCodecFor(g)
+func (d direction) anyCodec(g reflect.Type) (*codec, error) {
+	plan := yson.WriteCodecFor
+	if d == reading {
+		plan = yson.ReadCodecFor
+	}
+	inner, err := plan(g)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +48,7 @@ func anyCodec(g reflect.Type) (*codec, error) {
 
 // rawCodec passes an any or a composite value through in its stored form.
 func rawCodec(t *Type) (*codec, error) {
-	inner, err := yson.OneWayCodecFor(rawValueType)
+	inner, err := yson.WriteCodecFor(rawValueType)
 	if err != nil {
 		return nil, err
 	}

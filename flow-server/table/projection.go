@@ -34,7 +34,9 @@ func NewProjection(from, to *Schema) (*Projection, error) {
 		c := projected{Column: &to.Columns[i], source: -1, nullable: !to.Columns[i].Required()}
 		if source, ok := positions[c.Name]; ok {
 			a, b := from.Columns[source].Type.base(), c.Type.base()
-			c.source, c.value, c.widens = source, a.ValueType(), a.Equal(*b) && a.Kind != Unknown
+			c.source, c.value = source, a.ValueType()
+			// A queue may deliver JSON that is nested too deeply to send on.
+			c.widens = a.Equal(*b) && a.Kind != Unknown && !a.has(func(t *Type) bool { return t.Kind == JSON })
 			if !a.Equal(*b) && !convertible(a.Kind, b.Kind) {
 				faults = append(faults, inColumn(c.Name, fmt.Errorf("%v cannot be copied to %v", a, b)))
 			}

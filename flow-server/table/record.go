@@ -29,7 +29,7 @@ func (d direction) record(t *Type, g reflect.Type) (*codec, error) {
 	case t.Kind == Tuple && g.Kind() == reflect.Array:
 		return d.recordAsFields(t, g, elementsOf(g))
 	case isRecord(g):
-		fields, err := fieldsOf(g)
+		fields, err := d.fieldsOf(g)
 		if err != nil {
 			return nil, err
 		}

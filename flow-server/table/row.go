@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -172,6 +173,54 @@ func IsNullRow(row []byte) bool {
 		}
 	}
 	return err == nil && pos == len(row)
+}
+
+// CellMemorySize is what a worker holds a cell in, apart from the bytes of its string.
+const CellMemorySize = 16
+
+// MemorySize returns what a worker holds a well-formed row in, which is what its limits count:
+// a header, the cells, and the bytes of their strings.
+func MemorySize(row []byte) int {
+	size := 8
+	_ = eachCell(row, func(_, _ int, v Value) error {
+		size += CellMemorySize + len(v.Bytes)
+		return nil
+	})
+	return size
+}
+
+// HasNull reports whether a row has a null cell, or is malformed.
+func HasNull(row []byte) bool {
+	count, pos, err := readHeader(row)
+	for ; count > 0 && err == nil; count-- {
+		var v Value
+		v, _, pos, err = readCell(row, pos)
+		if v.Type == ValueNull {
+			return true
+		}
+	}
+	return err != nil
+}
+
+// Merge appends the row after, which replaces stored. A Go type may hold less than a cell does, so
+// a column keeps its stored value if after has the same there as before, the row that the type made of stored.
+func (s *Schema) Merge(dst, stored, before, after []byte) ([]byte, error) {
+	var cells []Value
+	for _, row := range [][]byte{stored, before, after} {
+		var err error
+		cells, err = s.cells(cells, row)
+		if err != nil {
+			return dst, err
+		}
+	}
+	n := len(s.Columns)
+	kept, old, merged := cells[:n], cells[n:2*n], cells[2*n:]
+	for i, v := range merged {
+		if kept[i].Type != ValueNull && v.Type == old[i].Type && v.Bits == old[i].Bits && bytes.Equal(v.Bytes, old[i].Bytes) {
+			merged[i] = kept[i]
+		}
+	}
+	return AppendRow(dst, merged), nil
 }
 
 // FormatRow returns a row as one short line, such as [42u;"word"]. It needs no schema, and cuts long rows and values.

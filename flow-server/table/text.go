@@ -1,13 +1,13 @@
 package table
 
 import (
-	"bytes"
 	"encoding"
 	"encoding/json"
 	"fmt"
 	"reflect"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
 
@@ -27,9 +27,9 @@ type conversion = func(dst, src []byte) ([]byte, error)
 
 // text plans a type that is stored as a string.
 func (d direction) text(t *Type, g reflect.Type) (*codec, error) {
-	form, want := d.stringForm(t, g)
-	if form == nil {
-		return nil, mismatch(t, g, want)
+	form, err := d.stringForm(t, g)
+	if err != nil {
+		return nil, err
 	}
 	c := &codec{
 		read: func(_ *cursor, v Value, dst raw.Pointer, arena *raw.Arena) error {
@@ -57,44 +57,54 @@ func (d direction) text(t *Type, g reflect.Type) (*codec, error) {
 	return c, nil
 }
 
-// stringForm returns nil and the Go types that would do if g does not.
-func (d direction) stringForm(t *Type, g reflect.Type) (form *stringForm, want string) {
+// stringForm picks the way in which g holds a value of t.
+func (d direction) stringForm(t *Type, g reflect.Type) (*stringForm, error) {
 	k := t.Kind
 	switch {
 	case k.isZoned() && isTime(g):
-		return zonedForm(k), ""
+		return zonedForm(k), nil
 	case k == Decimal && g == ratType:
-		return ratForm(t), ""
+		return ratForm(t), nil
 	case k == UUID && isByteArray(g) && g.Len() == uuidSize:
-		return arrayForm(g), ""
+		return arrayForm(g), nil
 	case k == JSON && !hasMethod[json.Marshaler, json.Unmarshaler](d, g) && g.Kind() == reflect.String:
-		return plainForm(), ""
+		return plainForm(), nil
 	case k == JSON && isBytes(g):
-		return bytesForm(), ""
+		return bytesForm(), nil
 	case k == JSON:
-		return jsonForm(g), "a string or a type that encoding/json accepts"
+		return d.jsonForm(g)
 	case !k.isText() && (isTime(g) || isDuration(g)):
 	case hasMethod[encoding.TextMarshaler, encoding.TextUnmarshaler](d, g):
-		return converted(t, marshalerForm(g, encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText)), ""
+		form := marshalerForm(g, encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText)
+		return converted(t, form), d.checkMethod(g, "Text")
 	case hasMethod[encoding.BinaryMarshaler, encoding.BinaryUnmarshaler](d, g):
-		return marshalerForm(g, encoding.BinaryMarshaler.MarshalBinary, encoding.BinaryUnmarshaler.UnmarshalBinary), ""
+		form := marshalerForm(g, encoding.BinaryMarshaler.MarshalBinary, encoding.BinaryUnmarshaler.UnmarshalBinary)
+		return form, d.checkMethod(g, "Binary")
 	case g.Kind() == reflect.String:
-		return converted(t, plainForm()), ""
+		return converted(t, plainForm()), nil
 	case isBytes(g):
-		return bytesForm(), ""
+		return bytesForm(), nil
 	case isByteArray(g) && k.isText():
-		return arrayForm(g), ""
+		return arrayForm(g), nil
 	}
 	switch {
 	case k == Decimal:
-		return nil, "a string, a big.Rat or a text marshaler"
+		return nil, mismatch(t, g, "a string, a big.Rat or a text marshaler")
 	case k == UUID:
-		return nil, "a [16]byte, a string or a text marshaler"
+		return nil, mismatch(t, g, "a [16]byte, a string or a text marshaler")
 	case k.isZoned():
-		return nil, "a time.Time or a string"
+		return nil, mismatch(t, g, "a time.Time or a string")
 	default:
-		return nil, "a string, a []byte or a text marshaler"
+		return nil, mismatch(t, g, "a string, a []byte or a text marshaler")
 	}
+}
+
+// checkMethod checks that the method for a form, such as "Text", stands for all of g.
+func (d direction) checkMethod(g reflect.Type, form string) error {
+	if d == reading {
+		return gotypes.YSON.CheckMethod(g, "Unmarshal"+form)
+	}
+	return gotypes.YSON.CheckMethod(g, "Marshal"+form)
 }
 
 func isBytes(g reflect.Type) bool {
@@ -211,21 +221,6 @@ func marshalerForm[M, U any](g reflect.Type, marshal func(M) ([]byte, error), un
 			}
 			b, err := load(nil, src)
 			return err == nil && len(b) == 0
-		},
-	}
-}
-
-func jsonForm(g reflect.Type) *stringForm {
-	if k := g.Kind(); k == reflect.Chan || k == reflect.Func || k == reflect.Complex64 || k == reflect.Complex128 {
-		return nil
-	}
-	return &stringForm{
-		store: func(b []byte, dst raw.Pointer, _ *raw.Arena) error {
-			return json.Unmarshal(bytes.Clone(b), dst.Interface(g))
-		},
-		load: func(dst []byte, src raw.Pointer) ([]byte, error) {
-			b, err := json.Marshal(src.Interface(g))
-			return append(dst, b...), err
 		},
 	}
 }

@@ -26,7 +26,7 @@ func (c *companion) Start(_ context.Context, launch worker.Launch) (string, erro
 	if err != nil {
 		return "", err
 	}
-	started, err := server.New(server.Config{Raw: config, Logger: c.logger}, c.code)
+	started, err := server.New(server.Config{Raw: config, Logger: c.logger, AuditState: true}, c.code)
 	if err != nil {
 		return "", err
 	}

@@ -37,6 +37,11 @@ type batch struct {
 	keyValues []keyValues // for each of the job's key readers
 	// calls links the messages that go to one OnKey or OnBatch call, if the job has such handlers.
 	calls chains
+	// journals has the calls since each key's checkpoint, if the job undoes calls.
+	journals [][]step
+	// If holdsOutputs, calls run out of order or again, and their outcomes are written when all have ended.
+	holdsOutputs bool
+	outcomes     []outcome // for each input
 
 	changes []wire.StateChange // of the state being committed
 	values  []byte
@@ -44,37 +49,43 @@ type batch struct {
 	watermark time.Time
 	lane      lane // the only one, unless keys run concurrently
 
-	handled, failed int           // inputs done, and those among them that went to OnFailure
-	otherCPU        time.Duration // spent off the batch's own thread
+	handled, failed int // inputs done, and those among them that went to OnFailure
 	pooling         wire.HighWater
 }
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
 
-// run passes a request to the job's handlers, and writes what they produce to the response.
-func (j *Job) run(ctx context.Context, request *wire.Request, response *wire.Response, stats *monitor.BatchStats) (err error) {
+// run passes a request to the job's handlers, and writes what they produce to the response. It gives
+// the result to ended, which is called also if a handler exits the goroutine and run never returns.
+func (j *Job) run(ctx context.Context, request *wire.Request, response *wire.Response, stats *monitor.BatchStats, ended func(error)) {
 	pprof.SetGoroutineLabels(j.labels)
-	clock := j.meter.start(j.concurrency > 1)
+	j.meter.Start(j.concurrency > 1)
 	b := batches.Get().(*batch)
 	b.job, b.request, b.response = j, request, response
-	defer func() {
-		stats.CPU, stats.FailedMessages = j.meter.stop(clock, request.Size())+b.otherCPU, b.failed
-		if j.batches.Add(1); err != nil {
+	host.Run(func() error { return b.run(ctx) }, func(err error, _ bool) {
+		stats.CPU, stats.FailedMessages = j.meter.Stop(), b.failed
+		j.batches.Add(1)
+		if err != nil {
 			j.failedBatches.Add(1)
 			err = b.explain(ctx, err)
 		}
 		b.free()
 		pprof.SetGoroutineLabels(context.Background())
-	}()
-	defer host.Recover(&err)
+		ended(err)
+	})
+}
 
+func (b *batch) run(ctx context.Context) (err error) {
 	if err := b.prepare(); err != nil {
 		return err
 	}
-	if j.concurrency > 1 {
+	if b.job.concurrency > 1 {
 		err = b.runConcurrently(ctx)
 	} else {
 		err = b.runSerially(ctx)
+	}
+	if err == nil && b.job.audits {
+		err = b.auditRest()
 	}
 	if err != nil {
 		return err
@@ -104,6 +115,13 @@ func (b *batch) prepare() (err error) {
 	}
 	if j.grouped {
 		b.linkCalls()
+	}
+	if j.undoes {
+		b.journals = resize(b.journals, b.keys.len())
+	}
+	b.holdsOutputs = j.undoes || j.concurrency > 1
+	if b.holdsOutputs {
+		b.outcomes = resize(b.outcomes, len(b.request.Inputs))
 	}
 	b.watermark = b.inputWatermark()
 	b.makeKeyValues()
@@ -160,19 +178,27 @@ func (b *batch) runSerially(ctx context.Context) (err error) {
 	l.open(ctx, b)
 	defer l.close()
 	for i := int32(0); int(i) < len(b.request.Inputs); {
-		if from := b.origin(i); from.decoder != nil && from.input.onMessage != nil && !b.job.guarded {
+		if from := b.origin(i); from.decoder != nil && from.input.onMessage != nil && !b.job.guarded && !b.job.audits {
 			i, err = l.dispatchRun(i)
 		} else {
 			i, err = i+1, l.dispatch(i)
 		}
-		if err == nil && len(l.draft.Bytes) > draftSize {
+		if err == nil && len(l.draft.Bytes) > draftSize && !b.holdsOutputs {
 			err = l.commitDraft()
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return l.commitDraft()
+	if !b.holdsOutputs {
+		return l.commitDraft()
+	}
+	for key := range int32(len(b.journals)) {
+		if err := l.settle(key); err != nil {
+			return err
+		}
+	}
+	return b.commitOutcomes()
 }
 
 func (b *batch) origin(i int32) *origin { return b.streams.origins[b.originOf[i]] }
@@ -214,12 +240,23 @@ func (b *batch) free() {
 		b.states[i].forget()
 	}
 	clear(b.keyValues)
+	for key, steps := range b.journals {
+		b.journals[key] = forget(steps)
+	}
+	clear(b.outcomes)
+	b.journals, b.outcomes = b.journals[:0], b.outcomes[:0]
 	keep := b.pooling.Keep(b.request.Size() + b.response.Size())
 	b.job, b.request, b.response, b.streams = nil, nil, nil, nil
-	b.handled, b.failed, b.otherCPU = 0, 0, 0
+	b.handled, b.failed = 0, 0
 	if keep {
 		batches.Put(b)
 	}
+}
+
+// forget empties a slice, so that a pooled one keeps nothing alive.
+func forget[T any](s []T) []T {
+	clear(s[:cap(s)])
+	return s[:0]
 }
 
 // resize returns a slice of n elements, whose values are left over from earlier use.

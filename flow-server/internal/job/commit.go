@@ -18,6 +18,34 @@ func (l *lane) commitDraft() error {
 	return err
 }
 
+// outcome is the items that an input's call left in a lane's draft.
+type outcome struct {
+	lane       *lane
+	start, end int
+}
+
+// commitOutcomes writes the outputs of all calls in the order of a serial run without failures.
+func (b *batch) commitOutcomes() error {
+	for i := range int32(len(b.outcomes)) {
+		if b.job.grouped && b.calls.follows[i] {
+			continue
+		}
+		// The messages of one call have outcomes of their own if they were run apart.
+		for member, more := i, true; more; {
+			if o := b.outcomes[member]; o.end > o.start {
+				if err := o.lane.commit(o.lane.draft.Items[o.start:o.end]); err != nil {
+					return err
+				}
+			}
+			more = b.job.grouped && b.calls.next[member] != 0
+			if more {
+				member = b.calls.next[member]
+			}
+		}
+	}
+	return nil
+}
+
 // commit writes items of the lane's draft to the response.
 func (l *lane) commit(items []wire.Item) error {
 	b := l.batch
@@ -30,7 +58,7 @@ func (l *lane) commit(items []wire.Item) error {
 // commitStates writes the states that have changed to the response.
 func (b *batch) commitStates() error {
 	for _, s := range b.job.states {
-		if s.kind == wire.Joined {
+		if !s.isWritable() {
 			continue
 		}
 		if key, err := b.collectChanges(s); err != nil {

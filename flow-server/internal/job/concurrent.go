@@ -4,24 +4,16 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 )
 
-// outcome is the items that an input's call left in a lane's draft.
-type outcome struct {
-	lane       *lane
-	start, end int
-}
-
 // fanOut shares the keys of a batch among several lanes.
 type fanOut struct {
-	byKey    chains
-	firsts   []int32 // each key's first input
-	taken    atomic.Int64
-	outcomes []outcome // for each input
-	cancel   context.CancelFunc
+	byKey  chains
+	firsts []int32 // each key's first input
+	taken  atomic.Int32
+	cancel context.CancelFunc
 
 	once sync.Once
 	err  error
@@ -38,7 +30,7 @@ func (b *batch) runConcurrently(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	f := &fanOut{outcomes: make([]outcome, inputs), firsts: make([]int32, 0, b.keys.len()), cancel: cancel}
+	f := &fanOut{firsts: make([]int32, 0, b.keys.len()), cancel: cancel}
 	f.byKey.reset(inputs, b.keys.len())
 	for i := range int32(inputs) {
 		if f.byKey.link(i, int(b.keyOf[i])); !f.byKey.follows[i] {
@@ -55,36 +47,25 @@ func (b *batch) runConcurrently(ctx context.Context) error {
 	defer func() {
 		running.Wait()
 		for _, l := range all {
-			keep := l.pooling.Keep(len(l.draft.Bytes) + len(l.row))
+			keep := l.pooling.Keep(len(l.draft.Bytes) + len(l.row) + len(l.encoded))
 			if l.close(); keep {
 				lanes.Put(l)
 			}
 		}
 	}()
-	f.taken.Store(1) // the first key is this goroutine's, so that it has work to measure
 	for _, l := range all[1:] {
-		running.Go(func() { f.work(l, f.taken.Add(1)-1) })
+		running.Go(func() { f.work(l) })
 	}
-	before := threadCPU()
-	f.work(all[0], 0)
-	spent := threadCPU() - before
+	f.work(all[0])
 	running.Wait()
 	if f.err != nil {
 		return f.err
 	}
-	// Measuring every lane would pin a thread to each, so this one stands for all.
-	b.otherCPU = spent * time.Duration(inputs-all[0].handled) / time.Duration(all[0].handled)
-
-	for _, o := range f.outcomes {
-		if err := o.lane.commit(o.lane.draft.Items[o.start:o.end]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return b.commitOutcomes()
 }
 
-func (f *fanOut) work(l *lane, key int64) {
-	host.Run(func() error { return f.runKeys(l, key) }, func(err error, _ bool) {
+func (f *fanOut) work(l *lane) {
+	host.Run(func() error { return f.runKeys(l) }, func(err error, _ bool) {
 		if err != nil {
 			f.once.Do(func() { f.err = err })
 			f.cancel()
@@ -92,14 +73,19 @@ func (f *fanOut) work(l *lane, key int64) {
 	})
 }
 
-func (f *fanOut) runKeys(l *lane, key int64) error {
-	for ; key < int64(len(f.firsts)); key = f.taken.Add(1) - 1 {
-		for i, more := f.firsts[key], true; more; i, more = f.byKey.next[i], f.byKey.next[i] != 0 {
-			start := len(l.draft.Items)
+// runKeys runs the keys that no other lane has taken. Keys are numbered in the order of their first inputs.
+func (f *fanOut) runKeys(l *lane) error {
+	for key := f.taken.Add(1) - 1; int(key) < len(f.firsts); key = f.taken.Add(1) - 1 {
+		for i := range f.byKey.from(f.firsts[key]) {
 			if err := l.dispatch(i); err != nil {
 				return err
 			}
-			f.outcomes[i] = outcome{l, start, len(l.draft.Items)}
+		}
+		if !l.job.undoes {
+			continue
+		}
+		if err := l.settle(key); err != nil {
+			return err
 		}
 	}
 	return nil

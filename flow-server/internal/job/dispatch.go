@@ -3,14 +3,17 @@ package job
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 )
 
-// cancelCheckEvery is how many plain messages share a look at the context.
-const cancelCheckEvery = 4
+// draftMark is how long a lane's draft was when a call began.
+type draftMark struct{ bytes, items int }
+
+func (l *lane) mark() draftMark { return draftMark{len(l.draft.Bytes), len(l.draft.Items)} }
 
 func (l *lane) cancelled() bool {
 	select {
@@ -38,13 +41,13 @@ func (l *lane) dispatchRun(i int32) (next int32, err error) {
 	}()
 	defer host.Recover(&err)
 	for next = i; int(next) < len(origins) && origins[next] == origins[i] && len(l.draft.Bytes) <= draftSize; next++ {
-		if next%cancelCheckEvery == 0 && l.cancelled() {
+		if l.cancelled() {
 			return next, l.scope.ctx.Err()
 		}
 		if err := from.decoder.Decode(request.Row(&request.Inputs[next], &l.row), value, &l.arena); err != nil {
 			return next, err
 		}
-		start := draftMark{len(l.draft.Bytes), len(l.draft.Items)}
+		start := l.mark()
 		call = l.newCall(l.scope, next)
 		if err = handler(call, value); err == nil && (l.fault != nil || l.riskyIDs) {
 			err = l.accept(start)
@@ -59,83 +62,132 @@ func (l *lane) dispatchRun(i int32) (next int32, err error) {
 
 // dispatch gives an input to its handler. A per-key or whole-batch call happens at its first message.
 func (l *lane) dispatch(i int32) error {
+	b := l.batch
+	switch {
+	case b.job.grouped && b.calls.follows[i]:
+		return nil
+	case b.job.grouped && b.calls.next[i] != 0:
+		return l.runTogether(i)
+	}
+	return l.runAlone(i)
+}
+
+func (l *lane) runAlone(i int32) error {
+	err := l.runStep(step{input: i})
+	if err == nil {
+		l.handled++
+	}
+	return err
+}
+
+// runStep makes a call with one input. If that fails, it goes on to OnFailure where it may.
+func (l *lane) runStep(s step) error {
 	if l.cancelled() {
 		return l.scope.ctx.Err()
 	}
-	b := l.batch
-	from := b.origin(i)
-	if from.input == nil || from.input.onMessage != nil {
-		return l.handleAlone(from, i)
-	}
-	if b.calls.follows[i] {
+	l.members = append(l.members[:0], s.input)
+	err := l.attempt(s)
+	if err == nil {
+		l.endTouches()
+		if l.job.undoes {
+			return l.record(s)
+		}
 		return nil
 	}
-
-	l.members = b.calls.appendFrom(l.members[:0], i)
-	if len(l.members) == 1 {
-		return l.handleAlone(from, i)
+	if s.cause == nil && l.mayRecover(s.input, err) {
+		if err := l.undo(s.input); err != nil {
+			return err
+		}
 	}
-	err := l.attempt(from, i, nil)
-	if err == nil {
+	return l.recoverFrom(s, err)
+}
+
+// recoverFrom gives the input of a step that has failed, and has been undone, to OnFailure.
+// If it cannot, it returns the error that fails the batch.
+func (l *lane) recoverFrom(failed step, err error) error {
+	if failed.cause == nil && l.mayRecover(failed.input, err) {
+		l.failed++
+		return l.runStep(step{failed.input, err})
+	}
+	if failed.cause != nil && !errors.Is(err, failed.cause) {
+		err = fmt.Errorf("%w; then OnFailure failed: %w", failed.cause, err)
+	}
+	return fmt.Errorf("%s: %w", l.batch.describe(failed.input), err)
+}
+
+func (l *lane) mayRecover(input int32, err error) bool {
+	in := l.batch.origin(input).input
+	return in != nil && in.onFailure != nil && !givenUp(l.scope.ctx) && !isAuditError(err)
+}
+
+// runTogether makes the per-key or whole-batch call that starts at an input.
+func (l *lane) runTogether(first int32) error {
+	b := l.batch
+	// Journals hold only calls with one input, so this call lies between two checkpoints.
+	if l.job.undoes {
+		for member := range b.calls.from(first) {
+			if err := l.settle(b.keyOf[member]); err != nil {
+				return err
+			}
+		}
+	}
+	if l.cancelled() {
+		return l.scope.ctx.Err()
+	}
+	l.members = slices.AppendSeq(l.members[:0], b.calls.from(first))
+	err := l.attempt(step{input: first})
+	if err == nil && l.job.undoes {
+		err = l.save(l.touched)
+	}
+	switch {
+	case err == nil:
+		l.endTouches()
 		l.handled += len(l.members)
 		return nil
+	case l.mayRecover(first, err):
+		return l.runApart(first)
+	case l.undecodable != none:
+		return fmt.Errorf("%s: %w", b.describe(l.undecodable), err)
 	}
-	if !l.mayRecover(from) {
-		if l.undecodable != none {
-			return fmt.Errorf("%s: %w", b.describe(l.undecodable), err)
-		}
-		return fmt.Errorf("the call for %d messages, the first being %s: %w", len(l.members), b.describe(i), err)
-	}
-	// The worker could as well have sent these messages one by one. That finds those at fault.
-	for _, member := range b.calls.appendFrom(nil, i) {
-		if err := l.scope.ctx.Err(); err != nil {
-			return err
-		}
-		l.members = append(l.members[:0], member)
-		if err := l.handleAlone(b.origin(member), member); err != nil {
-			return err
-		}
-	}
-	return nil
+	return fmt.Errorf("the call for %d messages, the first being %s: %w", len(l.members), b.describe(first), err)
 }
 
-func (l *lane) handleAlone(from *origin, i int32) error {
-	err := l.attempt(from, i, nil)
-	if err != nil && l.mayRecover(from) {
-		err = l.setAside(from, i, err)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", l.batch.describe(i), err)
-	}
-	l.handled++
-	return nil
-}
-
-// setAside gives a failed message to OnFailure. If that fails too, the error has both causes.
-func (l *lane) setAside(from *origin, i int32, cause error) error {
-	l.failed++
-	err := l.attempt(from, i, cause)
-	if err == nil || errors.Is(err, cause) {
+// runApart undoes a call of several messages, and repeats it with one at a time. The worker could as
+// well have sent them so, and that finds those at fault.
+func (l *lane) runApart(first int32) error {
+	if err := l.undo(first); err != nil {
 		return err
 	}
-	return fmt.Errorf("%w; then OnFailure failed: %w", cause, err)
-}
-
-func (l *lane) mayRecover(from *origin) bool {
-	return from.input != nil && from.input.onFailure != nil && !givenUp(l.scope.ctx)
-}
-
-// attempt calls the handler of an input, or with a cause its OnFailure. A call that fails is undone.
-func (l *lane) attempt(from *origin, i int32, cause error) error {
-	start := draftMark{len(l.draft.Bytes), len(l.draft.Items)}
-	err := l.call(from, i, cause, start)
-	if err == nil {
-		return nil
+	for member := range l.batch.calls.from(first) {
+		if err := l.runAlone(member); err != nil {
+			return err
+		}
 	}
-	if err = l.withFault(err); l.job.guarded {
-		l.undo(start)
+	return nil
+}
+
+// attempt makes a call with the lane's members. It keeps the outputs only if the call succeeds.
+func (l *lane) attempt(s step) error {
+	start := l.mark()
+	err := l.call(s, start)
+	if err != nil {
+		err = l.withFault(err)
+		l.discard(start)
+	}
+	if l.batch.holdsOutputs {
+		l.draft.Seal()
+		l.batch.outcomes[s.input] = outcome{l, start.items, len(l.draft.Items)}
 	}
 	return err
+}
+
+// discard drops what the call that has just failed left in the lane.
+func (l *lane) discard(start draftMark) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.draft.Bytes, l.draft.Items = l.draft.Bytes[:start.bytes], l.draft.Items[:start.items]
+	l.fault, l.riskyIDs, l.hasFamilies = nil, false, false
+	clear(l.inputSlots) // one may hold half a message
 }
 
 // withFault puts a handle's fault first: after it, the handler went on with a zero value or without its output.
@@ -146,18 +198,20 @@ func (l *lane) withFault(err error) error {
 	return err
 }
 
-func (l *lane) call(from *origin, i int32, cause error, start draftMark) (err error) {
+func (l *lane) call(s step, start draftMark) (err error) {
+	from, i := l.batch.origin(s.input), s.input
 	in, sc := from.input, l.scope
-	if cause == nil && in != nil && in.onKey != nil {
+	if s.cause == nil && in != nil && in.onKey != nil {
 		sc = l.scopeOf(l.members)
 	}
+	l.undecodable, l.mergedParents = none, 0
 	call := l.newCall(sc, i)
 	defer l.endCall(call)
 	defer host.Recover(&err)
 
 	switch {
-	case cause != nil:
-		err = in.onFailure(call, cause)
+	case s.cause != nil:
+		err = in.onFailure(call, s.cause)
 	case in == nil && from.timer != nil:
 		request := l.batch.request
 		err = from.timer.onFire(call, timeOf(request.Number(request.Inputs[i].Trigger)))
@@ -169,10 +223,8 @@ func (l *lane) call(from *origin, i int32, cause error, start draftMark) (err er
 			err = in.onMessage(call, value)
 		}
 	case in.onKey != nil:
-		l.undecodable = none
 		err = in.onKey(call, (*members)(l))
 	default:
-		l.undecodable = none
 		err = in.onBatch(sc.ctx, (*members)(l))
 	}
 	if err != nil {
@@ -189,8 +241,11 @@ func (l *lane) accept(start draftMark) (err error) {
 	if l.riskyIDs {
 		err = l.settleIDs(start)
 	}
-	if err == nil && len(l.touched) > 0 {
-		err = l.checkpoint()
+	if err == nil && l.hasFamilies {
+		err = l.boundParents(start)
+	}
+	if err == nil && l.job.audits {
+		err = l.auditCall()
 	}
 	return err
 }

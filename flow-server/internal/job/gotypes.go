@@ -6,62 +6,85 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/table"
 )
 
-// direction is how the names of the methods begin by which a type is read or written in its own way.
-type direction string
-
-const (
-	decoding direction = "Unmarshal"
-	encoding direction = "Marshal"
-)
-
-// checkType refuses the type of a handle if the codecs would pass over its data in silence.
-func (s *setup) checkType(key, handle string, t reflect.Type, d direction) {
-	if err := d.check(t, map[reflect.Type]bool{rowType: true}); err != nil {
-		s.fault(key, "%s: %w", handle, err)
+// checkReadType refuses the type of rows that are read, if it is at fault under any schema.
+func checkReadType(t reflect.Type) error {
+	if t == rowType {
+		return nil
 	}
+	if err := refuseRowInside(t); err != nil {
+		return err
+	}
+	return table.CheckRowType(t, false)
 }
 
-func (d direction) check(t reflect.Type, seen map[reflect.Type]bool) error {
-	if seen[t] || d.isOwnWork(t) {
+// checkWrittenType is checkReadType for rows that are written.
+func checkWrittenType(t reflect.Type) error {
+	if t == rowType {
 		return nil
 	}
-	seen[t] = true
-	switch kind := t.Kind(); {
-	case t == reflect.TypeFor[flow.Row]():
-		return fmt.Errorf("a %v cannot be read back without its schema; use a map[string]any, which Row.Decode fills", t)
-	case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Array, kind == reflect.Map:
-		return d.check(t.Elem(), seen)
-	case kind != reflect.Struct:
-		return nil
-	}
-	fields := yson.Fields(t)
-	for field := range t.Fields() {
-		switch tag := field.Tag.Get("yson"); {
-		case field.IsExported() || field.Anonymous || field.Name == "_" || tag == "-":
-		case tag != "":
-			return fmt.Errorf("the field %s of %v has a yson tag, but is not exported; start its name with a capital", field.Name, t)
-		case len(fields) == 0:
-			return fmt.Errorf("%v has no exported field, so its data would be lost; start the fields' names with capitals", t)
-		}
-	}
-	for _, field := range fields {
-		if err := d.check(field.Type, seen); err != nil {
-			return err
-		}
+	return table.CheckRowType(t, true)
+}
+
+func refuseRowInside(t reflect.Type) error {
+	row := reflect.TypeFor[flow.Row]()
+	if gotypes.Contains(t, func(part reflect.Type) bool { return part == row }) {
+		return fmt.Errorf("a %v cannot be read back without its schema; use a map[string]any, which Row.Decode fills", row)
 	}
 	return nil
 }
 
-func (d direction) isOwnWork(t reflect.Type) bool {
-	return t.ConvertibleTo(reflect.TypeFor[time.Time]()) || slices.ContainsFunc([]string{"YSON", "Text", "Binary"}, func(form string) bool {
-		_, ok := reflect.PointerTo(t).MethodByName(string(d) + form)
-		return ok
+func hasMarshalingMethod(t reflect.Type) bool {
+	for _, form := range []string{"YSON", "Text", "Binary", "JSON"} {
+		_, writes := reflect.PointerTo(t).MethodByName("Marshal" + form)
+		_, reads := reflect.PointerTo(t).MethodByName("Unmarshal" + form)
+		if writes || reads {
+			return true
+		}
+	}
+	return false
+}
+
+// runsUserCode reports whether encoding or decoding a value may call a method that we did not write.
+// Such a method may be slow or use a handle, so it never runs under a lock.
+func runsUserCode(t reflect.Type) bool {
+	known := []reflect.Type{reflect.TypeFor[time.Time](), reflect.TypeFor[yson.Time](), reflect.TypeFor[flow.Row]()}
+	return t != rowType && gotypes.Contains(t, func(part reflect.Type) bool {
+		return part.Kind() == reflect.Interface || hasMarshalingMethod(part) && !slices.Contains(known, part)
 	})
+}
+
+// alwaysReadsBack reports whether every value of a type comes back the same from binary YSON.
+func alwaysReadsBack(t reflect.Type) bool {
+	return !gotypes.Contains(t, func(part reflect.Type) bool {
+		switch part.Kind() {
+		case reflect.Interface:
+			return true
+		case reflect.Pointer:
+			return !isScalar(part.Elem()) && part.Elem().Kind() != reflect.Struct // the target may be null itself
+		case reflect.Struct:
+			if slices.ContainsFunc(yson.Fields(part), func(f yson.Field) bool { return f.Indirect || f.Has("value") }) {
+				return true
+			}
+		}
+		return part == reflect.TypeFor[yson.Duration]() || hasMarshalingMethod(part)
+	})
+}
+
+// fitsRowExactly reports whether a row without nulls is written just as it was read into a type.
+func fitsRowExactly(t reflect.Type, schema *table.Schema) bool {
+	isComposite := func(c table.Column) bool { return c.Type.ValueType() > table.ValueString }
+	return t.Kind() != reflect.Map && !slices.ContainsFunc(schema.Columns, isComposite) && !runsUserCode(t) &&
+		!gotypes.Contains(t, func(part reflect.Type) bool {
+			isDocument := part != t && part.Kind() == reflect.Struct && len(yson.Fields(part)) > 0
+			return isDocument || part.Kind() == reflect.Map || part.Kind() == reflect.Float32 || part.Kind() == reflect.Slice && part.Elem().Kind() != reflect.Uint8
+		})
 }
 
 func isScalar(t reflect.Type) bool {
@@ -72,6 +95,9 @@ func isScalar(t reflect.Type) bool {
 func isFlat(t reflect.Type) bool {
 	if t.Kind() != reflect.Struct {
 		return isScalar(t) || t.Kind() == reflect.Array && isFlat(t.Elem())
+	}
+	if t.ConvertibleTo(reflect.TypeFor[time.Time]()) {
+		return true // nothing changes a location
 	}
 	for field := range t.Fields() {
 		if !isFlat(field.Type) {

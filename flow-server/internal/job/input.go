@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -32,7 +31,9 @@ func (s *setup) Input(t reflect.Type, streams []string) driver.Input {
 	}
 	in := &input{setup: s, index: len(j.inputs), typ: t, streams: slices.Clone(streams)}
 	j.inputs = append(j.inputs, in)
-	s.checkType(s.inputsKey(), fmt.Sprintf("the input of %q", streams), t, decoding)
+	if err := checkReadType(t); err != nil {
+		s.fault(s.inputsKey(), "the input of %q: %w", streams, err)
+	}
 	for _, stream := range streams {
 		switch {
 		case !slices.Contains(known, stream):

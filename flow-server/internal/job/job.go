@@ -14,6 +14,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
+	"github.com/flowgo/flowgo/flow-server/internal/tuning"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/proto/companionpb"
@@ -45,7 +46,9 @@ type Job struct {
 
 	keyed   bool // a batch must number its distinct keys
 	grouped bool // some handler takes several messages
-	guarded bool // a failed call must be undone
+	guarded bool // some input has OnFailure
+	undoes  bool // it is guarded, and has state that a failed call could spoil
+	audits  bool // its state is read back and compared
 
 	streams *streamTable
 
@@ -55,7 +58,7 @@ type Job struct {
 	// The rest belongs to the batch that has the job's turn.
 	override *streamTable
 	lease    resource.Lease
-	meter    meter
+	meter    tuning.Meter
 }
 
 func (js *Jobs) newJob(id spec.GUID, computation string, info *companionpb.JobInfo) (*Job, error) {
@@ -72,7 +75,7 @@ func (js *Jobs) newJob(id spec.GUID, computation string, info *companionpb.JobIn
 		return nil, fmt.Errorf("spec: %w", err)
 	}
 
-	j := &Job{id: id, idText: id.String(), computation: computation, spec: parsed, created: time.Now()}
+	j := &Job{id: id, idText: id.String(), computation: computation, spec: parsed, created: time.Now(), audits: js.AuditState}
 	j.host = js.services.ForJob(computation, j.idText)
 	j.labels = pprof.WithLabels(context.Background(), pprof.Labels("computation_id", computation))
 	for _, r := range info.GetCompanionResources() {

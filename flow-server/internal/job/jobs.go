@@ -22,6 +22,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 	"github.com/flowgo/flowgo/flow-server/internal/recorder"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
+	"github.com/flowgo/flowgo/flow-server/internal/tuning"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/proto/companionpb"
@@ -31,6 +32,8 @@ import (
 type Jobs struct {
 	// Captures, if set before the first job, gets the batches that fail.
 	Captures *recorder.Folder
+	// AuditState, if set before the first job, makes jobs read their state back and compare it.
+	AuditState bool
 
 	catalog  *Catalog
 	store    *resource.Store
@@ -87,8 +90,9 @@ func (js *Jobs) update(id spec.GUID, change func(*slot)) {
 // Put creates or replaces a job. If its set-up fails, the job is gone: the one before it would go
 // on with settings that the worker has withdrawn.
 func (js *Jobs) Put(ctx context.Context, id spec.GUID, computation string, info *companionpb.JobInfo) (cpu time.Duration, err error) {
-	clock := startThreadClock()
-	defer func() { cpu = clock.stop() }()
+	var meter tuning.Meter
+	meter.Start(false)
+	defer func() { cpu = meter.Stop() }()
 	_, err = js.put(ctx, id, computation, info)
 	return 0, err
 }
@@ -162,19 +166,23 @@ func (js *Jobs) Process(ctx context.Context, request *wire.Request, metadata dri
 		RequestBytes: request.Size(), HasJobInfo: request.JobInfo != nil,
 		Messages: request.Messages, Timers: request.Timers, Visits: request.Visits,
 	}
-	err := js.process(ctx, request, metadata, &response, &stats)
-	if err != nil {
-		stats.Status = monitor.BatchError
-	}
-	stats.Duration = time.Since(started)
-	// Only registered ids become labels, so requests cannot grow the set of series.
-	if metrics := js.metrics[string(request.ComputationID)]; metrics != nil {
-		metrics.ObserveBatch(stats)
-	}
-	if err != nil {
-		response.Discard()
+	// A handler may exit the goroutine, so the batch counts as failed until it is known to have succeeded.
+	succeeded := false
+	defer func() {
+		if !succeeded {
+			stats.Status = monitor.BatchError
+			response.Discard()
+		}
+		stats.Duration = time.Since(started)
+		// Only registered ids become labels, so requests cannot grow the set of series.
+		if metrics := js.metrics[string(request.ComputationID)]; metrics != nil {
+			metrics.ObserveBatch(stats)
+		}
+	}()
+	if err := js.process(ctx, request, metadata, &response, &stats); err != nil {
 		return nil, err
 	}
+	succeeded = true
 	return response.Finish(request, statuses[stats.Status], stats.CPU), nil
 }
 
@@ -215,7 +223,10 @@ func (js *Jobs) process(ctx context.Context, request *wire.Request, metadata dri
 		defer func() { js.capture(ctx, job, request, err) }()
 	}
 
-	run := func(ctx context.Context) error { return job.run(ctx, request, response, stats) }
+	run := func(ctx context.Context) error {
+		job.run(ctx, request, response, stats, func(result error) { err = result })
+		return err
+	}
 	if !js.services.WrapsBatches() {
 		return run(ctx)
 	}

@@ -101,14 +101,31 @@ func (p *columnPicker) pick(row []byte, columns []int) (_ []byte, err error) {
 
 // cellOf finds a call's cell where its key does not say: it has several, or the state is a joiner
 // that has its own key or takes keys only from some streams.
-func (b *batch) cellOf(s *state, sc *scope, input int32) (int32, error) {
+func (l *lane) cellOf(s *state, sc *scope, input int32) (int32, error) {
 	if s.joiner.KeyOverride == nil && s.joiner.KeyProviders == nil {
 		return none, errMixedKeys
 	}
-	inputs, cellOf := sc.parents, b.keyOf
-	if inputs == nil {
-		inputs = []int32{input}
+	if sc.parents == nil {
+		return l.batch.joinedCell(s, []int32{input})
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if sc.joined == nil {
+		sc.joined = l.numbers(len(l.job.states))
+	}
+	if sc.joined[s.index] == 0 {
+		cell, err := l.batch.joinedCell(s, sc.parents)
+		if err != nil {
+			return none, err
+		}
+		sc.joined[s.index] = cell + 2
+	}
+	return sc.joined[s.index] - 2, nil
+}
+
+// joinedCell returns the one row that some inputs join, or none.
+func (b *batch) joinedCell(s *state, inputs []int32) (int32, error) {
+	cellOf := b.keyOf
 	if s.joiner.KeyOverride != nil {
 		cellOf = b.states[s.index].ofInput
 	}
@@ -123,7 +140,7 @@ func (b *batch) cellOf(s *state, sc *scope, input int32) (int32, error) {
 		cell, found = cellOf[i], true
 	}
 	if !found {
-		return none, fmt.Errorf("the worker does not look it up for %q; add that to its key_provider_streams", b.origin(input).name)
+		return none, fmt.Errorf("the worker does not look it up for %q; add that to its key_provider_streams", b.origin(inputs[0]).name)
 	}
 	return cell, nil
 }

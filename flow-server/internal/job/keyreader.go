@@ -18,7 +18,7 @@ type keyReader struct {
 	index          int
 	typ, sliceType reflect.Type
 	decoder        *table.Decoder
-	flat           bool // calls may share one decoded value
+	shared         bool // calls may share one value, which is decoded under the lane's lock
 }
 
 // keyValues holds a batch's keys as one reader's type, each decoded when it is first asked for.
@@ -29,11 +29,12 @@ type keyValues struct {
 
 func (s *setup) Key(t reflect.Type) driver.Reader {
 	s.declaring()
-	k := &keyReader{job: s.job, index: len(s.job.keys), typ: t, sliceType: reflect.SliceOf(t), flat: isFlat(t)}
+	k := &keyReader{job: s.job, index: len(s.job.keys), typ: t, sliceType: reflect.SliceOf(t), shared: isFlat(t) && !runsUserCode(t)}
 	s.job.keys = append(s.job.keys, k)
-	s.checkType("group_by_schema", "key", t, decoding)
-	var err error
-	if s.job.spec.Class.IsSource() {
+	err := checkReadType(t)
+	if err != nil {
+		s.fault("group_by_schema", "key: %w", err)
+	} else if s.job.spec.Class.IsSource() {
 		s.fault("computation_class_name", "the code reads keys, but those of a source follow no schema")
 	} else if k.decoder, err = table.NewDecoder(s.job.spec.GroupBy, t); err != nil {
 		s.fault("group_by_schema", "key: %w", err)
@@ -51,25 +52,37 @@ func (b *batch) makeKeyValues() {
 
 func (k *keyReader) Get(call *driver.Call) raw.Pointer {
 	sc, l := k.job.enter(call)
-	l.lock()
-	defer l.mu.Unlock()
 	if sc.mixedKeys {
-		l.failLocked(errMixedKeys)
+		l.fail(errMixedKeys)
 		return raw.Pointer{}
 	}
-	b := l.batch
-	all, key := b.keyValues[k.index], b.keyOf[call.Index()]
-	value := all.values.Add(uintptr(key) * k.typ.Size())
-	if !all.decoded[key] {
-		if !k.flat {
-			value = raw.New(k.typ)
-		}
-		if err := k.decoder.Decode(b.request.Bytes(b.keys.spans[key]), value, &l.arena); err != nil {
-			value.Value(k.typ).SetZero()
-			l.failLocked(fmt.Errorf("key: %w", err))
-			return raw.Pointer{}
-		}
-		all.decoded[key] = k.flat
+	value, err := k.decode(l, l.batch.keyOf[call.Index()])
+	if err != nil {
+		l.fail(fmt.Errorf("key: %w", err))
+		return raw.Pointer{}
 	}
 	return value
+}
+
+func (k *keyReader) decode(l *lane, key int32) (raw.Pointer, error) {
+	b := l.batch
+	row := b.request.Bytes(b.keys.spans[key])
+	if !k.shared {
+		s, value := borrowScratch(), raw.New(k.typ)
+		defer s.release()
+		return value, k.decoder.Decode(row, value, &s.arena)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	all := b.keyValues[k.index]
+	value := all.values.Add(uintptr(key) * k.typ.Size())
+	if all.decoded[key] {
+		return value, nil
+	}
+	if err := k.decoder.Decode(row, value, &l.arena); err != nil {
+		value.Value(k.typ).SetZero()
+		return value, err
+	}
+	all.decoded[key] = true
+	return value, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/maphash"
+	"iter"
 	"math/bits"
 
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
@@ -85,10 +86,11 @@ func (c *chains) link(input int32, chain int) {
 	c.last[chain] = input + 1
 }
 
-// appendFrom appends an input and those that follow it.
-func (c *chains) appendFrom(dst []int32, input int32) []int32 {
-	for dst = append(dst, input); c.next[input] != 0; dst = append(dst, input) {
-		input = c.next[input]
+// from yields an input and those that follow it.
+func (c *chains) from(input int32) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for yield(input) && c.next[input] != 0 {
+			input = c.next[input]
+		}
 	}
-	return dst
 }

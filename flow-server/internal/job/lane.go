@@ -30,29 +30,34 @@ type lane struct {
 	slab            []driver.Call
 	inputSlots      []raw.Pointer // for each of the job's inputs
 	row             []byte        // scratch space of the request
-	members         []int32       // of the running OnKey or OnBatch call
+	members         []int32       // the inputs of the running call
 	undecodable     int32         // the member that did not decode
 	handled, failed int
+	auditCredit     int // in bytes
+	unsaved         []cellAddress
+	encoded         []byte // the checkpoints being made
+	encodedEnds     []int
 	pooling         wire.HighWater
 
 	// mu guards what handles write, because a handler may call them from goroutines of its own.
-	mu           sync.Mutex
-	arena        raw.Arena
-	fault        error // the first that a handle met in the running call
-	scopes       []scope
-	spareNumbers []int32
-	extraCalls   []*driver.Call // that end with the running one
-	draft        wire.Draft
-	riskyIDs     bool     // the running call's outputs might repeat an id
-	outlets      []outlet // for each of the job's outputs
-	scratch      []byte   // of encoded state
-	scratchEnds  []int
-	scratchCells []table.Value
-	touched      []cellAddress // changed or borrowed by the running call, if the job is guarded
+	// No user code runs under it, so a handle never waits for itself.
+	mu            sync.Mutex
+	arena         raw.Arena
+	fault         error // the first that a handle met in the running call
+	scopes        []scope
+	spareNumbers  []int32
+	extraCalls    []*driver.Call // that end with the running one
+	draft         wire.Draft
+	riskyIDs      bool     // the running call's outputs might repeat an id
+	hasFamilies   bool     // some of them have several parents
+	mergedParents int      // in all the contexts that it has merged
+	outlets       []outlet // for each of the job's outputs
+	scratchCells  []table.Value
+	touched       []cellAddress // the watched cells that the running call has in hand
 }
 
 func (l *lane) open(ctx context.Context, b *batch) {
-	l.job, l.batch, l.done = b.job, b, ctx.Done()
+	l.job, l.batch, l.done, l.auditCredit = b.job, b, ctx.Done(), auditBudget
 	if l.unrestricted = 0; !b.streams.restricted {
 		l.unrestricted = int32(b.request.Messages)
 	}
@@ -72,7 +77,8 @@ func (l *lane) close() {
 	l.draft.Reset()
 	l.row = l.row[:0]
 	l.job, l.batch, l.scope, l.done, l.slab, l.scopes = nil, nil, nil, nil, nil, nil
-	l.handled, l.failed, l.fault, l.riskyIDs, l.touched = 0, 0, nil, false, l.touched[:0]
+	l.handled, l.failed, l.fault, l.riskyIDs, l.hasFamilies = 0, 0, nil, false, false
+	l.touched, l.unsaved = forget(l.touched), forget(l.unsaved)
 }
 
 // newCall returns a live context for an input.
@@ -125,9 +131,18 @@ func slotFor(slot *raw.Pointer, t reflect.Type) raw.Pointer {
 	return *slot
 }
 
+// lockFor takes the lock for a call, which may have ended while its goroutine waited.
+func (l *lane) lockFor(call *driver.Call) {
+	l.mu.Lock()
+	if !call.Live() {
+		l.mu.Unlock()
+		panic(misuse(call))
+	}
+}
+
 // fail makes the running handler fail when it returns.
 func (l *lane) fail(err error) {
-	l.lock()
+	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.failLocked(err)
 }

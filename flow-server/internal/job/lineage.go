@@ -24,6 +24,7 @@ func (l *lane) groupFor(sc *scope, input int32, target int) (int32, error) {
 
 func (l *lane) familyFor(sc *scope, input int32, target int) (int32, error) {
 	b, j := l.batch, l.job
+	l.hasFamilies = true
 	if sc.groups != nil && sc.groups[target] != 0 {
 		return sc.groups[target], nil
 	}

@@ -41,7 +41,7 @@ func TestTypeWhoseDataWouldBeLostIsRefused(t *testing.T) {
 		Since yson.Time
 		Seen  map[string]struct{}
 		Next  *sound
-		cache hidden
+		cache hidden `yson:"-"`
 	}
 	_, _, _ = hidden{}.count, tagged{}.v, sound{}.cache
 	declaring := func(declare func(*flow.Job)) *companion {
@@ -81,7 +81,7 @@ type lazy func() string
 
 func (l lazy) MarshalText() ([]byte, error) { return []byte(l()), nil }
 
-func TestMarshalerThatUsesAHandleFailsInsteadOfHanging(t *testing.T) {
+func TestMarshalerMayUseAHandle(t *testing.T) {
 	type lazyRow struct {
 		K lazy `yson:"k"`
 	}
@@ -90,22 +90,18 @@ func TestMarshalerThatUsesAHandleFailsInsteadOfHanging(t *testing.T) {
 		return each(func(ctx *flow.Context, in row, out *flow.Output[row]) error {
 			lazily.Emit(ctx, lazyRow{func() string {
 				switch in.K {
-				case "key":
-					key.Get(ctx)
 				case "emit":
 					out.Emit(ctx, in)
 				case "panic":
 					panic("the cause")
 				}
-				return "fine"
+				return "of " + key.Get(ctx)
 			}})
 			return nil
 		})(job)
 	}), &plan{}
-	c.refuses(p.batch().messages("key"), "marshaler", "mistakes_test.go:")
-	c.refuses(p.batch().messages("emit"), "marshaler")
 	c.refuses(p.batch().messages("panic"), "the cause")
-	c.expect(p.batch().messages("a"), "[m1] 7(fine,#)")
+	c.expect(p.batch().messages("a", "emit"), "[m1] 7(of a,#)", "[m2] 7(emit,) 7(of emit,#)")
 }
 
 func TestErrorKeepsEveryCause(t *testing.T) {

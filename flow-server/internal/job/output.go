@@ -5,19 +5,12 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 	"github.com/flowgo/flowgo/flow-server/table"
-)
-
-// maxMessageSize is the worker's 16 MiB, less room for the metadata that it adds.
-const maxMessageSize = 16<<20 - 4<<10
-
-var (
-	errLargeMessage = errors.New("the message is above the worker's limit of 16 MiB")
-	errTooLarge     = errors.New("the batch's outputs exceed 2 GiB; lower max_rows_per_batch in the dynamic spec")
 )
 
 // output is the handle of flow.Output.
@@ -26,6 +19,8 @@ type output struct {
 	index, target int
 	stream        string
 	typ           reflect.Type
+	// unlocked holds the outlets of a type whose marshalers must not run under the lane's lock. It is nil for any other.
+	unlocked *sync.Pool
 }
 
 func (s *setup) Output(t reflect.Type, stream string) driver.Output {
@@ -34,8 +29,13 @@ func (s *setup) Output(t reflect.Type, stream string) driver.Output {
 	if !slices.Contains(j.spec.Outputs, stream) {
 		s.fault("output_stream_ids", "the code writes %q, which is not in output_stream_ids%s", stream, choices(stream, s.Outputs()))
 	}
-	s.checkType("output_stream_ids", fmt.Sprintf("output %q", stream), t, encoding)
+	if err := checkWrittenType(t); err != nil {
+		s.fault("output_stream_ids", "output %q: %w", stream, err)
+	}
 	o := &output{job: j, index: len(j.outputs), target: s.target(stream), stream: stream, typ: t}
+	if runsUserCode(t) {
+		o.unlocked = &sync.Pool{New: func() any { return &outlet{Emission: driver.Emission{Value: raw.New(t)}} }}
+	}
 	j.outputs = append(j.outputs, o)
 	return o
 }
@@ -44,26 +44,26 @@ func (s *setup) Output(t reflect.Type, stream string) driver.Output {
 // each pointer that is followed after taking the lock is waited for.
 type outlet struct {
 	driver.Emission
-	lane    *lane
-	encoder *table.Encoder // nil unless the route is usual
-	to      *wire.Destination
-	plain   bool // the call has one parent, which may be that of anything
+	lane     *lane
+	encoder  *table.Encoder // nil unless the route is usual
+	to       *wire.Destination
+	safeSize int
+	plain    bool // the call has one parent, which may be that of anything
 }
 
+// Begin takes the lane's lock, which Finish gives back, unless the output is unlocked.
 func (o *output) Begin(call *driver.Call) *driver.Emission {
 	sc, l := o.job.enter(call)
+	if o.unlocked != nil {
+		return &o.unlocked.Get().(*outlet).Emission
+	}
 	out, plain := &l.outlets[o.index], sc.parents == nil && call.Index() < l.unrestricted
-	if !l.mu.TryLock() { // this is l.lock, which the compiler does not inline
-		l.awaitLock()
-	}
-	if !call.Live() {
-		l.mu.Unlock()
-		panic(misuse(call))
-	}
-	if out.plain = plain; out.lane == nil {
+	l.lockFor(call)
+	out.plain = plain
+	if out.lane == nil {
 		out.lane, out.Value = l, raw.New(o.typ)
 		if r := l.batch.streams.routes[o.index]; r != nil && r.usual {
-			out.encoder, out.to = r.encoder, r.to
+			out.encoder, out.to, out.safeSize = r.encoder, r.to, r.safeSize
 		}
 	}
 	return &out.Emission
@@ -71,62 +71,70 @@ func (o *output) Begin(call *driver.Call) *driver.Emission {
 
 func (o *output) Finish(call *driver.Call, emission *driver.Emission) {
 	out := raw.As[outlet](raw.To(emission))
-	l := out.lane
-	defer l.mu.Unlock()
-	var err error
-	if out.plain && out.encoder != nil && !out.HasOptions {
-		var draft []byte
-		if draft, err = out.encoder.Append(l.draft.BeginMessage(), out.Value); err == nil {
-			if err = l.checkSize(len(draft)); err == nil {
-				l.draft.EndPlainMessage(draft, out.to, call.Index())
-				return
-			}
-		}
-	} else if err = o.addUnusual(l, call.Scope().(*scope), call.Index()); err == nil {
+	if o.unlocked != nil {
+		o.finishUnlocked(call, out)
 		return
 	}
-	l.failLocked(fmt.Errorf("output %q: %w", o.stream, err))
+	l := out.lane
+	defer l.mu.Unlock()
+	if out.plain && out.encoder != nil && !out.HasOptions {
+		draft, err := out.encoder.Append(l.draft.BeginMessage(), out.Value)
+		if err == nil && len(draft)-len(l.draft.Bytes) <= out.safeSize && len(draft) <= wire.MaxSize {
+			l.draft.EndPlainMessage(draft, out.to, call.Index())
+			return
+		}
+	}
+	r := l.batch.streams.routes[o.index]
+	o.add(l, call, out, func(dst []byte) ([]byte, error) { return r.append(dst, out.Value) })
 }
 
-// checkSize judges the size that the lane's draft would have with one more message.
-func (l *lane) checkSize(size int) error {
-	if size-len(l.draft.Bytes) > maxMessageSize {
-		return errLargeMessage
+// finishUnlocked encodes the message first, and takes the lock only to add it.
+func (o *output) finishUnlocked(call *driver.Call, out *outlet) {
+	_, l := o.job.enter(call)
+	s := borrowScratch()
+	defer s.release()
+	var err error
+	if r := l.batch.streams.routes[o.index]; r != nil {
+		s.bytes, err = r.append(s.bytes, out.Value)
 	}
-	if size > wire.MaxSize {
-		return errTooLarge
-	}
-	return nil
+	l.lockFor(call)
+	defer l.mu.Unlock()
+	o.add(l, call, out, func(dst []byte) ([]byte, error) { return append(dst, s.bytes...), err })
+	out.Value.Value(o.typ).SetZero()
+	o.unlocked.Put(out)
 }
 
-// addUnusual adds an emission that has options, parents that need checking, or a route that is not usual.
-func (o *output) addUnusual(l *lane, sc *scope, input int32) error {
-	out := &l.outlets[o.index]
-	options, r := out.Options, l.batch.streams.routes[o.index]
+// add adds any emission to the draft, or else fails the call. The lane is locked.
+func (o *output) add(l *lane, call *driver.Call, out *outlet, appendRow func([]byte) ([]byte, error)) {
+	options := out.Options
 	out.Options, out.HasOptions = driver.Options{}, false
+	if err := o.addMessage(l, call, &options, appendRow); err != nil {
+		l.failLocked(fmt.Errorf("output %q: %w", o.stream, err))
+	}
+}
+
+func (o *output) addMessage(l *lane, call *driver.Call, options *driver.Options, appendRow func([]byte) ([]byte, error)) error {
+	r := l.batch.streams.routes[o.index]
 	if r == nil {
 		return errors.New("the worker sent no id and schema for this stream")
 	}
-	eventTime, err := o.checkOptions(&options)
+	eventTime, err := o.checkOptions(options)
 	if err != nil {
 		return err
 	}
 	if options.Undistributed && !o.job.spec.Class.IsSource() {
 		return nil // older workers would publish it
 	}
-	group, err := l.groupFor(sc, input, o.target)
+	group, err := l.groupFor(call.Scope().(*scope), call.Index(), o.target)
 	if err != nil {
 		return err
 	}
 	head := l.draft.BeginMessage()
-	draft, err := r.append(head, out.Value)
-	if err == nil && r.timeColumn != none {
-		err = l.checkAssignedTime(draft[len(head):], r.timeColumn)
-	}
-	if err == nil {
-		err = l.checkSize(len(draft) + len(options.Suffix)) // the suffix becomes part of the message
-	}
+	draft, err := appendRow(head)
 	if err != nil {
+		return err
+	}
+	if err := o.checkRow(l, r, draft[len(head):], group, options); err != nil {
 		return err
 	}
 	item := l.draft.EndMessage(draft, r.to, group, eventTime)
@@ -146,4 +154,20 @@ func (o *output) checkOptions(options *driver.Options) (eventTime uint32, err er
 		return 0, errors.New("the id suffix is empty")
 	}
 	return eventTimestamp(options)
+}
+
+// checkRow refuses a message that would make the worker fail the job.
+func (o *output) checkRow(l *lane, r *route, row []byte, group int32, options *driver.Options) error {
+	if len(l.draft.Bytes)+len(row)+len(options.Suffix) > wire.MaxSize {
+		return errTooLarge
+	}
+	if len(row)+2*len(options.Suffix) > r.safeSize {
+		if err := o.job.checkMessageSize(row, o.stream, l.idLength(group, o.stream, options)); err != nil {
+			return err
+		}
+	}
+	if r.timeColumn != none {
+		return l.checkAssignedTime(row, r.timeColumn)
+	}
+	return nil
 }

@@ -19,6 +19,8 @@ type route struct {
 	to      *wire.Destination
 	encoder *table.Encoder // nil if the output takes flow.Row
 	usual   bool           // the encoder is all that a message needs
+	// safeSize is a size up to which a row is sure to be within the worker's limit.
+	safeSize int
 	// timeColumn is the column that the worker takes event times from, or none.
 	timeColumn  int
 	schema      *table.Schema
@@ -26,7 +28,7 @@ type route struct {
 }
 
 func (j *Job) newRoute(id int64, schema *table.Schema, t reflect.Type) (r *route, err error) {
-	r = &route{to: wire.NewDestination(id), schema: schema, timeColumn: none}
+	r = &route{to: wire.NewDestination(id), schema: schema, timeColumn: none, safeSize: j.safeRowSize(schema)}
 	if column := j.spec.Watermarks.Assigner.Column; column != "" {
 		r.timeColumn = schema.Index(column) // the worker itself refuses a spec without it
 	}

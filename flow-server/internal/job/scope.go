@@ -20,6 +20,10 @@ type scope struct {
 	parents   []int32 // in request order; nil for a single input
 	mixedKeys bool
 	groups    []int32 // for each target, its family once that is known, else 0
+
+	// What takes a look at every parent is worked out once, under the lane's lock.
+	earliest, latest uint64  // the event time and the system time; 0 until they are known
+	joined           []int32 // for each state, its cell plus two once that is known, else 0
 }
 
 // batchContext lets a resource be found from any context that derives from a handler's.
@@ -75,21 +79,34 @@ func (sc *scope) MessageID(call *driver.Call) string {
 }
 
 func (sc *scope) EventTime(call *driver.Call) time.Time {
-	r := sc.batch(call).request
-	seconds := r.Number(r.Inputs[call.Index()].EventTime)
-	for _, i := range sc.parents {
-		seconds = min(seconds, r.Number(r.Inputs[i].EventTime))
+	if sc.parents == nil {
+		return timeOf(sc.batch(call).request.Number(sc.input(call).EventTime))
 	}
-	return timeOf(seconds)
+	earliest, _ := sc.times(call)
+	return timeOf(earliest)
 }
 
 func (sc *scope) SystemTime(call *driver.Call) time.Time {
-	r := sc.batch(call).request
-	seconds := r.Number(r.Inputs[call.Index()].SystemTime)
-	for _, i := range sc.parents {
-		seconds = max(seconds, r.Number(r.Inputs[i].SystemTime))
+	if sc.parents == nil {
+		return timeOf(sc.batch(call).request.Number(sc.input(call).SystemTime))
 	}
-	return timeOf(seconds)
+	_, latest := sc.times(call)
+	return timeOf(latest)
+}
+
+// times returns the earliest event time and the latest system time of several parents.
+func (sc *scope) times(call *driver.Call) (earliest, latest uint64) {
+	b := sc.batch(call)
+	sc.lane.mu.Lock()
+	defer sc.lane.mu.Unlock()
+	if sc.earliest == 0 && sc.latest == 0 {
+		r := b.request
+		sc.earliest = r.Number(r.Inputs[b.earliest(sc.parents)].EventTime)
+		for _, i := range sc.parents {
+			sc.latest = max(sc.latest, r.Number(r.Inputs[i].SystemTime))
+		}
+	}
+	return sc.earliest, sc.latest
 }
 
 func (sc *scope) Row(call *driver.Call) driver.Row {
@@ -141,20 +158,57 @@ func (sc *scope) Epoch(call *driver.Call) driver.Epoch {
 }
 
 func (sc *scope) Merge(calls []*driver.Call) *driver.Call {
-	l, inputs := sc.lane, make([]int32, 0, len(calls))
+	l, widest := sc.lane, calls[0]
 	for _, call := range calls {
-		other, _ := call.Scope().(*scope)
 		if !call.Live() {
 			panic(misuse(call))
 		}
-		if other.lane != l {
+		if call.Scope().(*scope).lane != l {
 			panic("flow.Merge got the contexts of different handler calls")
 		}
-		inputs = append(append(inputs, call.Index()), other.parents...)
+		if len(parentsOf(call)) > len(parentsOf(widest)) {
+			widest = call
+		}
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.fault != nil {
+		return widest // the call is sure to fail, so it need take no more memory
+	}
+	var inputs []int32
+	for _, call := range calls {
+		inputs = appendMissing(inputs, call, widest)
+	}
+	if len(inputs) == 0 {
+		return widest
+	}
+	inputs = append(append(inputs, widest.Index()), parentsOf(widest)...)
 	slices.Sort(inputs)
 	inputs = slices.Compact(inputs)
-	l.lock()
-	defer l.mu.Unlock()
+	l.mergedParents += len(inputs)
+	if l.mergedParents > maxMergedParents+listedParents*len(l.members) {
+		l.failLocked(errManyMerged)
+		return widest
+	}
 	return l.newExtraCall(l.scopeOf(inputs), inputs[0])
+}
+
+// parentsOf is nil for a call with one input.
+func parentsOf(call *driver.Call) []int32 { return call.Scope().(*scope).parents }
+
+// appendMissing appends the inputs of a call that another lacks.
+func appendMissing(dst []int32, call, other *driver.Call) []int32 {
+	if call == other {
+		return dst
+	}
+	inputs := parentsOf(call)
+	if inputs == nil {
+		inputs = []int32{call.Index()}
+	}
+	for _, input := range inputs {
+		if _, found := slices.BinarySearch(parentsOf(other), input); !found && input != other.Index() {
+			dst = append(dst, input)
+		}
+	}
+	return dst
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
-	"github.com/flowgo/flowgo/flow-server/internal/wire"
 	"github.com/flowgo/flowgo/flow-server/spec"
 )
 
@@ -69,8 +68,10 @@ func (j *Job) setUp(catalog *Catalog, dynamic *yson.Node) *setup {
 		j.grouped = j.grouped || in.onMessage == nil
 		j.guarded = j.guarded || in.onFailure != nil
 	}
+	j.undoes = j.guarded && slices.ContainsFunc(j.states, (*state).isWritable)
+	j.audits = j.audits && len(j.states) > 0
 	for _, st := range j.states {
-		st.lends = j.guarded && st.kind != wire.Joined && !isFlat(st.typ)
+		st.watch()
 	}
 	j.keyed = j.grouped || j.concurrency > 1 || len(j.states)+len(j.keys) > 0
 	return s

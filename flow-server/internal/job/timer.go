@@ -44,11 +44,8 @@ func (t *timer) OnFire(handler func(*driver.Call, time.Time) error) {
 
 func (t *timer) Set(call *driver.Call, due time.Time, options driver.Options) {
 	sc, l := t.setup.job.enter(call)
-	l.lock()
+	l.lockFor(call)
 	defer l.mu.Unlock()
-	if !call.Live() {
-		panic(misuse(call))
-	}
 	if err := t.add(l, sc, call.Index(), due, &options); err != nil {
 		l.failLocked(fmt.Errorf("timer %q: %w", t.stream, err))
 	}

@@ -81,6 +81,13 @@ func (d *Draft) EndPlainMessage(b []byte, to *Destination, group int32) {
 	item.Field, item.Stream, item.Group, item.isPlain = span(start, len(b)), to.Stream, group, true
 }
 
+// Seal keeps the next message from joining the latest item.
+func (d *Draft) Seal() {
+	if n := len(d.Items); n > 0 {
+		d.Items[n-1].isPlain = false
+	}
+}
+
 // EndMessage adds the message whose row the caller has appended. An event time of 0 is inherited from the parents.
 func (d *Draft) EndMessage(b []byte, to *Destination, group int32, eventTime uint32) *Item {
 	start := len(d.Bytes)

@@ -161,8 +161,11 @@ func (r *runner) newProcess() *worker.Process {
 	// Standard output is for rows alone, so whatever the companion prints goes with the messages.
 	process := &worker.Process{Command: r.options.Command, Stdout: r.console, Stderr: r.console}
 	// A failure is printed once, at the end, unless the user asks for the companion's whole log.
-	if _, chosen := os.LookupEnv("FLOWGO_QUIET"); !chosen {
-		process.Env = []string{"FLOWGO_QUIET=1"}
+	// State is audited, unless the user turns that off.
+	for _, name := range []string{"FLOWGO_QUIET", "FLOWGO_AUDIT_STATE"} {
+		if _, chosen := os.LookupEnv(name); !chosen {
+			process.Env = append(process.Env, name+"=1")
+		}
 	}
 	if r.program != "" {
 		process.Command, process.Dir = append([]string{r.program}, worker.NewLaunch(r.config).Args...), r.options.Dir

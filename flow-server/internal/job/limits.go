@@ -1,0 +1,70 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-server/table"
+)
+
+// The worker fails the whole job for a message or a state that is too large. Refusing it here fails
+// only the call that made it, which OnFailure can take.
+const (
+	// maxStateSize is the 16 MiB of a table's cell, less the YSON that the worker puts around the value.
+	maxStateSize = table.MaxValueSize - 32
+	// The worker counts a message as it lies in its memory: these bytes, its row, its id and its stream's name.
+	messageOverhead = 88
+	nameOverhead    = 25
+	// idRoom is more than any id that a pipeline makes, but for a user's suffix.
+	idRoom = 64 << 10
+)
+
+var errTooLarge = errors.New("the batch's outputs exceed 2 GiB; lower max_rows_per_batch in the dynamic spec")
+
+func checkStateSize(size int) error {
+	if size > maxStateSize {
+		return fmt.Errorf("the value has %d bytes, and the worker stores at most 16 MiB for a key; drop old entries, or use a finer key", size)
+	}
+	return nil
+}
+
+// safeRowSize returns a size up to which an encoded row needs no closer look.
+func (j *Job) safeRowSize(schema *table.Schema) int {
+	return j.spec.MaxMessageSize - table.CellMemorySize*len(schema.Columns) - idRoom
+}
+
+func (j *Job) checkMessageSize(row []byte, stream string, idLength int) error {
+	size := messageOverhead + table.MemorySize(row) + nameOverhead + idLength + nameOverhead + len(stream)
+	if size > j.spec.MaxMessageSize {
+		return fmt.Errorf("the message takes %d bytes with its id and %d for each column, which is above the worker's limit of %d MiB",
+			size, table.CellMemorySize, j.spec.MaxMessageSize>>20)
+	}
+	return nil
+}
+
+// idLength returns the most bytes that the worker's id for a message can have.
+func (l *lane) idLength(group int32, stream string, options *driver.Options) int {
+	const epochLength, positionLength, hashLength = 16, 9, 32
+	length := len("-") + len(stream) + len(":")
+	switch options.ID {
+	case driver.IDFromSuffix:
+		length += 2*len(options.Suffix) + 1 // escaped and ended
+	case driver.IDFromPayload:
+		length += hashLength
+	default:
+		length += positionLength
+	}
+	inputs := l.batch.request.Inputs
+	switch {
+	case !l.job.swift:
+		return length + epochLength
+	case group >= 0:
+		return length + inputs[group].ID.Len()
+	}
+	longest := 0
+	for _, parent := range l.draft.Families[^group] {
+		longest = max(longest, inputs[parent].ID.Len())
+	}
+	return length + longest + len("-") + hashLength
+}
