@@ -123,7 +123,7 @@ func TestCloseGivesUpAtItsDeadline(t *testing.T) {
 		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("got %v", err)
 		}
-		w.mentions(err.Error(), `"a"`, `"b"`, `"d"`)
+		w.mentions(err.Error(), `"a" has not unloaded, because its Unload`, `"b" has not unloaded, because a batch`, `"d"`)
 		<-cancelled
 		synctest.Wait()
 		w.states("a unloading", "b draining", "c not loaded", "d not loaded")
@@ -144,5 +144,25 @@ func TestScenario28LoadOutlivesItsCall(t *testing.T) {
 		}
 		w.serves(a, "a=0")
 		w.hooks("load a")
+	})
+}
+
+func TestInterruptCancelsHooksAndKeepsInstancesInService(t *testing.T) {
+	inBubble(t, func(t *testing.T, w *world) {
+		a, b, c := named("a"), named("b"), named("c")
+		w.load(a, b)
+		for _, hook := range []string{"reconfigure b", "load c"} {
+			w.once(hook, func(ctx context.Context) error {
+				<-ctx.Done()
+				return ctx.Err()
+			})
+		}
+		w.start(t.Context(), b.at(1, "").init(), failed)
+		w.start(t.Context(), c.init(), failed)
+		w.start(t.Context(), c.unload(), failed)
+		settle(w.store.Interrupt)
+		w.states("a ready", "b not loaded", "c not loaded")
+		w.serves(a, "a=0")
+		w.send(named("d").init(), failed)
 	})
 }

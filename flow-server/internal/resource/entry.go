@@ -20,6 +20,8 @@ type entry struct {
 	ready atomic.Pointer[publication]
 	// incarnation is nil before the first command.
 	incarnation atomic.Pointer[incarnation]
+	// lastUnload is the latest that has begun among the entry's instances, or nil.
+	lastUnload atomic.Pointer[unload]
 	// applied is the last success of this incarnation, or nil. It belongs to the running command.
 	applied *desired
 }
@@ -116,7 +118,11 @@ func (e *entry) build(want *desired, metadata driver.Metadata) error {
 		return err
 	}
 	e.withdraw(metadata)
-	if err := next.load(metadata); err != nil {
+	err = e.awaitUnload()
+	if err == nil {
+		err = next.load(metadata)
+	}
+	if err != nil {
 		next.retire(metadata)
 		return err
 	}
@@ -145,12 +151,12 @@ func (e *entry) publish(next *instance, want *desired, metadata driver.Metadata)
 	e.applied = want
 	next.progress.Store(&progress{serving, want})
 	e.ready.Store(&publication{want.incarnation, want.generation, next})
-	// Close sets the flag before it withdraws, so one of the two sees what the other did.
-	if e.store.closed.Load() {
+	// Close interrupts before it withdraws, so one of the two sees what the other did.
+	err := e.store.checkServing()
+	if err != nil {
 		e.withdraw(metadata)
-		return errClosed
 	}
-	return nil
+	return err
 }
 
 func (e *entry) withdraw(metadata driver.Metadata) {

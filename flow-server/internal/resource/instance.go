@@ -170,32 +170,3 @@ func (i *instance) identify(v reflect.Value) (identity, bool) {
 func isReference(v reflect.Value) bool {
 	return v.Kind() == reflect.Pointer || v.Kind() == reflect.Map || v.Kind() == reflect.Chan
 }
-
-// retire gives up the hold of the publication or the command, after which no new one can begin.
-func (i *instance) retire(metadata driver.Metadata) {
-	i.enter(draining)
-	i.release(metadata)
-}
-
-func (i *instance) release(metadata driver.Metadata) {
-	if i.holders.Add(-1) == 0 && !i.finished.Swap(true) {
-		i.finish(metadata)
-	}
-}
-
-func (i *instance) finish(metadata driver.Metadata) {
-	s := i.store
-	defer s.work.Done()
-	i.enter(unloading)
-	if i.value != nil && i.class.Unload != nil {
-		err := i.run(s.unloadContext(), "unload", metadata, func(ctx context.Context) error { return i.class.Unload(ctx, i.value) })
-		if err != nil {
-			s.report(i.id, err)
-		}
-	}
-	if key, ok := i.identify(reflect.ValueOf(i.value)); ok {
-		s.objects.Delete(key)
-	}
-	s.live.Delete(i)
-	i.dependencies.release(metadata)
-}

@@ -1,9 +1,6 @@
 package resource
 
-import (
-	"github.com/flowgo/flowgo/flow-core/driver"
-	"github.com/flowgo/flowgo/flow-server/spec"
-)
+import "github.com/flowgo/flowgo/flow-server/spec"
 
 // Reference names one configuration of one incarnation of a resource.
 type Reference struct {
@@ -20,9 +17,6 @@ type Lease struct {
 	// entries spare the next use of the lease its look-ups. They pin no instance that has left service.
 	entries []*entry
 }
-
-// holds are instances whose count of holders includes this list.
-type holds []*instance
 
 // Acquire fills an empty lease with the instances behind refs, or leaves it empty and returns false
 // if one of them is not in service at exactly that incarnation and generation. It takes no lock.
@@ -86,8 +80,8 @@ func (l *Lease) Value(i int) any { return l.held[i].value }
 // Class returns the class name of the i-th reference's resource.
 func (l *Lease) Class(i int) string { return l.held[i].class.Name }
 
-// Release empties the lease. An instance that has left service and has no other holder unloads
-// before Release returns.
+// Release empties the lease. An instance that has left service and has no other holder unloads,
+// which Release waits for only briefly.
 func (l *Lease) Release() {
 	for _, held := range l.held {
 		held.leases.Released()
@@ -99,10 +93,4 @@ func (l *Lease) empty() {
 	l.held.release(nil)
 	clear(l.held)
 	l.held = l.held[:0]
-}
-
-func (h holds) release(metadata driver.Metadata) {
-	for _, held := range h {
-		held.release(metadata)
-	}
 }

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
@@ -77,6 +78,27 @@ func (i *instance) status(dependents []string) monitor.ResourceStatus {
 		status.Dependencies = append(status.Dependencies, held.id)
 	}
 	return status
+}
+
+// obstacleOf says what keeps an instance from having unloaded. It is empty for an id without one.
+func obstacleOf(status monitor.ResourceStatus) string {
+	switch phase(status.State) {
+	case loading:
+		return "its Load has not returned"
+	case reconfiguring:
+		return "its Reconfigure has not returned"
+	case unloading:
+		return "its Unload has not returned"
+	case serving, draining:
+		if len(status.Holders) > 0 {
+			return fmt.Sprintf("its dependents %q have not", status.Holders)
+		}
+		if status.Leases > 0 {
+			return "a batch still holds it"
+		}
+		return "no time was left"
+	}
+	return ""
 }
 
 func (n *incarnation) status(id string) monitor.ResourceStatus {

@@ -2,8 +2,9 @@
 // and lends instances to batches.
 //
 // An instance is counted by its holders: its publication, leases, dependents and the command that
-// is working on it. The last to let go runs Unload and then lets go of the dependencies, so a
-// dependent always unloads first. Commands on one id run one at a time; nothing else waits.
+// is working on it. When the last lets go, a new goroutine runs Unload and then lets go of the
+// dependencies, so a dependent always unloads first. Commands on one id run one at a time. Only
+// Close waits long for an Unload.
 package resource
 
 import (
@@ -25,7 +26,7 @@ type Store struct {
 	live     sync.Map // *instance, from before its factory call to the end of its Unload
 	objects  sync.Map // identity to the *instance that owns it
 
-	// Load and Reconfigure are cancelled when Close begins, and Unload when Close returns.
+	// Load and Reconfigure are cancelled by Interrupt, and Unload when Close returns.
 	serving, unloading         context.Context
 	stopServing, stopUnloading context.CancelFunc
 
@@ -61,8 +62,8 @@ func (s *Store) inTurn(ctx context.Context, id string, command func(*entry) erro
 	case <-ctx.Done():
 		return fmt.Errorf("gave up waiting for an earlier command: %w", ctx.Err())
 	}
-	if s.closed.Load() {
-		return errClosed
+	if err := s.checkServing(); err != nil {
+		return err
 	}
 	return command(e)
 }
@@ -70,22 +71,35 @@ func (s *Store) inTurn(ctx context.Context, id string, command func(*entry) erro
 func (s *Store) admit() bool {
 	s.gate.Lock()
 	defer s.gate.Unlock()
-	if s.closed.Load() {
+	if s.checkServing() != nil {
 		return false
 	}
 	s.work.Add(1)
 	return true
 }
 
-// Close refuses further commands and acquisitions, cancels running hooks, and takes everything out
-// of service. It waits until every instance has unloaded, or until ctx ends; the error then names
-// those that have not. It may be called again.
-func (s *Store) Close(ctx context.Context) error {
+// checkServing fails once the store has been interrupted.
+func (s *Store) checkServing() error {
+	if s.serving.Err() != nil {
+		return errClosed
+	}
+	return nil
+}
+
+// Interrupt begins a shutdown: it refuses further commands, and cancels every running Load and
+// Reconfigure. What is in service stays there, for the batches that have yet to finish.
+func (s *Store) Interrupt() {
 	s.gate.Lock()
-	first := !s.closed.Swap(true)
-	s.gate.Unlock()
-	if first {
-		s.stopServing()
+	defer s.gate.Unlock()
+	s.stopServing()
+}
+
+// Close interrupts the store, refuses further acquisitions, and takes everything out of service. It
+// waits until every instance has unloaded, or until ctx ends; the error then names those that have
+// not, and what each waits for. It may be called again.
+func (s *Store) Close(ctx context.Context) error {
+	s.Interrupt()
+	if !s.closed.Swap(true) {
 		go s.drain()
 	}
 	defer s.stopUnloading()
@@ -95,8 +109,10 @@ func (s *Store) Close(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	var left []error
-	for key := range s.live.Range {
-		left = append(left, fmt.Errorf("resource %q has not unloaded: %w", key.(*instance).id, ctx.Err()))
+	for _, status := range s.Status() {
+		if obstacle := obstacleOf(status); obstacle != "" {
+			left = append(left, fmt.Errorf("resource %q has not unloaded, because %s: %w", status.ID, obstacle, ctx.Err()))
+		}
 	}
 	return errors.Join(left...)
 }
