@@ -35,6 +35,7 @@ func TestMain(m *testing.M) {
 	case "worker":
 		companion := exec.Command(must(os.Executable()))
 		companion.Env, companion.Stdout, companion.Stderr = append(os.Environ(), roleVariable+"=companion"), os.Stdout, os.Stderr
+		companion.Stdin = os.Stdin
 		fmt.Println(companion.Run())
 	}
 }
@@ -107,6 +108,7 @@ type store struct {
 
 type storeContext = flow.ResourceContext[struct{}, struct {
 	Fail bool `yson:"fail"`
+	Wait bool `yson:"wait"`
 }]
 
 func (s *store) Load(ctx context.Context, rc *storeContext) error {
@@ -115,7 +117,12 @@ func (s *store) Load(ctx context.Context, rc *storeContext) error {
 	return s.Reconfigure(ctx, rc)
 }
 
-func (s *store) Reconfigure(_ context.Context, rc *storeContext) error {
+func (s *store) Reconfigure(ctx context.Context, rc *storeContext) error {
+	if rc.Dynamic.Wait {
+		fmt.Fprintln(s.events, "waiting")
+		<-ctx.Done()
+		return ctx.Err()
+	}
 	if rc.Dynamic.Fail {
 		return errors.New("told to fail")
 	}

@@ -30,6 +30,7 @@ type Config struct {
 	// Port is the gRPC port on 127.0.0.1.
 	Port int
 	// MonitoringPort serves metrics, profiles and the status page on loopback. 0 means none.
+	// If it is taken, the server goes on and binds it once it is free.
 	MonitoringPort int
 	// Raw is the worker's config for the companion, a YSON map. Modules read their settings there.
 	Raw []byte

@@ -76,7 +76,14 @@ func spawn(t *testing.T, env []string, command ...string) *child {
 	c := &child{Cmd: exec.Command(command[0], command[1:]...), ended: make(chan struct{})}
 	c.Env = append([]string{roleVariable + "=companion", "GORACE=atexit_sleep_ms=0"}, env...)
 	c.Stdout, c.Stderr, c.SysProcAttr = &c.events, &c.log, &syscall.SysProcAttr{Setpgid: true}
-	c.release = must(c.StdinPipe())
+	// Unlike that of StdinPipe, this pipe stays open for a grandchild when the child has exited.
+	stdin, release, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stdin.Close()
+	t.Cleanup(func() { release.Close() })
+	c.Stdin, c.release = stdin, release
 	if err := c.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -112,15 +113,47 @@ func TestRespawnedCompanionHealsInThreeSends(t *testing.T) {
 	}
 }
 
-func TestTakenMonitoringPortIsOnlyLogged(t *testing.T) {
+func TestTakenMonitoringPortIsLoggedAndServedOnceFree(t *testing.T) {
 	t.Parallel()
-	taken := takePort(t)
+	taken := freePort(t)
+	holder := must(net.Listen("tcp", loopback(taken)))
+	defer holder.Close()
 	child, worker := serve(t, freePort(t), taken, nil)
 	worker.load(version{})
 	worker.expect(batch("a"), "STATUS_OK 1")
 	child.log.await(t, loopback(taken))
+	holder.Close()
+	eventually(t, "the companion has the port", func() bool { return listens(loopback(taken)) })
 	child.signal(t, syscall.SIGTERM)
 	child.exits(t, 0)
+}
+
+func TestOrphanFreesBothPortsBeforeItHasDrained(t *testing.T) {
+	t.Parallel()
+	port, monitoring := freePort(t), freePort(t)
+	parent, worker := serve(t, port, monitoring, []string{roleVariable + "=worker"})
+	outcome := worker.hold(&parent.events)
+	parent.signal(t, syscall.SIGKILL)
+	eventually(t, "the ports are free", func() bool { return !listens(loopback(port)) && !listens(loopback(monitoring)) })
+	parent.release.Close()
+	if got := <-outcome; got != "STATUS_OK 1" {
+		t.Errorf("the running batch gave: %s", got)
+	}
+}
+
+func TestSignalCancelsALoadWhileItsCallIsOpen(t *testing.T) {
+	t.Parallel()
+	child, worker := serve(t, freePort(t), 0, nil)
+	answer := make(chan string, 1)
+	go func() { answer <- worker.initStore("base", version{}, "wait=%true", "") }()
+	child.events.await(t, "waiting")
+	child.signal(t, syscall.SIGTERM)
+	// Only a call that ends while the server drains gets an answer.
+	if got := <-answer; !strings.Contains(got, "RESOURCE_STATUS_ERROR") || !strings.Contains(got, "context canceled") {
+		t.Errorf("the init gave: %s", got)
+	}
+	child.exits(t, 0)
+	child.events.await(t, "unload base")
 }
 
 func TestCapturingIsOffUnlessTheVariableIsSet(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -87,9 +88,7 @@ func New(config Config, components ...flow.Component) (*Server, error) {
 	}
 	s := &Server{parent: config.parent, service: service, grpc: rpc.NewServer(service), listener: listener, stopping: make(chan struct{})}
 	if config.MonitoringPort != 0 {
-		if s.monitoring, err = monitor.Listen(config.MonitoringPort, metrics, s.status, logger); err != nil {
-			logger.Warn("serving without the monitoring port", "error", err)
-		}
+		s.monitoring = monitor.Listen(config.MonitoringPort, metrics, s.status, logger)
 	}
 	return s, nil
 }
@@ -120,21 +119,33 @@ func (s *Server) Serve() error {
 	}
 }
 
-// Shutdown stops taking calls, waits up to 20 s for the running ones, and then gives resources and
-// modules up to 10 s to unload and stop. The end of ctx cuts the waiting short. Calling it again
-// gives the same result.
+// Shutdown stops taking calls, cancels every running Load and Reconfigure, waits up to 20 s for the
+// running calls, and then gives resources and modules up to 10 s to unload and stop. The error names
+// those that have not. The end of ctx cuts the waiting short. Calling it again gives the same result.
 func (s *Server) Shutdown(ctx context.Context) error {
-	s.shutdown.Do(func() {
-		close(s.stopping)
-		s.drain(ctx)
-		ctx, cancel := context.WithTimeout(ctx, unloadTime)
-		defer cancel()
-		s.shutdownErr = errors.Join(s.service.Resources.Close(ctx), s.service.Services.Stop(ctx))
-		if s.monitoring != nil {
-			s.shutdownErr = errors.Join(s.shutdownErr, s.monitoring.Close())
-		}
-	})
+	s.shutdown.Do(func() { s.shutdownErr = s.stop(ctx) })
 	return s.shutdownErr
+}
+
+func (s *Server) stop(ctx context.Context) error {
+	close(s.stopping)
+	var orphanErr error
+	if s.parent != 0 && os.Getppid() != s.parent {
+		// The next worker would take these metrics for those of its own companion.
+		orphanErr = s.closeMonitoring()
+	}
+	s.service.Resources.Interrupt()
+	s.drain(ctx)
+	ctx, cancel := context.WithTimeout(ctx, unloadTime)
+	defer cancel()
+	return errors.Join(orphanErr, s.service.Resources.Close(ctx), s.service.Services.Stop(ctx), s.closeMonitoring())
+}
+
+func (s *Server) closeMonitoring() error {
+	if s.monitoring == nil {
+		return nil
+	}
+	return s.monitoring.Close()
 }
 
 func (s *Server) drain(ctx context.Context) {

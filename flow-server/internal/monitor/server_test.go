@@ -14,6 +14,7 @@ import (
 	"runtime/pprof"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 )
@@ -22,10 +23,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func listen(t *testing.T, m *Metrics, status Status) (port int) {
 	t.Helper()
-	s, err := Listen(0, m, func() Status { return status }, slog.New(slog.DiscardHandler))
-	if err != nil {
-		t.Fatal(err)
-	}
+	s := Listen(0, m, func() Status { return status }, slog.New(slog.DiscardHandler))
 	t.Cleanup(func() { s.Close() })
 	return s.Port()
 }
@@ -70,8 +68,30 @@ func TestMetricsOnBothAddresses(t *testing.T) {
 			t.Errorf("text on %s: %s", host, body)
 		}
 	}
-	if _, err := Listen(port, m, nil, slog.Default()); err == nil || strings.Contains(err.Error(), "\n") {
-		t.Errorf("listening twice: %v", err)
+}
+
+func TestEachTakenAddressIsServedOnceItIsFree(t *testing.T) {
+	for _, host := range []string{v4, "[::1]"} {
+		t.Run(host, func(t *testing.T) {
+			t.Parallel()
+			holder, err := net.Listen("tcp", host+":0")
+			if err != nil {
+				t.Skip(err)
+			}
+			s := Listen(holder.Addr().(*net.TCPAddr).Port, NewMetrics(Options{}), nil, slog.New(slog.DiscardHandler))
+			defer s.Close()
+			holder.Close()
+			for range 3000 {
+				if conn, err := net.Dial("tcp", holder.Addr().String()); err == nil {
+					conn.Close()
+					break
+				}
+				time.Sleep(20 * time.Millisecond)
+			}
+			if code, body := get(t, host, s.Port(), "/metrics"); code != http.StatusOK {
+				t.Errorf("got %d %s", code, body)
+			}
+		})
 	}
 }
 

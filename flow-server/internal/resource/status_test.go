@@ -73,10 +73,7 @@ func TestMetricsCountCommandsHooksAndLeases(t *testing.T) {
 	w.misses(a, named("absent"))
 	defer w.lease(a).Release()
 
-	server, err := monitor.Listen(0, w.metrics, func() monitor.Status { return monitor.Status{} }, slog.Default())
-	if err != nil {
-		t.Fatal(err)
-	}
+	server := monitor.Listen(0, w.metrics, func() monitor.Status { return monitor.Status{} }, slog.Default())
 	defer server.Close()
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	get, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/metrics", server.Port()), nil)
