@@ -6,9 +6,11 @@ import (
 	"io"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-server/server"
 )
 
@@ -55,4 +57,25 @@ func TestShutdownLeavesAStuckHandlerItsResources(t *testing.T) {
 	}
 	release.Close()
 	events.await(t, "holding\nunload top\nunload base\n")
+}
+
+func TestShutdownNamesAModuleThatHangsAndStopsTheOthers(t *testing.T) {
+	module := func(name string, stop func()) driver.Module {
+		return driver.Module{Name: name, Start: func(context.Context, driver.Process) (driver.Extension, error) {
+			return driver.Extension{Stop: func(context.Context) error {
+				stop()
+				return nil
+			}}, nil
+		}}
+	}
+	stuck := make(chan struct{})
+	defer close(stuck)
+	var stopped atomic.Bool
+	s := must(server.New(server.Config{}, components(io.Discard, nil), module("sound", func() { stopped.Store(true) }), module("hung", func() { <-stuck })))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	err := s.Shutdown(ctx)
+	if err == nil || !strings.Contains(err.Error(), "module hung: its Stop has not returned") || !stopped.Load() {
+		t.Errorf("the sound module stopped: %v; Shutdown gave: %v", stopped.Load(), err)
+	}
 }

@@ -132,7 +132,7 @@ func Offline(modules []driver.Module) *Services {
 func (s *Services) Stop(ctx context.Context) error {
 	var faults []error
 	for _, module := range slices.Backward(s.started) {
-		if err := guarded(module.stop)(ctx); err != nil {
+		if err := stopWithin(ctx, module.stop); err != nil {
 			faults = append(faults, fmt.Errorf("stopping module %s: %w", module.name, err))
 		}
 	}
