@@ -16,7 +16,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 )
 
-// scrape returns the spack series, having checked that the Prometheus text is sound too.
+// scrape returns the spack series, having checked that our Prometheus text and the worker's are sound too.
 func scrape(t testing.TB, m *Metrics) []series {
 	t.Helper()
 	families, err := m.registry.Gather()
@@ -30,11 +30,37 @@ func scrape(t testing.TB, m *Metrics) []series {
 			t.Fatal(err)
 		}
 	}
-	parser := expfmt.NewTextParser(model.LegacyValidation)
-	if _, err := parser.TextToMetricFamilies(strings.NewReader(text.String())); err != nil {
-		t.Fatal(err)
+	all := decodeSpack(t, encodeSpack(families))
+	for _, page := range []string{text.String(), workerPage(t, all)} {
+		parser := expfmt.NewTextParser(model.LegacyValidation)
+		if _, err := parser.TextToMetricFamilies(strings.NewReader(page)); err != nil {
+			t.Fatal(err)
+		}
 	}
-	return decodeSpack(t, encodeSpack(families))
+	return all
+}
+
+// workerPage has the names and types of the Prometheus text that a worker makes of the series.
+func workerPage(t testing.TB, all []series) string {
+	t.Helper()
+	var page strings.Builder
+	typed := map[string]bool{}
+	for i, s := range all {
+		sensor := s.label("sensor")
+		name := strings.ReplaceAll(sensor, ".", "_")
+		if !typed[sensor] {
+			fmt.Fprintln(&page, "# TYPE", name, map[string]string{"gauge": "gauge", "rate": "counter", "hist_rate": "histogram"}[s.Type])
+		} else if all[i-1].label("sensor") != sensor {
+			t.Fatalf("the series of %s are not together", sensor)
+		}
+		typed[sensor] = true
+		if s.Type == "hist_rate" {
+			fmt.Fprintf(&page, "%s_bucket{n=\"%d\",le=\"+Inf\"} 1\n", name, i)
+			name += "_count"
+		}
+		fmt.Fprintf(&page, "%s{n=\"%d\"} 1\n", name, i)
+	}
+	return page.String()
 }
 
 // value finds a series by "sensor label=value ...". A histogram's value is its count.
@@ -79,26 +105,26 @@ func TestBuiltinSeries(t *testing.T) {
 
 	all := scrape(t, m)
 	for query, want := range map[string]string{
-		"request.count computation_id=count request_type=process_batch yt_aggr=sum":    "2",
-		"request.response.count computation_id=count status=RS_ERROR":                  "1",
-		"request.response.count computation_id=\uFFFD\uFFFD status=RS_JOB_NOT_FOUND":   "1",
-		"request.size computation_id=count":                                            "2",
-		"request.size.sum computation_id=count":                                        "100",
-		"request.duration.sum computation_id=count":                                    "1",
-		"request.cpu_time computation_id=count":                                        "3",
-		"request.message_count.sum computation_id=count":                               "10",
-		"request.timer_count.sum computation_id=count":                                 "2",
-		"request.visit_count.sum computation_id=count":                                 "4",
-		"request.failed_message.count computation_id=count":                            "5",
-		"job.recreation.count computation_id=count":                                    "1",
-		"state.size.sum state_name=seen state_type=joined_external direction=response": "70",
-		"state.item_count.sum state_name=seen":                                         "7",
-		"job.count":                                                                    "3",
-		"resource.execute.count command=init status=ok":                                "1",
-		"resource.hook.count resource_id=db hook=load status=error":                    "1",
-		"resource.hook.duration.sum resource_id=db hook=load":                          "0.5",
-		"resource.lease.count resource_id=db":                                          "2",
-		"resource.lease.active resource_id=db":                                         "1",
+		"request.count computation_id=count request_type=process_batch yt_aggr=sum":              "2",
+		"request.response.count computation_id=count status=RS_ERROR":                            "1",
+		"request.response.count computation_id=\uFFFD\uFFFD status=RS_JOB_NOT_FOUND":             "1",
+		"request.size computation_id=count":                                                      "2",
+		"request.size.sum_of_values computation_id=count":                                        "100",
+		"request.duration.sum_of_values computation_id=count":                                    "1",
+		"request.cpu_time computation_id=count":                                                  "3",
+		"request.message_count.sum_of_values computation_id=count":                               "10",
+		"request.timer_count.sum_of_values computation_id=count":                                 "2",
+		"request.visit_count.sum_of_values computation_id=count":                                 "4",
+		"request.failed_message.count computation_id=count":                                      "5",
+		"job.recreation.count computation_id=count":                                              "1",
+		"state.size.sum_of_values state_name=seen state_type=joined_external direction=response": "70",
+		"state.item_count.sum_of_values state_name=seen":                                         "7",
+		"job.count": "3",
+		"resource.execute.count command=init status=ok":                 "1",
+		"resource.hook.count resource_id=db hook=load status=error":     "1",
+		"resource.hook.duration.sum_of_values resource_id=db hook=load": "0.5",
+		"resource.lease.count resource_id=db":                           "2",
+		"resource.lease.active resource_id=db":                          "1",
 	} {
 		if got := value(all, builtinPrefix+query); got != want {
 			t.Errorf("%s = %s, want %s", query, got, want)
@@ -152,7 +178,7 @@ func TestUserSeries(t *testing.T) {
 	all := scrape(t, m)
 	for query, want := range map[string]string{
 		"computation.hits computation_id=a x=1": "3", "computation.hits computation_id=b": "7", "resource.hits resource_id=db": "3.5",
-		"computation.nan": "absent", "computation.widest": "1", "computation.size.sum": "42",
+		"computation.nan": "absent", "computation.widest": "1", "computation.size.sum_of_values": "42",
 	} {
 		if got := value(all, "yt.flow.worker."+query); got != want {
 			t.Errorf("%s = %s, want %s", query, got, want)
@@ -174,6 +200,9 @@ func TestRefusedMetrics(t *testing.T) {
 	}
 	declare(t, m, owner, driver.Metric{Name: "taken.count"})
 	declare(t, m, owner, histogram("size", 1))
+	for _, free := range []string{"epochs", "sink.errors", "event_lag", "cpu_time.own"} {
+		declare(t, m, owner, histogram(free, 1))
+	}
 	for want, metrics := range map[string][]driver.Metric{
 		"a name is":             {{}, {Name: "a b"}, {Name: "a\n"}, {Name: "1a"}, {Name: strings.Repeat("a", 201)}, labelled("", "v"), labelled("a.b", "v")},
 		"reserved":              {labelled("le", "v"), labelled("sensor", "v"), labelled("__name__", "v"), labelled("computation_id", "v")},
@@ -187,6 +216,8 @@ func TestRefusedMetrics(t *testing.T) {
 		"declared as a counter": {{Kind: driver.Gauge, Name: "taken.count"}},
 		"with the bounds [1]":   {histogram("size", 2)},
 		"clashes":               {{Name: "taken_count"}, histogram("taken", 1), {Name: "size.sum"}, {Name: "size_bucket"}},
+		"size_sum_of_values":    {{Name: "size.sum_of_values"}, {Name: "size_sum.of.values"}, histogram("size.sum_of_values", 1)},
+		"the worker's own":      {{Name: "cpu.time"}, {Name: "memory_usage"}, histogram("epoch_time", 1), {Name: "timer_streams.registered_count"}},
 	} {
 		for _, metric := range metrics {
 			if _, err := m.Declare(owner, metric); err == nil || !strings.Contains(err.Error(), want) {
@@ -211,6 +242,7 @@ func TestSeriesLimit(t *testing.T) {
 // Whatever is accepted, both formats stay sound.
 func FuzzDeclare(f *testing.F) {
 	f.Add("a", "a.sum", "l", "v", uint8(2), 1.0)
+	f.Add("a.sum_of.values", "a", "l", "v", uint8(6), 1.0)
 	f.Add("a.b", "a_b", "version", "\\", uint8(4), math.Inf(-1))
 	f.Fuzz(func(t *testing.T, first, second, label, text string, kinds uint8, number float64) {
 		m := NewMetrics(Options{Pipeline: text, InstanceTags: map[string]string{second: text}})

@@ -21,33 +21,54 @@ const (
 func encodeSpack(families []*dto.MetricFamily) []byte {
 	var w spackWriter
 	for _, family := range families {
-		name := family.GetName()
-		for _, metric := range family.GetMetric() {
-			labels := make([]string, 0, 2*len(metric.GetLabel())+4)
-			for _, label := range metric.GetLabel() {
-				labels = append(labels, label.GetName(), label.GetValue())
-			}
-			summed := append(labels[:len(labels):len(labels)], aggregateLabel, "sum")
-			switch {
-			case metric.GetCounter() != nil:
-				w.rate(name, summed, uint64(metric.GetCounter().GetValue()))
-			case metric.GetGauge() != nil:
-				w.gauge(name, summed, metric.GetGauge().GetValue())
-			case metric.GetHistogram() != nil:
-				bounds, counts := spackBuckets(metric.GetHistogram())
-				w.histogram(name, summed, bounds, counts)
-				// A spack histogram has no sum of its own.
-				w.gauge(name+".sum", summed, metric.GetHistogram().GetSampleSum())
-			case metric.GetSummary() != nil:
-				for _, q := range metric.GetSummary().GetQuantile() {
-					w.gauge(name, append(labels, quantileLabel, strconv.FormatFloat(q.GetQuantile(), 'g', -1, 64)), q.GetValue())
-				}
-				w.rate(name+".count", summed, metric.GetSummary().GetSampleCount())
-				w.gauge(name+".sum", summed, metric.GetSummary().GetSampleSum())
-			}
-		}
+		w.family(family)
 	}
 	return w.finish()
+}
+
+// family keeps the series of each name together, as Prometheus text demands: the worker writes
+// them in the order in which it reads them.
+func (w *spackWriter) family(family *dto.MetricFamily) {
+	name, metrics := family.GetName(), family.GetMetric()
+	switch family.GetType() {
+	case dto.MetricType_COUNTER:
+		for _, m := range metrics {
+			w.rate(name, summedLabels(m), uint64(m.GetCounter().GetValue()))
+		}
+	case dto.MetricType_GAUGE:
+		for _, m := range metrics {
+			w.gauge(name, summedLabels(m), m.GetGauge().GetValue())
+		}
+	case dto.MetricType_HISTOGRAM:
+		for _, m := range metrics {
+			bounds, counts := spackBuckets(m.GetHistogram())
+			w.histogram(name, summedLabels(m), bounds, counts)
+		}
+		for _, m := range metrics {
+			w.gauge(name+sumSuffix, summedLabels(m), m.GetHistogram().GetSampleSum())
+		}
+	case dto.MetricType_SUMMARY:
+		// The runtime's one summary has one series. It goes as gauges, whose names claim no suffix.
+		for _, m := range metrics {
+			for _, q := range m.GetSummary().GetQuantile() {
+				w.gauge(name, labelsWith(m, quantileLabel, strconv.FormatFloat(q.GetQuantile(), 'g', -1, 64)), q.GetValue())
+			}
+			w.rate(name+".count", summedLabels(m), m.GetSummary().GetSampleCount())
+			w.gauge(name+".sum", summedLabels(m), m.GetSummary().GetSampleSum())
+		}
+	}
+}
+
+// summedLabels also tells the collector to add the series up across workers.
+func summedLabels(metric *dto.Metric) []string { return labelsWith(metric, aggregateLabel, "sum") }
+
+// labelsWith returns a series's labels and one more, as names and values in turn.
+func labelsWith(metric *dto.Metric, name, value string) []string {
+	labels := make([]string, 0, 2*len(metric.GetLabel())+2)
+	for _, label := range metric.GetLabel() {
+		labels = append(labels, label.GetName(), label.GetValue())
+	}
+	return append(labels, name, value)
 }
 
 // spackBuckets undoes the cumulative counts of Prometheus and spells out the last bucket.

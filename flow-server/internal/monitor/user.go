@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -68,6 +67,8 @@ func (u *userSeries) declare(owner Owner, metric driver.Metric) (*instrument, er
 	defer u.mu.Unlock()
 	for _, spelling := range spellings {
 		switch holder, taken := u.families[spelling]; {
+		case !taken && workerNames.MatchString(spelling):
+			return nil, fmt.Errorf("clashes with the worker's own series, which Prometheus spells %s; choose another name", spelling)
 		case !taken || holder == claim:
 		case holder.name == claim.name:
 			return nil, fmt.Errorf("already declared as a %s", kindNames[holder.kind])
@@ -92,15 +93,6 @@ func (u *userSeries) declare(owner Owner, metric driver.Metric) (*instrument, er
 	}
 	u.series[key] = newInstrument(name, labels, metric)
 	return u.series[key], nil
-}
-
-// textNames lists the names that a metric takes in the Prometheus text format.
-func textNames(name string, kind driver.MetricKind) []string {
-	name = strings.ReplaceAll(name, ".", "_")
-	if kind == driver.Histogram {
-		return []string{name, name + "_bucket", name + "_count", name + "_sum"}
-	}
-	return []string{name}
 }
 
 // Describe promises nothing, which lets series appear later.
