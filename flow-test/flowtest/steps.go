@@ -82,7 +82,7 @@ func (p *Pipeline) AdvanceWatermark(to time.Time, inputs ...string) {
 }
 
 // AdvanceClock moves the clock, and on the way fires the timers that follow it and runs the passes
-// of key visitors.
+// of key visitors. Fractions of a second add up, though the code sees only whole seconds.
 func (p *Pipeline) AdvanceClock(by time.Duration) {
 	p.t.Helper()
 	p.step(fmt.Sprintf("advancing the clock by %v", by), func(ctx context.Context) error { return p.worker.AdvanceClock(ctx, by) })

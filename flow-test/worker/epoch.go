@@ -177,7 +177,7 @@ func (w *Worker) commit(b batch, r *result) {
 		m.rank = j.rank
 		if j.partition != nil {
 			j.partition.latest = max(j.partition.latest, m.event)
-			w.now = max(w.now, m.system)
+			w.follow(m.system)
 		}
 	}
 	j.outputs, j.ids = r.outputs, r.ids

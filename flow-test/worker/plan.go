@@ -124,7 +124,7 @@ func (w *Worker) addComputation(f *faults, name string, s *spec.Computation) {
 		own(&c.timers, name+"/"+local, local).timers = newTimerStore(settings)
 	}
 	for local := range sorted(s.Visitors) {
-		own(&c.visitors, name+"/"+local, local).visitor = &visitor{lastPass: w.now}
+		own(&c.visitors, name+"/"+local, local).visitor = &visitor{lastPass: w.instant()}
 	}
 }
 

@@ -53,7 +53,7 @@ func (w *Worker) push(s *stream, index int, rows []Row) error {
 	if s.source == nil {
 		return w.inject(s, rows)
 	}
-	s.source.grow(index+1, w.now)
+	s.source.grow(index+1, w.instant())
 	p := s.source.partitions[index]
 	if !s.source.reads(p) {
 		return nil
@@ -84,7 +84,7 @@ func (w *Worker) inject(s *stream, rows []Row) error {
 			return fmt.Errorf("stream %q, row %d: %w", s.name, i+1, err)
 		}
 		if w.clockFollowsEvents() {
-			w.now = max(w.now, m.event)
+			w.follow(m.event)
 		}
 		s.deliver(m)
 	}
@@ -110,7 +110,7 @@ func (w *Worker) admit(m *message, s *stream, schema *table.Schema, row Row) (er
 			return fmt.Errorf("event time: %w", err)
 		}
 	}
-	w.now = max(w.now, m.system)
+	w.moveTo(row.WriteTime)
 	return nil
 }
 

@@ -62,13 +62,14 @@ func (c *computation) routeMessages() (int32, error) {
 func (c *computation) mergeInputs() {
 	for {
 		var first *reader
-		earliest, waiting := uint64(infinity), 0
+		least, waiting := uint64(infinity), 0
 		for _, r := range c.inputs {
 			if r.taken == len(r.queue) {
 				continue
 			}
-			if waiting++; r.nextTime() < earliest {
-				first, earliest = r, r.nextTime()
+			waiting++
+			if r.nextTime() < least {
+				first, least = r, r.nextTime()
 			}
 		}
 		if waiting == 0 {

@@ -82,7 +82,7 @@ func (w *Worker) openFeeds(inputs []Input) ([]*feed, error) {
 		if counts[s]++; s.source == nil {
 			continue
 		}
-		s.source.grow(counts[s], w.now)
+		s.source.grow(counts[s], w.instant())
 		if p := s.source.partitions[counts[s]-1]; !s.source.reads(p) {
 			w.notes = append(w.notes, fmt.Sprintf("partition_filter of source %q leaves out its partition %d", s.name, p.index))
 		}
@@ -208,7 +208,7 @@ func (w *Worker) consumeInTurn(ctx context.Context, feeds []*feed, wake <-chan s
 		feeds = slices.DeleteFunc(feeds, func(f *feed) bool { return f.ended })
 		idle := len(feeds) > 0 && !slices.ContainsFunc(feeds, func(f *feed) bool { return !f.starved })
 		err := w.do(ctx, func() error {
-			if err := w.advanceClock(ctx, w.now+seconds(waited)); err != nil || !idle || w.options.OnIdle == nil {
+			if err := w.advanceClock(ctx, w.instant().Add(waited)); err != nil || !idle || w.options.OnIdle == nil {
 				return err
 			}
 			return w.options.OnIdle()
@@ -216,15 +216,17 @@ func (w *Worker) consumeInTurn(ctx context.Context, feeds []*feed, wake <-chan s
 		if err != nil {
 			return err
 		}
-		if waited %= time.Second; !idle {
+		waited = 0
+		if !idle {
 			continue
 		}
+		untilNextSecond := time.Second - time.Duration(w.Now().Nanosecond())
 		select {
 		case <-wake:
-		case <-time.After(time.Second - waited):
+		case <-time.After(untilNextSecond):
 		case <-ctx.Done():
 		}
-		waited += time.Since(began)
+		waited = time.Since(began)
 	}
 	return nil
 }

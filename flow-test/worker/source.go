@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
@@ -45,7 +46,7 @@ type partition struct {
 	job      *job
 	queue    []record
 	offset   uint64 // of the next row to be pushed
-	lastRead uint64
+	lastRead time.Time
 	align    uint64
 	latest   uint64 // the greatest event time among its outputs
 	promised uint64 // the watermark that the rows themselves gave, or 0
@@ -64,11 +65,11 @@ func (w *Worker) addSource(s *stream, settings spec.Source) {
 		s.source.Schema = &table.Schema{Columns: []table.Column{optional("key", table.String), optional("data", table.String)}}
 	}
 	w.sources = append(w.sources, s.source)
-	s.source.grow(1, w.now)
+	s.source.grow(1, w.instant())
 }
 
 // grow gives the source at least count partitions.
-func (s *source) grow(count int, now uint64) {
+func (s *source) grow(count int, now time.Time) {
 	c := s.stream.owner
 	for index := len(s.partitions); index < count; index++ {
 		key := []table.Value{{Type: table.ValueString, Bytes: []byte(s.stream.local)}, {Type: table.ValueInt64, Bits: uint64(index)}}
@@ -129,7 +130,7 @@ func (w *Worker) read(p *partition, c *computation, rank int32) int32 {
 	if p.queue = p.queue[len(records):]; len(records) == 0 {
 		return rank
 	}
-	p.lastRead = w.now
+	p.lastRead = w.instant()
 	first := slices.MinFunc(records, func(a, b record) int { return cmp.Compare(a.system, b.system) })
 	p.align = max(p.align, first.system)
 	prefix := appendID(nil, seqText(w.nextSeq()), first.stream)

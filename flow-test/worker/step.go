@@ -65,7 +65,7 @@ func (w *Worker) AdvanceWatermark(ctx context.Context, name string, t time.Time)
 		streams, _ = dependencyOrder([]*stream{s}, (*stream).otherParents)
 	}
 	return w.do(ctx, func() error {
-		if err := w.advanceClock(ctx, watermark); err != nil {
+		if err := w.advanceClock(ctx, t); err != nil {
 			return err
 		}
 		for _, s := range streams {
@@ -75,33 +75,33 @@ func (w *Worker) AdvanceWatermark(ctx context.Context, name string, t time.Time)
 	})
 }
 
-// AdvanceClock settles, then moves the clock by the whole seconds of d, stopping at each timer and
-// visitor pass on the way.
+// AdvanceClock settles, then moves the clock by d, stopping at each timer and visitor pass on the way.
+// Fractions of a second add up, though a companion sees only whole seconds.
 func (w *Worker) AdvanceClock(ctx context.Context, d time.Duration) error {
 	if _, err := timestamp(w.Now().Add(d)); err != nil || d < 0 {
 		return fmt.Errorf("the clock cannot move by %v: it goes only forward, and not past the year 2099", d)
 	}
-	return w.do(ctx, func() error { return w.advanceClock(ctx, w.now+seconds(d)) })
+	return w.do(ctx, func() error { return w.advanceClock(ctx, w.instant().Add(d)) })
 }
 
-func (w *Worker) advanceClock(ctx context.Context, target uint64) error {
+func (w *Worker) advanceClock(ctx context.Context, target time.Time) error {
 	for {
-		if err := w.settle(ctx); err != nil || w.now >= target {
+		if err := w.settle(ctx); err != nil || !w.instant().Before(target) {
 			return err
 		}
-		w.now = min(target, w.nextTime())
+		w.moveTo(earliest(target, w.nextTime()))
 	}
 }
 
-// nextTime returns the next time at which the clock could make something happen.
-func (w *Worker) nextTime() uint64 {
-	next := uint64(infinity)
+// nextTime returns the next time at which the clock could make something happen, or never.
+func (w *Worker) nextTime() time.Time {
+	next := never
 	for _, s := range w.streams {
 		switch {
 		case s.timers != nil:
-			next = min(next, s.timers.nextTime(w.now))
+			next = earliest(next, s.timers.nextTime(w.now))
 		case s.visitor != nil:
-			next = min(next, w.nextPass(s))
+			next = earliest(next, w.nextPass(s))
 		}
 	}
 	return next
@@ -132,17 +132,18 @@ func (w *Worker) Finish(ctx context.Context) (Summary, error) {
 		for _, s := range w.streams {
 			s.closed = true
 		}
-		w.endedAt = cmp.Or(w.endedAt, w.now)
+		w.endedAt = cmp.Or(w.endedAt, w.instant())
 		return w.settle(ctx)
 	})
 	// The lock is given up between jumps, so that the dynamic spec can change.
 	for done := false; !done && err == nil; {
 		err = w.do(ctx, func() error {
 			next := w.nextTime()
-			if done = next == infinity; done {
+			done = next.Equal(never)
+			if done {
 				return w.checkStuckTimers()
 			}
-			w.now = max(w.now, next)
+			w.moveTo(next)
 			return w.settle(ctx)
 		})
 	}
@@ -206,7 +207,7 @@ func (s *timerStore) parkedNotes(name string, horizon time.Duration) (notes []st
 func (w *Worker) Now() time.Time {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return toTime(w.now)
+	return w.instant()
 }
 
 // Watermark returns the event watermark of a stream or source. It starts at Unix time 0, and is the zero

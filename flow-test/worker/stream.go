@@ -1,19 +1,11 @@
 package worker
 
 import (
-	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
-)
-
-const (
-	// maxTimestamp, about the year 2100, is the latest time that a message may have.
-	maxTimestamp = 4102434000
-	infinity     = math.MaxUint64
 )
 
 // Message is a message on a stream between computations.
@@ -88,17 +80,3 @@ func (s *stream) deliver(m *message) {
 func (s *stream) otherParents() []*stream {
 	return slices.DeleteFunc(slices.Clone(s.parents), func(parent *stream) bool { return parent == s })
 }
-
-func timestamp(t time.Time) (uint64, error) {
-	if seconds := t.Unix(); seconds >= 1 && seconds <= maxTimestamp {
-		return uint64(seconds), nil
-	}
-	return 0, fmt.Errorf("%s is not a Flow timestamp, which lies after 1970-01-01T00:00:00Z and before the year 2100", t.UTC().Format(time.RFC3339))
-}
-
-func toTime(timestamp uint64) time.Time { return time.Unix(int64(timestamp), 0).UTC() }
-
-func seconds(d time.Duration) uint64 { return uint64(max(d, 0) / time.Second) }
-
-// earlier subtracts, stopping at 0.
-func earlier(timestamp, by uint64) uint64 { return timestamp - min(timestamp, by) }

@@ -249,3 +249,52 @@ func TestUnappliedLimitIsNoted(t *testing.T) {
 	fixed := pipeline{computations: computations, options: worker.Options{Start: time.Unix(100, 0)}}
 	equal(t, fixed.start(t, nil).run(input("r/q", future)).Notes, nil)
 }
+
+func TestFractionsOfASecondAddUp(t *testing.T) {
+	const ms = time.Millisecond
+	p := pipeline{computations: timed("streams=[in];time_type=current_time"), options: worker.Options{Start: at(100).Add(250 * ms)}}
+	r := p.start(t, alarm(nil))
+	r.send("in", event("a", 100))
+	for range 38 {
+		r.ok(r.AdvanceClock(t.Context(), 250*ms))
+	}
+	equal(t, r.Now(), at(109).Add(750*ms))
+	equal(t, r.rows("out"), "")
+	r.ok(r.AdvanceClock(t.Context(), 300*ms))
+	equal(t, r.Now(), at(110).Add(50*ms))
+	equal(t, r.rows("out"), `["a";110]`)
+
+	r.ok(r.AdvanceWatermark(t.Context(), "", at(120).Add(600*ms)))
+	equal(t, []time.Time{r.Now(), r.Watermark("in")}, []time.Time{at(120).Add(600 * ms), at(120)})
+	r.send("in", worker.Row{Data: row("b", 500), WriteTime: at(130).Add(100 * ms)})
+	equal(t, r.Now(), at(130).Add(100*ms))
+}
+
+func TestClockThatFollowsAnEventHasNoFraction(t *testing.T) {
+	r := pipeline{computations: reader("", "")}.start(t, nil)
+	r.ok(r.AdvanceClock(t.Context(), time.Second/2))
+	r.send("r/q", event("a", worker.DefaultStart+5))
+	equal(t, r.Now(), at(worker.DefaultStart+5))
+}
+
+func TestVisitorPeriodKeepsItsFraction(t *testing.T) {
+	r := pipeline{
+		computations: `c={$TRANSFORM;$KEYED;$IO;parameters={internal_states=[s]};key_visitor_streams={v={}}}`,
+		dynamic:      `computations={c={key_visitor_streams={v={period="1500ms"}}}}`,
+	}.start(t, &fake{handle: count})
+	r.send("in", event("a", 1))
+	r.ok(r.AdvanceClock(t.Context(), 5999*time.Millisecond))
+	equal(t, r.Stats()[0].Visits, 3)
+	r.ok(r.AdvanceClock(t.Context(), time.Millisecond))
+	equal(t, r.Stats()[0].Visits, 4)
+}
+
+func TestIdleDurationKeepsItsFraction(t *testing.T) {
+	r := pipeline{computations: reader(`watermark_generator={idle_partitions={max_ratio=0.5;duration="1500ms"}}`, "")}.start(t, nil)
+	r.ok(r.Push("r/q", 1, event("a", 100)))
+	r.ok(r.AdvanceClock(t.Context(), 1400*time.Millisecond))
+	r.send("r/q", event("a", 300))
+	equal(t, r.Watermark("in"), at(100))
+	r.ok(r.AdvanceClock(t.Context(), 100*time.Millisecond))
+	equal(t, r.Watermark("in"), at(300))
+}

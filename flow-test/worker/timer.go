@@ -195,13 +195,13 @@ func (s *timerStore) takeDue(due []*message, now uint64) []*message {
 	return due
 }
 
-// nextTime returns the first time after now at which the clock could make a timer due.
-func (s *timerStore) nextTime(now uint64) uint64 {
-	next := uint64(infinity)
+// nextTime returns the first time after now at which the clock could make a timer due, or never.
+func (s *timerStore) nextTime(now uint64) time.Time {
+	next := never
 	if trigger := s.triggers.least(); trigger != infinity {
 		for _, w := range s.watched {
 			if at := trigger + w.delay; at > now && at <= maxTimestamp {
-				next = min(next, at)
+				next = earliest(next, toTime(at))
 			}
 		}
 	}

@@ -5,13 +5,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // visitor walks the keys of some states. A pass takes no time.
 type visitor struct {
 	tables    []*Table
 	upstream  []*stream
-	lastPass  uint64
+	lastPass  time.Time
 	requested bool
 	done      bool
 }
@@ -43,13 +44,14 @@ func (w *Worker) planVisitors(f *faults, c *computation) {
 	}
 }
 
-// nextPass returns when the visitor's period is next over, unless that lies beyond the horizon.
-func (w *Worker) nextPass(s *stream) uint64 {
-	next := s.visitor.lastPass + max(1, seconds(s.owner.dynamic.Visitors[s.local].Period))
-	if s.visitor.done || next > maxTimestamp || w.endedAt != 0 && next > w.endedAt+seconds(w.options.Horizon) {
-		return infinity
+// nextPass returns when the visitor's period is next over, or never if that lies beyond the horizon.
+// A period counts as at least a second, since passes within one would have the same times.
+func (w *Worker) nextPass(s *stream) time.Time {
+	next := s.visitor.lastPass.Add(max(time.Second, s.owner.dynamic.Visitors[s.local].Period))
+	if s.visitor.done || !w.endedAt.IsZero() && next.After(w.endedAt.Add(w.options.Horizon)) {
+		return never
 	}
-	return next
+	return earliest(next, never)
 }
 
 // takeVisits appends one visit for every key if a pass is due. It reports whether the visitor moved on.
@@ -59,12 +61,12 @@ func (w *Worker) takeVisits(visits []*message, s *stream) ([]*message, bool) {
 		return visits, false
 	}
 	finite := s.owner.dynamic.Visitors[s.local].Finite
-	final := finite && w.endedAt != 0 && !slices.ContainsFunc(v.upstream, func(up *stream) bool { return !up.complete })
-	if !final && !v.requested && next > w.now {
-		v.done = !finite && next == infinity
+	final := finite && !w.endedAt.IsZero() && !slices.ContainsFunc(v.upstream, func(up *stream) bool { return !up.complete })
+	if !final && !v.requested && next.After(w.instant()) {
+		v.done = !finite && next.Equal(never)
 		return visits, v.done
 	}
-	v.lastPass, v.requested, v.done = w.now, false, final
+	v.lastPass, v.requested, v.done = w.instant(), false, final
 
 	distinct := map[string]*entry{}
 	for _, t := range v.tables {

@@ -27,29 +27,29 @@ func (w *Worker) updateWatermarks() {
 		event, _ := s.held()
 		s.complete = event == infinity
 		if s.takesRows() {
-			event = min(event, s.inputWatermark(w.now))
+			event = min(event, s.inputWatermark(w.clock))
 			s.complete = s.complete && s.drained
 		} else {
 			event = min(event, s.inherit(w.now))
 		}
 		if s.visitor != nil {
-			s.drained, s.complete = w.endedAt != 0, s.visitor.done
+			s.drained, s.complete = !w.endedAt.IsZero(), s.visitor.done
 		}
 		s.event = max(s.event, event)
 	}
 }
 
 // inputWatermark is how far the rows fed from outside have come.
-func (s *stream) inputWatermark(now uint64) uint64 {
+func (s *stream) inputWatermark(c clock) uint64 {
 	s.drained = s.closed
 	watermark := s.floor
 	if s.source != nil {
 		var reached uint64
-		reached, s.drained = s.source.watermark(now)
+		reached, s.drained = s.source.watermark(c)
 		watermark = max(watermark, reached)
 	}
 	if s.drained {
-		return max(watermark, now)
+		return max(watermark, c.now)
 	}
 	return watermark
 }
@@ -85,7 +85,7 @@ func (s *stream) inherit(now uint64) uint64 {
 }
 
 // watermark returns the least event watermark of the partitions, and whether all have been read to their end.
-func (s *source) watermark(now uint64) (watermark uint64, drained bool) {
+func (s *source) watermark(c clock) (watermark uint64, drained bool) {
 	strategy := s.stream.owner.spec.Watermarks
 	all, busy := uint64(infinity), uint64(infinity)
 	total, open, idle := 0, 0, 0
@@ -102,7 +102,7 @@ func (s *source) watermark(now uint64) (watermark uint64, drained bool) {
 			reached = p.promised
 		}
 		all = min(all, reached)
-		if strategy.Idle != nil && len(p.queue) == 0 && now-p.lastRead >= seconds(strategy.Idle.Duration) {
+		if strategy.Idle != nil && len(p.queue) == 0 && c.instant().Sub(p.lastRead) >= strategy.Idle.Duration {
 			idle++
 		} else {
 			busy = min(busy, reached)
@@ -112,7 +112,7 @@ func (s *source) watermark(now uint64) (watermark uint64, drained bool) {
 	case open == 0:
 		return 0, total > 0 || s.stream.closed
 	case idle > 0 && idle < total && float64(idle) <= strategy.Idle.MaxRatio*float64(total):
-		return min(busy, now), false
+		return min(busy, c.now), false
 	}
 	return all, false
 }

@@ -82,8 +82,8 @@ type Worker struct {
 	dynamic *yson.Node
 	started bool
 	failed  error
-	now     uint64
-	endedAt uint64 // the clock when all input had ended, or 0
+	clock
+	endedAt time.Time // the clock when all input had ended, or zero
 	seq     uint64
 	notes   []string
 
@@ -97,7 +97,7 @@ func New(config *spec.Config, options Options) (*Worker, error) {
 	if err := config.Err(); err != nil {
 		return nil, err
 	}
-	w := &Worker{options: options, config: config, dynamic: cloneMap(config.Root.Get("dynamic_spec")), now: DefaultStart, seq: firstSeq, byName: map[string]*stream{}}
+	w := &Worker{options: options, config: config, dynamic: cloneMap(config.Root.Get("dynamic_spec")), clock: clock{now: DefaultStart}, seq: firstSeq, byName: map[string]*stream{}}
 	w.options.Horizon = cmp.Or(options.Horizon, DefaultHorizon)
 	var f faults
 	if w.options.Horizon < 0 {
@@ -106,6 +106,7 @@ func New(config *spec.Config, options Options) (*Worker, error) {
 	if !options.Start.IsZero() {
 		var err error
 		w.now, err = timestamp(options.Start)
+		w.fraction = time.Duration(options.Start.Nanosecond())
 		f.check("the clock's start", err)
 	}
 	if options.Chaos {

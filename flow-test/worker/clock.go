@@ -1,0 +1,61 @@
+package worker
+
+import (
+	"fmt"
+	"math"
+	"time"
+)
+
+const (
+	// maxTimestamp, about the year 2100, is the latest time that a message may have.
+	maxTimestamp = 4102434000
+	infinity     = math.MaxUint64
+)
+
+// never is later than any time that the clock can reach.
+var never = toTime(maxTimestamp + 1)
+
+// clock is the virtual time. Messages, timers and watermarks count whole seconds, as on a cluster,
+// but the clock keeps the fraction, so that small steps add up.
+type clock struct {
+	now      uint64 // in Unix seconds
+	fraction time.Duration
+}
+
+func (c *clock) instant() time.Time { return toTime(c.now).Add(c.fraction) }
+
+// moveTo moves the clock up to t, unless it is already past that.
+func (c *clock) moveTo(t time.Time) {
+	if t.After(c.instant()) {
+		*c = clock{uint64(t.Unix()), time.Duration(t.Nanosecond())}
+	}
+}
+
+// follow is moveTo for a timestamp.
+func (c *clock) follow(timestamp uint64) {
+	if timestamp > c.now {
+		*c = clock{now: timestamp}
+	}
+}
+
+func timestamp(t time.Time) (uint64, error) {
+	if seconds := t.Unix(); seconds >= 1 && seconds <= maxTimestamp {
+		return uint64(seconds), nil
+	}
+	return 0, fmt.Errorf("%s is not a Flow timestamp, which lies after 1970-01-01T00:00:00Z and before the year 2100", t.UTC().Format(time.RFC3339))
+}
+
+func toTime(timestamp uint64) time.Time { return time.Unix(int64(timestamp), 0).UTC() }
+
+// seconds rounds down, as a real worker does with a delay that it applies to a timestamp.
+func seconds(d time.Duration) uint64 { return uint64(max(d, 0) / time.Second) }
+
+// earlier subtracts, stopping at 0.
+func earlier(timestamp, by uint64) uint64 { return timestamp - min(timestamp, by) }
+
+func earliest(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
