@@ -11,8 +11,6 @@ import (
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
-const maxMessageSize = 16 << 20
-
 // result is what a batch does once it is committed.
 type result struct {
 	outputs   []message // the job's messages and timers of this step, those of earlier batches included
@@ -177,6 +175,9 @@ func (d *deriver) checkPayload(m rawMessage) (int, error) {
 		if d.job.outputID(index) != m.specID {
 			continue
 		}
+		if err := checkJSONDepth(s.schema, s.jsonColumns, m.payload); err != nil {
+			return 0, fmt.Errorf("a message for stream %q: %w", s.name, err)
+		}
 		err := s.schema.Validate(m.payload)
 		if err == nil {
 			return index, nil
@@ -225,8 +226,6 @@ func (d *deriver) emit(index int, raw rawMessage, idSuffix suffix, hidden bool) 
 	}
 	m.payload, m.hidden = raw.payload, hidden
 	switch {
-	case len(m.payload) > d.c.maxMessageSize:
-		err = rejected("a message for stream %q has %d bytes, and the limit is %d", m.stream.name, len(m.payload), d.c.maxMessageSize)
 	case d.swift:
 		err = d.stampSwift(m, index, idSuffix)
 	case idSuffix.mode != pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
@@ -235,6 +234,9 @@ func (d *deriver) emit(index int, raw rawMessage, idSuffix suffix, hidden bool) 
 		d.stampFresh(m)
 	}
 	if err != nil {
+		return err
+	}
+	if err := checkSize(m, d.c.maxMessageSize); err != nil {
 		return err
 	}
 	return d.assignEventTime(m, index)

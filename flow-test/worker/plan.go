@@ -189,6 +189,7 @@ func (w *Worker) planSchemas(f *faults) {
 	}
 	for _, s := range w.streams {
 		if s.schema != nil {
+			s.jsonColumns = jsonColumns(s.schema)
 			var err error
 			s.schemaBytes, err = s.schema.MarshalYSON()
 			f.check(fmt.Sprintf("stream %q", s.name), err)

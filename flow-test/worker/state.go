@@ -213,6 +213,7 @@ func (p tablePlanner) finish(t *Table) {
 	default:
 		slices.SortFunc(t.Value.Columns, func(a, b table.Column) int { return strings.Compare(a.Name, b.Name) })
 		t.nullRow = table.AppendRow(nil, make([]table.Value, len(t.Value.Columns)))
+		t.jsonColumns = jsonColumns(t.Value)
 	}
 }
 

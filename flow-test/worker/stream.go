@@ -42,6 +42,7 @@ type stream struct {
 
 	schema      *table.Schema
 	schemaBytes []byte
+	jsonColumns []int
 	specID      int64
 	parents     []*stream // a timer stream may be its own
 	readers     []*reader

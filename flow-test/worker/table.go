@@ -38,12 +38,13 @@ type Table struct {
 	Value     *table.Schema
 	ProtoType string
 
-	worker  *Worker
-	writer  *computation
-	entries map[string]*entry
-	plain   *table.Schema
-	keyer   *keyer // from a plain key
-	nullRow []byte
+	worker      *Worker
+	writer      *computation
+	entries     map[string]*entry
+	plain       *table.Schema
+	keyer       *keyer // from a plain key
+	nullRow     []byte
+	jsonColumns []int // of Value
 }
 
 // entry lets a value change without the map taking a new copy of its key.

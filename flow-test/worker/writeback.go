@@ -57,6 +57,9 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 		if !inBatch {
 			return rejected("%s was written for key %s, which is not a key of the batch", place, table.FormatRow(item.key))
 		}
+		if s.table.Kind == InternalState && !item.reset && len(item.value) > maxStateSize {
+			return rejected("%s has %d bytes for key %s, and the limit is %d", place, len(item.value), table.FormatRow(item.key), maxStateSize)
+		}
 		change := write{s.table, item.key, item.value, item.reset, found[at]}
 		if s.table.Kind == RowState && !item.reset {
 			if err := change.checkRow(); err != nil {
@@ -71,6 +74,9 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 // checkRow holds a returned row to its table's schema, and turns a row of nulls into a deletion.
 func (w *write) checkRow() error {
 	schema := w.table.Value
+	if err := checkJSONDepth(schema, w.table.jsonColumns, w.value); err != nil {
+		return err
+	}
 	invalid := schema.Validate(w.value)
 	if w.erase = table.IsNullRow(w.value); invalid == nil {
 		return nil
