@@ -3,7 +3,6 @@ package worker
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
@@ -27,8 +26,8 @@ type deriver struct {
 	c                      *computation
 	swift, follow, special bool // follow: the clock keeps up with event times. special: an id may repeat.
 
-	parents      []int // of the current group, as positions in the batch
-	kept         []int // those that the current output may derive from
+	parents      []int     // of the current group, as positions in the batch
+	lineages     []lineage // of the current group, for the streams that it has written to so far
 	cursor       int
 	positions    map[string]int
 	counts       []uint32 // swift outputs so far, by parent and stream
@@ -76,7 +75,7 @@ func (d *deriver) copyInputs() error {
 			}
 			payload = d.job.keep(row)
 		}
-		d.parents = append(d.parents[:0], i)
+		d.parents, d.lineages = append(d.parents[:0], i), d.lineages[:0]
 		if err := d.emit(0, rawMessage{payload: payload}, suffix{}, false); err != nil {
 			return err
 		}
@@ -141,7 +140,7 @@ func (d *deriver) applyGroup(g *group) error {
 }
 
 func (d *deriver) findParents(ids [][]byte) error {
-	d.parents = d.parents[:0]
+	d.parents, d.lineages = d.parents[:0], d.lineages[:0]
 	for _, id := range ids {
 		at, found := d.find(id)
 		if !found {
@@ -192,27 +191,21 @@ func (d *deriver) checkPayload(m rawMessage) (int, error) {
 	return 0, rejected("the stream_spec_id %d is not that of an output stream%s", m.specID, hint)
 }
 
-// descend adds an item of stream s, derived from the current parents, to the outputs.
-func (d *deriver) descend(s *stream, event uint64) (*message, error) {
+// descend adds an item with this lineage to the outputs.
+func (d *deriver) descend(l *lineage, event uint64) (*message, error) {
+	s := l.stream
 	d.outputs = append(d.outputs, message{})
 	m := &d.outputs[len(d.outputs)-1]
-	m.stream, m.event, m.system, m.align = s, infinity, d.now, d.now
-	d.kept = d.kept[:0]
-	for _, at := range d.parents {
-		if parent := d.inputs[at]; slices.Contains(s.parents, parent.stream) {
-			d.kept = append(d.kept, at)
-			m.event = min(m.event, parent.event)
-		}
-	}
+	m.stream, m.event, m.system, m.align = s, l.event, d.now, d.now
 	switch {
 	case len(d.parents) == 0:
 		return nil, rejected("an output for stream %q has no parents", s.local)
-	case len(d.kept) == 0:
+	case len(l.kept) == 0:
 		parent := d.inputs[d.parents[0]]
 		return nil, rejected("an output for stream %q derives from %s of stream %q, which streams_dependency does not list for it",
 			s.local, parent.id, parent.stream.local)
 	}
-	m.rank = d.inputs[d.kept[0]].rank
+	m.rank = d.inputs[l.kept[0]].rank
 	if event != 0 {
 		m.event = event
 	}
@@ -220,14 +213,15 @@ func (d *deriver) descend(s *stream, event uint64) (*message, error) {
 }
 
 func (d *deriver) emit(index int, raw rawMessage, idSuffix suffix, hidden bool) error {
-	m, err := d.descend(d.c.outputs[index], raw.event)
+	l := d.lineageOf(d.c.outputs[index])
+	m, err := d.descend(l, raw.event)
 	if err != nil {
 		return err
 	}
 	m.payload, m.hidden = raw.payload, hidden
 	switch {
 	case d.swift:
-		err = d.stampSwift(m, index, idSuffix)
+		err = d.stampSwift(m, l, index, idSuffix)
 	case idSuffix.mode != pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
 		err = rejected("an output for stream %q has an id suffix, which only swift computations may set", m.stream.name)
 	default:
@@ -239,17 +233,17 @@ func (d *deriver) emit(index int, raw rawMessage, idSuffix suffix, hidden bool) 
 	if err := checkSize(m, d.c.maxMessageSize); err != nil {
 		return err
 	}
-	return d.assignEventTime(m, index)
+	return d.assignEventTime(m, l, index)
 }
 
-func (d *deriver) assignEventTime(m *message, index int) (err error) {
+func (d *deriver) assignEventTime(m *message, l *lineage, index int) (err error) {
 	a := d.c.assigner
 	if a != nil {
 		if d.assignerRows, err = table.DecodeRow(d.assignerRows[:0], m.payload); err == nil {
 			m.event, err = a.read(d.assignerRows[a.columns[index]])
 		}
 		if err != nil {
-			return rejected("event_timestamp_assigner: column %q of an output of message %s: %v", a.Column, d.inputs[d.kept[0]].id, err)
+			return rejected("event_timestamp_assigner: column %q of an output of message %s: %v", a.Column, d.inputs[l.kept[0]].id, err)
 		}
 	}
 	if d.follow && m.event <= maxTimestamp {
@@ -261,7 +255,7 @@ func (d *deriver) assignEventTime(m *message, index int) (err error) {
 	}
 	if m.event == 0 || m.event > maxTimestamp {
 		return rejected("an output of message %s for stream %q has the event time %d, which is not between 1 and %d seconds%s",
-			d.inputs[d.kept[0]].id, m.stream.name, m.event, uint64(maxTimestamp), a.advice(m.event))
+			d.inputs[l.kept[0]].id, m.stream.name, m.event, uint64(maxTimestamp), a.advice(m.event))
 	}
 	return nil
 }
@@ -281,20 +275,17 @@ func (d *deriver) setTimer(raw rawTimer) error {
 	case raw.trigger == 0 || raw.trigger == infinity || raw.event == infinity:
 		return rejected("a timer of stream %q has a trigger of 0, or an infinite time", s.local)
 	}
-	t, err := d.descend(s, raw.event)
+	l := d.lineageOf(s)
+	t, err := d.descend(l, raw.event)
 	if err != nil {
 		return err
 	}
-	t.key, t.trigger = d.inputs[d.kept[0]].key, raw.trigger
-	for _, at := range d.kept {
-		if other := d.inputs[at].key; other != t.key {
-			return rejected("a timer of stream %q has parents with different keys, %s and %s",
-				s.local, table.FormatRow([]byte(t.key)), table.FormatRow([]byte(other)))
-		}
-		if d.inputs[at].stream == s {
-			t.rearm(d.inputs[at].message)
-		}
+	t.key, t.trigger = d.inputs[l.kept[0]].key, raw.trigger
+	if l.otherKey >= 0 {
+		return rejected("a timer of stream %q has parents with different keys, %s and %s",
+			s.local, table.FormatRow([]byte(t.key)), table.FormatRow([]byte(d.inputs[l.otherKey].key)))
 	}
+	l.fired.rearm(t)
 	if t.stalls > maxStalls {
 		return fmt.Errorf("the pipeline does not settle: the timer of stream %q and key %s was set again for the same time %d times in a row",
 			s.local, table.FormatRow([]byte(t.key)), maxStalls)

@@ -320,3 +320,24 @@ func TestBadPushes(t *testing.T) {
 	r.run()
 	fails(t, r.Push("in", 0), "has ended")
 }
+
+func TestOutputsOfOneGroupEachKeepTheirOwnParents(t *testing.T) {
+	r := pipeline{
+		computations: `c={$TRANSFORM;$KEYED;input_stream_ids=[in;in2];output_stream_ids=[mid;out];streams_dependency={mid=[in];out=[in2]}}`,
+		dynamic:      onePartition,
+	}.start(t, &fake{handle: func(c *call) {
+		for _, parents := range [][]string{{c.id(0), c.id(1)}, {c.id(2), c.id(3)}} {
+			g := c.group(parents...)
+			for _, stream := range []string{"mid", "out", "mid"} {
+				g.Messages = append(g.Messages, c.message(stream, row("a", 0)))
+			}
+		}
+	}})
+	r.ok(r.Push("in", 0, event("a", 10), event("a", 30)))
+	r.send("in2", event("a", 20), event("a", 40))
+	var times []int64
+	for _, m := range append(r.messages["mid"], r.messages["out"]...) {
+		times = append(times, m.EventTime.Unix())
+	}
+	equal(t, times, []int64{10, 10, 30, 30, 20, 40})
+}

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"bytes"
 	"fmt"
 	"math/bits"
 	"strconv"
@@ -19,18 +18,20 @@ func (d *deriver) stampFresh(m *message) {
 }
 
 // stampSwift derives an output's id and times from its parents, so that a replay gives the same.
-func (d *deriver) stampSwift(m *message, index int, idSuffix suffix) error {
-	first := d.inputs[d.kept[0]]
-	origin, count := first.id, &d.counts[d.kept[0]*len(d.c.outputs)+index]
+func (d *deriver) stampSwift(m *message, l *lineage, index int, idSuffix suffix) error {
+	first := d.inputs[l.kept[0]]
+	origin, count := first.id, &d.counts[l.kept[0]*len(d.c.outputs)+index]
 	if m.align = first.align; d.job.source == nil {
 		m.system = first.system
 	}
-	if len(d.kept) > 1 {
+	if len(l.kept) > 1 {
 		if !d.c.spec.RelaxedBatching || d.job.source != nil {
 			return rejected("an output for stream %q has %d parents, and a swift computation allows exactly one "+
-				"(a swift map more, with allow_batching_with_relaxed_guarantees)", m.stream.name, len(d.kept))
+				"(a swift map more, with allow_batching_with_relaxed_guarantees)", m.stream.name, len(l.kept))
 		}
-		origin, count, d.special = d.mergeParents(m), &d.groupCounts[index], true
+		l.merge(d.inputs)
+		m.system, m.align = l.system, l.align
+		origin, count, d.special = l.origin, &d.groupCounts[index], true
 	}
 	start := len(d.ids)
 	d.ids = appendID(d.ids, origin, m.stream)
@@ -49,20 +50,6 @@ func (d *deriver) stampSwift(m *message, index int, idSuffix suffix) error {
 	m.originSize = int32(len(origin))
 	m.id = d.ids[start:]
 	return nil
-}
-
-// mergeParents gives m the times of several parents, and returns what stands for their id.
-func (d *deriver) mergeParents(m *message) []byte {
-	var all []byte
-	least := d.inputs[d.kept[0]].id
-	for _, at := range d.kept {
-		parent := d.inputs[at]
-		m.system, m.align = max(m.system, parent.system), min(m.align, parent.align)
-		if all = appendBytes(all, 1, parent.id); bytes.Compare(parent.id, least) < 0 {
-			least = parent.id
-		}
-	}
-	return appendDigest(append(bytes.Clone(least), '-'), all)
 }
 
 func appendDigest(dst, data []byte) []byte {

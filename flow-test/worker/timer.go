@@ -211,15 +211,41 @@ func (s *timerStore) nextTime(now uint64) time.Time {
 // maxStalls bounds how often in a row a timer is set again for a time that has already been reached.
 const maxStalls = 100_000
 
-// rearm accounts for a timer that was set by a fired timer of its own stream. Since streams_dependency
-// has no other cycles, only such timers can keep a pipeline going for ever.
-func (t *message) rearm(fired *message) {
-	step := min(earlier(t.trigger, fired.trigger), maxTimestamp)
+// firedTimers sums up the fired timers of a stream that are among the parents of new ones of that stream.
+// Since streams_dependency has no other cycles, only such new timers can keep a pipeline going for ever.
+type firedTimers struct {
+	any bool
+	// rearmedFor is the greatest among them, and began the earliest trigger less its own rearmedFor.
+	rearmedFor uint32
+	began      int64
+	// stalls is the greatest among those of the latest trigger.
+	latest uint64
+	stalls uint32
+}
+
+func (f *firedTimers) add(t *message) {
+	began := int64(t.trigger) - int64(t.rearmedFor)
+	if !f.any || began < f.began {
+		f.began = began
+	}
+	f.any, f.rearmedFor = true, max(f.rearmedFor, t.rearmedFor)
+	if t.trigger > f.latest {
+		f.latest, f.stalls = t.trigger, 0
+	}
+	if t.trigger == f.latest {
+		f.stalls = max(f.stalls, t.stalls)
+	}
+}
+
+// rearm accounts for a new timer that derives from the fired ones, if there are any.
+func (f *firedTimers) rearm(t *message) {
 	switch {
+	case !f.any:
 	case t.stream.drained:
 		// Each turn counts as a second at least, so that re-arming for the same time ends too.
-		t.rearmedFor = max(t.rearmedFor, uint32(min(uint64(fired.rearmedFor)+max(1, step), maxTimestamp)))
-	case step == 0:
-		t.stalls = max(t.stalls, fired.stalls+1)
+		elapsed := int64(min(t.trigger, 2*maxTimestamp)) - f.began
+		t.rearmedFor = uint32(min(max(elapsed, int64(f.rearmedFor)+1), maxTimestamp))
+	case t.trigger <= f.latest:
+		t.stalls = f.stalls + 1
 	}
 }
