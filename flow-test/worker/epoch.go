@@ -34,7 +34,6 @@ func (w *Worker) step(ctx context.Context, c *computation) (moved bool, err erro
 	if ctx.Err() != nil {
 		return false, context.Cause(ctx)
 	}
-	w.updateWatermarks()
 	count, moved, err := w.gather(c)
 	if err != nil || count == 0 {
 		return moved, c.blame(err)

@@ -36,3 +36,28 @@ func (h *timeHeap[T]) Pop() any {
 	(*h)[last], *h = timed[T]{}, (*h)[:last]
 	return nil
 }
+
+// readerHeap is a [heap.Interface] with the reader of the earliest message at the top. Among equals
+// it is the first of the computation's inputs.
+type readerHeap []waitingReader
+
+type waitingReader struct {
+	*reader
+	time  uint64
+	place int
+}
+
+func (h *readerHeap) Len() int      { return len(*h) }
+func (h *readerHeap) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *readerHeap) Push(item any) { *h = append(*h, item.(waitingReader)) }
+
+func (h *readerHeap) Less(i, j int) bool {
+	a, b := &(*h)[i], &(*h)[j]
+	return a.time < b.time || a.time == b.time && a.place < b.place
+}
+
+// Pop returns nothing, since callers read the top first.
+func (h *readerHeap) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
+}

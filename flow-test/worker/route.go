@@ -2,6 +2,7 @@ package worker
 
 import (
 	"cmp"
+	"container/heap"
 	"fmt"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
@@ -60,31 +61,39 @@ func (c *computation) routeMessages() (int32, error) {
 // mergeInputs fills the inbox from the readers' queues. Each stream keeps its order, and the one whose
 // next message is earliest by the input_ordering goes first.
 func (c *computation) mergeInputs() {
-	for {
-		var first *reader
-		least, waiting := uint64(infinity), 0
-		for _, r := range c.inputs {
-			if r.taken == len(r.queue) {
-				continue
-			}
-			waiting++
-			if r.nextTime() < least {
-				first, least = r, r.nextTime()
-			}
+	var waiting readerHeap
+	for place, r := range c.inputs {
+		if len(r.queue) > 0 {
+			waiting = append(waiting, waitingReader{r, r.nextTime(), place})
 		}
-		if waiting == 0 {
-			break
-		}
-		end := first.taken + 1
-		if waiting == 1 {
-			end = len(first.queue)
-		}
-		c.inbox, first.taken = append(c.inbox, first.queue[first.taken:end]...), end
+	}
+	if len(waiting) > 1 {
+		waiting = c.interleave(waiting)
+	}
+	for _, last := range waiting {
+		c.inbox = append(c.inbox, last.queue[last.taken:]...)
 	}
 	for _, r := range c.inputs {
 		clear(r.queue)
 		r.queue, r.taken = r.queue[:0], 0
 	}
+}
+
+// interleave moves messages to the inbox until only one reader has any left, and returns that one.
+func (c *computation) interleave(waiting readerHeap) readerHeap {
+	heap.Init(&waiting)
+	for len(waiting) > 1 {
+		first := &waiting[0]
+		c.inbox = append(c.inbox, first.queue[first.taken])
+		first.taken++
+		if first.taken == len(first.queue) {
+			heap.Pop(&waiting)
+			continue
+		}
+		first.time = first.nextTime()
+		heap.Fix(&waiting, 0)
+	}
+	return waiting
 }
 
 // nextTime returns the time by which the reader's next message is ordered.

@@ -35,11 +35,16 @@ func (w *Worker) settle(ctx context.Context) error {
 
 // stepEach steps the source computations, or all the others, and reports whether anything happened.
 func (w *Worker) stepEach(ctx context.Context, sources bool) (busy bool, err error) {
+	// An update walks every stream, and a step in which nothing happens gives no cause for another.
+	moved := true
 	for _, c := range w.computations {
 		if c.spec.Class.IsSource() != sources {
 			continue
 		}
-		moved, err := w.step(ctx, c)
+		if moved {
+			w.updateWatermarks()
+		}
+		moved, err = w.step(ctx, c)
 		if err != nil {
 			return false, err
 		}
