@@ -21,12 +21,14 @@ type streams struct {
 	// found has no entry for a stream that nothing gives a schema, and nil where another finding is the cause.
 	found   map[string]*table.Schema
 	visited map[string]bool
+	// unneeded holds the streams of which nothing downstream names a column, so that a chain of them is walked once.
+	unneeded map[string]bool
 }
 
 func (c *checker) deriveStreams() *streams {
 	s := &streams{
 		checker: c, producer: map[string]string{}, readers: map[string][]string{},
-		found: map[string]*table.Schema{}, visited: map[string]bool{},
+		found: map[string]*table.Schema{}, visited: map[string]bool{}, unneeded: map[string]bool{},
 	}
 	for _, id := range sortedKeys(c.config.Computations) {
 		for _, stream := range c.config.Computations[id].Outputs {
@@ -127,9 +129,18 @@ func (s *streams) fromPassthrough(stream string) (*table.Schema, bool) {
 }
 
 func (s *streams) fromReaders(stream string) (*table.Schema, bool) {
+	if s.unneeded[stream] {
+		return nil, false
+	}
 	n := s.needsOf(stream, true)
-	if n.unsure || len(n.shares) == 0 {
-		return nil, n.unsure
+	if n.unsure {
+		return nil, true
+	}
+	if len(n.shares) == 0 {
+		for _, walked := range n.streams {
+			s.unneeded[walked] = true
+		}
+		return nil, false
 	}
 	schema := s.unite(s.origin(stream), named("stream", stream), n.shares)
 	if schema == nil {
@@ -145,7 +156,9 @@ func (s *streams) fromReaders(stream string) (*table.Schema, bool) {
 
 // needs is what lies downstream asks of a stream, through any passthroughs.
 type needs struct {
-	shares []share
+	// streams are the stream itself, and the copies of it that were followed.
+	streams []string
+	shares  []share
 	// keys are the columns that the config names with a type.
 	keys []table.Column
 	// takers are the readers and sinks that take whatever columns there are.
@@ -158,6 +171,7 @@ type needs struct {
 func (s *streams) needsOf(stream string, structs bool) *needs {
 	n, seen := &needs{}, map[string]bool{stream: true}
 	for queue := []string{stream}; len(queue) > 0; queue = queue[1:] {
+		n.streams = append(n.streams, queue[0])
 		s.addProducerNeeds(n, queue[0])
 		for _, id := range s.readers[queue[0]] {
 			reader := s.config.Computations[id]
