@@ -42,20 +42,29 @@ func alignWith[T any](want, got []T) []T {
 			matches[i], matched[equals[0]], byContent[content] = &got[equals[0]], true, equals[1:]
 		}
 	}
-	var rest, aligned []T
+	// Equal rows may still be spelled differently, as nil and empty lists are.
+	byOutline := map[uint64][]int{}
 	for at := range got {
 		if !matched[at] {
-			rest = append(rest, got[at])
+			outline := outlineOf(got[at])
+			byOutline[outline] = append(byOutline[outline], at)
 		}
 	}
-	// Equal rows may still be spelled differently, as nil and empty lists are.
 	for i := range want {
 		if matches[i] != nil {
 			continue
 		}
-		if at := slices.IndexFunc(rest, func(row T) bool { return cmp.Equal(want[i], row, sameData) }); at >= 0 {
-			matches[i] = new(rest[at])
-			rest = slices.Delete(rest, at, at+1)
+		outline := outlineOf(want[i])
+		alike := byOutline[outline]
+		if k := slices.IndexFunc(alike, func(at int) bool { return cmp.Equal(want[i], got[at], sameData) }); k >= 0 {
+			matches[i], matched[alike[k]] = &got[alike[k]], true
+			byOutline[outline] = slices.Delete(alike, k, k+1)
+		}
+	}
+	var rest, aligned []T
+	for at := range got {
+		if !matched[at] {
+			rest = append(rest, got[at])
 		}
 	}
 	for _, match := range matches {
