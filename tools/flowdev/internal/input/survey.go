@@ -89,14 +89,21 @@ func (s *Survey) Has(name string) bool { return s.traits[name] != nil }
 // One of those takes the type of its namesake among the hints, or else a type that fits its values.
 func (s *Survey) Schema(known *table.Schema, hints []table.Column, skipped ...string) *table.Schema {
 	schema := &table.Schema{Columns: slices.Clone(known.Columns)}
-	taken := append(known.Names(), skipped...)
+	taken := map[string]bool{}
+	for _, name := range append(known.Names(), skipped...) {
+		taken[name] = true
+	}
+	hinted := map[string]table.Type{}
+	for _, hint := range slices.Backward(hints) {
+		hinted[hint.Name] = hint.Type
+	}
 	for _, name := range s.Names {
-		if slices.Contains(taken, name) {
+		if taken[name] {
 			continue
 		}
 		column := table.Column{Name: name, Type: table.OptionalOf(table.Type{Kind: s.traits[name].kind()})}
-		if i := slices.IndexFunc(hints, func(c table.Column) bool { return c.Name == name }); i >= 0 {
-			column.Type = hints[i].Type
+		if hint, ok := hinted[name]; ok {
+			column.Type = hint
 		}
 		schema.Columns = append(schema.Columns, column)
 	}

@@ -51,6 +51,9 @@ func eachMember(t *table.Type, n *yson.Node, visit func(i int, value *yson.Node)
 	index := func(name string) int {
 		return slices.IndexFunc(t.Members, func(m table.Member) bool { return m.Name == name })
 	}
+	if len(n.Pairs) > maxScanned {
+		index = memberIndex(t)
+	}
 	for _, pair := range n.Pairs {
 		visit(index(pair.Key), pair.Value)
 	}
@@ -63,6 +66,23 @@ func eachMember(t *table.Type, n *yson.Node, visit func(i int, value *yson.Node)
 		visit(index(n.Items[0].Text), n.Items[1])
 	case len(n.Items) == 2:
 		visit(int(n.Items[0].Int), n.Items[1])
+	}
+}
+
+// maxScanned is how many members are found more quickly by a scan than through a map.
+const maxScanned = 32
+
+// memberIndex returns a function that gives the position of a member, or -1.
+func memberIndex(t *table.Type) func(name string) int {
+	positions := make(map[string]int, len(t.Members))
+	for i := range t.Members {
+		positions[t.Members[i].Name] = i
+	}
+	return func(name string) int {
+		if i, ok := positions[name]; ok {
+			return i
+		}
+		return -1
 	}
 }
 

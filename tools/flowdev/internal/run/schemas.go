@@ -70,11 +70,12 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 	if err != nil {
 		return nil, err
 	}
+	copied := setOf(known.Names())
 	for _, name := range survey.Names {
 		switch {
 		case slices.Contains(queueColumns, name):
 			r.warn("%s: the column %q is ignored, since the worker sets it", r.fileNames(t), name)
-		case copiedTo != nil && copiedTo.Index(name) < 0 && name != c.Sources[t.local].MetaColumn:
+		case copiedTo != nil && !copied[name] && name != c.Sources[t.local].MetaColumn:
 			r.warn("%s: the column %q is not in the stream %s, so %s drops it", r.fileNames(t), name, c.Outputs[0], t.computation)
 		}
 	}
@@ -139,13 +140,31 @@ func (r *runner) survey(ctx context.Context, t *target, known *table.Schema, exp
 		return nil, fmt.Errorf("%s: %v reads the columns %q, but the rows have only %.256q",
 			r.fileNames(t), t, expected, survey.Names[:min(len(survey.Names), 20)])
 	}
-	unexpected := slices.DeleteFunc(slices.Clone(survey.Names), func(name string) bool { return slices.Contains(expected, name) })
-	for _, name := range expected {
-		if !survey.Has(name) {
-			r.warn("%s: %v reads the column %q, which the rows lack, as null%s", r.fileNames(t), t, name, spec.Suggest(name, unexpected))
-		}
-	}
+	r.warnOfMissing(t, survey, expected)
 	return survey, nil
+}
+
+// maxSuggestions bounds the searches for a likely name, each of which reads all the columns.
+const maxSuggestions = 25
+
+func (r *runner) warnOfMissing(t *target, survey *input.Survey, expected []string) {
+	isExpected := setOf(expected)
+	unexpected := slices.DeleteFunc(slices.Clone(survey.Names), func(name string) bool { return isExpected[name] })
+	for i, name := range slices.DeleteFunc(slices.Clone(expected), survey.Has) {
+		hint := ""
+		if i < maxSuggestions {
+			hint = spec.Suggest(name, unexpected)
+		}
+		r.warn("%s: %v reads the column %q, which the rows lack, as null%s", r.fileNames(t), t, name, hint)
+	}
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }
 
 func (r *runner) fileNames(t *target) string {
