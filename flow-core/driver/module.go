@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+
+	"github.com/flowgo/flowgo/flow-core/driver/secret"
 )
 
 // Module is an optional part of a companion, such as the HTTP clients or tracing.
@@ -24,14 +26,17 @@ func (m Module) Register(r *Registry) { r.Modules = append(r.Modules, m) }
 type Process struct {
 	// Config is the companion's config, a YSON map. It may hold secrets, so never log or quote it.
 	Config []byte
+	// Logger hides secrets by itself.
 	Logger *slog.Logger
+	// Secrets are those that the companion has met, for a module that sends text elsewhere. It may be nil.
+	Secrets *secret.Set
 }
 
 // Extension is a started module. Every field is optional.
 type Extension struct {
 	HTTP, HTTPS *http.Client
 	// WrapBatch and WrapHook call next exactly once, and cannot hide its error. User code gets the
-	// context that they pass to it.
+	// context that they pass to it. The text of next's error has its secrets hidden.
 	WrapBatch func(ctx context.Context, batch Batch, next func(context.Context) error) error
 	WrapHook  func(ctx context.Context, hook Hook, next func(context.Context) error) error
 	// Stop runs after the resources have unloaded, in the reverse order of registration.

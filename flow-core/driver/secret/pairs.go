@@ -1,0 +1,210 @@
+package secret
+
+import (
+	"slices"
+	"strings"
+)
+
+// punctuation after a value belongs to the text around it.
+const punctuation = `,.:;)]}'\`
+
+// findInPairs finds the values of secret names, as queries, connection strings, headers, JSON, YSON
+// and fmt's %+v write them.
+func findInPairs(found []span, text string, anyQuery bool) []span {
+	for at := 0; ; {
+		i := strings.IndexAny(text[at:], "=:")
+		if i < 0 {
+			return found
+		}
+		p := pairAt(text, at+i)
+		at += i + 1
+		if value := p.findSecret(anyQuery); value.end > value.start {
+			found = append(found, span{at + value.start, at + value.end})
+			at += value.end
+		}
+	}
+}
+
+// pair is a name and an "=" or a ":", with the text on both sides.
+type pair struct {
+	before, name, after string
+	separator           byte
+	// spaced and quoted say what stands between the name and the separator.
+	spaced, quoted bool
+}
+
+func pairAt(text string, separator int) pair {
+	left := strings.TrimSuffix(strings.TrimSuffix(text[:separator], "]"), "%5D") // as in user[password]
+	trimmed := strings.TrimRight(left, " ")
+	unquoted := strings.TrimRight(trimmed, `"'\`)
+	name := tail(unquoted, inName)
+	return pair{
+		before: unquoted[:len(unquoted)-len(name)], name: name, after: text[separator+1:],
+		separator: text[separator], spaced: trimmed != left, quoted: unquoted != trimmed,
+	}
+}
+
+// findSecret returns the place of a secret value in p.after, or an empty span.
+func (p pair) findSecret(anyQuery bool) span {
+	if p.separator == '=' && endsWithAny(p.before, "?&") {
+		return p.findInQuery(anyQuery)
+	}
+	if !isSecretName(p.name) || strings.HasSuffix(p.before, "://") || startsWithAny(p.after, "=:") {
+		return span{}
+	}
+	start := count(p.after, isSpace)
+	if start > 0 && p.separator == '=' && !p.spaced {
+		return span{} // The value is empty, and the next pair follows.
+	}
+	value, enclosed := findEnclosed(p.after[start:])
+	if !enclosed {
+		value.end = len(p.bareValue(start))
+	}
+	value = span{start + value.start, start + value.end}
+	if !mayBeSecret(p.name, p.after[value.start:value.end]) {
+		return span{}
+	}
+	return value
+}
+
+func (p pair) findInQuery(anyQuery bool) span {
+	_, word := cutLastWord(p.name)
+	named := isSecretName(p.name) || containsFold(queryNames, p.name) || word == "signature"
+	if !named && !anyQuery {
+		return span{}
+	}
+	value := strings.TrimRight(head(p.after, inValue), punctuation)
+	if named && mayBeSecret(p.name, value) || anyQuery && !isPlain(value) {
+		return span{0, len(value)}
+	}
+	return span{}
+}
+
+func inValue(c byte) bool { return inWord(c) && c != '&' }
+
+// bareValue returns the value without quotes that starts at p.after[start], or "" if that is none.
+func (p pair) bareValue(start int) string {
+	text := p.after[start:]
+	if p.separator == '=' && p.inConnectionString() {
+		return head(text, func(c byte) bool { return c >= ' ' && c != ';' && c != '"' })
+	}
+	if p.separator == ':' && strings.HasSuffix(p.name, "Cookie") && startsWithPair(text) {
+		return head(text, func(c byte) bool { return c >= ' ' && c != '"' && c != '\\' })
+	}
+	if p.separator == ':' && start == 0 && !p.quoted && isPortNumber(text) {
+		return "" // The name is that of a host.
+	}
+	if p.quoted {
+		return head(text, isDigit) // JSON quotes all other values.
+	}
+	word := text[:wordLength(text)]
+	value := strings.TrimRight(word, punctuation)
+	// A colon and a space also join an error to its cause, as in "refresh token: connection refused".
+	if p.separator == ':' && start > 0 && (isPlain(value) || strings.Contains(word, ":") || word[0] == '/') {
+		return ""
+	}
+	return value
+}
+
+// inConnectionString recognises "Server=db;Password=two words", where only a ";" ends a value.
+func (p pair) inConnectionString() bool {
+	return strings.HasSuffix(p.before, ";") || strings.HasSuffix(p.before, "; ") && isUpper(p.name[0])
+}
+
+// wordLength returns where a value ends. An "&" or a ";" is part of it, unless another pair follows.
+func wordLength(text string) int {
+	for i := range len(text) {
+		if !inWord(text[i]) || startsWithAny(text[i:], "&;") && startsWithPair(text[i+1:]) {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func isPortNumber(text string) bool {
+	const maxDigits = 5
+	word := head(text, isAlphanumeric)
+	return len(word) <= maxDigits && count(word, isDigit) == len(word) && word != ""
+}
+
+// findEnclosed returns what is inside the quotes or brackets that text starts with, if it does.
+// Where they are never closed, that is all the rest.
+func findEnclosed(text string) (inside span, enclosed bool) {
+	escapes := count(text, isBackslash)
+	switch {
+	case startsWithAny(text[escapes:], `"'`):
+		return span{escapes + 1, closingQuote(text, escapes)}, true
+	case startsWithAny(text, "[{"):
+		return span{1, closingBracket(text)}, true
+	}
+	return span{}, false
+}
+
+// closingQuote finds the quote that is escaped as deeply as the opening one. Each %q doubles the
+// backslashes before a quote and adds one.
+func closingQuote(text string, escapes int) int {
+	for i := escapes + 1; i < len(text); i++ {
+		if text[i] == text[escapes] && countBack(text[:i], isBackslash)%(2*escapes+2) == escapes {
+			return i - escapes
+		}
+	}
+	return len(text)
+}
+
+func closingBracket(text string) int {
+	depth := 0
+	for i := range len(text) {
+		switch text[i] {
+		case '[', '{':
+			depth++
+		case ']', '}':
+			depth--
+		}
+		if depth == 0 {
+			return i
+		}
+	}
+	return len(text)
+}
+
+// authSchemes come before the credentials in an Authorization header.
+var authSchemes = []string{"Bearer", "bearer", "Basic", "OAuth", "Token"}
+
+// findAfterWords finds the secrets that a word announces, as "Bearer" and "--password" do.
+func findAfterWords(found []span, text string) []span {
+	for at := 0; ; {
+		i := strings.IndexByte(text[at:], ' ')
+		if i < 0 {
+			return found
+		}
+		word := tail(text[at:at+i], inName)
+		at += i + 1
+		if !isSecretFlag(word) && !slices.Contains(authSchemes, word) {
+			continue
+		}
+		value := strings.TrimRight(head(text[at:], inWord), punctuation)
+		// A server's challenge goes on with a name, as in: Bearer realm="api".
+		if !isPlain(strings.TrimSuffix(value, "=")) && value[0] != '-' {
+			found = append(found, span{at, at + len(value)})
+		}
+	}
+}
+
+func isSecretFlag(word string) bool { return strings.HasPrefix(word, "-") && isSecretName(word) }
+
+// findPrivateKeys finds what is inside the PEM blocks of private keys.
+func findPrivateKeys(found []span, text string) []span {
+	const label = "PRIVATE KEY-----"
+	for at := 0; ; {
+		before, after, ok := strings.Cut(text[at:], label)
+		if !ok {
+			return found
+		}
+		at += len(before) + len(label)
+		if strings.Contains(before, "-----BEGIN") {
+			key := upTo(after, "-----END")
+			found = append(found, span{at, at + len(key)})
+			at += len(key)
+		}
+	}
+}
