@@ -21,6 +21,10 @@ const (
 	// MaxSize is the size of the largest file, in bytes.
 	MaxSize = 64 << 20
 
+	// SafeHTTPKey is the key of a companion's config that a replay sets to true. The shared HTTP
+	// clients then refuse every method that may change something, such as POST.
+	SafeHTTPKey = "flowgo_safe_http"
+
 	magic   = "flowgo capture "
 	version = 1
 )
@@ -49,8 +53,7 @@ type Unit struct {
 	DynamicSpec *yson.Node `yson:"dynamic_spec"`
 	// Uses has the ids of its resources, by alias.
 	Uses map[string]string `yson:"uses"`
-	// Masked has the path, from "spec" or "dynamic_spec", of each parameter that was left out
-	// because it looked like a secret.
+	// Masked has the path, from "spec" or "dynamic_spec", of each value in which a secret is masked.
 	Masked [][]string `yson:"masked"`
 }
 
@@ -153,7 +156,7 @@ func (u *Unit) check(listed map[string]bool) error {
 		}
 	}
 	for _, path := range u.Masked {
-		if len(path) < 3 || u.Tree().Get(path...) == nil {
+		if len(path) == 0 || u.Tree().Get(path...) == nil {
 			return fmt.Errorf("%.100q has no parameter at the masked path %.100q", u.ID, path)
 		}
 	}

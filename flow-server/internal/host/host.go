@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -43,6 +44,9 @@ func (s *Services) ForResource(id, class string) *Host {
 // Logger returns a logger whose records carry the ids of the job or the resource.
 func (h *Host) Logger() *slog.Logger { return h.logger }
 
+// HideSecrets returns an error that user code may write to a stream, as in a dead letter.
+func (h *Host) HideSecrets(err error) error { return h.services.Secrets.Error(err) }
+
 // HTTPClient returns the shared HTTP client.
 func (h *Host) HTTPClient() *http.Client { return h.client(h.services.http) }
 
@@ -56,6 +60,9 @@ func (h *Host) client(shared *http.Client) *http.Client {
 	}
 	// A copy shares the connections, yet one job's change of Timeout does not reach the others.
 	client := *shared
+	if h.services.safeHTTP {
+		client.Transport = safeTransport{cmp.Or(client.Transport, http.DefaultTransport), h.logger}
+	}
 	return &client
 }
 
@@ -90,14 +97,3 @@ type discard struct{}
 
 func (discard) Add(float64)    {}
 func (discard) Record(float64) {}
-
-func refusingClient(reason error) *http.Client { return &http.Client{Transport: refusal{reason}} }
-
-type refusal struct{ reason error }
-
-func (r refusal) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Body != nil {
-		_ = request.Body.Close()
-	}
-	return nil, r.reason
-}

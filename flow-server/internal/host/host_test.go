@@ -148,10 +148,11 @@ func descend(depth int, value any) {
 }
 
 func TestRecover(t *testing.T) {
-	err := recovered(func() { descend(100, strings.Repeat("é\xff", 1e5)) })
-	wantError(t, err, "panic: é", "... [at host_test.descend host_test.go:")
-	if text := err.Error(); len(text) >= 1600 || !utf8.ValidString(text) || strings.Count(text, "descend") != 6 {
-		t.Errorf("got %q", text)
+	value := strings.Repeat("é", 1e5)
+	err := recovered(func() { descend(100, value) })
+	frames, isWhole := strings.CutPrefix(err.Error(), "panic: "+value+" [at host_test.descend host_test.go:")
+	if !isWhole || strings.Count(frames, "descend") != 5 {
+		t.Errorf("got %.500q", frames)
 	}
 
 	err = recovered(func() { new(journal).expect(nil, "x") })

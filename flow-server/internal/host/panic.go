@@ -9,13 +9,12 @@ import (
 )
 
 const (
-	maxValueBytes = 512
 	maxFrames     = 6
 	maxFrameBytes = 160
 )
 
-// PanicError is a panic of user code. Its text is one line of less than 1,600 bytes unless the
-// value itself has line breaks.
+// PanicError is a panic of user code. Its text has the whole value, since a secret that is cut in
+// two can no longer be found. The frames after it take about 1,000 bytes at most.
 type PanicError struct {
 	text  string
 	cause error
@@ -34,7 +33,7 @@ func Recover(err *error) {
 		return
 	}
 	cause, _ := value.(error)
-	*err = &PanicError{"panic: " + Truncate(fmt.Sprint(value), maxValueBytes) + whereabouts(), cause}
+	*err = &PanicError{"panic: " + fmt.Sprint(value) + whereabouts(), cause}
 }
 
 // Run calls user code and then ended, in whatever way that code ends. After runtime.Goexit, exited is

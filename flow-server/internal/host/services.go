@@ -1,5 +1,6 @@
 // Package host is what the process offers user code: it runs the optional modules, hands jobs and
-// resources their loggers, clients and metrics, and turns their panics into errors.
+// resources their loggers, clients and metrics, and turns their panics into errors. It also holds the
+// process's secrets, and hides them from the log and from the errors that modules see.
 package host
 
 import (
@@ -13,6 +14,9 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/secret"
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/capture"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 )
 
@@ -20,10 +24,14 @@ import (
 type Services struct {
 	Logger  *slog.Logger
 	Metrics *monitor.Metrics
+	// Secrets must learn each spec before user code sees it, and must see each error that leaves the process.
+	Secrets *secret.Set
 	// Quiet leaves out of the log what the worker is told in full.
 	Quiet bool
 
 	http, https *http.Client
+	// safeHTTP has the clients refuse the methods that may change something.
+	safeHTTP bool
 	// supplier names the module that supplied the clients.
 	supplier string
 	started  []extension
@@ -57,7 +65,8 @@ func (w wrapper[T]) around(inner wrapper[T]) wrapper[T] {
 	}
 }
 
-func (w wrapper[T]) run(ctx context.Context, subject T, next func(context.Context) error) (err error) {
+// run calls next inside the wrapper, which sees next's error only with its secrets hidden.
+func (w wrapper[T]) run(ctx context.Context, subject T, next func(context.Context) error, secrets *secret.Set) (err error) {
 	defer Recover(&err)
 	if w == nil {
 		return next(ctx)
@@ -70,7 +79,7 @@ func (w wrapper[T]) run(ctx context.Context, subject T, next func(context.Contex
 			return errNotOnce
 		}
 		failure = errUnfinished
-		failure = next(ctx)
+		failure = secrets.Error(next(ctx))
 		return failure
 	})
 	if err == nil && calls != 1 {
@@ -81,13 +90,19 @@ func (w wrapper[T]) run(ctx context.Context, subject T, next func(context.Contex
 
 // Start starts the modules in order. If one fails, it stops those that had started.
 func Start(ctx context.Context, modules []driver.Module, process driver.Process, metrics *monitor.Metrics) (*Services, error) {
-	if process.Logger == nil {
-		process.Logger = slog.Default()
+	config, _ := yson.Parse(process.Config) // The server has parsed it already, or there is none.
+	process.Secrets = new(secret.Set)
+	process.Secrets.LearnEnvironment()
+	process.Secrets.Learn(config)
+	process.Logger = slog.New(&hidingHandler{next: cmp.Or(process.Logger, slog.Default()).Handler(), secrets: process.Secrets})
+
+	s := &Services{Logger: process.Logger, Metrics: metrics, Secrets: process.Secrets}
+	if safe := config.Get(capture.SafeHTTPKey); safe != nil {
+		s.safeHTTP = safe.Bool
 	}
-	s := &Services{Logger: process.Logger, Metrics: metrics}
 	for _, module := range modules {
 		if err := s.start(ctx, module, process); err != nil {
-			return nil, errors.Join(fmt.Errorf("module %s: %w", module.Name, err), s.Stop(ctx))
+			return nil, errors.Join(fmt.Errorf("module %s: %w", module.Name, s.Secrets.Error(err)), s.Stop(ctx))
 		}
 	}
 	return s, nil
@@ -136,7 +151,7 @@ func (s *Services) Stop(ctx context.Context) error {
 			faults = append(faults, fmt.Errorf("stopping module %s: %w", module.name, err))
 		}
 	}
-	return errors.Join(faults...)
+	return s.Secrets.Error(errors.Join(faults...))
 }
 
 // WrapsBatches reports whether any module wraps batches. If none does, RunBatch can be skipped.
@@ -148,7 +163,7 @@ func (s *Services) RunBatch(ctx context.Context, batch driver.Batch, next func(c
 	if batch.Metadata == nil {
 		batch.Metadata = noMetadata
 	}
-	return s.batches.run(ctx, batch, next)
+	return s.batches.run(ctx, batch, next, s.Secrets)
 }
 
 // RunHook calls next inside the modules' wrappers, turns its panic into an error, and records the
@@ -158,7 +173,7 @@ func (s *Services) RunHook(ctx context.Context, hook driver.Hook, next func(cont
 		hook.Metadata = noMetadata
 	}
 	start := time.Now()
-	err := s.hooks.run(ctx, hook, guarded(next))
+	err := s.hooks.run(ctx, hook, guarded(next), s.Secrets)
 	s.Metrics.ObserveHook(hook.ResourceID, hook.Name, time.Since(start), err)
 	return err
 }

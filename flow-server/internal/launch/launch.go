@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
@@ -53,7 +54,7 @@ func (l *Launcher) Run(args []string) int {
 }
 
 func (l *Launcher) notef(format string, args ...any) {
-	fmt.Fprintf(l.Stderr, "%s: %s\n", l.Name, fmt.Sprintf(format, args...))
+	fmt.Fprintf(l.Stderr, "%s: %s\n", l.Name, new(secret.Set).Text(fmt.Sprintf(format, args...)))
 }
 
 func (l *Launcher) run(o options) (int, error) {

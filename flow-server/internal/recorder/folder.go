@@ -16,6 +16,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-server/capture"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
@@ -37,6 +38,8 @@ var (
 // Folder holds captures. Several processes may share one.
 type Folder struct {
 	Path string
+	// Secrets are hidden from the specs and the error of each capture.
+	Secrets *secret.Set
 
 	mu sync.Mutex // spares each waiting batch a thread that is blocked on the folder's lock
 }
@@ -60,6 +63,7 @@ func (f *Folder) Save(request *wire.Request, cause error, describe func() *captu
 		return "", err
 	}
 
+	cause = f.Secrets.Error(cause)
 	inputs, failure := fingerprints(request, cause)
 	room := int64(maxTotal)
 	for _, file := range saved {
@@ -72,7 +76,7 @@ func (f *Folder) Save(request *wire.Request, cause error, describe func() *captu
 	if len(saved) >= maxFiles || int64(request.Size()) > room {
 		return "", errFull
 	}
-	data, err := encode(describe(), request, cause)
+	data, err := encode(describe(), request, cause, f.Secrets)
 	if err != nil {
 		return "", err
 	}

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
@@ -41,23 +42,29 @@ func NewServer(s *Service) *grpc.Server {
 	server.RegisterService(&grpc.ServiceDesc{
 		ServiceName: companionpb.ServiceName,
 		Methods: []grpc.MethodDesc{
-			method("ProcessBatch", s.processBatch),
-			method("CompanionInfo", s.companionInfo),
-			method("PutJob", s.putJob),
-			method("RemoveJob", s.removeJob),
-			method("ListJobs", s.listJobs),
-			method("ResourceExecute", s.resourceExecute),
-			method("GetJfr", s.getJfr),
+			method(s, "ProcessBatch", s.processBatch),
+			method(s, "CompanionInfo", s.companionInfo),
+			method(s, "PutJob", s.putJob),
+			method(s, "RemoveJob", s.removeJob),
+			method(s, "ListJobs", s.listJobs),
+			method(s, "ResourceExecute", s.resourceExecute),
+			method(s, "GetJfr", s.getJfr),
 		},
 	}, nil)
 	return server
 }
 
-func method[Request, Response any](name string, handle func(context.Context, *Request) (Response, error)) grpc.MethodDesc {
+func method[Request, Response any](s *Service, name string, handle func(context.Context, *Request) (Response, error)) grpc.MethodDesc {
 	return grpc.MethodDesc{
 		MethodName: name,
 		Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (_ any, err error) {
-			defer host.Recover(&err) // even the methods of a user's error can panic
+			var panicked error
+			defer func() {
+				if panicked != nil {
+					err = errors.New(host.Abridge(s.Services.Secrets.Text(panicked.Error()), maxStatusText))
+				}
+			}()
+			defer host.Recover(&panicked) // even the methods of a user's error can panic
 			request := new(Request)
 			if err := decode(request); err != nil {
 				return nil, err

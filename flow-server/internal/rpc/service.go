@@ -6,6 +6,7 @@ package rpc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -27,6 +28,7 @@ import (
 const (
 	// maxStatusText fits the worker's 8 KiB of trailers even if every byte is percent-encoded.
 	maxStatusText = 2400
+	maxPageText   = 4 << 10
 	maxLogText    = 64 << 10
 )
 
@@ -129,12 +131,13 @@ func (s *Service) fail(ctx context.Context, call jobCall, err error, exited bool
 	if exited {
 		err = fmt.Errorf("computation %q: %w", computation, err)
 	}
+	err = s.Services.Secrets.Error(err)
 	text := err.Error()
 	if !s.Services.Quiet || len(text) > maxStatusText {
 		s.Services.Logger.Error(call.failure, "computation_id", computation, "job_id", call.job.String(), "request_id", call.request.String(),
 			"error", host.Abridge(text, maxLogText))
 	}
-	s.Services.Metrics.RecordError("computation "+computation, err)
+	s.Services.Metrics.RecordError("computation "+computation, errors.New(host.Abridge(text, maxPageText)))
 	err = status.Error(codes.Internal, host.Abridge(text, maxStatusText))
 	if exited {
 		failNow(ctx, err)
