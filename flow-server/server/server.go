@@ -84,7 +84,7 @@ func New(config Config, components ...flow.Component) (*Server, error) {
 	service := &rpc.Service{Catalog: catalog, Jobs: job.NewJobs(catalog, store, services), Resources: store, Services: services}
 	service.Jobs.AuditState = config.AuditState
 	if config.CaptureDir != "" {
-		service.Jobs.Captures = &recorder.Folder{Path: config.CaptureDir}
+		service.Jobs.Captures = &recorder.Folder{Path: config.CaptureDir, Secrets: services.Secrets}
 	}
 	s := &Server{parent: config.parent, service: service, grpc: rpc.NewServer(service), listener: listener, stopping: make(chan struct{})}
 	if config.MonitoringPort != 0 {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-core/yson"
 )
 
@@ -28,6 +29,7 @@ type Finding struct {
 }
 
 func newFinding(file string, pos yson.Position, severity Severity, message string) Finding {
+	message = new(secret.Set).Text(message) // It may quote a URL with a password.
 	return Finding{File: file, Line: max(pos.Line, 1), Column: max(pos.Column, 1), Severity: severity, Message: message}
 }
 

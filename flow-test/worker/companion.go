@@ -51,5 +51,9 @@ func NewLaunch(config *spec.Config) Launch {
 	launch.Config.Set("companion_process_count", intNode(1))
 	launch.Config.Set("cluster_url", textNode(config.ClusterURL))
 	launch.Config.Set("pipeline_path", textNode(config.Path))
+	// There is no secure vault here from which a Go companion could tell which variables to hide.
+	if names := config.Root.Get("vanilla", "secret_env"); names != nil {
+		launch.Config.Set("secret_env", names.Clone())
+	}
 	return launch
 }

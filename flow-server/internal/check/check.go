@@ -48,6 +48,7 @@ func Run(config *spec.Config, options spec.CheckOptions, components []flow.Compo
 
 	options.WithCode, options.Streams = true, streams.undeclared()
 	c.report.Findings = spec.SortFindings(append(c.report.Findings, spec.Check(config, options)...))
+	hideSecrets(c.report.Findings, config)
 	c.report.Streams = options.Streams
 	maps.DeleteFunc(c.report.Streams, func(_ string, schema *table.Schema) bool { return schema == nil })
 	return c.report

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
 )
@@ -73,6 +74,16 @@ func (c *checker) failAfter(prefix string, p place, err error) {
 		}
 	}
 	c.add(spec.SeverityError, p, yson.Position{}, prefix+err.Error())
+}
+
+// hideSecrets is for the errors of set-up functions and Validate methods, which may quote any parameter.
+func hideSecrets(findings []spec.Finding, config *spec.Config) {
+	var secrets secret.Set
+	secrets.LearnEnvironment()
+	secrets.Learn(config.Root)
+	for i := range findings {
+		findings[i].Message = secrets.Text(findings[i].Message)
+	}
 }
 
 // refuseUnknown reports parameters that nothing reads. The worker's own keys are among the likely ones.

@@ -211,7 +211,7 @@ func (l *lane) call(s step, start draftMark) (err error) {
 
 	switch {
 	case s.cause != nil:
-		err = in.onFailure(call, s.cause)
+		err = in.onFailure(call, l.job.host.HideSecrets(s.cause))
 	case in == nil && from.timer != nil:
 		request := l.batch.request
 		err = from.timer.onFire(call, timeOf(request.Number(request.Inputs[i].Trigger)))

@@ -70,6 +70,7 @@ func (js *Jobs) newJob(id spec.GUID, computation string, info *companionpb.JobIn
 	if err != nil {
 		return nil, fmt.Errorf("dynamic_spec: %w", err)
 	}
+	js.services.Secrets.Learn(static, dynamic)
 	parsed, err := spec.ParseComputation(static)
 	if err != nil {
 		return nil, fmt.Errorf("spec: %w", err)

@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -12,9 +11,6 @@ const (
 	keptErrors    = 20
 	maxErrorRunes = 4096
 )
-
-// urlQuery finds where errors of HTTP clients quote API keys.
-var urlQuery = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]+`)
 
 // errorRecord is one failure, with how often it has repeated.
 type errorRecord struct {
@@ -32,8 +28,9 @@ type errorLog struct {
 }
 
 // RecordError adds err to the status page's latest errors. where names the job or the resource.
+// The caller hides the secrets in err.
 func (m *Metrics) RecordError(where string, err error) {
-	message := urlQuery.ReplaceAllString(fmt.Sprintf("%.*s", maxErrorRunes, err), "$1?...")
+	message := fmt.Sprintf("%.*s", maxErrorRunes, err)
 	record := errorRecord{where, message, 1, time.Now().UTC()}
 	l := &m.errors
 	l.mu.Lock()

@@ -159,11 +159,3 @@ func TestLatestErrors(t *testing.T) {
 		t.Errorf("got %d errors: %.40v", len(latest), latest[:2])
 	}
 }
-
-func TestErrorsLoseQueries(t *testing.T) {
-	m := NewMetrics(Options{})
-	m.RecordError("job", errors.New(`why? Get "https://api.example/v1?key=hunter2&a=b": EOF`))
-	if got, want := m.errors.latest()[0].Message, `why? Get "https://api.example/v1?...": EOF`; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}

@@ -24,7 +24,7 @@ var (
 // Execute obeys one command of the worker. The end of ctx drops an init that is still waiting for
 // its turn, but never an unload, and never reaches a hook. metadata may be nil.
 func (s *Store) Execute(ctx context.Context, request *companionpb.ResourceExecuteRequest, metadata driver.Metadata) *companionpb.ResourceExecuteResponse {
-	err := s.execute(ctx, request, metadata)
+	err := s.services.Secrets.Error(s.execute(ctx, request, metadata))
 	status, label := statusOf(err)
 	s.services.Metrics.ObserveResourceCommand(commandLabel(request.GetCommand()), label)
 	response := &companionpb.ResourceExecuteResponse{RequestId: request.GetRequestId(), Status: &status}
@@ -44,6 +44,7 @@ func (s *Store) execute(ctx context.Context, request *companionpb.ResourceExecut
 		if err != nil {
 			return fmt.Errorf("bad init argument: %w", err)
 		}
+		s.services.Secrets.Learn(want.spec, want.dynamicSpec)
 		return s.inTurn(ctx, id, func(e *entry) error { return e.init(want, metadata) })
 	case companionpb.ResourceCommand_RESOURCE_COMMAND_UNLOAD:
 		incarnation, err := parseUnload(request.GetArgument())

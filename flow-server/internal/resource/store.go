@@ -139,5 +139,5 @@ func (s *Store) unloadContext() context.Context {
 // report puts a failure in the log and on the status page.
 func (s *Store) report(id string, err error) {
 	s.services.Logger.Error("resource failed", "resource_id", id, "error", err)
-	s.services.Metrics.RecordError("resource "+id, err)
+	s.services.Metrics.RecordError("resource "+id, s.services.Secrets.Error(err))
 }
