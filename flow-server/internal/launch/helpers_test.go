@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,12 +43,21 @@ type word struct {
 var code = flow.Source("read", func(job *flow.Job) error {
 	flow.NewOutput[word](job, "words")
 	flow.NewInput[word](job).OnMessage(func(*flow.Context, word) error { return nil })
-	return job.Parameters(&struct {
-		Token string     `yson:"token"`
-		Limit int8       `yson:"limit"`
-		Extra *yson.Node `yson:"extra"`
-	}{})
+	return job.Parameters(&parameters{})
 })
+
+type parameters struct {
+	Token string     `yson:"token"`
+	Limit int8       `yson:"limit"`
+	Extra *yson.Node `yson:"extra"`
+}
+
+func (p *parameters) Validate() error {
+	if p.Limit < 0 {
+		return fmt.Errorf("%q and %q allow no negative limit", p.Token, os.Getenv("PARTNER"))
+	}
+	return nil
+}
 
 // recorder is a flow_server that notes what it was given.
 const recorder = `echo "$@" > args; cp "$2" handed; ls -ld "$2" "${2%/*}" | cut -c1-10 > modes`

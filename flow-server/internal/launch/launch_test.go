@@ -217,3 +217,11 @@ func TestCheck(t *testing.T) {
 	stdout, _ = run(t, 1, "--config pipeline.yson --check --json")
 	holds(t, stdout, `{"findings":[{"file":"pipeline.yson","line":1,"column":7`)
 }
+
+func TestFindingsHideTheSecretsThatCodeQuotes(t *testing.T) {
+	prepare(t, "token = s3cr3t;", "token = s3cr3t; limit = -1;", "pool = p;", "pool = p; secret_env = [PARTNER];")
+	t.Setenv("PARTNER", "partner-1234")
+	refused(t, 1, deploy, `"xxxxx" and "xxxxx" allow no negative limit`)
+	run(t, 1, "--config pipeline.yson --check --json")
+	refused(t, 2, deploy+" pg://app:s3cr3t@db", "pg://app:xxxxx@db")
+}
