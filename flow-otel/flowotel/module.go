@@ -1,6 +1,6 @@
 // Package flowotel traces a companion with OpenTelemetry: a span for each batch and for each call
 // of a resource's hook. The span is in the context that user code gets, so the code's own spans and
-// its outgoing requests nest under it.
+// its outgoing requests nest under it. Secrets are hidden in all of these spans.
 //
 // The package neither sets nor reads the process-wide tracer provider.
 package flowotel
@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-core/flow"
 )
 
@@ -37,18 +38,18 @@ func Module(options ...Option) flow.Component {
 
 func (s settings) start(ctx context.Context, process driver.Process) (driver.Extension, error) {
 	if s.provider != nil {
-		return extension(s.provider), nil
+		return extension(s.provider, process.Secrets), nil
 	}
 	provider, err := providerFromEnv(ctx, process)
 	if provider == nil {
 		return driver.Extension{}, err
 	}
-	started := extension(provider)
+	started := extension(provider, process.Secrets)
 	started.Stop = provider.Shutdown
 	return started, nil
 }
 
-func extension(provider trace.TracerProvider) driver.Extension {
-	s := spans{provider.Tracer("github.com/flowgo/flowgo/flow-otel/flowotel")}
+func extension(provider trace.TracerProvider, secrets *secret.Set) driver.Extension {
+	s := spans{provider.Tracer("github.com/flowgo/flowgo/flow-otel/flowotel"), secrets}
 	return driver.Extension{WrapBatch: s.wrapBatch, WrapHook: s.wrapHook}
 }

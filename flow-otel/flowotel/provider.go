@@ -40,7 +40,7 @@ func providerFromEnv(ctx context.Context, process driver.Process) (*sdktrace.Tra
 	}
 	return sdktrace.NewTracerProvider(
 		sdktrace.WithBatcher(&loggingExporter{SpanExporter: exporter, logger: process.Logger}, batching...),
-		sdktrace.WithResource(pipelineResource(process.Config)),
+		sdktrace.WithResource(pipelineResource(process)),
 	), nil
 }
 
@@ -105,12 +105,12 @@ func checkOTLP(prefix string) error {
 func keyword(variable string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(variable))) }
 
 // pipelineResource adds the pipeline's address to the SDK's default description of the process.
-func pipelineResource(config []byte) *resource.Resource {
-	root, _ := yson.Parse(config) // The server has parsed it already, or there is none.
+func pipelineResource(process driver.Process) *resource.Resource {
+	root, _ := yson.Parse(process.Config) // The server has parsed it already, or there is none.
 	var attributes []attribute.KeyValue
 	for key, name := range map[string]string{"cluster_url": "ytflow.pipeline_cluster", "pipeline_path": "ytflow.pipeline_path"} {
 		if node := root.Get(key); node != nil && node.Text != "" {
-			attributes = append(attributes, attribute.String(name, node.Text))
+			attributes = append(attributes, attribute.String(name, process.Secrets.Text(node.Text)))
 		}
 	}
 	// The default is made once a process, perhaps before main has set the variables.

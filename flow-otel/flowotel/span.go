@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -13,10 +12,14 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/secret"
 )
 
 // spans describes a span only once it is known to be recorded, which keeps the others cheap.
-type spans struct{ tracer trace.Tracer }
+type spans struct {
+	tracer  trace.Tracer
+	secrets *secret.Set
+}
 
 func (s spans) wrapBatch(ctx context.Context, batch driver.Batch, next func(context.Context) error) error {
 	ctx, span := s.start(ctx, "process "+batch.ComputationID, batch.Metadata)
@@ -30,13 +33,13 @@ func (s spans) wrapBatch(ctx context.Context, batch driver.Batch, next func(cont
 		attribute.Int("ytflow.batch.timers", batch.Timers),
 		attribute.Int("ytflow.batch.visits", batch.Visits),
 	)
-	return run(ctx, span, next)
+	return s.run(ctx, span, next)
 }
 
 func (s spans) wrapHook(ctx context.Context, hook driver.Hook, next func(context.Context) error) error {
 	ctx, span := s.start(ctx, hook.Name+" "+hook.ResourceID, hook.Metadata)
 	span.SetAttributes(attribute.String("ytflow.resource_id", hook.ResourceID), attribute.String("ytflow.resource_class", hook.Class))
-	return run(ctx, span, next)
+	return s.run(ctx, span, next)
 }
 
 var serverKind = []trace.SpanStartOption{trace.WithSpanKind(trace.SpanKindServer)}
@@ -58,20 +61,18 @@ func (s spans) start(ctx context.Context, name string, metadata driver.Metadata)
 	return ctx, span
 }
 
-func run(ctx context.Context, span trace.Span, next func(context.Context) error) error {
+func (s spans) run(ctx context.Context, span trace.Span, next func(context.Context) error) error {
 	defer span.End()
+	ctx, _ = withHiding(ctx, span, s.secrets)
 	err := next(ctx)
 	if err != nil {
-		span.SetStatus(codes.Error, describe(err))
+		span.SetStatus(codes.Error, s.describe(err))
 	}
 	return err
 }
 
-// quotedQuery matches the query in an error of net/http, which often carries an API key.
-var quotedQuery = regexp.MustCompile(`("https?://[^"?]*)\?[^"]*`)
-
-func describe(err error) string {
-	text := quotedQuery.ReplaceAllString(fmt.Sprintf("%.2048s", err), "$1")
+func (s spans) describe(err error) string {
+	text := fmt.Sprintf("%.2048s", s.secrets.Error(err))
 	// Protobuf refuses invalid UTF-8, which would lose every span that is exported with this one.
 	return strings.ToValidUTF8(text, "\uFFFD")
 }

@@ -113,7 +113,7 @@ func TestFailedHook(t *testing.T) {
 	if err := module.WrapHook(t.Context(), hook, func(context.Context) error { return failure }); !errors.Is(err, failure) {
 		t.Errorf("got %v", err)
 	}
-	if span := recorder.Ended()[0]; span.Name() != "load rates" || span.Status() != (sdktrace.Status{Code: codes.Error, Description: "Get \"http://a/b\": \uFFFD"}) {
+	if span := recorder.Ended()[0]; span.Name() != "load rates" || span.Status() != (sdktrace.Status{Code: codes.Error, Description: "Get \"http://a/b?key=xxxxx\": \uFFFD"}) {
 		t.Errorf("%s: %v", span.Name(), span.Status())
 	}
 }
