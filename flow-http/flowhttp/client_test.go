@@ -26,6 +26,12 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func tryStart(t testing.TB, config string, middleware ...flowhttp.Middleware) (clients driver.Extension, log string, err error) {
+	clients, out, err := startLogged(t, config, middleware...)
+	return clients, out.String(), err
+}
+
+// startLogged returns the log that the clients go on writing to.
+func startLogged(t testing.TB, config string, middleware ...flowhttp.Middleware) (clients driver.Extension, log *bytes.Buffer, err error) {
 	var registry driver.Registry
 	flowhttp.Module(middleware...).Register(&registry)
 	var out bytes.Buffer
@@ -33,7 +39,7 @@ func tryStart(t testing.TB, config string, middleware ...flowhttp.Middleware) (c
 	if err == nil {
 		t.Cleanup(func() { _ = clients.Stop(context.Background()) })
 	}
-	return clients, out.String(), err
+	return clients, &out, err
 }
 
 func start(t testing.TB, config string, middleware ...flowhttp.Middleware) driver.Extension {

@@ -8,10 +8,8 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"strings"
-	"time"
 )
 
 type credentials struct {
@@ -27,57 +25,40 @@ type sslCommand struct {
 	Value string `yson:"value"`
 }
 
-// tlsConfig loads the credentials. An error starts with the key at fault.
-func (c credentials) tlsConfig(logger *slog.Logger) (*tls.Config, error) {
-	// Without a pool every request dials, and resuming a session makes that cheaper.
-	config := &tls.Config{InsecureSkipVerify: c.InsecureSkipVerify, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
-	if c.InsecureSkipVerify {
-		logger.Warn("the HTTPS client does not verify servers, because insecure_skip_verify is set")
-	}
+// baseConfig returns all of the TLS config but the certificates. An error starts with the key at fault.
+func (c credentials) baseConfig() (*tls.Config, error) {
+	config := &tls.Config{InsecureSkipVerify: c.InsecureSkipVerify}
 	if err := applyCommands(config, c.Commands); err != nil {
 		return nil, fmt.Errorf("ssl_configuration_commands: %w", err)
 	}
-	if c.CA != nil {
-		_, roots, err := c.CA.certificates()
-		if err != nil {
-			return nil, fmt.Errorf("ca: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		for _, root := range roots {
-			config.RootCAs.AddCert(root)
-		}
+	switch {
+	case c.CertChain == nil && c.PrivateKey != nil:
+		return nil, errors.New("cert_chain: missing, though private_key is set")
+	case c.CertChain != nil && c.PrivateKey == nil:
+		return nil, errors.New("private_key: missing, though cert_chain is set")
+	case c.PrivateKey != nil && c.PrivateKey.FileName == nil:
+		return nil, errors.New("private_key: the worker accepts only file_name here")
 	}
-	if c.CertChain == nil && c.PrivateKey == nil {
-		return config, nil
-	}
-	identity, err := c.identity()
-	if err != nil {
-		return nil, err
-	}
-	if expiry := identity.Leaf.NotAfter; time.Now().After(expiry) {
-		logger.Warn("the HTTPS client's certificate has expired", "not_after", expiry)
-	}
-	// Like OpenSSL, present the certificate even to a server whose list of CAs does not name its issuer.
-	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return identity, nil }
 	return config, nil
 }
 
-func (c credentials) identity() (*tls.Certificate, error) {
-	switch {
-	case c.CertChain == nil:
-		return nil, errors.New("cert_chain: missing, though private_key is set")
-	case c.PrivateKey == nil:
-		return nil, errors.New("private_key: missing, though cert_chain is set")
-	case c.PrivateKey.FileName == nil:
-		return nil, errors.New("private_key: the worker accepts only file_name here")
+func parseRoots(text []byte) (*x509.CertPool, error) {
+	roots, err := parseCertificates(text)
+	if err != nil {
+		return nil, err
 	}
-	chainText, chain, err := c.CertChain.certificates()
+	pool := x509.NewCertPool()
+	for _, root := range roots {
+		pool.AddCert(root)
+	}
+	return pool, nil
+}
+
+// parseIdentity returns the client's certificate with its key. An error starts with the key at fault.
+func parseIdentity(chainText, keyText []byte) (*tls.Certificate, error) {
+	chain, err := parseCertificates(chainText)
 	if err != nil {
 		return nil, fmt.Errorf("cert_chain: %w", err)
-	}
-	keyText, err := c.PrivateKey.read()
-	if err != nil {
-		return nil, fmt.Errorf("private_key: %w", err)
 	}
 	if bytes.Contains(keyText, []byte("ENCRYPTED PRIVATE KEY")) || bytes.Contains(keyText, []byte("4,ENCRYPTED")) {
 		return nil, errors.New("private_key: encrypted, and there is no setting for a passphrase")
@@ -149,27 +130,24 @@ func (s *pemSource) read() (text []byte, err error) {
 	return bytes.ReplaceAll(text, []byte("\uFEFF"), nil), nil
 }
 
-// certificates reads the source and insists that every certificate in it is whole. The standard
-// library would skip a damaged one in silence.
-func (s *pemSource) certificates() (text []byte, certificates []*x509.Certificate, err error) {
-	if text, err = s.read(); err != nil {
-		return nil, nil, err
-	}
+// parseCertificates insists that every certificate in a text is whole. The standard library would
+// skip a damaged one in silence.
+func parseCertificates(text []byte) (certificates []*x509.Certificate, err error) {
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type != "CERTIFICATE" {
 			continue
 		}
 		certificate, err := x509.ParseCertificate(block.Bytes)
 		if err != nil {
-			return nil, nil, fmt.Errorf("certificate %d: %w", len(certificates)+1, err)
+			return nil, fmt.Errorf("certificate %d: %w", len(certificates)+1, err)
 		}
 		certificates = append(certificates, certificate)
 	}
 	switch begun := bytes.Count(text, []byte("-----BEGIN CERTIFICATE-----")); {
 	case begun == 0:
-		return nil, nil, errors.New("holds no PEM certificate")
+		return nil, errors.New("holds no PEM certificate")
 	case begun != len(certificates):
-		return nil, nil, fmt.Errorf("only %d of %d certificates are valid PEM; look for indentation, lost line breaks or a cut end", len(certificates), begun)
+		return nil, fmt.Errorf("only %d of %d certificates are valid PEM; look for indentation, lost line breaks or a cut end", len(certificates), begun)
 	}
-	return text, certificates, nil
+	return certificates, nil
 }

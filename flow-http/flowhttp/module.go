@@ -19,7 +19,8 @@ import (
 type Middleware func(next http.RoundTripper) http.RoundTripper
 
 // Module supplies the shared clients. The first middleware is the outermost. A config or a
-// certificate that cannot be used stops the companion's start.
+// certificate that cannot be used stops the companion's start. Certificate files that change
+// later apply to new connections.
 func Module(middleware ...Middleware) flow.Component {
 	return driver.Module{
 		Name:            "flowhttp",
@@ -36,11 +37,12 @@ func start(process driver.Process, middleware []Middleware) (driver.Extension, e
 	if err != nil {
 		return driver.Extension{}, err
 	}
-	tlsConfig, err := config.secure.Credentials.tlsConfig(process.Logger)
+	certificates, err := loadCertificates(config.secure.Credentials, process.Logger)
 	if err != nil {
 		return driver.Extension{}, fmt.Errorf("%s.credentials.%w", secureKey, err)
 	}
-	plain, secure := newTransport(config.plain, nil), newTransport(config.secure.clientConfig, tlsConfig)
+	plain, secure := newTransport(config.plain), newTransport(config.secure.clientConfig)
+	secure.pool.DialTLSContext = tlsDialer{config.secure.clientConfig, certificates}.dial
 	plain.refused, plain.advice = "https", "the plain client does not speak TLS; use HTTPSClient"
 	if !config.secure.AllowHTTP {
 		secure.refused, secure.advice = "http", "the HTTPS client sends nothing in the clear; use HTTPClient, or set "+secureKey+".allow_http"

@@ -20,7 +20,7 @@ type transport struct {
 	refused, advice string
 }
 
-func newTransport(c clientConfig, tlsConfig *tls.Config) *transport {
+func newTransport(c clientConfig) *transport {
 	if c.MaxIdleConnections == 0 && c.ReadBufferSize == defaultClientConfig().ReadBufferSize {
 		// Without a pool each request would allocate all 128 KiB. Large reads bypass the buffer anyway.
 		c.ReadBufferSize = 4 << 10
@@ -28,8 +28,6 @@ func newTransport(c clientConfig, tlsConfig *tls.Config) *transport {
 	// With a dialer of our own net/http speaks HTTP/1.1 only, so the pool's settings keep their meaning.
 	return &transport{bodyIdle: c.BodyReadIdleTimeout, pool: &http.Transport{
 		DialContext:           c.dial,
-		TLSClientConfig:       tlsConfig,
-		TLSHandshakeTimeout:   c.Dialer.ConnectTimeout,
 		ResponseHeaderTimeout: c.HeaderReadTimeout,
 		ReadBufferSize:        c.ReadBufferSize,
 		DisableKeepAlives:     c.MaxIdleConnections == 0,
@@ -105,6 +103,49 @@ func (c clientConfig) dial(ctx context.Context, network, address string) (net.Co
 	}
 	return &watchedConn{Conn: conn, limit: c.WriteIdleTimeout}, nil
 }
+
+// tlsDialer makes the handshake itself, since net/http would use one TLS config for ever.
+type tlsDialer struct {
+	client       clientConfig
+	certificates *certificates
+}
+
+func (d tlsDialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := d.client.dial(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	config := d.certificates.tlsConfig()
+	config.ServerName = host
+	if limit := d.client.Dialer.ConnectTimeout; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	secure := tls.Client(conn, config)
+	err = secure.HandshakeContext(ctx)
+	if err == nil {
+		return secure, nil
+	}
+	_ = conn.Close() // The handshake's error says more.
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, handshakeTimeout{}
+	}
+	return nil, err
+}
+
+// handshakeTimeout is a net.Error, which code that retries on timeouts looks for.
+type handshakeTimeout struct{}
+
+func (handshakeTimeout) Error() string {
+	return "TLS handshake timeout: the server took longer than dialer.connect_timeout"
+}
+func (handshakeTimeout) Timeout() bool   { return true }
+func (handshakeTimeout) Temporary() bool { return true }
 
 // watchedConn fails a Write that waits too long.
 type watchedConn struct {
