@@ -20,6 +20,8 @@ type settings struct {
 	seed    uint64
 	keyBy   []string
 	swift   bool
+
+	allowUnsafeHTTP bool
 }
 
 func newSettings(options []Option) *settings {
@@ -57,6 +59,10 @@ func Fake(idOrClass string, value any) Option {
 // HTTP has a handler answer every request of the shared HTTP and HTTPS clients, whatever its host.
 // It replaces the module that supplies them, and with it their settings in the config.
 func HTTP(handler http.Handler) Option { return Option{func(s *settings) { s.handler = handler }} }
+
+// AllowUnsafeHTTP lets [Replay] send requests that may change something, such as a POST, to the real
+// services. By default the shared clients refuse them there, unless [HTTP] answers them.
+func AllowUnsafeHTTP() Option { return Option{func(s *settings) { s.allowUnsafeHTTP = true }} }
 
 // Chaos has the worker split and resend batches, drop jobs and restart the server at random, and
 // run swift batches twice to compare them. Correct code gives the same results as without it.

@@ -18,16 +18,20 @@ import (
 // is no deadline, so a debugger may stop in a handler.
 //
 // The file has the specs, so no config is read. The options that apply are [Fake], [HTTP],
-// [Parameters], [DynamicParameters] and [Spec]. A resource that is not faked really loads.
+// [AllowUnsafeHTTP], [Parameters], [DynamicParameters] and [Spec]. A resource that is not faked
+// really loads. The shared HTTP clients send only GET, HEAD, OPTIONS and TRACE to real services.
 func Replay(t TB, file string, code flow.Component, options ...Option) *replay.Result {
 	t.Helper()
 	batch, err := capture.Read(file)
 	must(t, err)
-	registry := registryOf(code)
-	must(t, newSettings(options).applyToCapture(batch, registry))
+	captured := replay.Failure(batch)
+	registry, s := registryOf(code), newSettings(options)
+	must(t, s.applyToCapture(batch, registry))
+	config := &yson.Node{Kind: yson.KindMap}
+	config.Set(capture.SafeHTTPKey, &yson.Node{Kind: yson.KindBool, Bool: s.handler == nil && !s.allowUnsafeHTTP})
 
 	ctx, server := context.Background(), &companion{code: registry, logger: newLogger(t)}
-	addr, err := server.Start(ctx, worker.Launch{Config: &yson.Node{Kind: yson.KindMap}})
+	addr, err := server.Start(ctx, worker.Launch{Config: config})
 	must(t, err)
 	t.Cleanup(func() {
 		if err := server.Stop(ctx); err != nil {
@@ -36,12 +40,12 @@ func Replay(t TB, file string, code flow.Component, options ...Option) *replay.R
 	})
 	for _, unit := range batch.Units() {
 		for _, path := range unit.Masked {
-			t.Logf("the capture has %s of %q masked; flowtest.Parameters can set it", strings.Join(path, "."), unit.ID)
+			t.Logf("the capture has %s of %q masked; flowtest.Parameters, DynamicParameters or Spec can set it", strings.Join(path, "."), unit.ID)
 		}
 	}
 	result, err := replay.Run(ctx, addr, batch)
 	if err != nil {
-		t.Fatalf("replaying %s: %v\nwhen it was captured: %s", file, err, batch.Error)
+		t.Fatalf("replaying %s: %v\nwhen it was captured: %s", file, err, captured)
 	}
 	t.Logf("%s succeeds:\n%v", file, result)
 	return result
@@ -49,7 +53,7 @@ func Replay(t TB, file string, code flow.Component, options ...Option) *replay.R
 
 func (s *settings) applyToCapture(batch *capture.Batch, code *driver.Registry) error {
 	if s.schemas != nil || s.only != nil || s.keyBy != nil || s.swift || s.chaos || !s.start.IsZero() {
-		return errors.New("flowtest.Replay takes only the options Fake, HTTP, Parameters, DynamicParameters and Spec")
+		return errors.New("flowtest.Replay takes only the options Fake, HTTP, AllowUnsafeHTTP, Parameters, DynamicParameters and Spec")
 	}
 	units := map[string]*capture.Unit{}
 	for _, unit := range batch.Units() {

@@ -6,10 +6,16 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-server/capture"
 	"github.com/flowgo/flowgo/flow-test/flowtest"
 )
 
@@ -79,6 +85,59 @@ func TestReplayFailsTheTestWithTheCause(t *testing.T) {
 		}
 	}
 	if got := failuresOf(func(t flowtest.TB) { flowtest.Replay(t, shopConfig, shop) }); !strings.Contains(got, "not a captured batch") {
+		t.Error(got)
+	}
+}
+
+func TestReplaySendsAPostOnlyWhenAskedOrFaked(t *testing.T) {
+	var posts atomic.Int32
+	handler := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			posts.Add(1)
+		}
+	})
+	service := httptest.NewServer(handler)
+	defer service.Close()
+	clients := driver.Module{Name: "clients", SuppliesClients: true, Start: func(context.Context, driver.Process) (driver.Extension, error) {
+		return driver.Extension{HTTP: service.Client()}, nil
+	}}
+	charge := flow.Bundle(clients, flow.Transform("bill", func(job *flow.Job) error {
+		client := job.HTTPClient()
+		flow.NewInput[Order](job).OnMessage(func(*flow.Context, Order) error {
+			if _, err := client.Head(service.URL); err != nil {
+				return err
+			}
+			_, err := client.Post(service.URL, "text/plain", strings.NewReader("charge"))
+			return err
+		})
+		return nil
+	}))
+	prices := flowtest.Fake("prices", fixedPrices{})
+
+	got := failuresOf(func(t flowtest.TB) { flowtest.Replay(t, caviar, charge, prices) })
+	if !strings.Contains(got, "sends no POST") || !strings.Contains(got, "flowtest.AllowUnsafeHTTP()") || posts.Load() != 0 {
+		t.Errorf("%d posts, and: %s", posts.Load(), got)
+	}
+	for _, option := range []flowtest.Option{flowtest.AllowUnsafeHTTP(), flowtest.HTTP(handler)} {
+		flowtest.Replay(t, caviar, charge, prices, option)
+		if n := posts.Swap(0); n != 2 {
+			t.Errorf("%d posts", n)
+		}
+	}
+}
+
+func TestReplayHidesTheSecretsThatAnOldCaptureKept(t *testing.T) {
+	batch, err := capture.Read(caviar)
+	if err != nil {
+		t.Fatal(err)
+	}
+	batch.Error = `Get "http://prices/?key=hunter2": EOF`
+	data, err := batch.Encode()
+	file := filepath.Join(t.TempDir(), "old.capture")
+	if err := errors.Join(err, os.WriteFile(file, data, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if got := failuresOf(func(t flowtest.TB) { flowtest.Replay(t, file, shop) }); !strings.Contains(got, "?key=xxxxx") {
 		t.Error(got)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/capture"
 	"github.com/flowgo/flowgo/flow-server/spec"
@@ -56,6 +57,16 @@ func Run(ctx context.Context, addr string, batch *capture.Batch) (*Result, error
 		return nil, fmt.Errorf("the companion answered %v", response.GetStatus())
 	}
 	return newResult(batch.Computation.Spec, request, response.GetData())
+}
+
+// Failure returns the error that the batch was captured with. It hides the secrets in it, which a
+// capture from an earlier release may have kept.
+func Failure(batch *capture.Batch) string {
+	var secrets secret.Set
+	for _, unit := range batch.Units() {
+		secrets.Learn(unit.Tree())
+	}
+	return secrets.Text(batch.Error)
 }
 
 func call(ctx context.Context, conn *grpc.ClientConn, method string, request, response proto.Message) error {

@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	switch {
 	case os.Getenv("YT_FLOW_MODE") != "":
 		fmt.Println("companion", os.Getpid())
-		server.Main(flow.Transform("bill", bill), flow.Transform("tick", tick), flow.Transform("flaky", flaky))
+		server.Main(flow.Transform("bill", bill), flow.Transform("tick", tick), flow.Transform("flaky", flaky), plainClient)
 	case os.Getenv(asFlowdev) != "":
 		os.Exit(cli.Main(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}

@@ -13,13 +13,15 @@ import (
 
 func replayCommand() *cobra.Command {
 	var p project
+	var allowUnsafeHTTP bool
 	cmd := &cobra.Command{
 		Use:   "replay FILE [DIR] [flags] [-- COMMAND...]",
 		Short: "Run a batch that a companion has captured again",
 		Long: `Replay builds the Go package in DIR and sends it the failing batch in FILE, with the job, state
 and resource specs that the batch had. It shows the error, or else the outputs and state changes.
 Given a COMMAND, it runs that as the companion and builds nothing. Nothing has a deadline, so
-the command may be a debugger. The resources really load, and the handlers' side effects happen.
+the command may be a debugger. The resources really load, and the handlers' side effects happen,
+except that the shared HTTP clients send only GET, HEAD, OPTIONS and TRACE.
 
 A companion writes such files to the folder that FLOWGO_CAPTURE_DIR names. The config is optional:
 it gives the companion's own settings, and the secret parameters that the file has masked.`,
@@ -45,10 +47,11 @@ it gives the companion's own settings, and the secret parameters that the file h
 			if _, err := os.Stat(options.Config); errors.Is(err, fs.ErrNotExist) && p.config == "" {
 				options.Config = ""
 			}
-			return run.Replay(cmd.Context(), args[0], options)
+			return run.Replay(cmd.Context(), args[0], options, allowUnsafeHTTP)
 		},
 	}
 	p.addTo(cmd)
+	cmd.Flags().BoolVar(&allowUnsafeHTTP, "allow-unsafe-http", false, "let the shared HTTP clients send requests that may change something, such as a POST")
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(args) == 0 {
 			return []cobra.Completion{"capture"}, cobra.ShellCompDirectiveFilterFileExt

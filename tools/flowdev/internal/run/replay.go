@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/capture"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-test/replay"
@@ -19,7 +20,7 @@ import (
 
 // Replay runs the captured batch in a file. Of the options it reads Dir, Command, the outputs and
 // Config, which may be empty. When it returns, the companion has ended too.
-func Replay(ctx context.Context, file string, options *Options) error {
+func Replay(ctx context.Context, file string, options *Options, allowUnsafeHTTP bool) error {
 	batch, err := capture.Read(file)
 	if err != nil {
 		return err
@@ -31,7 +32,7 @@ func Replay(ctx context.Context, file string, options *Options) error {
 			return err
 		}
 	}
-	r.console.Printf("a batch of %q failed at %s: %s", batch.Computation.ID, batch.Time.Format(time.RFC3339), batch.Error)
+	r.console.Printf("a batch of %q failed at %s: %s", batch.Computation.ID, batch.Time.Format(time.RFC3339), replay.Failure(batch))
 	r.unmask("computations", &batch.Computation)
 	for i := range batch.Resources {
 		r.unmask("resources", &batch.Resources[i])
@@ -46,7 +47,7 @@ func Replay(ctx context.Context, file string, options *Options) error {
 		}
 	}
 
-	result, err := r.replay(ctx, batch)
+	result, err := r.replay(ctx, batch, allowUnsafeHTTP)
 	if err != nil {
 		return fmt.Errorf("the replay failed: %w", err)
 	}
@@ -61,7 +62,7 @@ func Replay(ctx context.Context, file string, options *Options) error {
 	return nil
 }
 
-// unmask takes the parameters that a capture has masked from the config.
+// unmask takes the values that a capture has masked from the config.
 func (r *runner) unmask(section string, unit *capture.Unit) {
 	for _, path := range unit.Masked {
 		value := r.config.Root.Get(slices.Concat([]string{path[0], section, unit.ID}, path[1:])...)
@@ -74,10 +75,12 @@ func (r *runner) unmask(section string, unit *capture.Unit) {
 	}
 }
 
-func (r *runner) replay(ctx context.Context, batch *capture.Batch) (*replay.Result, error) {
+func (r *runner) replay(ctx context.Context, batch *capture.Batch, allowUnsafeHTTP bool) (*replay.Result, error) {
 	process := r.newProcess()
 	process.Patient, process.Env = true, append(process.Env, "FLOWGO_CAPTURE_DIR=")
-	addr, err := process.Start(ctx, worker.NewLaunch(r.config))
+	launch := worker.NewLaunch(r.config)
+	launch.Config.Set(capture.SafeHTTPKey, &yson.Node{Kind: yson.KindBool, Bool: !allowUnsafeHTTP})
+	addr, err := process.Start(ctx, launch)
 	if err != nil {
 		return nil, err
 	}
