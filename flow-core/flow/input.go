@@ -71,7 +71,8 @@ func (in *Input[T]) OnBatch(handler func(ctx context.Context, messages []Message
 // and may emit it to a dead-letter stream. Returning nil goes on with the batch; an error fails it.
 //
 // When an OnKey or OnBatch call fails, it is undone and repeated with one message at a time, and
-// only the messages that then fail come here. Cancellation and corrupt state never do.
+// only the messages that then fail come here. Cancellation and corrupt state never do. Undoing a
+// call may run the key's earlier calls of the batch again, so their side effects may repeat.
 func (in *Input[T]) OnFailure(handler func(ctx *Context, cause error) error) *Input[T] {
 	refuseNil("OnFailure", handler == nil)
 	in.input.OnFailure(func(call *driver.Call, cause error) error { return handler((*Context)(call), cause) })

@@ -18,7 +18,8 @@ type State[T any] struct{ state driver.State }
 //   - []byte: as it is
 //   - any other: as binary YSON if internal, and as a row of the state's table if external
 //
-// Internal state that encodes to no bytes, and a row of nulls, count as cleared.
+// Internal state that encodes to no bytes, and a row of nulls, count as cleared. A type of which a
+// part would be lost, such as an unexported field, fails the set-up.
 func NewState[T any](job *Job, name string) *State[T] {
 	return &State[T]{job.job.State(reflect.TypeFor[T](), name)}
 }

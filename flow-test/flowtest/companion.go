@@ -17,8 +17,10 @@ import (
 type companion struct {
 	code   flow.Component
 	logger *slog.Logger
-	server *server.Server
-	served chan error
+	// replays leaves out the audit of state, which production did not have and which could fail first.
+	replays bool
+	server  *server.Server
+	served  chan error
 }
 
 func (c *companion) Start(_ context.Context, launch worker.Launch) (string, error) {
@@ -26,7 +28,7 @@ func (c *companion) Start(_ context.Context, launch worker.Launch) (string, erro
 	if err != nil {
 		return "", err
 	}
-	started, err := server.New(server.Config{Raw: config, Logger: c.logger, AuditState: true}, c.code)
+	started, err := server.New(server.Config{Raw: config, Logger: c.logger, AuditState: !c.replays}, c.code)
 	if err != nil {
 		return "", err
 	}

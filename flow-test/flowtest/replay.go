@@ -30,7 +30,7 @@ func Replay(t TB, file string, code flow.Component, options ...Option) *replay.R
 	config := &yson.Node{Kind: yson.KindMap}
 	config.Set(capture.SafeHTTPKey, &yson.Node{Kind: yson.KindBool, Bool: s.handler == nil && !s.allowUnsafeHTTP})
 
-	ctx, server := context.Background(), &companion{code: registry, logger: newLogger(t)}
+	ctx, server := context.Background(), &companion{code: registry, logger: newLogger(t), replays: true}
 	addr, err := server.Start(ctx, worker.Launch{Config: config})
 	must(t, err)
 	t.Cleanup(func() {

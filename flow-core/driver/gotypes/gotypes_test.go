@@ -77,7 +77,7 @@ func TestFieldsMustBeReachableAndTheirTagsKnown(t *testing.T) {
 		*loop
 		Name string
 	}
-	_ = half{}.count
+	_, _ = half{}.count, loop{}.loop
 	tagged := func(tag reflect.StructTag) reflect.Type {
 		return reflect.StructOf([]reflect.StructField{{Name: "A", Type: reflect.TypeFor[int](), Tag: tag}})
 	}

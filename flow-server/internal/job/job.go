@@ -103,11 +103,12 @@ func (js *Jobs) newJob(id spec.GUID, computation string, info *companionpb.JobIn
 	if err = errors.Join(append(faults, err)...); err != nil {
 		return nil, err
 	}
+	metrics := js.metrics[computation]()
 	for _, s := range j.states {
 		kind := [...]monitor.StateKind{monitor.InternalState, monitor.ExternalState, monitor.JoinedState}[s.kind]
-		s.received = js.metrics[computation].State(s.name, kind, monitor.Request)
+		s.received = metrics.State(s.name, kind, monitor.Request)
 		if s.kind != wire.Joined {
-			s.sent = js.metrics[computation].State(s.name, kind, monitor.Response)
+			s.sent = metrics.State(s.name, kind, monitor.Response)
 		}
 	}
 	for _, key := range append(declared.static.unknown(), declared.dynamic.unknown()...) {

@@ -38,8 +38,8 @@ type Jobs struct {
 	catalog  *Catalog
 	store    *resource.Store
 	services *host.Services
-	metrics  map[string]*monitor.Computation
-	slots    sync.Map // spec.GUID to *slot
+	metrics  map[string]func() *monitor.Computation // a computation has series once the worker has named it
+	slots    sync.Map                               // spec.GUID to *slot
 
 	counting sync.Mutex
 	count    int
@@ -58,9 +58,9 @@ type slot struct {
 
 // NewJobs returns an empty table.
 func NewJobs(catalog *Catalog, store *resource.Store, services *host.Services) *Jobs {
-	js := &Jobs{catalog: catalog, store: store, services: services, metrics: map[string]*monitor.Computation{}}
+	js := &Jobs{catalog: catalog, store: store, services: services, metrics: map[string]func() *monitor.Computation{}}
 	for id := range catalog.computations {
-		js.metrics[id] = services.Metrics.Computation(id)
+		js.metrics[id] = sync.OnceValue(func() *monitor.Computation { return services.Metrics.Computation(id) })
 	}
 	return js
 }
@@ -176,7 +176,7 @@ func (js *Jobs) Process(ctx context.Context, request *wire.Request, metadata dri
 		stats.Duration = time.Since(started)
 		// Only registered ids become labels, so requests cannot grow the set of series.
 		if metrics := js.metrics[string(request.ComputationID)]; metrics != nil {
-			metrics.ObserveBatch(stats)
+			metrics().ObserveBatch(stats)
 		}
 	}()
 	if err := js.process(ctx, request, metadata, &response, &stats); err != nil {

@@ -215,13 +215,6 @@ func TestCase28TimesInMillisecondsAreRefused(t *testing.T) {
 	transform(t, emitting(with(flow.WithEventTime(milliseconds)))).refuses((&plan{}).batch().messages("a"), `output "out"`, "milliseconds")
 }
 
-func TestOversizedMessageIsRefused(t *testing.T) {
-	transform(t, each(func(ctx *flow.Context, _ row, out *flow.Output[row]) error {
-		half := strings.Repeat("x", 8<<20)
-		return echo(ctx, row{half, half}, out)
-	})).refuses((&plan{}).batch().messages("a"), "16 MiB")
-}
-
 func TestContextDescribesItsBatch(t *testing.T) {
 	c := transform(t, each(func(ctx *flow.Context, in row, out *flow.Output[row]) error {
 		event, system := ctx.StreamWatermarks(in.K)

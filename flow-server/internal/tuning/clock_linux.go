@@ -11,6 +11,7 @@ import (
 const (
 	canPin               = true
 	processClock clockID = unix.CLOCK_PROCESS_CPUTIME_ID
+	ownClock     clockID = unix.CLOCK_THREAD_CPUTIME_ID
 )
 
 type clockID int32

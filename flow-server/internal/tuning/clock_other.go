@@ -12,11 +12,12 @@ const (
 	// Only Linux lets one thread read the clock of another.
 	canPin               = false
 	processClock clockID = unix.CLOCK_PROCESS_CPUTIME_ID
+	ownClock     clockID = unix.CLOCK_THREAD_CPUTIME_ID
 )
 
 type clockID int32
 
-func threadClock() clockID { return unix.CLOCK_THREAD_CPUTIME_ID }
+func threadClock() clockID { return ownClock }
 
 func (c clockID) read() time.Duration {
 	var now unix.Timespec

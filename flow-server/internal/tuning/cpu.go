@@ -89,7 +89,7 @@ func pin(limit int) *pinnedThread {
 		t := &threads[free]
 		t.mu.Lock()
 		t.bit, t.clock = 1<<free, threadClock()
-		t.started = t.clock.read()
+		t.started = ownClock.read()
 		t.mu.Unlock()
 		return t
 	}
@@ -97,7 +97,7 @@ func pin(limit int) *pinnedThread {
 
 func (t *pinnedThread) unpin() time.Duration {
 	t.mu.Lock()
-	cpu := t.clock.read() - t.started
+	cpu := ownClock.read() - t.started
 	t.clock, t.total = 0, t.total+cpu
 	t.mu.Unlock()
 	runtime.UnlockOSThread()

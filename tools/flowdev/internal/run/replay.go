@@ -77,7 +77,8 @@ func (r *runner) unmask(section string, unit *capture.Unit) {
 
 func (r *runner) replay(ctx context.Context, batch *capture.Batch, allowUnsafeHTTP bool) (*replay.Result, error) {
 	process := r.newProcess()
-	process.Patient, process.Env = true, append(process.Env, "FLOWGO_CAPTURE_DIR=")
+	// Production had no audit of state, and that could fail before the captured error does.
+	process.Patient, process.Env = true, append(process.Env, "FLOWGO_CAPTURE_DIR=", "FLOWGO_AUDIT_STATE=0")
 	launch := worker.NewLaunch(r.config)
 	launch.Config.Set(capture.SafeHTTPKey, &yson.Node{Kind: yson.KindBool, Bool: !allowUnsafeHTTP})
 	addr, err := process.Start(ctx, launch)
