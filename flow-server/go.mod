@@ -2,12 +2,12 @@ module github.com/flowgo/flowgo/flow-server
 
 go 1.26.0
 
-require github.com/flowgo/flowgo/flow-core v0.0.0-20270102122843-98bf10a14eb0
+require github.com/flowgo/flowgo/flow-core v0.0.0-20270102153754-b7fefba36b82
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
 require (
-	github.com/flowgo/flowgo/proto v0.0.0-20270102122843-98bf10a14eb0
+	github.com/flowgo/flowgo/proto v0.0.0-20270102153754-b7fefba36b82
 	google.golang.org/grpc v1.85.0
 )
 

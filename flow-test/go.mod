@@ -2,18 +2,18 @@ module github.com/flowgo/flowgo/flow-test
 
 go 1.26.0
 
-require github.com/flowgo/flowgo/flow-core v0.0.0-20270102122843-98bf10a14eb0
+require github.com/flowgo/flowgo/flow-core v0.0.0-20270102153754-b7fefba36b82
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
-require github.com/flowgo/flowgo/proto v0.0.0-20270102122843-98bf10a14eb0
+require github.com/flowgo/flowgo/proto v0.0.0-20270102153754-b7fefba36b82
 
 replace github.com/flowgo/flowgo/proto => ../proto
 
 require (
 	github.com/dgryski/go-farm v0.0.0-20240924180020-3414d57e47da
 	github.com/google/go-cmp v0.7.0
-	github.com/flowgo/flowgo/flow-server v0.0.0-20270102122843-98bf10a14eb0
+	github.com/flowgo/flowgo/flow-server v0.0.0-20270102153754-b7fefba36b82
 	go.uber.org/goleak v1.3.0
 	google.golang.org/grpc v1.85.0
 	google.golang.org/protobuf v1.36.12

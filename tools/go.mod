@@ -2,22 +2,22 @@ module github.com/flowgo/flowgo/tools
 
 go 1.26.0
 
-require github.com/flowgo/flowgo/flow-core v0.0.0-20270102122843-98bf10a14eb0
+require github.com/flowgo/flowgo/flow-core v0.0.0-20270102153754-b7fefba36b82
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
-require github.com/flowgo/flowgo/proto v0.0.0-20270102122843-98bf10a14eb0 // indirect
+require github.com/flowgo/flowgo/proto v0.0.0-20270102153754-b7fefba36b82 // indirect
 
 replace github.com/flowgo/flowgo/proto => ../proto
 
-require github.com/flowgo/flowgo/flow-server v0.0.0-20270102122843-98bf10a14eb0
+require github.com/flowgo/flowgo/flow-server v0.0.0-20270102153754-b7fefba36b82
 
 replace github.com/flowgo/flowgo/flow-server => ../flow-server
 
 require (
 	github.com/go-json-experiment/json v1.27.2
 	github.com/google/renameio/v2 v2.0.2
-	github.com/flowgo/flowgo/flow-test v0.0.0-20270102122843-98bf10a14eb0
+	github.com/flowgo/flowgo/flow-test v0.0.0-20270102153754-b7fefba36b82
 	github.com/spf13/cobra v1.10.2
 	golang.org/x/mod v0.43.0
 	golang.org/x/term v0.48.0
