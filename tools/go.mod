@@ -17,7 +17,6 @@ replace github.com/flowgo/flowgo/flow-server => ../flow-server
 require (
 	github.com/go-json-experiment/json v1.27.2
 	github.com/google/renameio/v2 v2.0.2
-	github.com/flowgo/flowgo/flow-test v0.0.0-20270102153754-b7fefba36b82
 	github.com/spf13/cobra v1.10.2
 	golang.org/x/mod v0.43.0
 	golang.org/x/term v0.48.0

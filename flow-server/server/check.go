@@ -3,7 +3,7 @@ package server
 import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 // Check holds a config against the code, without a cluster. It applies the rules of [spec.Check] and

@@ -9,7 +9,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
-	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
 // addKey gives a derived spec its group_by_schema. A source has none, and joins by the key instead.

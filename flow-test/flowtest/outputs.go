@@ -6,7 +6,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
-	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
 // Message is a row of an output with what the worker knows about it. A sink's rows have only a Value.

@@ -21,7 +21,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/server"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
-	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
 // TB is the part of [testing.TB] that this package uses.

@@ -9,8 +9,8 @@ import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/capture"
-	"github.com/flowgo/flowgo/flow-test/replay"
-	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/flow-server/replay"
+	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
 // Replay runs a batch that a companion has captured, and fails the test with the batch's error for

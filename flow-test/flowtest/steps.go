@@ -8,7 +8,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
-	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
 // Push writes rows to a source, or to an input stream that nothing in the test produces, and runs

@@ -1,226 +1,40 @@
+// Package worker runs a pipeline without a cluster.
 package worker
 
-import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"sync"
-	"time"
+import "github.com/flowgo/flowgo/flow-server/worker"
 
-	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/spec"
-	"github.com/flowgo/flowgo/flow-server/table"
-)
+// Companion is [worker.Companion].
+type Companion = worker.Companion
 
-const (
-	// DefaultStart is where the clock starts, in Unix seconds: 2025-01-01T00:00:00Z.
-	DefaultStart = 1735689600
-	// DefaultHorizon is how long timers may keep re-arming after their input ends.
-	DefaultHorizon = 24 * time.Hour
+// Input is [worker.Input].
+type Input = worker.Input
 
-	// stopTimeout is how long a companion gets to unload its resources and exit.
-	stopTimeout = 30 * time.Second
-)
+// Launch is [worker.Launch].
+type Launch = worker.Launch
 
-// Options is all that a run needs besides the config.
-type Options struct {
-	// Companion may be nil if the pipeline has only passthroughs.
-	Companion Companion
+// Message is [worker.Message].
+type Message = worker.Message
 
-	// Streams holds the schemas that the config lacks, by name. A passthrough's output defaults to
-	// the schema of its input.
-	Streams map[string]*table.Schema
-	// Sources holds the schemas of the rows that the caller supplies, by "computation/source". The worker
-	// adds a queue's system columns. A passthrough's source defaults to the schema of its output.
-	Sources map[string]*table.Schema
-	// Tables holds the schemas of state tables, by computation and state name, as in "counter/state".
-	// Key columns may be left out. The users of one table need one entry between them; several are united.
-	// A sorted-table sink, "computation/sink", needs its whole schema with sort_order on the key columns.
-	Tables map[string]*table.Schema
-	// ProtoTypes names the external states that hold protobuf messages, with the message's full name.
-	// Its keys are those of Tables.
-	ProtoTypes map[string]string
+// New is [worker.New].
+var New = worker.New
 
-	// Start is where the clock starts. If it is zero, the clock starts at [DefaultStart] and never
-	// stays behind the event times that the sources produce.
-	Start time.Time
-	// Horizon is how long timers may keep re-arming after their input ends; zero means [DefaultHorizon].
-	Horizon time.Duration
-	// Chaos splits and repeats batches, drops jobs, kills the companion, and checks that swift
-	// computations are deterministic. Seed picks when.
-	Chaos bool
-	Seed  uint64
+// Options is [worker.Options].
+type Options = worker.Options
 
-	// OnMessage gets every message that a computation publishes. The three callbacks run one at a time,
-	// may keep what they are given, and must not call the Worker, except for Stats. An error fails the run.
-	OnMessage func(Message) error
-	// OnSink gets every row written to a queue sink.
-	OnSink func(sink *Sink, row []byte) error
-	// OnIdle is called when Run has processed all that a live input has given so far.
-	OnIdle func() error
-}
+// Process is [worker.Process].
+type Process = worker.Process
 
-// Worker runs one pipeline. It is safe for concurrent use. Once a batch has failed, every method that
-// would process something returns that error.
-type Worker struct {
-	options Options
-	config  *spec.Config
-	client  *client // nil if nothing runs in a companion
-	chaos   *chaos  // nil in a calm run
+// Row is [worker.Row].
+type Row = worker.Row
 
-	computations []*computation // in data-flow order
-	streams      []*stream      // each after those that it derives from
-	byName       map[string]*stream
-	sources      []*source
-	sinks        []*Sink
-	tables       []*Table
-	resources    []*resource // each after its dependencies
+// Sink is [worker.Sink].
+type Sink = worker.Sink
 
-	mu      sync.Mutex // guards all that changes in a run
-	dynamic *yson.Node
-	started bool
-	failed  error
-	clock
-	endedAt time.Time // the clock when all input had ended, or zero
-	seq     uint64
-	notes   []string
+// Source is [worker.Source].
+type Source = worker.Source
 
-	statsMu sync.Mutex
-}
+// Table is [worker.Table].
+type Table = worker.Table
 
-// New plans a pipeline and starts nothing. It reports together every setting that is not modelled and
-// every [*MissingSchemaError] of a stream or table, but does not replace [spec.Check]. An input stream
-// needs no producer: rows can be pushed into it.
-func New(config *spec.Config, options Options) (*Worker, error) {
-	if err := config.Err(); err != nil {
-		return nil, err
-	}
-	w := &Worker{options: options, config: config, dynamic: cloneMap(config.Root.Get("dynamic_spec")), clock: clock{now: DefaultStart}, seq: firstSeq, byName: map[string]*stream{}}
-	w.options.Horizon = cmp.Or(options.Horizon, DefaultHorizon)
-	var f faults
-	if w.options.Horizon < 0 {
-		f.addf("the horizon %v is negative", options.Horizon)
-	}
-	if !options.Start.IsZero() {
-		var err error
-		w.now, err = timestamp(options.Start)
-		w.fraction = time.Duration(options.Start.Nanosecond())
-		f.check("the clock's start", err)
-	}
-	if options.Chaos {
-		w.chaos = newChaos(options.Seed)
-	}
-	w.plan(&f)
-	if len(f) > 0 {
-		return nil, errors.Join(f...)
-	}
-	return w, nil
-}
-
-// Start starts the companion, loads the resources and sets up a job of each computation. Every method
-// that processes something does so first if need be.
-func (w *Worker) Start(ctx context.Context) error {
-	return w.do(ctx, func() error { return nil })
-}
-
-// do runs an action on the started pipeline, and makes its failure final.
-func (w *Worker) do(ctx context.Context, action func() error) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.failed == nil && !w.started {
-		w.started = true
-		w.failed = w.start(ctx)
-	}
-	if w.failed == nil {
-		w.failed = action()
-	}
-	if w.failed != nil && ctx.Err() != nil && errors.Is(w.failed, context.Cause(ctx)) {
-		w.failed = context.Cause(ctx)
-	}
-	return w.failed
-}
-
-func (w *Worker) start(ctx context.Context) error {
-	if w.client == nil {
-		return nil
-	}
-	if err := w.client.restart(ctx); err != nil {
-		return err
-	}
-	for _, r := range w.resources {
-		if err := r.loadFirst(ctx, w.client); err != nil {
-			return err
-		}
-	}
-	var errs []error
-	for _, c := range w.computations {
-		if c.spec.Class.IsCompanion() && len(c.jobs) > 0 {
-			errs = append(errs, c.blame(c.jobs[0].start(ctx, w.client)))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// Restart kills the companion and starts it again. Jobs and resources heal with the next batch.
-func (w *Worker) Restart(ctx context.Context) error {
-	return w.do(ctx, func() error {
-		if w.client == nil {
-			return nil
-		}
-		return w.client.restart(ctx)
-	})
-}
-
-// Close removes the jobs, unloads the resources and stops the companion, by force once ctx is done or
-// after 30 seconds. Tables, timers and statistics stay readable.
-func (w *Worker) Close(ctx context.Context) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.failed = cmp.Or(w.failed, errors.New("the worker is closed"))
-	if w.client == nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
-	defer cancel()
-	w.client.retire()
-	var errs []error
-	for _, c := range w.computations {
-		for _, j := range c.jobs {
-			errs = append(errs, c.blame(j.remove(ctx, w.client)))
-		}
-	}
-	for _, r := range slices.Backward(w.resources) {
-		errs = append(errs, r.unload(ctx, w.client))
-	}
-	return errors.Join(append(errs, w.client.stop(ctx))...)
-}
-
-// Schema returns the schema of a stream or source, or nil if it is unknown.
-func (w *Worker) Schema(name string) *table.Schema {
-	switch s := w.byName[name]; {
-	case s == nil:
-		return nil
-	case s.source != nil:
-		return s.source.Schema
-	default:
-		return s.schema
-	}
-}
-
-// find returns the named stream if it is of the wanted sort.
-func (w *Worker) find(sort, name string, wanted func(*stream) bool) (*stream, error) {
-	var known []string
-	for _, s := range w.streams {
-		if !wanted(s) {
-			continue
-		}
-		if s.name == name {
-			return s, nil
-		}
-		known = append(known, s.name)
-	}
-	slices.Sort(known)
-	return nil, fmt.Errorf("no %s is named %q (the pipeline has %q)%s", sort, name, known, spec.Suggest(name, known))
-}
+// Worker is [worker.Worker].
+type Worker = worker.Worker

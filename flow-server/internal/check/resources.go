@@ -5,7 +5,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-server/internal/job"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 // checkResources checks the class and the parameters of each hosted resource.

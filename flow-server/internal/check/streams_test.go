@@ -8,7 +8,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 const userKey = `group_by_schema = [{name = hash; type = uint64; required = %true; expression = "farm_hash(user)"}; {name = user; type = string}];`

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/flowgo/flowgo/flow-server/spec"
-	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 // knownSource returns the schema that a source's class or the caller gives, or nil.

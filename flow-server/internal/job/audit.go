@@ -8,7 +8,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/diff"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
-	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 // Within a batch a later call sees a state's value itself, and in the next batch what was read back.

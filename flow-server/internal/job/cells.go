@@ -8,8 +8,8 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
-	"github.com/flowgo/flowgo/flow-server/table"
 )
 
 // The flags of a cell.

@@ -12,8 +12,8 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
-	"github.com/flowgo/flowgo/flow-server/table"
 )
 
 // codec is the stored form of a state's values.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/flowgo/flowgo/flow-server/internal/host"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
-	"github.com/flowgo/flowgo/flow-server/table"
 )
 
 // commitDraft moves the lane's draft to the response.

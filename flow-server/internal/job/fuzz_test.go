@@ -20,9 +20,9 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/job"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
-	"github.com/flowgo/flowgo/flow-server/spec"
-	"github.com/flowgo/flowgo/flow-server/table"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 

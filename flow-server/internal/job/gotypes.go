@@ -10,7 +10,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 // checkReadType refuses the type of rows that are read, if it is at fault under any schema.

@@ -22,9 +22,9 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 	"github.com/flowgo/flowgo/flow-server/internal/recorder"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/tuning"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
-	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/proto/companionpb"
 )
 

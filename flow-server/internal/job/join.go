@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
-	"github.com/flowgo/flowgo/flow-server/table"
 )
 
 // joinKey says how the inputs of one stream find their row of a joined state.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
-	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 var errMixedKeys = errors.New("the context has messages of several keys, so it has no key, state or timers; use one message's Context")

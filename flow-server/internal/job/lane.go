@@ -7,8 +7,8 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
-	"github.com/flowgo/flowgo/flow-server/table"
 )
 
 // These say how many of each one allocation gives. No context is reused, so a stale one can be told.

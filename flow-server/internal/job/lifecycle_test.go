@@ -15,8 +15,8 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/server"
-	"github.com/flowgo/flowgo/flow-server/spec"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
-	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 // The worker fails the whole job for a message or a state that is too large. Refusing it here fails

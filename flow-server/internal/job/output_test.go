@@ -10,7 +10,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 

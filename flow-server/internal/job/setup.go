@@ -9,7 +9,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 // maxConcurrency is far above what a batch of keys can use, and below what would exhaust memory.

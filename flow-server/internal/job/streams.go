@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
-	"github.com/flowgo/flowgo/flow-server/table"
 )
 
 // streamTable binds a job's handles to one numbering of streams, with a plan for each schema.

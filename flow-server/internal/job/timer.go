@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
-	"github.com/flowgo/flowgo/flow-server/spec"
 )
 
 // timer is the handle of flow.Timer.

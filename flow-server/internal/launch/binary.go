@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 const crossCompile = "build one with `CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o pipeline-linux .` and add --ship pipeline-linux"

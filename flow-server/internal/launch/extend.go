@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/spec"
-	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 // workerPorts gives the worker and its companion a port each for calls and for monitoring.

@@ -9,7 +9,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 const flowBinVariable = "YT_FLOW_BIN"

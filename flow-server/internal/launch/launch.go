@@ -15,7 +15,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 const (

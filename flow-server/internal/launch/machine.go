@@ -6,7 +6,7 @@ import (
 	"path"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 // checkMachine finds what a vanilla launch needs from this machine and would not get. That is an error

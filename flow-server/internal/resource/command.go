@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 // desired is the argument of an init: the whole state that the worker wants a resource to be in.

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 // entry is all that is known of one resource id. It is never removed, since it fences late commands.

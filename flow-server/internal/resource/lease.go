@@ -1,6 +1,6 @@
 package resource
 
-import "github.com/flowgo/flowgo/flow-server/spec"
+import "github.com/flowgo/flowgo/flow-server/internal/spec"
 
 // Reference names one configuration of one incarnation of a resource.
 type Reference struct {

@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/grpc/mem"
 
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 // Request is a parsed ProcessBatch request. All its bytes are pooled, and die with Free.

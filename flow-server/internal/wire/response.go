@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/grpc/mem"
 
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/proto/companionpb"
 )
 

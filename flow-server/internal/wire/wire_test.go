@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/testing/protocmp"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
-	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/run"
 )

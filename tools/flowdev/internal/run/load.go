@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
-	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/state"
 )

@@ -11,9 +11,9 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/capture"
+	"github.com/flowgo/flowgo/flow-server/replay"
 	"github.com/flowgo/flowgo/flow-server/spec"
-	"github.com/flowgo/flowgo/flow-test/replay"
-	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
 )

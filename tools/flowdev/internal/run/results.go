@@ -5,7 +5,7 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/rowjson"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/state"

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
-	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"

@@ -6,7 +6,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
 func progressLine(stats []worker.Stats, elapsed time.Duration) string {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/table"
-	"github.com/flowgo/flowgo/flow-test/worker"
+	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/rowjson"
 )

@@ -1,0 +1,160 @@
+package table_test
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+)
+
+func loadVectors(t *testing.T, name string, dst any) {
+	t.Helper()
+	data, err := os.ReadFile("../../../../shared/vectors/" + name)
+	if err != nil {
+		t.Skipf("the test vectors are absent: %v", err)
+	}
+	if err := json.Unmarshal(data, dst); err != nil {
+		t.Fatal(err)
+	}
+}
+
+type vectorValue struct {
+	ID              int
+	Type, Hex, Bits string
+	Value           any
+}
+
+func (v vectorValue) cell() table.Value {
+	s := fmt.Sprint(v.Value)
+	switch v.Type {
+	case "int64":
+		return signed(must(strconv.ParseInt(s, 10, 64)))
+	case "uint64":
+		return unsigned(must(strconv.ParseUint(s, 10, 64)))
+	case "double":
+		return table.Value{Type: table.ValueDouble, Bits: must(strconv.ParseUint(v.Bits, 16, 64))}
+	case "boolean":
+		return table.Value{Type: table.ValueBool, Bits: map[string]uint64{"true": 1}[s]}
+	case "null":
+		return null
+	}
+	if v.Value == nil {
+		s = string(must(hex.DecodeString(v.Hex)))
+	}
+	types := map[string]table.ValueType{"string": table.ValueString, "any": table.ValueAny, "composite": table.ValueComposite}
+	return table.Value{Type: types[v.Type], Bytes: []byte(s)}
+}
+
+func TestRowVectors(t *testing.T) {
+	var vectors struct {
+		Cases, Rejected []struct {
+			Name, Hex string
+			Values    []vectorValue
+		}
+	}
+	loadVectors(t, "rows.json", &vectors)
+	for _, c := range vectors.Cases {
+		data := must(hex.DecodeString(c.Hex))
+		got, err := table.DecodeRow(nil, data)
+		if c.Name == "sentinels" {
+			wantError(t, err, "malformed row")
+			continue
+		}
+		var want []table.Value
+		positional := c.Values != nil
+		for i, v := range c.Values {
+			want, positional = append(want, v.cell()), positional && v.ID == i
+		}
+		if err != nil || !bytes.Equal(row(got...), row(want...)) {
+			t.Errorf("%s: got %v, %v; want %v", c.Name, got, err, want)
+		}
+		if positional && !bytes.Equal(row(want...), data) {
+			t.Errorf("%s: wrote %x, want %x", c.Name, row(want...), data)
+		}
+		allNull := !slices.ContainsFunc(want, func(v table.Value) bool { return v.Type != table.ValueNull })
+		if table.IsNullRow(data) != allNull {
+			t.Errorf("%s: IsNullRow is not %t", c.Name, allNull)
+		}
+	}
+	for _, c := range vectors.Rejected {
+		data := must(hex.DecodeString(c.Hex))
+		if _, err := table.DecodeRow(nil, data); err == nil || table.IsNullRow(data) {
+			t.Errorf("%s was accepted", c.Name)
+		}
+	}
+}
+
+func TestSchemaVectors(t *testing.T) {
+	var vectors struct {
+		Cases []struct {
+			Input string
+			Want  json.RawMessage
+		}
+	}
+	loadVectors(t, "schemas.json", &vectors)
+	for _, c := range vectors.Cases {
+		s, err := table.ParseSchema([]byte(c.Input))
+		if refuse := string(c.Want) == `"error"`; refuse || err != nil {
+			if refuse != (err != nil) {
+				t.Errorf("%s: got the error %v", c.Input, err)
+			}
+			continue
+		}
+		var want struct {
+			Text, Binary string
+			Columns      []struct {
+				Required  bool
+				ValueType string `json:"value_type"`
+			}
+		}
+		if err := json.Unmarshal(c.Want, &want); err != nil {
+			t.Fatal(err)
+		}
+		written := must(s.MarshalYSON())
+		if got := string(must(s.MarshalText())); got != want.Text || hex.EncodeToString(written) != want.Binary {
+			t.Errorf("%s:\n got %s\nwant %s", c.Input, got, want.Text)
+		}
+		for i, column := range want.Columns {
+			if got := s.Columns[i]; got.Required() != column.Required || got.Type.ValueType().String() != column.ValueType {
+				t.Errorf("%s: column %d is %v, want %+v", c.Input, i, got, column)
+			}
+		}
+		if !s.Equal(schemaOf(string(written))) {
+			t.Errorf("%s does not read back equal", c.Input)
+		}
+	}
+}
+
+func TestValueVectors(t *testing.T) {
+	var vectors struct {
+		Values []struct {
+			Type  string `json:"type_v3"`
+			Value vectorValue
+			OK    bool
+		}
+		Decimals []struct {
+			Text, Hex        string
+			Precision, Scale int
+		}
+	}
+	loadVectors(t, "schemas.json", &vectors)
+	for _, c := range vectors.Values {
+		if err := column(c.Type).Validate(row(c.Value.cell())); (err == nil) != c.OK {
+			t.Errorf("%v in %s: got the error %v", c.Value, c.Type, err)
+		}
+	}
+	for _, c := range vectors.Decimals {
+		s := column(decimal(strconv.Itoa(c.Precision), strconv.Itoa(c.Scale)))
+		data := must(s.Encode(c.Text))
+		wantRow(t, data, text(string(must(hex.DecodeString(c.Hex)))))
+		if got := must(decode[string](s, data)); got != c.Text {
+			t.Errorf("%s reads back as %s", c.Text, got)
+		}
+	}
+}

@@ -1,0 +1,227 @@
+package replay
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+	pb "github.com/flowgo/flowgo/proto/companionpb"
+)
+
+// Result is what a batch that succeeded asks the worker to commit.
+type Result struct {
+	Messages []Message
+	Timers   []Timer
+	States   []StateChange
+}
+
+// Message is an output.
+type Message struct {
+	Stream string
+	Row    Value
+	// EventTime is zero if the message inherits that of its parents.
+	EventTime time.Time
+	// Parents are the ids of the inputs that it derives from.
+	Parents []string
+}
+
+// Timer is a timer that the batch has set.
+type Timer struct {
+	Stream  string
+	Due     time.Time
+	Parents []string
+}
+
+// StateChange is a new value of one key. A value without Data is absent.
+type StateChange struct {
+	State              string
+	Key, Before, After Value
+}
+
+// Value is a row, or without a Schema the stored bytes of a state.
+type Value struct {
+	Schema *table.Schema
+	Data   []byte
+}
+
+// Decode reads a row, or a state that is stored as YSON, into the value that dst points to.
+func (v Value) Decode(dst any) error {
+	if v.Schema != nil {
+		return v.Schema.Decode(v.Data, dst)
+	}
+	return yson.Unmarshal(v.Data, dst)
+}
+
+// String returns the value on one line, or its quoted bytes if it is neither a row nor YSON.
+func (v Value) String() string {
+	if v.Data == nil {
+		return "nothing"
+	}
+	parse := yson.Parse
+	if v.Schema != nil {
+		parse = v.plainColumns
+	}
+	if node, err := parse(v.Data); err == nil {
+		return show(node)
+	}
+	return strconv.Quote(string(v.Data))
+}
+
+// show is for people: unlike text YSON, it leaves the letters of other alphabets as they are.
+func show(n *yson.Node) string {
+	var parts []string
+	for _, item := range n.Items {
+		parts = append(parts, show(item))
+	}
+	for _, pair := range n.Pairs {
+		parts = append(parts, strconv.Quote(pair.Key)+": "+show(pair.Value))
+	}
+	switch {
+	case len(n.Attrs) > 0:
+	case n.Kind == yson.KindString:
+		return strconv.Quote(n.Text)
+	case n.Kind == yson.KindList:
+		return "[" + strings.Join(parts, ", ") + "]"
+	case n.Kind == yson.KindMap:
+		return "{" + strings.Join(parts, ", ") + "}"
+	}
+	text, _ := yson.Marshal(n) // what was parsed can be written
+	return string(text)
+}
+
+func (v Value) plainColumns(row []byte) (*yson.Node, error) {
+	node, err := v.Schema.RowToNode(row)
+	for _, column := range v.Schema.Columns {
+		if err == nil && column.Expression != "" {
+			node.Delete(column.Name)
+		}
+	}
+	return node, err
+}
+
+// String returns a line for each message, timer and state change.
+func (r *Result) String() string {
+	var text strings.Builder
+	for _, m := range r.Messages {
+		fmt.Fprintf(&text, "emit %q: %v", m.Stream, m.Row)
+		if !m.EventTime.IsZero() {
+			fmt.Fprintf(&text, " at %s", m.EventTime.Format(time.RFC3339))
+		}
+		fmt.Fprintf(&text, " from %s\n", showParents(m.Parents))
+	}
+	for _, t := range r.Timers {
+		fmt.Fprintf(&text, "timer %q: due %s from %s\n", t.Stream, t.Due.Format(time.RFC3339), showParents(t.Parents))
+	}
+	for _, s := range r.States {
+		fmt.Fprintf(&text, "state %q of %v: %v -> %v\n", s.State, s.Key, s.Before, s.After)
+	}
+	return text.String()
+}
+
+func showParents(ids []string) string {
+	switch len(ids) {
+	case 0:
+		return "no input"
+	case 1:
+		return strconv.Quote(ids[0])
+	}
+	return fmt.Sprintf("%q and %d more", ids[0], len(ids)-1)
+}
+
+func newResult(computation *yson.Node, request *pb.ProcessBatchRequest, data *pb.BatchResult) (*Result, error) {
+	parsed, err := spec.ParseComputation(computation)
+	if err != nil {
+		return nil, err
+	}
+	streams := request.GetStreams()
+	if len(streams) == 0 {
+		streams = request.GetJobInfo().GetStreams()
+	}
+	r := &Result{}
+	if err := r.addGroups(data.GetOutput(), streams, slices.Collect(maps.Keys(parsed.Timers))); err != nil {
+		return nil, err
+	}
+	stored := slices.Concat(request.GetInternalStates(), request.GetExternalStates())
+	for _, state := range slices.Concat(data.GetInternalStates(), data.GetExternalStates()) {
+		var before *pb.State
+		if i := slices.IndexFunc(stored, func(s *pb.State) bool { return s.GetName() == state.GetName() }); i >= 0 {
+			before = stored[i]
+		}
+		if err := r.addChanges(before, state, parsed); err != nil {
+			return nil, fmt.Errorf("state %q: %w", state.GetName(), err)
+		}
+	}
+	return r, nil
+}
+
+func (r *Result) addGroups(groups []*pb.Group, streams []*pb.Stream, timerStreams []string) (err error) {
+	names, schemas := map[int64]string{}, map[int64]*table.Schema{}
+	for _, stream := range streams {
+		id := stream.GetStreamSpecId()
+		names[id] = stream.GetStreamId()
+		if schemas[id], err = table.ParseSchema(stream.GetSchema()); err != nil {
+			return fmt.Errorf("stream %q: %w", names[id], err)
+		}
+	}
+	for _, group := range groups {
+		var parents []string
+		for _, id := range group.GetParentIds() {
+			parents = append(parents, string(id))
+		}
+		for _, m := range group.GetMessages() {
+			id := m.GetStreamSpecId()
+			if schemas[id] == nil {
+				return fmt.Errorf("an output has the stream id %d, which names no stream of the job", id)
+			}
+			r.Messages = append(r.Messages, Message{names[id], Value{schemas[id], m.GetPayload()}, timeOf(m.GetEventTimestamp()), parents})
+		}
+		for _, t := range group.GetTimers() {
+			stream := string(t.GetStreamId())
+			if stream == "" && len(timerStreams) == 1 {
+				stream = timerStreams[0]
+			}
+			r.Timers = append(r.Timers, Timer{stream, timeOf(t.GetTriggerTimestamp()), parents})
+		}
+	}
+	return nil
+}
+
+func (r *Result) addChanges(before, after *pb.State, computation *spec.Computation) (err error) {
+	var schema *table.Schema
+	if before.GetFormat() == 0 && len(before.GetSchema()) > 0 {
+		if schema, err = table.ParseSchema(before.GetSchema()); err != nil {
+			return err
+		}
+	}
+	valueOf := func(item *pb.StateItem) Value {
+		if item.GetErase() || schema != nil && table.IsNullRow(item.GetState()) {
+			return Value{Schema: schema}
+		}
+		return Value{schema, item.GetState()}
+	}
+	old := map[string]*pb.StateItem{}
+	for _, item := range before.GetItems() {
+		old[string(item.GetKey())] = item
+	}
+	for _, item := range after.GetItems() {
+		key := Value{computation.GroupBy, item.GetKey()}
+		if computation.Class.IsSource() {
+			key = Value{Data: []byte(table.FormatRow(item.GetKey()))} // a partition's key has no schema
+		}
+		r.States = append(r.States, StateChange{after.GetName(), key, valueOf(old[string(item.GetKey())]), valueOf(item)})
+	}
+	return nil
+}
+
+func timeOf(seconds uint64) time.Time {
+	if seconds == 0 {
+		return time.Time{}
+	}
+	return time.Unix(int64(seconds), 0).UTC()
+}

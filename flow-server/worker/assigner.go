@@ -1,0 +1,60 @@
+package worker
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+)
+
+// assigner reads event times from a column of the output rows.
+type assigner struct {
+	spec.Assigner
+	columns []int // by output stream
+}
+
+func newAssigner(f *faults, c *computation) *assigner {
+	a := &assigner{Assigner: c.spec.Watermarks.Assigner}
+	if a.Column == "" {
+		return nil
+	}
+	for _, s := range c.outputs {
+		at := s.schema.Index(a.Column)
+		if a.columns = append(a.columns, at); at < 0 {
+			f.addf("%s: event_timestamp_assigner reads column %q, which stream %q lacks%s", c.place(), a.Column, s.name, spec.Suggest(a.Column, s.schema.Names()))
+		}
+	}
+	return a
+}
+
+// isoLayouts are the spellings of ISO 8601 that a worker reads. A time without a zone is in UTC.
+var isoLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", time.DateTime, time.DateOnly}
+
+func (a *assigner) read(value table.Value) (uint64, error) {
+	isNumber := value.Type == table.ValueUint64 || value.Type == table.ValueInt64 && int64(value.Bits) >= 0
+	switch {
+	case a.Format == spec.Seconds && isNumber:
+		return value.Bits, nil
+	case a.Format == spec.MilliSeconds && isNumber:
+		return value.Bits / 1000, nil
+	case a.Format == spec.ISO8601 && value.Type == table.ValueString:
+		for _, layout := range isoLayouts {
+			if t, err := time.Parse(layout, string(value.Bytes)); err == nil && t.Unix() >= 0 {
+				return uint64(t.Unix()), nil
+			}
+		}
+	}
+	return 0, fmt.Errorf("%v is not a time in the format %s", value, a.Format)
+}
+
+// advice explains an event time that is out of range. Without an assigner there is none.
+func (a *assigner) advice(event uint64) string {
+	switch {
+	case a == nil:
+		return ""
+	case a.Format == spec.Seconds && event > maxTimestamp && event/1000 <= maxTimestamp:
+		return fmt.Sprintf("; if column %q counts milliseconds, give event_timestamp_assigner format = milli_seconds", a.Column)
+	}
+	return fmt.Sprintf("; event_timestamp_assigner took it from column %q", a.Column)
+}

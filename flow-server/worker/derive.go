@@ -1,0 +1,295 @@
+package worker
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+	pb "github.com/flowgo/flowgo/proto/companionpb"
+)
+
+// result is what a batch does once it is committed.
+type result struct {
+	outputs   []message // the job's messages and timers of this step, those of earlier batches included
+	ids       []byte
+	writes    []write
+	cpu       time.Duration
+	unlimited bool // limit_by_system_timestamp would have cut an event time, had the clock not followed it
+}
+
+// deriver turns a response into a result, holding it to the rules of a real worker.
+type deriver struct {
+	batch
+	result
+	c                      *computation
+	swift, follow, special bool // follow: the clock keeps up with event times. special: an id may repeat.
+
+	parents      []int     // of the current group, as positions in the batch
+	lineages     []lineage // of the current group, for the streams that it has written to so far
+	cursor       int
+	positions    map[string]int
+	counts       []uint32 // swift outputs so far, by parent and stream
+	groupCounts  []uint32 // the same for a group with several parents, by stream
+	assignerRows []table.Value
+}
+
+func newDeriver(b batch, clockFollowsEvents bool) *deriver {
+	c := b.job.computation
+	d := &deriver{batch: b, c: c, swift: c.spec.Class.IsSwift(), follow: clockFollowsEvents && c.spec.Class.IsSource()}
+	d.outputs, d.ids = b.job.outputs, b.job.ids
+	if d.swift {
+		d.counts, d.groupCounts = make([]uint32, len(b.inputs)*len(c.outputs)), make([]uint32, len(c.outputs))
+	}
+	return d
+}
+
+func (d *deriver) finish() error {
+	if !d.special {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, m := range d.outputs[len(d.job.outputs):] {
+		if m.hidden {
+			continue
+		}
+		if seen[string(m.id)] {
+			return aborted("two outputs share the id %s: the same parents gave stream %q the same suffix or payload twice, "+
+				"or several parents were named in two groups", m.id, m.stream.name)
+		}
+		seen[string(m.id)] = true
+	}
+	return nil
+}
+
+// copyInputs does a passthrough's work.
+func (d *deriver) copyInputs() error {
+	var row []byte
+	for i, in := range d.inputs {
+		payload := in.payload
+		if projection := d.c.copies[in.stream]; projection != nil {
+			var err error
+			if row, err = projection.Append(row[:0], payload); err != nil {
+				return fmt.Errorf("message %s does not fit stream %q: %w", in.id, d.c.outputs[0].name, err)
+			}
+			payload = d.job.keep(row)
+		}
+		d.parents, d.lineages = append(d.parents[:0], i), d.lineages[:0]
+		if err := d.emit(0, rawMessage{payload: payload}, suffix{}, false); err != nil {
+			return err
+		}
+	}
+	return d.finish()
+}
+
+func (d *deriver) applyResponse(r *response) error {
+	d.cpu = max(r.cpu, 0)
+	var g group
+	for _, data := range r.groups {
+		if err := g.parse(data); err != nil {
+			return err
+		}
+		if err := d.applyGroup(&g); err != nil {
+			return err
+		}
+	}
+	if err := d.applyStates(r); err != nil {
+		return err
+	}
+	return d.finish()
+}
+
+func (d *deriver) applyGroup(g *group) error {
+	if err := d.findParents(g.parents); err != nil {
+		return err
+	}
+	if n := len(g.suffixes); n != 0 && n != len(g.messages) {
+		return rejected("a group has %d message_id_suffixes for %d messages", n, len(g.messages))
+	}
+	if n := len(g.distribute); n != 0 && n != len(g.messages) && d.c.spec.Class == spec.TransformSource {
+		return rejected("a group has %d distribute flags for %d messages", n, len(g.messages))
+	} else if n != 0 && n < len(g.messages) {
+		return aborted("a group has %d distribute flags for %d messages", n, len(g.messages))
+	}
+	clear(d.groupCounts)
+	for i, m := range g.messages {
+		hidden := len(g.distribute) > 0 && !g.distribute[i]
+		if hidden && d.job.source == nil {
+			continue
+		}
+		index, err := d.checkPayload(m)
+		if err != nil {
+			return err
+		}
+		m.payload = d.job.keep(m.payload)
+		var idSuffix suffix
+		if len(g.suffixes) > 0 {
+			idSuffix = g.suffixes[i]
+		}
+		if err := d.emit(index, m, idSuffix, hidden); err != nil {
+			return err
+		}
+	}
+	for _, t := range g.timers {
+		if err := d.setTimer(t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *deriver) findParents(ids [][]byte) error {
+	d.parents, d.lineages = d.parents[:0], d.lineages[:0]
+	for _, id := range ids {
+		at, found := d.find(id)
+		if !found {
+			return &RuleError{Rule: fmt.Sprintf("the parent id %.200q is not the id of an input of the batch", id), Aborts: d.swift}
+		}
+		d.parents = append(d.parents, at)
+	}
+	return nil
+}
+
+// find looks an id up. Parents usually come in the order of the inputs, which needs no index.
+func (d *deriver) find(id []byte) (int, bool) {
+	if d.positions == nil {
+		for ; d.cursor < len(d.inputs); d.cursor++ {
+			if bytes.Equal(d.inputs[d.cursor].id, id) {
+				return d.cursor, true
+			}
+		}
+		d.positions = make(map[string]int, len(d.inputs))
+		for i, in := range d.inputs {
+			d.positions[string(in.id)] = i
+		}
+	}
+	at, found := d.positions[string(id)]
+	return at, found
+}
+
+// checkPayload returns the position of a message's stream among the outputs.
+func (d *deriver) checkPayload(m rawMessage) (int, error) {
+	for index, s := range d.c.outputs {
+		if d.job.outputID(index) != m.specID {
+			continue
+		}
+		if err := checkJSONDepth(s.schema, s.jsonColumns, m.payload); err != nil {
+			return 0, fmt.Errorf("a message for stream %q: %w", s.name, err)
+		}
+		err := s.schema.Validate(m.payload)
+		if err == nil {
+			return index, nil
+		}
+		_, malformed := table.DecodeRow(nil, m.payload)
+		return 0, &RuleError{Rule: fmt.Sprintf("a payload does not fit stream %q: %v", s.name, err), Aborts: malformed != nil}
+	}
+	hint := ""
+	if d.job.source != nil {
+		hint = "; a source's batch numbers its streams afresh"
+	}
+	return 0, rejected("the stream_spec_id %d is not that of an output stream%s", m.specID, hint)
+}
+
+// descend adds an item with this lineage to the outputs.
+func (d *deriver) descend(l *lineage, event uint64) (*message, error) {
+	s := l.stream
+	d.outputs = append(d.outputs, message{})
+	m := &d.outputs[len(d.outputs)-1]
+	m.stream, m.event, m.system, m.align = s, l.event, d.now, d.now
+	switch {
+	case len(d.parents) == 0:
+		return nil, rejected("an output for stream %q has no parents", s.local)
+	case len(l.kept) == 0:
+		parent := d.inputs[d.parents[0]]
+		return nil, rejected("an output for stream %q derives from %s of stream %q, which streams_dependency does not list for it",
+			s.local, parent.id, parent.stream.local)
+	}
+	m.rank = d.inputs[l.kept[0]].rank
+	if event != 0 {
+		m.event = event
+	}
+	return m, nil
+}
+
+func (d *deriver) emit(index int, raw rawMessage, idSuffix suffix, hidden bool) error {
+	l := d.lineageOf(d.c.outputs[index])
+	m, err := d.descend(l, raw.event)
+	if err != nil {
+		return err
+	}
+	m.payload, m.hidden = raw.payload, hidden
+	switch {
+	case d.swift:
+		err = d.stampSwift(m, l, index, idSuffix)
+	case idSuffix.mode != pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
+		err = rejected("an output for stream %q has an id suffix, which only swift computations may set", m.stream.name)
+	default:
+		d.stampFresh(m)
+	}
+	if err != nil {
+		return err
+	}
+	if err := checkSize(m, d.c.maxMessageSize); err != nil {
+		return err
+	}
+	return d.assignEventTime(m, l, index)
+}
+
+func (d *deriver) assignEventTime(m *message, l *lineage, index int) (err error) {
+	a := d.c.assigner
+	if a != nil {
+		if d.assignerRows, err = table.DecodeRow(d.assignerRows[:0], m.payload); err == nil {
+			m.event, err = a.read(d.assignerRows[a.columns[index]])
+		}
+		if err != nil {
+			return rejected("event_timestamp_assigner: column %q of an output of message %s: %v", a.Column, d.inputs[l.kept[0]].id, err)
+		}
+	}
+	if d.follow && m.event <= maxTimestamp {
+		d.unlimited = d.unlimited || a != nil && a.LimitBySystemTime && m.event > m.system
+		m.system = max(m.system, m.event)
+	}
+	if a != nil && a.LimitBySystemTime {
+		m.event = min(m.event, m.system)
+	}
+	if m.event == 0 || m.event > maxTimestamp {
+		return rejected("an output of message %s for stream %q has the event time %d, which is not between 1 and %d seconds%s",
+			d.inputs[l.kept[0]].id, m.stream.name, m.event, uint64(maxTimestamp), a.advice(m.event))
+	}
+	return nil
+}
+
+func (d *deriver) setTimer(raw rawTimer) error {
+	s := d.c.local[string(raw.stream)]
+	if len(raw.stream) == 0 && len(d.c.timers) == 1 {
+		s = d.c.timers[0]
+	}
+	switch {
+	case d.c.spec.Class != spec.Transform:
+		return rejected("only a transform may set timers")
+	case s == nil && len(raw.stream) == 0:
+		return rejected("a timer names no stream, and the computation has %d timer streams", len(d.c.timers))
+	case s == nil || s.timers == nil:
+		return rejected("a timer names %.200q, which is not a timer stream of the computation", raw.stream)
+	case raw.trigger == 0 || raw.trigger == infinity || raw.event == infinity:
+		return rejected("a timer of stream %q has a trigger of 0, or an infinite time", s.local)
+	}
+	l := d.lineageOf(s)
+	t, err := d.descend(l, raw.event)
+	if err != nil {
+		return err
+	}
+	t.key, t.trigger = d.inputs[l.kept[0]].key, raw.trigger
+	if l.otherKey >= 0 {
+		return rejected("a timer of stream %q has parents with different keys, %s and %s",
+			s.local, table.FormatRow([]byte(t.key)), table.FormatRow([]byte(d.inputs[l.otherKey].key)))
+	}
+	l.fired.rearm(t)
+	if t.stalls > maxStalls {
+		return fmt.Errorf("the pipeline does not settle: the timer of stream %q and key %s was set again for the same time %d times in a row",
+			s.local, table.FormatRow([]byte(t.key)), maxStalls)
+	}
+	d.stampFresh(t)
+	return nil
+}

@@ -1,0 +1,102 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+)
+
+// DynamicSpec returns a copy of the dynamic_spec in force, to edit and pass to [Worker.Reconfigure].
+func (w *Worker) DynamicSpec() *yson.Node {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.dynamic.Clone()
+}
+
+// Reconfigure replaces the dynamic_spec, also during a run, and returns once the companion has it. After
+// an error the pipeline goes on, and what was refused keeps its old settings.
+func (w *Worker) Reconfigure(ctx context.Context, dynamicSpec *yson.Node) error {
+	if isSet(dynamicSpec) && dynamicSpec.Kind != yson.KindMap {
+		return errors.New("dynamic_spec must be a map")
+	}
+	root := cloneMap(w.config.Root)
+	root.Set("dynamic_spec", cloneMap(dynamicSpec))
+	next := spec.FromNode(w.config.File, root)
+	if err := next.Err(); err != nil {
+		return err
+	}
+	var f faults
+	if refuseDynamic(&f, next); len(f) > 0 {
+		return errors.Join(f...)
+	}
+	err := w.do(ctx, func() error {
+		if f = w.refuseRandomChanges(next); len(f) == 0 {
+			f = w.reconfigure(ctx, next)
+		}
+		return nil
+	})
+	return errors.Join(append(f, err)...)
+}
+
+func (w *Worker) reconfigure(ctx context.Context, next *spec.Config) (refused faults) {
+	accepted := next.Root.Get("dynamic_spec").Clone()
+	keepOld := func(section, name string, err error) {
+		refused = append(refused, err)
+		setDefault(accepted, section, cloneMap(nil))
+		accepted.Get(section).Set(name, cloneMap(w.dynamic.Get(section, name)))
+	}
+	var changed []*resource
+	for _, r := range w.resources {
+		dynamic := resourceDynamicAsSent(next.Resources[r.id])
+		if w.client == nil || dynamic.Equal(r.dynamic) {
+			continue
+		}
+		r.offered++
+		if err := w.client.persist(func() error { return r.offer(ctx, w.client, dynamic, r.offered) }); err != nil {
+			keepOld("resources", r.id, err)
+			continue
+		}
+		r.dynamic, r.generation, changed = dynamic, r.offered, append(changed, r)
+	}
+	for _, c := range w.computations {
+		stale := slices.ContainsFunc(graph(resourcesOf(c.resources)...), func(r *resource) bool { return slices.Contains(changed, r) })
+		old, dynamic := c.dynamic, next.Dynamic[c.name]
+		if !stale && dynamicAsSent(old).Equal(dynamicAsSent(dynamic)) {
+			continue
+		}
+		if err := w.updateJobs(ctx, c, dynamic); err != nil {
+			keepOld("computations", c.name, c.blame(errors.Join(err, onlyRules(w.updateJobs(ctx, c, old)))))
+		}
+	}
+	w.dynamic = accepted
+	return refused
+}
+
+// updateJobs gives a computation's jobs a dynamic spec and the current resources.
+func (w *Worker) updateJobs(ctx context.Context, c *computation, dynamic *spec.Dynamic) error {
+	c.dynamic = dynamic
+	if !c.spec.Class.IsSource() && partitionCount(dynamic) != len(c.jobs) {
+		for _, j := range c.jobs {
+			if err := j.remove(ctx, w.client); err != nil {
+				return err
+			}
+		}
+		c.repartition()
+	}
+	for i, j := range c.jobs {
+		var err error
+		switch {
+		case j.running:
+			err = w.client.persist(func() error { return j.put(ctx, w.client) })
+		case i == 0 && c.spec.Class.IsCompanion():
+			err = j.start(ctx, w.client)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

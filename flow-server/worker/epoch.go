@@ -1,0 +1,189 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+)
+
+// input is an item on its way into a job.
+type input struct {
+	*message
+	key  string
+	rank int32 // its place among the inputs of the step, across partitions
+}
+
+// batch is one call's worth of a job's inputs: messages, then timers, then visits.
+type batch struct {
+	job    *job
+	inputs []input
+	now    uint64
+	// seq is the epoch's number. The ids of a transform's outputs start with origin, and count from
+	// the position firstOutput among the job's outputs.
+	seq         uint64
+	origin      []byte
+	firstOutput int
+}
+
+// step processes all that waits for a computation, with the watermarks as they stand, and publishes the
+// outputs. It reports whether anything happened.
+func (w *Worker) step(ctx context.Context, c *computation) (moved bool, err error) {
+	if ctx.Err() != nil {
+		return false, context.Cause(ctx)
+	}
+	count, moved, err := w.gather(c)
+	if err != nil || count == 0 {
+		return moved, c.blame(err)
+	}
+	defer w.showStats(c)
+	for wave := w.cutWave(c); len(wave) > 0; wave = w.cutWave(c) {
+		if err := w.runWave(ctx, wave); err != nil {
+			return true, c.blame(err)
+		}
+	}
+	for _, r := range c.inputs {
+		r.event, r.system = infinity, infinity
+	}
+	return true, w.publish(c, count)
+}
+
+// gather hands every job its inputs, and counts them.
+func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
+	for _, s := range c.sources {
+		for _, p := range s.source.partitions {
+			moved = moved || len(p.queue) > 0
+			count = w.read(p, c, count)
+		}
+	}
+	if c.mergeInputs(); len(c.inbox) > 0 {
+		if count, err = c.routeMessages(); err != nil {
+			return 0, true, err
+		}
+	}
+	c.stats.RowsIn += int64(count)
+
+	var due []*message
+	for _, s := range c.timers {
+		due = s.timers.takeDue(due, w.now)
+	}
+	if len(c.timers) > 1 {
+		slices.SortStableFunc(due, func(a, b *message) int { return cmp.Compare(a.trigger, b.trigger) })
+	}
+	timers := len(due)
+	for _, s := range c.visitors {
+		var passed bool
+		due, passed = w.takeVisits(due, s)
+		moved = moved || passed
+	}
+	for i, m := range due {
+		j := c.jobOf(m.key)
+		j.inputs = append(j.inputs, input{m, m.key, count})
+		if count++; i < timers {
+			j.timers--
+		}
+	}
+	c.stats.TimersFired += int64(timers)
+	c.stats.Visits += int64(len(due) - timers)
+	return count, moved, nil
+}
+
+// cutWave takes the next batch of every job that has inputs left.
+func (w *Worker) cutWave(c *computation) []batch {
+	var wave []batch
+	for _, j := range c.jobs {
+		if rest := j.inputs[j.taken:]; len(rest) > 0 {
+			size, seq := batchSize(rest, c.dynamic), w.nextSeq()
+			j.taken += size
+			wave = append(wave, batch{job: j, inputs: rest[:size], now: w.now, seq: seq, origin: seqText(seq), firstOutput: len(j.outputs)})
+		}
+	}
+	return wave
+}
+
+// batchSize returns how many of the inputs fit one batch. Messages, timers and visits each have a budget.
+func batchSize(inputs []input, limits *spec.Dynamic) int {
+	rows, size := 0, 0
+	keys := map[string]bool{}
+	for i, in := range inputs {
+		if i > 0 && in.stream != inputs[i-1].stream && in.stream.field() != inputs[i-1].stream.field() {
+			rows, size = 0, 0
+		}
+		if limits.MaxKeys > 0 {
+			keys[in.key] = true
+		}
+		if rows >= limits.MaxRows || size >= limits.MaxBytes || len(keys) > limits.MaxKeys {
+			return i
+		}
+		rows, size = rows+1, size+len(in.id)+len(in.key)+len(in.payload)
+	}
+	return len(inputs)
+}
+
+// maxCalls bounds the batches that are in the companion at once.
+const maxCalls = 16
+
+// runWave runs batches of different jobs side by side, and commits them in the order of their partitions.
+func (w *Worker) runWave(ctx context.Context, wave []batch) error {
+	hosted := wave[0].job.computation.spec.Class.IsCompanion()
+	if hosted && w.chaos != nil {
+		return w.runChaotically(ctx, wave)
+	}
+	for batches := range slices.Chunk(wave, maxCalls) {
+		results, errs := make([]*result, len(batches)), make([]error, len(batches))
+		var calls sync.WaitGroup
+		for i, b := range batches {
+			if run := func() { results[i], errs[i] = w.process(ctx, b) }; hosted && i < len(batches)-1 {
+				calls.Go(run)
+			} else {
+				run()
+			}
+		}
+		calls.Wait()
+		if err := cmp.Or(errs...); err != nil {
+			return err
+		}
+		for i, b := range batches {
+			w.commit(b, results[i])
+		}
+	}
+	return nil
+}
+
+// process works out what a batch does. It changes nothing outside the batch's job.
+func (w *Worker) process(ctx context.Context, b batch) (*result, error) {
+	d := newDeriver(b, w.clockFollowsEvents())
+	if b.job.computation.spec.Class.IsPassthrough() {
+		return &d.result, d.copyInputs()
+	}
+	if err := b.job.exchange(ctx, w.client, b); err != nil {
+		return nil, err
+	}
+	return &d.result, d.applyResponse(&b.job.response)
+}
+
+func (w *Worker) commit(b batch, r *result) {
+	j := b.job
+	for _, change := range r.writes {
+		change.apply()
+	}
+	for i := len(j.outputs); i < len(r.outputs); i++ {
+		m := &r.outputs[i]
+		// A job's outputs keep their order, whichever of its inputs they came from.
+		j.rank = max(j.rank, m.rank)
+		m.rank = j.rank
+		if j.partition != nil {
+			j.partition.latest = max(j.partition.latest, m.event)
+			w.follow(m.system)
+		}
+	}
+	j.outputs, j.ids = r.outputs, r.ids
+	j.computation.unlimited = j.computation.unlimited || r.unlimited
+	j.computation.stats.Batches++
+	j.computation.stats.CPU += r.cpu
+	if j.computation.spec.Class.IsCompanion() {
+		w.client.progressed()
+	}
+}

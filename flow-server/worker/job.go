@@ -1,0 +1,265 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	pb "github.com/flowgo/flowgo/proto/companionpb"
+)
+
+const (
+	// maxSends is how often a batch is sent before a companion must have healed.
+	maxSends = 3
+	// timeoutRetries lets a batch outlast a pause of the machine.
+	timeoutRetries = 2
+	// A source's batch numbers its streams afresh: the source, then the outputs.
+	sourceSpecID = 0
+)
+
+// job serves one partition of a computation.
+type job struct {
+	computation     *computation
+	source          *stream // with partition, if the computation reads a source
+	partition       *partition
+	id, partitionID spec.GUID
+	running         bool
+	timers          int
+
+	// The current step.
+	inputs []input
+	taken  int
+	rank   int32
+	// Every reader is done with the outputs before the computation's next step, which reuses them and their ids.
+	outputs []message
+	ids     []byte
+
+	// Space that one batch leaves to the next.
+	request  request
+	reply    []byte
+	response response
+	state    rawState
+	writes   []write
+	payloads []byte // only ever appended to, since callbacks may keep a payload
+}
+
+func newJob(c *computation) *job {
+	return &job{computation: c, partitionID: newGUID(), request: request{found: map[*state][]*entry{}}}
+}
+
+// payloadChunk is small, so that a payload that is kept pins little else.
+const payloadChunk = 8 << 10
+
+// keep copies a payload to memory that is never reused.
+func (j *job) keep(payload []byte) []byte {
+	if len(payload) > cap(j.payloads)-len(j.payloads) {
+		j.payloads = make([]byte, 0, max(len(payload), payloadChunk))
+	}
+	j.payloads = append(j.payloads, payload...)
+	return slices.Clip(j.payloads[len(j.payloads)-len(payload):])
+}
+
+// start registers the job under a new id.
+func (j *job) start(ctx context.Context, c *client) error {
+	j.id = newGUID()
+	err := c.persist(func() error {
+		if err := j.checkHosted(ctx, c); err != nil {
+			return err
+		}
+		return j.put(ctx, c)
+	})
+	j.running = err == nil
+	return err
+}
+
+type companionInfo struct {
+	Computations map[string]struct {
+		ID          *string  `yson:"computation_id"`
+		Type        string   `yson:"computation_type"`
+		Formats     []string `yson:"supported_state_formats"`
+		FunctionIDs bool     `yson:"supports_function_ids"`
+	} `yson:"computations"`
+}
+
+func (j *job) checkHosted(ctx context.Context, c *client) error {
+	var answer pb.CompanionInfoResponse
+	if err := c.call(ctx, "CompanionInfo", &pb.CompanionInfoRequest{}, &answer); err != nil {
+		return err
+	}
+	var info companionInfo
+	payload, err := yson.Parse(answer.GetPayload())
+	if err == nil {
+		_, err = payload.Decode(&info)
+	}
+	if err != nil {
+		return rejected("the payload of CompanionInfo does not parse: %v", err)
+	}
+	var hosted []string
+	for name, entry := range sorted(info.Computations) {
+		if entry.ID == nil || !slices.Contains([]string{"", "source", "Source", "transform", "Transform"}, entry.Type) {
+			return rejected("CompanionInfo must give %q a computation_id, and source or transform as its computation_type", name)
+		}
+		hosted = append(hosted, name)
+	}
+	name := j.computation.name
+	entry, found := info.Computations[name]
+	switch {
+	case !found:
+		return rejected("the companion does not host it, only %q%s", hosted, spec.Suggest(name, hosted))
+	case len(j.computation.spec.FunctionIDs) > 0 && !entry.FunctionIDs:
+		return rejected("the spec has function_ids, which the companion does not support")
+	case entry.Formats == nil:
+		entry.Formats = []string{"simple_row"}
+	}
+	for _, s := range slices.Concat(j.computation.external, j.computation.joined) {
+		if format := [...]string{rowFormat: "simple_row", protoFormat: "proto"}[s.format()]; !slices.Contains(entry.Formats, format) {
+			return rejected("state %q needs the format %s, which is not among the companion's supported_state_formats", s.name, format)
+		}
+	}
+	return nil
+}
+
+func (j *job) initResources(ctx context.Context, c *client) error {
+	for _, required := range j.computation.resources {
+		if err := required.resource.load(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) info() (*pb.JobInfo, error) {
+	c := j.computation
+	dynamic, err := yson.MarshalFormat(dynamicAsSent(c.dynamic), yson.FormatBinary)
+	info := &pb.JobInfo{Spec: c.specBytes, DynamicSpec: dynamic, PartitionId: protoGUID(j.partitionID), CompanionResources: references(c.resources)}
+	for _, in := range c.inputs {
+		info.Streams = append(info.Streams, protoStream(in.stream, in.stream.specID))
+	}
+	for _, out := range c.outputs {
+		info.Streams = append(info.Streams, protoStream(out, out.specID))
+	}
+	return info, err
+}
+
+func protoStream(s *stream, specID int64) *pb.Stream {
+	return &pb.Stream{StreamId: &s.local, StreamSpecId: &specID, Schema: s.schemaBytes}
+}
+
+// outputID returns the number that stands for an output stream in the job's responses.
+func (j *job) outputID(index int) int64 {
+	if j.source != nil {
+		return sourceSpecID + 1 + int64(index)
+	}
+	return j.computation.outputs[index].specID
+}
+
+// put loads the job's resources, and creates or replaces the job.
+func (j *job) put(ctx context.Context, c *client) error {
+	if err := j.initResources(ctx, c); err != nil {
+		return err
+	}
+	info, err := j.info()
+	if err != nil {
+		return err
+	}
+	var answer pb.PutJobResponse
+	request := &pb.PutJobRequest{RequestId: protoGUID(newGUID()), JobId: protoGUID(j.id), ComputationId: &j.computation.name, JobInfo: info}
+	if err := c.call(ctx, "PutJob", request, &answer); err != nil {
+		return err
+	}
+	if status := answer.GetStatus(); status != pb.Status_STATUS_OK && pb.Status_name[int32(status)] != "" {
+		return rejected("the companion answered PutJob with %v", status)
+	}
+	return nil
+}
+
+// remove ends the job, if it runs.
+func (j *job) remove(ctx context.Context, c *client) error {
+	if !j.running {
+		return nil
+	}
+	j.running = false
+	return j.evict(ctx, c)
+}
+
+// evict makes the companion forget the job.
+func (j *job) evict(ctx context.Context, c *client) error {
+	var answer pb.RemoveJobResponse
+	request := &pb.RemoveJobRequest{RequestId: protoGUID(newGUID()), JobId: protoGUID(j.id)}
+	if err := c.call(ctx, "RemoveJob", request, &answer); err != nil {
+		return onlyRules(err)
+	}
+	return checkEcho("RemoveJob", request.GetRequestId(), answer.GetRequestId())
+}
+
+// exchange has the companion process a batch, and leaves its successful answer in j.response.
+func (j *job) exchange(ctx context.Context, c *client, b batch) error {
+	if !j.running {
+		if err := j.start(ctx, c); err != nil {
+			return err
+		}
+	}
+	if err := j.request.encode(b); err != nil {
+		return err
+	}
+	head := &pb.ProcessBatchRequest{JobId: protoGUID(j.id), ComputationId: &j.computation.name}
+	if j.source != nil {
+		head.Streams = []*pb.Stream{protoStream(j.source, sourceSpecID)}
+		for i, out := range j.computation.outputs {
+			head.Streams = append(head.Streams, protoStream(out, j.outputID(i)))
+		}
+	}
+	return c.persist(func() error { return j.heal(ctx, c, head) })
+}
+
+// heal sends the batch until the companion has the job and its resources.
+func (j *job) heal(ctx context.Context, c *client, head *pb.ProcessBatchRequest) error {
+	for sends := 1; ; sends++ {
+		head.RequestId = protoGUID(newGUID())
+		err := j.send(ctx, c, head)
+		switch status := j.response.status; {
+		case err != nil || status == pb.Status_STATUS_OK:
+			return err
+		case status == pb.Status_STATUS_ERROR:
+			return rejected("the companion answered a batch with the status RS_ERROR, which carries no explanation")
+		case sends == maxSends:
+			return rejected("the companion still answers %v after %d sends of a batch", status, maxSends)
+		case status == pb.Status_STATUS_RESOURCE_NOT_INITIALIZED:
+			if err := j.initResources(ctx, c); err != nil {
+				return err
+			}
+		}
+		if head.JobInfo, err = j.info(); err != nil {
+			return err
+		}
+	}
+}
+
+func (j *job) send(ctx context.Context, c *client, head *pb.ProcessBatchRequest) error {
+	headBytes, err := proto.Marshal(head)
+	if err != nil {
+		return err
+	}
+	for attempt := 0; ; attempt++ {
+		err := c.invoke(ctx, "ProcessBatch", c.timeout, &j.reply, headBytes, j.request.body)
+		if err == nil {
+			if err := j.response.parse(j.reply); err != nil {
+				return err
+			}
+			return checkEcho("ProcessBatch", head.GetRequestId(), j.response.requestID)
+		}
+		// The transport may still be reading the body of a failed call.
+		j.request.body = slices.Clone(j.request.body)
+		switch {
+		case !errors.Is(err, errNoAnswer):
+			return err
+		case attempt == timeoutRetries:
+			return fmt.Errorf("after %d attempts: %w", attempt+1, err)
+		}
+	}
+}

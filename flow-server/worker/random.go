@@ -1,0 +1,68 @@
+package worker
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/dgryski/go-farm"
+
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+)
+
+// randomRows ends a partition of a random source that would never end by itself.
+const randomRows = 10_000
+
+// randomInputs generates the partitions of a random source. The rows depend only on its name and settings.
+func (w *Worker) randomInputs(s *source) []Input {
+	settings := s.stream.owner.dynamic.Sources[s.stream.local]
+	s.generating = true
+	count := settings.PartitionMessages
+	if count < 0 {
+		count = randomRows
+		w.notes = append(w.notes, fmt.Sprintf("random source %q has no partition_message_count, so each partition ended after %d rows", s.Name, count))
+	}
+	var inputs []Input
+	for index := range settings.Partitions {
+		random, left := rand.New(rand.NewPCG(farm.Fingerprint64([]byte(s.Name)), uint64(index))), count
+		inputs = append(inputs, Input{Source: s.Name, Read: func() (Row, error) {
+			if left--; left < 0 {
+				return Row{}, io.EOF
+			}
+			data := make([]byte, poisson(random, settings.MessageSizeMean))
+			for i := range data {
+				data[i] = byte(random.Uint32())
+			}
+			key := strconv.AppendInt(nil, int64(poisson(random, settings.KeyRange)), 10)
+			return Row{Data: table.AppendRow(nil, []table.Value{{Type: table.ValueString, Bytes: key}, {Type: table.ValueString, Bytes: data}})}, nil
+		}})
+	}
+	return inputs
+}
+
+// refuseRandomChanges reports new settings for a random source that already makes rows.
+func (w *Worker) refuseRandomChanges(next *spec.Config) (f faults) {
+	for _, s := range w.sources {
+		c, name := s.stream.owner, s.stream.local
+		if s.generating && !cloneMap(c.dynamic.Sources[name].Parameters).Equal(cloneMap(next.Dynamic[c.name].Sources[name].Parameters)) {
+			f.unmodelled(fmt.Sprintf("random source %q", s.Name), "changing its parameters during a run")
+		}
+	}
+	return f
+}
+
+// poisson counts arrivals for a small mean, and takes the normal approximation for a large one.
+func poisson(random *rand.Rand, mean int) int {
+	const large = 64
+	if mean >= large {
+		return max(0, mean+int(math.Round(random.NormFloat64()*math.Sqrt(float64(mean)))))
+	}
+	count := 0
+	for elapsed := random.ExpFloat64(); elapsed < float64(mean); elapsed += random.ExpFloat64() {
+		count++
+	}
+	return count
+}

@@ -1,0 +1,64 @@
+package worker
+
+import (
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+)
+
+// specAsSent is the computation's spec as a real worker writes it back, with the defaults filled in.
+func (c *computation) specAsSent() *yson.Node {
+	n := cloneMap(c.spec.Node)
+	n.Set("group_by_schema", c.spec.GroupBy.Node())
+	n.Set("input_stream_ids", listNode(c.spec.Inputs))
+	n.Set("output_stream_ids", listNode(c.spec.Outputs))
+	dependencies := cloneMap(nil)
+	for name, parents := range sorted(c.spec.Dependencies) {
+		dependencies.Set(name, listNode(parents))
+	}
+	n.Set("streams_dependency", dependencies)
+	for _, key := range []string{
+		"parameters", "source_streams", "sinks", "timer_streams", "key_visitor_streams", "required_resource_ids",
+		"external_state_managers", "external_state_joiners", "state_joiners", "watermark_strategy",
+	} {
+		setDefault(n, key, cloneMap(nil))
+	}
+	for name, timer := range c.spec.Timers {
+		sent := cloneMap(timer.Node)
+		sent.Set("time_type", textNode(string(timer.TimeType)))
+		sent.Set("deduplicate_equal_timestamps", boolNode(timer.Deduplicate))
+		n.Get("timer_streams").Set(name, sent)
+	}
+	for name, joiner := range c.spec.Joiners {
+		if joiner.KeyOverride != nil {
+			n.Get("external_state_joiners", name, "join_on").Set("key_schema_override", joiner.KeyOverride.Node())
+		}
+	}
+	fillRequirements(n.Get("required_resource_ids"), c.spec.Resources)
+	return n
+}
+
+func fillRequirements(n *yson.Node, requirements map[string]spec.Requirement) {
+	for id, requirement := range sorted(requirements) {
+		sent := cloneMap(n.Get(id))
+		sent.Set("worker", boolNode(requirement.Worker))
+		sent.Set("controller", boolNode(requirement.Controller))
+		n.Set(id, sent)
+	}
+}
+
+// dynamicAsSent fills in the defaults that a companion may read.
+func dynamicAsSent(d *spec.Dynamic) *yson.Node {
+	n := cloneMap(d.Node)
+	setDefault(n, "parameters", cloneMap(nil))
+	n.Set("draining", boolNode(false))
+	n.Set("max_rows_per_batch", intNode(int64(d.MaxRows)))
+	n.Set("max_bytes_per_batch", intNode(int64(d.MaxBytes)))
+	n.Set("batch_duration", intNode(d.BatchDuration.Milliseconds()))
+	return n
+}
+
+func resourceDynamicAsSent(r *spec.Resource) *yson.Node {
+	n := cloneMap(r.DynamicNode)
+	setDefault(n, "parameters", cloneMap(nil))
+	return n
+}

@@ -1,0 +1,181 @@
+package worker
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+)
+
+// Sink is a queue sink.
+type Sink struct {
+	Name   string        // "computation/sink"
+	Schema *table.Schema // of the rows written
+}
+
+// Sinks returns the queue sinks, sorted by name. Sorted-table sinks are among the [Worker.Tables].
+func (w *Worker) Sinks() []*Sink {
+	return slices.SortedFunc(slices.Values(w.sinks), func(a, b *Sink) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func isQueueSink(s spec.Sink) bool {
+	return s.Class == spec.SyncQueueSink || s.Class == spec.AsyncQueueSink
+}
+
+func isTableSink(s spec.Sink) bool {
+	return s.Class == spec.SyncTableSink || s.Class == spec.AsyncTableSink
+}
+
+// sinkWriter writes one stream to a queue or a table.
+type sinkWriter struct {
+	queue *Sink
+	table *Table
+	keyer *keyer
+	// from holds the stream's column, or -1, for each column written. It is nil where rows go to a queue as they are.
+	from       []int
+	meta       bool // the queue's last column takes the queue meta
+	deleteRows bool
+	scratch    cells
+}
+
+func (w *Worker) planSinks(f *faults, c *computation) {
+	for name, settings := range sorted(c.spec.Sinks) {
+		place := fmt.Sprintf("%s: sink %q", c.place(), name)
+		var inputs []*stream
+		for _, input := range settings.Inputs {
+			if s := c.local[input]; slices.Contains(c.outputs, s) {
+				inputs = append(inputs, s)
+			} else {
+				f.addf("%s: %q is not an output of the computation", place, input)
+			}
+		}
+		written, err := writtenColumns(inputs, settings.Columns)
+		switch {
+		case !f.check(place, err):
+		case isQueueSink(settings):
+			w.planQueueSink(&Sink{c.name + "/" + name, written}, inputs, settings.MetaColumn)
+		default:
+			f.check(place, planTableSink(findState(c.sinkTables, name).table, written, inputs, settings.DeleteRows))
+		}
+	}
+}
+
+// writtenColumns unites the columns of a sink's streams that pass its filter.
+func writtenColumns(inputs []*stream, filter []string) (*table.Schema, error) {
+	written := &table.Schema{}
+	for _, s := range inputs {
+		for _, column := range s.schema.Columns {
+			if len(inputs) > 1 && column.Required() {
+				column.Type = table.OptionalOf(column.Type)
+			}
+			switch at := written.Index(column.Name); {
+			case filter != nil && !slices.Contains(filter, column.Name):
+			case at < 0:
+				written.Columns = append(written.Columns, column)
+			case !written.Columns[at].Type.Equal(column.Type):
+				return nil, fmt.Errorf("its streams disagree on the type of column %q", column.Name)
+			}
+		}
+	}
+	for _, name := range filter {
+		if written.Index(name) < 0 {
+			return nil, fmt.Errorf("column_filter names %q, which is not a column of its stream", name)
+		}
+	}
+	return written, nil
+}
+
+func (w *Worker) planQueueSink(sink *Sink, inputs []*stream, metaColumn string) {
+	w.sinks = append(w.sinks, sink)
+	if metaColumn != "" {
+		sink.Schema = selectColumns(sink.Schema, func(c table.Column) bool { return c.Name != metaColumn })
+		sink.Schema.Columns = append(sink.Schema.Columns, optional(metaColumn, table.Any))
+	}
+	for _, s := range inputs {
+		writer := &sinkWriter{queue: sink, meta: metaColumn != ""}
+		if writer.meta || !slices.Equal(s.schema.Names(), sink.Schema.Names()) {
+			writer.from = positionsIn(s.schema, sink.Schema)
+		}
+		s.sinks = append(s.sinks, writer)
+	}
+}
+
+func planTableSink(t *Table, written *table.Schema, inputs []*stream, deleteRows bool) error {
+	for _, column := range written.Columns {
+		switch at := t.Value.Index(column.Name); {
+		case deleteRows || t.Key.Index(column.Name) >= 0:
+		case at < 0:
+			return fmt.Errorf("column %q is not in the table; add it, or leave it out with column_filter", column.Name)
+		case t.Value.Columns[at].Type.ValueType() != column.Type.ValueType():
+			return fmt.Errorf("column %q is %v, but the table has %v", column.Name, column.Type, t.Value.Columns[at].Type)
+		}
+	}
+	for _, s := range inputs {
+		keyer, err := newKeyer(s.schema, t.Key)
+		if err != nil {
+			return err
+		}
+		from := positionsIn(s.schema, t.Value)
+		for i, column := range t.Value.Columns {
+			if written.Index(column.Name) < 0 {
+				from[i] = -1
+			}
+		}
+		s.sinks = append(s.sinks, &sinkWriter{table: t, keyer: keyer, from: from, deleteRows: deleteRows})
+	}
+	return nil
+}
+
+func (s *sinkWriter) write(m *message, onSink func(*Sink, []byte) error) error {
+	switch {
+	case s.table != nil:
+		return s.writeTable(m)
+	case onSink == nil:
+		return nil
+	case s.from == nil:
+		return onSink(s.queue, m.payload)
+	}
+	var err error
+	if s.scratch.row, err = table.DecodeRow(s.scratch.row[:0], m.payload); err != nil {
+		return err
+	}
+	row := pickCells(s.scratch.key[:0], s.scratch.row, s.from)
+	s.scratch.key = row
+	if s.meta {
+		meta, err := yson.MarshalFormat(map[string]uint64{"event_timestamp": m.event}, yson.FormatBinary)
+		if err != nil {
+			return err
+		}
+		row[len(row)-1] = table.Value{Type: table.ValueAny, Bytes: meta}
+	}
+	return onSink(s.queue, table.AppendRow(nil, row))
+}
+
+// writeTable changes one row. Columns that the sink does not write keep their values.
+func (s *sinkWriter) writeTable(m *message) error {
+	key, err := s.keyer.append(nil, m.payload, &s.scratch)
+	if err != nil {
+		return err
+	}
+	change := write{table: s.table, key: key, value: s.table.nullRow, erase: s.deleteRows}
+	if !change.erase {
+		if e := s.table.entries[string(key)]; e != nil {
+			change.value = e.value
+		}
+		row := keyCells(change.value)
+		for i, from := range s.from {
+			if from >= 0 {
+				row[i] = s.scratch.row[from]
+			}
+		}
+		change.value = table.AppendRow(nil, row)
+		if err := s.table.Value.Validate(change.value); err != nil {
+			return fmt.Errorf("sink %q: key %s: %w", s.table.Name, table.FormatRow(key), err)
+		}
+	}
+	change.apply()
+	return nil
+}

@@ -1,0 +1,150 @@
+package worker
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+)
+
+// Source is a source stream of the pipeline.
+type Source struct {
+	Name  string // "computation/source"
+	Class string
+	// Schema is that of the rows that the caller supplies. Without one the source cannot be fed.
+	Schema *table.Schema
+}
+
+// Sources returns the sources, sorted by name.
+func (w *Worker) Sources() []*Source {
+	var sources []*Source
+	for _, s := range w.sources {
+		sources = append(sources, &s.Source)
+	}
+	slices.SortFunc(sources, func(a, b *Source) int { return strings.Compare(a.Name, b.Name) })
+	return sources
+}
+
+type source struct {
+	Source
+	spec       spec.Source
+	stream     *stream
+	metaColumn int      // or -1
+	added      []string // the system columns that follow the caller's
+	partitions []*partition
+	scratch    []table.Value
+	generating bool // a random source has taken its settings
+}
+
+// partition is one ordered part of a source.
+type partition struct {
+	index    int
+	key      string
+	job      *job
+	queue    []record
+	offset   uint64 // of the next row to be pushed
+	lastRead time.Time
+	align    uint64
+	latest   uint64 // the greatest event time among its outputs
+	promised uint64 // the watermark that the rows themselves gave, or 0
+	closed   bool
+}
+
+// record is a row that waits to be read. A heartbeat is hidden.
+type record struct {
+	message
+	offset, watermark uint64
+}
+
+func (w *Worker) addSource(s *stream, settings spec.Source) {
+	s.source = &source{Source: Source{s.name, settings.Class, w.options.Sources[s.name]}, spec: settings, stream: s, metaColumn: -1}
+	if settings.Class == spec.RandomSource {
+		s.source.Schema = &table.Schema{Columns: []table.Column{optional("key", table.String), optional("data", table.String)}}
+	}
+	w.sources = append(w.sources, s.source)
+	s.source.grow(1, w.instant())
+}
+
+// grow gives the source at least count partitions.
+func (s *source) grow(count int, now time.Time) {
+	c := s.stream.owner
+	for index := len(s.partitions); index < count; index++ {
+		key := []table.Value{{Type: table.ValueString, Bytes: []byte(s.stream.local)}, {Type: table.ValueInt64, Bits: uint64(index)}}
+		if s.Class == spec.RandomSource {
+			key = key[1:]
+		}
+		p := &partition{index: index, key: string(table.AppendRow(nil, key)), job: newJob(c), lastRead: now}
+		p.job.partition, p.job.source = p, s.stream
+		s.partitions, c.jobs = append(s.partitions, p), append(c.jobs, p.job)
+	}
+}
+
+func (s *source) keySchema() *table.Schema {
+	columns := []table.Column{optional("source", table.String), optional("partition", table.Int64)}
+	if s.Class == spec.RandomSource {
+		columns = columns[1:]
+	}
+	return &table.Schema{Columns: columns}
+}
+
+// reads reports whether the partition passes the partition_filter.
+func (s *source) reads(p *partition) bool {
+	return s.spec.Partitions == nil || slices.ContainsFunc(s.spec.Partitions, func(r [2]int) bool { return r[0] <= p.index && p.index < r[1] })
+}
+
+func (s *source) planSchema(f *faults) {
+	c := s.stream.owner
+	var copiedTo *table.Schema
+	if c.spec.Class.IsPassthrough() && len(c.outputs) > 0 {
+		copiedTo = c.outputs[0].schema
+	}
+	if s.Schema == nil && copiedTo != nil {
+		s.Schema = selectColumns(copiedTo, func(c table.Column) bool { return !strings.HasPrefix(c.Name, "$") })
+	}
+	if s.Schema == nil {
+		return
+	}
+	s.stream.schema = selectColumns(s.Schema, func(table.Column) bool { return true })
+	if s.Class != spec.QueueSource {
+		return
+	}
+	for _, column := range []table.Column{optional("$tablet_index", table.Int64), optional("$row_index", table.Int64), optional("$timestamp", table.Uint64)} {
+		// A passthrough would only drop the column again.
+		if s.Schema.Index(column.Name) < 0 && (copiedTo == nil || copiedTo.Index(column.Name) >= 0) {
+			s.added, s.stream.schema.Columns = append(s.added, column.Name), append(s.stream.schema.Columns, column)
+		}
+	}
+	if s.metaColumn = s.Schema.Index(s.spec.MetaColumn); s.metaColumn >= 0 {
+		if kind := s.Schema.Columns[s.metaColumn].Type; kind.ValueType() != table.ValueAny && kind.ValueType() != table.ValueString {
+			f.addf("source %q: the queue meta column %q must be any or string, not %v", s.Name, s.spec.MetaColumn, kind)
+		}
+	}
+}
+
+// read hands the partition's next rows to its job.
+func (w *Worker) read(p *partition, c *computation, rank int32) int32 {
+	records := p.queue[:min(len(p.queue), c.dynamic.MaxRows)]
+	if p.queue = p.queue[len(records):]; len(records) == 0 {
+		return rank
+	}
+	p.lastRead = w.instant()
+	first := slices.MinFunc(records, func(a, b record) int { return cmp.Compare(a.system, b.system) })
+	p.align = max(p.align, first.system)
+	prefix := appendID(nil, seqText(w.nextSeq()), first.stream)
+	ids := make([]byte, 0, len(records)*(len(prefix)+12))
+	for i := range records {
+		r := &records[i]
+		if p.promised = max(p.promised, r.watermark); r.hidden {
+			continue
+		}
+		start := len(ids)
+		ids = append(appendLex(append(ids, prefix...), r.offset), ":00"...)
+		r.id, r.align = ids[start:], p.align
+		p.job.inputs = append(p.job.inputs, input{&r.message, p.key, rank})
+		rank++
+	}
+	return rank
+}

@@ -1,0 +1,234 @@
+package worker
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+)
+
+// state is a computation's name for a table.
+type state struct {
+	name        string
+	table       *Table
+	schemaBytes []byte
+	// providers lists the streams whose items a joiner looks up: by the keyer, or by their own key if it is nil.
+	providers map[*stream]*keyer
+}
+
+func findState(states []*state, name string) *state {
+	for _, s := range states {
+		if s.name == name {
+			return s
+		}
+	}
+	return nil
+}
+
+// format is the state's encoding on the wire.
+func (s *state) format() int32 {
+	if s.table.Kind == ProtoState {
+		return protoFormat
+	}
+	return rowFormat
+}
+
+const rowFormat, protoFormat = 0, 1
+
+// writtenPaths lists the paths of the tables that the pipeline writes.
+func writtenPaths(config *spec.Config) []string {
+	var paths []string
+	for _, c := range config.Computations {
+		for _, manager := range c.Managers {
+			paths = append(paths, manager.Path.Name)
+		}
+		for _, sink := range c.Sinks {
+			if isTableSink(sink) {
+				paths = append(paths, sink.Path.Name)
+			}
+		}
+	}
+	return paths
+}
+
+func isWritten(config *spec.Config, path spec.Path) bool {
+	return slices.Contains(writtenPaths(config), path.Name)
+}
+
+// placeholders returns the paths that identify no table: none at all, a queue's, or one with two writers.
+// Config templates give the same path to everything.
+func placeholders(config *spec.Config) map[string]bool {
+	found, written := map[string]bool{"": true}, map[string]bool{}
+	for _, path := range writtenPaths(config) {
+		found[path], written[path] = found[path] || written[path], true
+	}
+	for _, c := range config.Computations {
+		for _, source := range c.Sources {
+			found[source.Consumer.Name] = true
+		}
+		for _, sink := range c.Sinks {
+			found[sink.Path.Name] = found[sink.Path.Name] || isQueueSink(sink)
+		}
+	}
+	return found
+}
+
+// tablePlanner gives every state its table.
+type tablePlanner struct {
+	*Worker
+	f            *faults
+	placeholders map[string]bool
+	byPath       map[string]*Table
+}
+
+func (w *Worker) planTables(f *faults) {
+	p := tablePlanner{w, f, placeholders(w.config), map[string]*Table{}}
+	for _, c := range w.computations {
+		p.addWritten(c)
+	}
+	for _, c := range w.computations {
+		for name, joiner := range sorted(c.spec.Joiners) {
+			p.addJoined(c, name, joiner)
+		}
+	}
+	for _, t := range w.tables {
+		p.finish(t)
+	}
+	slices.SortStableFunc(w.tables, compareTables)
+	for _, c := range w.computations {
+		for _, s := range slices.Concat(c.external, c.joined) {
+			if s.table.Value != nil {
+				var err error
+				s.schemaBytes, err = s.table.Value.MarshalYSON()
+				f.check(c.place(), err)
+			}
+		}
+	}
+}
+
+func (p tablePlanner) add(name string, kind TableKind, key *table.Schema, writer *computation, path spec.Path) *Table {
+	t := &Table{Name: name, Kind: kind, Key: key, worker: p.Worker, writer: writer, entries: map[string]*entry{}}
+	p.tables = append(p.tables, t)
+	if !p.placeholders[path.Name] {
+		p.byPath[path.Name], t.Aliases = t, []string{path.Name}
+	}
+	return t
+}
+
+func (p tablePlanner) addWritten(c *computation) {
+	if c.spec.Class == spec.Transform || c.spec.Class == spec.TransformSource {
+		key := c.spec.GroupBy
+		if len(c.sources) > 0 {
+			key = c.sources[0].source.keySchema()
+		}
+		for _, name := range c.spec.InternalStates {
+			c.internal = append(c.internal, &state{name: name, table: p.add(c.name+"/"+name, InternalState, key, c, spec.Path{})})
+		}
+	}
+	for name, manager := range sorted(c.spec.Managers) {
+		t := p.add(c.name+name, RowState, c.spec.GroupBy, c, manager.Path)
+		p.describe(t, c.name+name, manager.Class, manager.Class == spec.SimpleManager)
+		c.external = append(c.external, &state{name: name, table: t})
+	}
+	for name, sink := range sorted(c.spec.Sinks) {
+		if !isTableSink(sink) {
+			continue
+		}
+		full := c.name + "/" + name
+		key := selectColumns(cmp.Or(p.options.Tables[full], &table.Schema{}), func(c table.Column) bool { return c.SortOrder != "" })
+		if len(key.Columns) == 0 {
+			*p.f = append(*p.f, &MissingSchemaError{"sink", full})
+		}
+		t := p.add(full, SortedSink, key, c, sink.Path)
+		t.Value = &table.Schema{}
+		p.describe(t, full, sink.Class, true)
+		c.sinkTables = append(c.sinkTables, &state{name: name, table: t})
+	}
+}
+
+func (p tablePlanner) addJoined(c *computation, name string, joiner spec.Joiner) {
+	full, key := c.name+name, cmp.Or(joiner.KeyOverride, c.spec.GroupBy)
+	t := p.byPath[joiner.Path.Name]
+	if t == nil {
+		t = p.add(full, RowState, key, nil, joiner.Path)
+	} else {
+		t.Aliases = append(t.Aliases, full)
+	}
+	sameColumn := func(a, b table.Column) bool {
+		return a.Name == b.Name && a.Type.Base().Equal(b.Type.Base()) &&
+			strings.Join(strings.Fields(a.Expression), "") == strings.Join(strings.Fields(b.Expression), "")
+	}
+	if !slices.EqualFunc(key.Columns, t.Key.Columns, sameColumn) {
+		p.f.addf("%s: state %q is joined by %v, but its table %s has the key %v from %q; names, types and expressions must agree",
+			c.place(), name, key, joiner.Path.Name, t.Key, t.Name)
+	}
+	p.describe(t, full, joiner.Class, joiner.Class == spec.SimpleJoiner)
+	c.joined = append(c.joined, &state{name: name, table: t})
+}
+
+// describe adds to a table what the options say about it under one of its names.
+func (p tablePlanner) describe(t *Table, name, class string, modelled bool) {
+	if protoType := p.options.ProtoTypes[name]; protoType != "" && t.Kind != SortedSink {
+		t.Kind, t.ProtoType = ProtoState, protoType
+		return
+	}
+	if !modelled {
+		p.f.unmodelled(fmt.Sprintf("state %q", name), fmt.Sprintf("the class %q", class))
+	}
+	given := p.options.Tables[name]
+	if given == nil {
+		return
+	}
+	t.Value = cmp.Or(t.Value, &table.Schema{})
+	for _, column := range given.Columns {
+		column.SortOrder = ""
+		switch at := t.Value.Index(column.Name); {
+		case t.Key.Index(column.Name) >= 0:
+		case at >= 0 && t.Value.Columns[at].Type.ValueType() != column.Type.ValueType():
+			p.f.addf("table %q: column %q is %v, but %q has it as %v", t.Name, column.Name, t.Value.Columns[at].Type, name, column.Type)
+		case at < 0:
+			if !column.Type.Nullable() && name != t.Name {
+				column.Type = table.OptionalOf(column.Type) // the writer knows nothing of it
+			}
+			t.Value.Columns = append(t.Value.Columns, column)
+		}
+	}
+}
+
+func (p tablePlanner) finish(t *Table) {
+	t.plain = selectColumns(t.Key, func(c table.Column) bool { return c.Expression == "" })
+	var err error
+	t.keyer, err = newKeyer(t.plain, t.Key)
+	p.f.check(fmt.Sprintf("the key of table %q", t.Name), err)
+	switch {
+	case t.Kind == InternalState || t.Kind == ProtoState:
+		t.Value = nil
+	case t.Value == nil:
+		*p.f = append(*p.f, &MissingSchemaError{"table", t.Name})
+	case t.Kind == RowState && len(t.Value.Columns) == 0:
+		p.f.addf("table %q needs a column besides those of its key", t.Name)
+	default:
+		slices.SortFunc(t.Value.Columns, func(a, b table.Column) int { return strings.Compare(a.Name, b.Name) })
+		t.nullRow = table.AppendRow(nil, make([]table.Value, len(t.Value.Columns)))
+		t.jsonColumns = jsonColumns(t.Value)
+	}
+}
+
+func (s *state) planJoin(f *faults, c *computation) {
+	joiner := c.spec.Joiners[s.name]
+	s.providers = map[*stream]*keyer{}
+	for _, provider := range slices.Concat(c.rowStreams(), c.timers, c.visitors) {
+		if joiner.KeyProviders != nil && !slices.Contains(joiner.KeyProviders, provider.local) {
+			continue
+		}
+		s.providers[provider] = nil
+		if joiner.KeyOverride != nil {
+			var err error
+			s.providers[provider], err = newKeyer(cmp.Or(provider.schema, c.spec.GroupBy), joiner.KeyOverride)
+			f.check(fmt.Sprintf("%s: key_schema_override of %q for stream %q", c.place(), s.name, provider.local), err)
+		}
+	}
+}

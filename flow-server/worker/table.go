@@ -1,0 +1,191 @@
+package worker
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+)
+
+// TableKind says what the values of a [Table] are.
+type TableKind int
+
+// The kinds of table.
+const (
+	InternalState TableKind = iota // opaque bytes
+	RowState                       // external or joined rows
+	ProtoState                     // external or joined protobuf messages, which may be empty
+	SortedSink                     // the rows of a sorted-table sink
+)
+
+// Table is one state or sorted table. A writer and the joiners of its path share one.
+//
+// A key given to its methods may be a row of Key or of [Table.PlainKey]. Its computed columns are
+// evaluated again, so they may be null.
+type Table struct {
+	// Name is that of the writer, or else of the first joiner, as in "counter/state".
+	Name string
+	// Aliases holds the names of the other joiners, and the path unless it is a placeholder.
+	Aliases []string
+	Kind    TableKind
+	// Key includes the computed columns. The state of a source computation is kept by source partition.
+	Key *table.Schema
+	// Value holds the other columns, sorted by name. It is nil unless the values are rows.
+	Value     *table.Schema
+	ProtoType string
+
+	worker      *Worker
+	writer      *computation
+	entries     map[string]*entry
+	plain       *table.Schema
+	keyer       *keyer // from a plain key
+	nullRow     []byte
+	jsonColumns []int // of Value
+}
+
+// entry lets a value change without the map taking a new copy of its key.
+type entry struct {
+	value  []byte
+	erased bool
+}
+
+// Tables returns all tables, sorted by name.
+func (w *Worker) Tables() []*Table { return slices.Clone(w.tables) }
+
+// Table returns the table of a computation's state or sorted-table sink, named as in the spec, or nil.
+func (w *Worker) Table(computation, state string) *Table {
+	for _, c := range w.computations {
+		if c.name != computation {
+			continue
+		}
+		if s := findState(slices.Concat(c.internal, c.external, c.joined, c.sinkTables), state); s != nil {
+			return s.table
+		}
+	}
+	return nil
+}
+
+// PlainKey returns Key without its computed columns.
+func (t *Table) PlainKey() *table.Schema { return t.plain }
+
+// Put stores a copy of a value. A state is deleted by a row of nulls, or by no bytes if it is internal.
+func (t *Table) Put(key, value []byte) error {
+	full, err := t.fullKey(key)
+	if err != nil {
+		return err
+	}
+	empty := t.Kind == InternalState && len(value) == 0 || t.Kind == RowState && table.IsNullRow(value)
+	if t.Value != nil && !empty {
+		if err := t.Value.Validate(value); err != nil {
+			return fmt.Errorf("table %q: key %s: %w", t.Name, table.FormatRow(key), err)
+		}
+	}
+	t.change(write{table: t, key: full, value: value, erase: empty})
+	return nil
+}
+
+// Delete removes a key, if it is there.
+func (t *Table) Delete(key []byte) error {
+	full, err := t.fullKey(key)
+	if err == nil {
+		t.change(write{table: t, key: full, erase: true})
+	}
+	return err
+}
+
+func (t *Table) change(change write) {
+	t.worker.mu.Lock()
+	defer t.worker.mu.Unlock()
+	change.apply()
+	if t.writer != nil {
+		t.worker.showStats(t.writer)
+	}
+}
+
+// Get returns a copy of a key's value.
+func (t *Table) Get(key []byte) (value []byte, ok bool, err error) {
+	full, err := t.fullKey(key)
+	if err != nil {
+		return nil, false, err
+	}
+	t.worker.mu.Lock()
+	defer t.worker.mu.Unlock()
+	if e := t.entries[string(full)]; e != nil {
+		return bytes.Clone(e.value), true, nil
+	}
+	return nil, false, nil
+}
+
+// Len returns the number of keys.
+func (t *Table) Len() int {
+	t.worker.mu.Lock()
+	defer t.worker.mu.Unlock()
+	return len(t.entries)
+}
+
+// All returns a snapshot of the keys and values, sorted by the plain key columns. Putting them into
+// the same table of another run restores it.
+func (t *Table) All() iter.Seq2[[]byte, []byte] {
+	t.worker.mu.Lock()
+	defer t.worker.mu.Unlock()
+	keys := slices.Collect(maps.Keys(t.entries))
+	sortKeys(keys, positionsIn(t.Key, t.plain))
+	values := make([][]byte, len(keys))
+	for i, key := range keys {
+		values[i] = bytes.Clone(t.entries[key].value)
+	}
+	return func(yield func(key, value []byte) bool) {
+		for i, key := range keys {
+			if !yield([]byte(key), values[i]) {
+				return
+			}
+		}
+	}
+}
+
+func (t *Table) fullKey(key []byte) ([]byte, error) {
+	values, err := table.DecodeRow(nil, key)
+	if err == nil && len(values) == len(t.Key.Columns) {
+		key = table.AppendRow(nil, pickCells(nil, values, positionsIn(t.Key, t.plain)))
+	}
+	if err == nil {
+		err = t.plain.Validate(key)
+	}
+	if err == nil {
+		key, err = t.keyer.append(nil, key, &cells{})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("table %q: the key does not fit %v: %w", t.Name, t.plain, err)
+	}
+	return key, nil
+}
+
+// write is one change of a table.
+type write struct {
+	table      *Table
+	key, value []byte
+	erase      bool
+	entry      *entry // the key's when it was last read, if known
+}
+
+func (w write) apply() {
+	e := w.entry
+	if e == nil || e.erased {
+		e = w.table.entries[string(w.key)]
+	}
+	switch {
+	case e != nil && w.erase:
+		e.erased = true
+		delete(w.table.entries, string(w.key))
+	case e != nil:
+		e.value = append(e.value[:0], w.value...)
+	case !w.erase:
+		w.table.entries[string(w.key)] = &entry{value: bytes.Clone(w.value)}
+	}
+}
+
+func compareTables(a, b *Table) int { return strings.Compare(a.Name, b.Name) }
