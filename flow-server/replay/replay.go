@@ -19,12 +19,12 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/capture"
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
 // incarnation serves for every resource, since the companion has seen no other.
-var incarnation = spec.GUID{First: 1, Second: 1}
+var incarnation = guid.GUID{First: 1, Second: 1}
 
 // Run loads the resources that the batch's job needs into the newly started companion at addr, sets
 // the job up and runs the batch. No call has a deadline of its own, so a debugger may stop in any.

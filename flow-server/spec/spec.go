@@ -1,7 +1,11 @@
 // Package spec reads and checks pipeline configs.
 package spec
 
-import "github.com/flowgo/flowgo/flow-server/internal/spec"
+import (
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
+)
 
 // AsyncTableSink is [spec.AsyncTableSink].
 const AsyncTableSink = spec.AsyncTableSink
@@ -27,14 +31,14 @@ type Computation = spec.Computation
 // Config is [spec.Config].
 type Config = spec.Config
 
-// Finding is [spec.Finding].
-type Finding = spec.Finding
+// Finding is [finding.Finding].
+type Finding = finding.Finding
 
 // FromNode is [spec.FromNode].
 var FromNode = spec.FromNode
 
-// HasErrors is [spec.HasErrors].
-var HasErrors = spec.HasErrors
+// HasErrors is [finding.HasErrors].
+var HasErrors = finding.HasErrors
 
 // Load is [spec.Load].
 var Load = spec.Load
@@ -63,17 +67,17 @@ type Report = spec.Report
 // Requirement is [spec.Requirement].
 type Requirement = spec.Requirement
 
-// Severity is [spec.Severity].
-type Severity = spec.Severity
+// Severity is [finding.Severity].
+type Severity = finding.Severity
 
-// SeverityError is [spec.SeverityError].
-const SeverityError = spec.SeverityError
+// SeverityError is [finding.Error].
+const SeverityError = finding.Error
 
-// SeverityWarning is [spec.SeverityWarning].
-const SeverityWarning = spec.SeverityWarning
+// SeverityWarning is [finding.Warning].
+const SeverityWarning = finding.Warning
 
-// Suggest is [spec.Suggest].
-var Suggest = spec.Suggest
+// Suggest is [suggest.Hint].
+var Suggest = suggest.Hint
 
 // SwiftMap is [spec.SwiftMap].
 const SwiftMap = spec.SwiftMap

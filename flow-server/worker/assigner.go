@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -22,7 +23,7 @@ func newAssigner(f *faults, c *computation) *assigner {
 	for _, s := range c.outputs {
 		at := s.schema.Index(a.Column)
 		if a.columns = append(a.columns, at); at < 0 {
-			f.addf("%s: event_timestamp_assigner reads column %q, which stream %q lacks%s", c.place(), a.Column, s.name, spec.Suggest(a.Column, s.schema.Names()))
+			f.addf("%s: event_timestamp_assigner reads column %q, which stream %q lacks%s", c.place(), a.Column, s.name, suggest.Hint(a.Column, s.schema.Names()))
 		}
 	}
 	return a

@@ -19,7 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -256,9 +256,9 @@ func checkEcho(method string, sent, got *pb.Guid) error {
 	return nil
 }
 
-func newGUID() spec.GUID { return spec.GUID{First: rand.Uint64(), Second: rand.Uint64()} }
+func newGUID() guid.GUID { return guid.GUID{First: rand.Uint64(), Second: rand.Uint64()} }
 
-func protoGUID(id spec.GUID) *pb.Guid { return &pb.Guid{First: &id.First, Second: &id.Second} }
+func protoGUID(id guid.GUID) *pb.Guid { return &pb.Guid{First: &id.First, Second: &id.Second} }
 
 // rawCodec sends a [][]byte and receives into a *[]byte.
 type rawCodec struct{}

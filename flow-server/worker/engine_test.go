@@ -56,10 +56,10 @@ func TestOutputsKeepInputOrderAcrossPartitions(t *testing.T) {
 		equal(t, len(c.GetMessages()) <= 2, true)
 		for _, m := range c.GetMessages() {
 			quarter := must(table.DecodeRow(nil, m.GetKey()))[0].Bits >> 62
-			if before, seen := quarters[guid(c.GetJobId())]; seen {
+			if before, seen := quarters[guidText(c.GetJobId())]; seen {
 				equal(t, quarter, before)
 			}
-			quarters[guid(c.GetJobId())] = quarter
+			quarters[guidText(c.GetJobId())] = quarter
 		}
 	}
 	equal(t, len(quarters) > 1, true)

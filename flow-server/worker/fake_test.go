@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
@@ -99,10 +100,10 @@ func (f *fake) answer(request proto.Message) (proto.Message, error) {
 	ok, metrics := pb.Status_STATUS_OK.Enum(), &pb.Metrics{AllocatedBytes: new(int64(0)), CpuTimeNs: new(int64(1000))}
 	switch r := request.(type) {
 	case *pb.PutJobRequest:
-		f.jobs[guid(r.GetJobId())], f.log = r.GetJobInfo(), append(f.log, "put "+r.GetComputationId())
+		f.jobs[guidText(r.GetJobId())], f.log = r.GetJobInfo(), append(f.log, "put "+r.GetComputationId())
 		return &pb.PutJobResponse{RequestId: r.GetRequestId(), JobId: r.GetJobId(), Metrics: metrics, Status: ok}, nil
 	case *pb.RemoveJobRequest:
-		delete(f.jobs, guid(r.GetJobId()))
+		delete(f.jobs, guidText(r.GetJobId()))
 		f.log = append(f.log, "remove")
 		return &pb.RemoveJobResponse{RequestId: r.GetRequestId(), JobId: r.GetJobId(), Status: ok}, nil
 	case *pb.ResourceExecuteRequest:
@@ -122,9 +123,9 @@ func (f *fake) answer(request proto.Message) (proto.Message, error) {
 
 func (f *fake) process(r *pb.ProcessBatchRequest, response *pb.ProcessBatchResponse) error {
 	if r.GetJobInfo() != nil {
-		f.jobs[guid(r.GetJobId())] = r.GetJobInfo()
+		f.jobs[guidText(r.GetJobId())] = r.GetJobInfo()
 	}
-	c := &call{ProcessBatchRequest: r, job: f.jobs[guid(r.GetJobId())], result: &pb.BatchResult{}}
+	c := &call{ProcessBatchRequest: r, job: f.jobs[guidText(r.GetJobId())], result: &pb.BatchResult{}}
 	if c.job == nil {
 		response.Status = pb.Status_STATUS_JOB_NOT_FOUND.Enum()
 		return nil
@@ -162,8 +163,8 @@ func (f *fake) execute(r *pb.ResourceExecuteRequest) proto.Message {
 	return response
 }
 
-func guid(id *pb.Guid) string {
-	return spec.GUID{First: id.GetFirst(), Second: id.GetSecond()}.String()
+func guidText(id *pb.Guid) string {
+	return guid.GUID{First: id.GetFirst(), Second: id.GetSecond()}.String()
 }
 
 // group starts an output group.

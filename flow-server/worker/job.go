@@ -9,7 +9,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -27,7 +28,7 @@ type job struct {
 	computation     *computation
 	source          *stream // with partition, if the computation reads a source
 	partition       *partition
-	id, partitionID spec.GUID
+	id, partitionID guid.GUID
 	running         bool
 	timers          int
 
@@ -110,7 +111,7 @@ func (j *job) checkHosted(ctx context.Context, c *client) error {
 	entry, found := info.Computations[name]
 	switch {
 	case !found:
-		return rejected("the companion does not host it, only %q%s", hosted, spec.Suggest(name, hosted))
+		return rejected("the companion does not host it, only %q%s", hosted, suggest.Hint(name, hosted))
 	case len(j.computation.spec.FunctionIDs) > 0 && !entry.FunctionIDs:
 		return rejected("the spec has function_ids, which the companion does not support")
 	case entry.Formats == nil:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
@@ -20,7 +21,7 @@ type resource struct {
 	id           string
 	spec         *yson.Node
 	dependencies []dependency
-	incarnation  spec.GUID
+	incarnation  guid.GUID
 	initRetries  int
 
 	// The configuration that the companion has accepted, and the last generation that it was offered.

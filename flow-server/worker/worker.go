@@ -11,6 +11,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -222,5 +223,5 @@ func (w *Worker) find(sort, name string, wanted func(*stream) bool) (*stream, er
 		known = append(known, s.name)
 	}
 	slices.Sort(known)
-	return nil, fmt.Errorf("no %s is named %q (the pipeline has %q)%s", sort, name, known, spec.Suggest(name, known))
+	return nil, fmt.Errorf("no %s is named %q (the pipeline has %q)%s", sort, name, known, suggest.Hint(name, known))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/job"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
@@ -47,7 +48,7 @@ func Run(config *spec.Config, options spec.CheckOptions, components []flow.Compo
 	c.deriveSources(streams)
 
 	options.WithCode, options.Streams = true, streams.undeclared()
-	c.report.Findings = spec.SortFindings(append(c.report.Findings, spec.Check(config, options)...))
+	c.report.Findings = finding.Sort(append(c.report.Findings, spec.Check(config, options)...))
 	hideSecrets(c.report.Findings, config)
 	c.report.Streams = options.Streams
 	maps.DeleteFunc(c.report.Streams, func(_ string, schema *table.Schema) bool { return schema == nil })

@@ -8,7 +8,9 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 // place is a spot in the config, with the name that findings there start with.
@@ -33,20 +35,20 @@ func (c *checker) dynamicOr(static, dynamic place) place {
 }
 
 // add records a finding at p, or at pos if that is known.
-func (c *checker) add(severity spec.Severity, p place, pos yson.Position, message string) {
-	finding := c.config.Finding(severity, p.owner+": "+strings.ReplaceAll(message, "\n", "; "), p.path...)
+func (c *checker) add(severity finding.Severity, p place, pos yson.Position, message string) {
+	f := c.config.FindingAt(severity, p.owner+": "+strings.ReplaceAll(message, "\n", "; "), p.path...)
 	if pos.Line > 0 {
-		finding.Line, finding.Column = pos.Line, pos.Column
+		f.Line, f.Column = pos.Line, pos.Column
 	}
-	c.report.Findings = append(c.report.Findings, finding)
+	c.report.Findings = append(c.report.Findings, f)
 }
 
 func (c *checker) errorf(p place, format string, args ...any) {
-	c.add(spec.SeverityError, p, yson.Position{}, fmt.Sprintf(format, args...))
+	c.add(finding.Error, p, yson.Position{}, fmt.Sprintf(format, args...))
 }
 
 func (c *checker) warnf(p place, format string, args ...any) {
-	c.add(spec.SeverityWarning, p, yson.Position{}, fmt.Sprintf(format, args...))
+	c.add(finding.Warning, p, yson.Position{}, fmt.Sprintf(format, args...))
 }
 
 // fail records an error for each fault that err joins. It does nothing for nil.
@@ -58,7 +60,7 @@ func (c *checker) failAfter(prefix string, p place, err error) {
 		return
 	}
 	if decode, ok := err.(*yson.DecodeError); ok { //nolint:errorlint // The tree is walked here, level by level.
-		c.add(spec.SeverityError, p, decode.Pos, prefix+err.Error())
+		c.add(finding.Error, p, decode.Pos, prefix+err.Error())
 		return
 	}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok && errors.Join(joined.Unwrap()...).Error() == err.Error() {
@@ -73,11 +75,11 @@ func (c *checker) failAfter(prefix string, p place, err error) {
 			return
 		}
 	}
-	c.add(spec.SeverityError, p, yson.Position{}, prefix+err.Error())
+	c.add(finding.Error, p, yson.Position{}, prefix+err.Error())
 }
 
 // hideSecrets is for the errors of set-up functions and Validate methods, which may quote any parameter.
-func hideSecrets(findings []spec.Finding, config *spec.Config) {
+func hideSecrets(findings []finding.Finding, config *spec.Config) {
 	var secrets secret.Set
 	secrets.LearnEnvironment()
 	secrets.Learn(config.Root)
@@ -93,7 +95,7 @@ func (c *checker) refuseUnknown(p place, noun string, keys []yson.UnknownKey, wo
 		if len(key.Path) == 1 {
 			known = slices.Concat(known, workers)
 		}
-		hint := spec.Suggest(key.Path[len(key.Path)-1], known)
-		c.add(spec.SeverityError, p, key.Pos, "unknown "+named(noun, strings.Join(key.Path, "/"))+hint)
+		hint := suggest.Hint(key.Path[len(key.Path)-1], known)
+		c.add(finding.Error, p, key.Pos, "unknown "+named(noun, strings.Join(key.Path, "/"))+hint)
 	}
 }

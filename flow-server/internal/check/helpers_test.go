@@ -10,6 +10,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
@@ -149,13 +150,13 @@ func expect(t *testing.T, text string, report spec.Report, want ...string) {
 	t.Helper()
 	lines, matches := strings.Split(text, "\n"), len(report.Findings) == len(want)
 	var got strings.Builder
-	for i, finding := range report.Findings {
-		there := lines[finding.Line-1][finding.Column-1:]
-		fmt.Fprintf(&got, "\n%.20s | %v", there, finding)
+	for i, f := range report.Findings {
+		there := lines[f.Line-1][f.Column-1:]
+		fmt.Fprintf(&got, "\n%.20s | %v", there, f)
 		if matches {
 			start, part, _ := strings.Cut(want[i], " | ")
-			matches = strings.HasPrefix(there, start) && strings.Contains(finding.String(), part) &&
-				strings.HasPrefix(part, "warning") == (finding.Severity == spec.SeverityWarning)
+			matches = strings.HasPrefix(there, start) && strings.Contains(f.String(), part) &&
+				strings.HasPrefix(part, "warning") == (f.Severity == finding.Warning)
 		}
 	}
 	if !matches {

@@ -6,6 +6,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/job"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 // checkResources checks the class and the parameters of each hosted resource.
@@ -18,7 +19,7 @@ func (c *checker) checkResources() {
 		class := c.classes[r.CompanionClass]
 		if class == nil {
 			c.errorf(static.at("parameters", "companion_resource_class"), "this program registers no resource class %q%s",
-				r.CompanionClass, spec.Suggest(r.CompanionClass, sortedKeys(c.classes)))
+				r.CompanionClass, suggest.Hint(r.CompanionClass, sortedKeys(c.classes)))
 			continue
 		}
 		if class.Err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/job"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
@@ -319,8 +320,8 @@ func BenchmarkJobs(b *testing.B) {
 func BenchmarkPutJob(b *testing.B) {
 	jobs, info := newJobs(ledger), (&plan{}).batch().styled("message", 1).JobInfo
 	for i := uint64(0); b.Loop(); i++ {
-		must(jobs.Put(b.Context(), spec.GUID{First: i}, "c", info))
-		jobs.Remove(spec.GUID{First: i - 100})
+		must(jobs.Put(b.Context(), guid.GUID{First: i}, "c", info))
+		jobs.Remove(guid.GUID{First: i - 100})
 	}
 }
 

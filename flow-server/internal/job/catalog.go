@@ -10,6 +10,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 // Catalog is a program's components, checked as a whole.
@@ -92,7 +93,7 @@ func (c *Catalog) setupOf(id string, s *spec.Computation) (driver.Setup, *Fault)
 // choices ends a complaint about an unknown name with the likely one, or else with the known ones.
 func choices(name string, known []string) string {
 	const most = 12
-	switch hint := spec.Suggest(name, known); {
+	switch hint := suggest.Hint(name, known); {
 	case hint != "":
 		return hint
 	case len(known) == 0:

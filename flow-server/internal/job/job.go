@@ -11,6 +11,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
@@ -22,7 +23,7 @@ import (
 
 // Job is what a set-up function declared, bound to one job's spec and streams.
 type Job struct {
-	id          spec.GUID
+	id          guid.GUID
 	idText      string
 	computation string
 	spec        *spec.Computation
@@ -61,7 +62,7 @@ type Job struct {
 	meter    tuning.Meter
 }
 
-func (js *Jobs) newJob(id spec.GUID, computation string, info *companionpb.JobInfo) (*Job, error) {
+func (js *Jobs) newJob(id guid.GUID, computation string, info *companionpb.JobInfo) (*Job, error) {
 	static, err := yson.Parse(info.GetSpec())
 	if err != nil {
 		return nil, fmt.Errorf("spec: %w", err)
@@ -82,7 +83,7 @@ func (js *Jobs) newJob(id spec.GUID, computation string, info *companionpb.JobIn
 	for _, r := range info.GetCompanionResources() {
 		j.references = append(j.references, resource.Reference{
 			ID: r.GetResourceId(), Generation: r.GetConfigurationGeneration(), Alias: r.GetAlias(),
-			Incarnation: spec.GUID{First: r.GetIncarnationId().GetFirst(), Second: r.GetIncarnationId().GetSecond()},
+			Incarnation: guid.GUID{First: r.GetIncarnationId().GetFirst(), Second: r.GetIncarnationId().GetSecond()},
 		})
 	}
 

@@ -18,11 +18,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 	"github.com/flowgo/flowgo/flow-server/internal/recorder"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/tuning"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 	"github.com/flowgo/flowgo/proto/companionpb"
@@ -39,7 +39,7 @@ type Jobs struct {
 	store    *resource.Store
 	services *host.Services
 	metrics  map[string]func() *monitor.Computation // a computation has series once the worker has named it
-	slots    sync.Map                               // spec.GUID to *slot
+	slots    sync.Map                               // guid.GUID to *slot
 
 	counting sync.Mutex
 	count    int
@@ -66,7 +66,7 @@ func NewJobs(catalog *Catalog, store *resource.Store, services *host.Services) *
 }
 
 // update changes the slot of an id under its lock.
-func (js *Jobs) update(id spec.GUID, change func(*slot)) {
+func (js *Jobs) update(id guid.GUID, change func(*slot)) {
 	for {
 		found, ok := js.slots.Load(id)
 		if !ok {
@@ -89,7 +89,7 @@ func (js *Jobs) update(id spec.GUID, change func(*slot)) {
 
 // Put creates or replaces a job. If its set-up fails, the job is gone: the one before it would go
 // on with settings that the worker has withdrawn.
-func (js *Jobs) Put(ctx context.Context, id spec.GUID, computation string, info *companionpb.JobInfo) (cpu time.Duration, err error) {
+func (js *Jobs) Put(ctx context.Context, id guid.GUID, computation string, info *companionpb.JobInfo) (cpu time.Duration, err error) {
 	var meter tuning.Meter
 	meter.Start(false)
 	defer func() { cpu = meter.Stop() }()
@@ -97,7 +97,7 @@ func (js *Jobs) Put(ctx context.Context, id spec.GUID, computation string, info 
 	return 0, err
 }
 
-func (js *Jobs) put(ctx context.Context, id spec.GUID, computation string, info *companionpb.JobInfo) (*Job, error) {
+func (js *Jobs) put(ctx context.Context, id guid.GUID, computation string, info *companionpb.JobInfo) (*Job, error) {
 	job, err := js.newJob(id, computation, info)
 	if ctx.Err() != nil {
 		// A later call may already have put a newer job.
@@ -111,9 +111,9 @@ func (js *Jobs) put(ctx context.Context, id spec.GUID, computation string, info 
 }
 
 // Remove forgets a job. A batch that it is running goes on.
-func (js *Jobs) Remove(id spec.GUID) { js.replace(id, nil) }
+func (js *Jobs) Remove(id guid.GUID) { js.replace(id, nil) }
 
-func (js *Jobs) replace(id spec.GUID, job *Job) {
+func (js *Jobs) replace(id guid.GUID, job *Job) {
 	js.counting.Lock()
 	defer js.counting.Unlock()
 	js.update(id, func(s *slot) {
@@ -140,7 +140,7 @@ func (js *Jobs) all() (jobs []*Job) {
 }
 
 // IDs lists the jobs, in any order.
-func (js *Jobs) IDs() (ids []spec.GUID) {
+func (js *Jobs) IDs() (ids []guid.GUID) {
 	for _, job := range js.all() {
 		ids = append(ids, job.id)
 	}

@@ -9,7 +9,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 const flowBinVariable = "YT_FLOW_BIN"
@@ -85,7 +85,7 @@ func explainFlag(flags *flag.FlagSet, err error) error {
 	}
 	var known []string
 	flags.VisitAll(func(f *flag.Flag) { known = append(known, "--"+f.Name) })
-	return fmt.Errorf("unknown flag --%s%s", name, spec.Suggest("--"+name, known))
+	return fmt.Errorf("unknown flag --%s%s", name, suggest.Hint("--"+name, known))
 }
 
 // forwarded returns the flags that are flow_server's own.

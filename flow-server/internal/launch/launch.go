@@ -15,6 +15,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
@@ -61,19 +62,19 @@ func (l *Launcher) run(o options) (int, error) {
 	var report spec.Report
 	config, err := spec.Load(o.config)
 	if syntax, ok := errors.AsType[*spec.SyntaxError](err); ok {
-		report.Findings = []spec.Finding{syntax.Finding}
+		report.Findings = []finding.Finding{syntax.Finding}
 	} else if err != nil {
 		return 0, err
 	} else {
 		report = check.Run(config, spec.CheckOptions{Local: o.local}, l.Components)
 		if !o.check {
-			report.Findings = spec.SortFindings(append(report.Findings, checkMachine(config, o)...))
+			report.Findings = finding.Sort(append(report.Findings, checkMachine(config, o)...))
 		}
 	}
 	if err := l.show(report, o); err != nil {
 		return 0, err
 	}
-	switch failed := spec.HasErrors(report.Findings); {
+	switch failed := finding.HasErrors(report.Findings); {
 	case failed && o.check:
 		return exitFailure, nil
 	case failed:
@@ -102,7 +103,7 @@ func (l *Launcher) show(report spec.Report, o options) error {
 	if o.json {
 		return json.NewEncoder(l.Stdout).Encode(report)
 	}
-	if !spec.HasErrors(report.Findings) { // else they would bury the errors, and may follow from them
+	if !finding.HasErrors(report.Findings) { // else they would bury the errors, and may follow from them
 		for _, name := range slices.Sorted(maps.Keys(report.Streams)) {
 			l.notef("stream %q gets the derived schema %v", name, report.Streams[name])
 		}
@@ -111,8 +112,8 @@ func (l *Launcher) show(report spec.Report, o options) error {
 	if o.check {
 		out = l.Stdout
 	}
-	for _, finding := range report.Findings {
-		if _, err := fmt.Fprintln(out, finding); err != nil {
+	for _, f := range report.Findings {
+		if _, err := fmt.Fprintln(out, f); err != nil {
 			return err
 		}
 	}

@@ -6,18 +6,19 @@ import (
 	"path"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 // checkMachine finds what a vanilla launch needs from this machine and would not get. That is an error
 // only if the command deploys, since a config is often validated where its files and secrets are not.
-func checkMachine(config *spec.Config, o options) (findings []spec.Finding) {
+func checkMachine(config *spec.Config, o options) (findings []finding.Finding) {
 	if !config.Vanilla {
 		return nil
 	}
-	severity := spec.SeverityWarning
+	severity := finding.Warning
 	if o.deploys() {
-		severity = spec.SeverityError
+		severity = finding.Error
 	}
 	vanilla, ships := config.Root.Get("vanilla"), len(managersToServe(config)) > 0
 	for _, task := range []string{"worker", "controller"} {
@@ -34,20 +35,20 @@ func checkMachine(config *spec.Config, o options) (findings []spec.Finding) {
 				err = checkExecutable(file.Value.Text, info)
 			}
 			if err != nil {
-				findings = append(findings, config.Finding(severity, fmt.Sprintf("file %q: %v", file.Key, err), "vanilla", task, "local_files", file.Key))
+				findings = append(findings, config.FindingAt(severity, fmt.Sprintf("file %q: %v", file.Key, err), "vanilla", task, "local_files", file.Key))
 			}
 		}
 	}
 	if ships && vanilla.Get("worker", "cypress_files", spec.ShippedCompanion) != nil {
 		message := fmt.Sprintf("file %q: the launcher ships the companion under this name", spec.ShippedCompanion)
-		findings = append(findings, config.Finding(spec.SeverityError, message, "vanilla", "worker", "cypress_files", spec.ShippedCompanion))
+		findings = append(findings, config.FindingAt(finding.Error, message, "vanilla", "worker", "cypress_files", spec.ShippedCompanion))
 	}
 	if secrets := vanilla.Get("secret_env"); secrets != nil {
 		for i, name := range secrets.Items {
 			// The entry is not quoted: it may be the secret itself, written here by mistake.
 			if name.Kind == yson.KindString && os.Getenv(name.Text) == "" {
 				message := fmt.Sprintf("entry %d of secret_env names a variable that is empty or not set here", i+1)
-				findings = append(findings, config.Finding(severity, message, "vanilla", "secret_env", name.Text))
+				findings = append(findings, config.FindingAt(severity, message, "vanilla", "secret_env", name.Text))
 			}
 		}
 	}

@@ -5,12 +5,12 @@ import (
 	"fmt"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 )
 
 // desired is the argument of an init: the whole state that the worker wants a resource to be in.
 type desired struct {
-	incarnation           spec.GUID
+	incarnation           guid.GUID
 	incarnationGeneration uint64
 	generation            uint64
 	spec, dynamicSpec     *yson.Node
@@ -37,10 +37,10 @@ func parseInit(id string, argument []byte) (*desired, error) {
 	return want, f.err
 }
 
-func parseUnload(argument []byte) (spec.GUID, error) {
+func parseUnload(argument []byte) (guid.GUID, error) {
 	f, err := parseArgument(argument)
 	if err != nil {
-		return spec.GUID{}, err
+		return guid.GUID{}, err
 	}
 	incarnation := f.incarnation()
 	return incarnation, f.err
@@ -125,8 +125,8 @@ func (f *fields) required(key string, kind yson.Kind) *yson.Node {
 	return &yson.Node{}
 }
 
-func (f *fields) incarnation() spec.GUID {
-	id, err := spec.ParseGUID(f.required("incarnation_id", yson.KindString).Text)
+func (f *fields) incarnation() guid.GUID {
+	id, err := guid.Parse(f.required("incarnation_id", yson.KindString).Text)
 	if err != nil {
 		f.fail("incarnation_id: %w", err)
 	}

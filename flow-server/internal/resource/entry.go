@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 )
 
 // entry is all that is known of one resource id. It is never removed, since it fences late commands.
@@ -27,14 +27,14 @@ type entry struct {
 }
 
 type incarnation struct {
-	id         spec.GUID
+	id         guid.GUID
 	generation uint64
 	retired    bool
 }
 
 // publication is an instance in service under one reference. It holds the instance.
 type publication struct {
-	incarnation spec.GUID
+	incarnation guid.GUID
 	generation  uint64
 	instance    *instance
 }
@@ -86,7 +86,7 @@ func (e *entry) advance(want *desired, metadata driver.Metadata) error {
 }
 
 // unload retires an incarnation. One that comes before any init fences the inits that it overtook.
-func (e *entry) unload(id spec.GUID, metadata driver.Metadata) {
+func (e *entry) unload(id guid.GUID, metadata driver.Metadata) {
 	switch known := e.incarnation.Load(); {
 	case known == nil:
 		e.become(incarnation{id: id, retired: true}, metadata)

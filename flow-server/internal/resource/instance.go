@@ -14,7 +14,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 // instance is one object from a factory, with what it was given.
@@ -74,7 +74,7 @@ func (s *Store) classOf(resourceSpec *yson.Node) (*driver.ResourceClass, error) 
 	class := s.classes[name.Text]
 	if class == nil {
 		known := slices.Sorted(maps.Keys(s.classes))
-		return nil, fmt.Errorf("%w %.256q: this companion registers %q%s", errNoClass, name.Text, known, spec.Suggest(name.Text, known))
+		return nil, fmt.Errorf("%w %.256q: this companion registers %q%s", errNoClass, name.Text, known, suggest.Hint(name.Text, known))
 	}
 	return class, nil
 }

@@ -1,11 +1,11 @@
 package resource
 
-import "github.com/flowgo/flowgo/flow-server/internal/spec"
+import "github.com/flowgo/flowgo/flow-server/internal/guid"
 
 // Reference names one configuration of one incarnation of a resource.
 type Reference struct {
 	ID          string
-	Incarnation spec.GUID
+	Incarnation guid.GUID
 	Generation  uint64
 	// Alias is the name that the holder knows the resource by. The store does not match on it.
 	Alias string

@@ -16,10 +16,10 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -60,7 +60,7 @@ func (p proxy) needs(on ...proxy) proxy            { p.on = on; return p }
 func (p proxy) child(id string) proxy              { return named(id).needs(p.as("parent")) }
 
 func (p proxy) reference() resource.Reference {
-	return resource.Reference{ID: p.id, Incarnation: spec.GUID{First: uint64(p.label[0]), Second: 1 << 32}, Generation: p.cg}
+	return resource.Reference{ID: p.id, Incarnation: guid.GUID{First: uint64(p.label[0]), Second: 1 << 32}, Generation: p.cg}
 }
 
 func (p proxy) init() *request {

@@ -18,10 +18,10 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/job"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -121,7 +121,7 @@ func (s *Service) getJfr(context.Context, *pb.GetJfrRequest) (*pb.GetJfrResponse
 // jobCall names a call that runs a job's code, for the log.
 type jobCall struct {
 	failure, computation string
-	job, request         spec.GUID
+	job, request         guid.GUID
 }
 
 // fail logs an error, and returns as much of it as the worker can take. If user code has exited the
@@ -145,7 +145,7 @@ func (s *Service) fail(ctx context.Context, call jobCall, err error, exited bool
 	return err
 }
 
-func guidOf(id *pb.Guid) spec.GUID { return spec.GUID{First: id.GetFirst(), Second: id.GetSecond()} }
+func guidOf(id *pb.Guid) guid.GUID { return guid.GUID{First: id.GetFirst(), Second: id.GetSecond()} }
 
 func metadataOf(ctx context.Context) driver.Metadata {
 	return func(key string) string {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -24,14 +26,14 @@ type CheckOptions struct {
 }
 
 // Check returns every fault of the config that shows without a cluster, sorted by position.
-func Check(config *Config, options CheckOptions) []Finding {
+func Check(config *Config, options CheckOptions) []finding.Finding {
 	log := &faultLog{file: config.File, faults: slices.Clone(config.log.faults), unreadable: maps.Clone(config.log.unreadable)}
 	c := &checker{
 		Config:   config,
 		options:  options,
 		root:     rootPlace(log, config.Root),
 		declared: map[string]bool{},
-		columns:  map[*table.Schema]*candidates[table.Column]{},
+		columns:  map[*table.Schema]*suggest.Index[table.Column]{},
 	}
 	c.static, c.dynamic = config.specs(c.root)
 	c.checkStreams()
@@ -49,7 +51,7 @@ func Check(config *Config, options CheckOptions) []Finding {
 		checkLocalStreams(p, computation)
 		checkTimers(p, computation)
 	}
-	return SortFindings(log.findings(options.Local))
+	return finding.Sort(log.findings(options.Local))
 }
 
 // checker holds what the rules share during one check.
@@ -60,7 +62,7 @@ type checker struct {
 	// declared holds the streams whose schema is in the config, even one that does not parse.
 	declared map[string]bool
 	// columns caches each schema's columns by name.
-	columns map[*table.Schema]*candidates[table.Column]
+	columns map[*table.Schema]*suggest.Index[table.Column]
 }
 
 // each yields the entries of a map in the order of the file, with their part of the model.

@@ -3,6 +3,8 @@ package spec
 import (
 	"maps"
 	"slices"
+
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 // checkDynamic checks what the dynamic spec of each computation refers to.
@@ -11,7 +13,7 @@ func (c *checker) checkDynamic() {
 	for id, at := range throttlers {
 		checkID(at, id)
 	}
-	known := candidatesOf(throttlers)
+	known := suggest.NewIndex(throttlers)
 	for p, computation := range each(c.dynamic.at("computations"), "computation", c.Computations) {
 		for key, at := range p.at("parameters").entries("") {
 			if computation.Class.isStock() && !slices.Contains(workerDynamicParameters, key) {
@@ -27,12 +29,12 @@ func (c *checker) checkDynamic() {
 }
 
 // checkThrottler checks the throttler and the quota class under a pair of keys, and returns the throttler's id.
-func checkThrottler(p *place, prefix string, throttlers *candidates[*place]) string {
+func checkThrottler(p *place, prefix string, throttlers *suggest.Index[*place]) string {
 	at, classAt := p.at(prefix+"_id"), p.at(prefix+"_class_id")
 	id, class := at.text(""), classAt.text("")
-	throttler := throttlers.set[id]
+	throttler := throttlers.ByName[id]
 	if id != "" && throttler == nil {
-		at.errorf("throttler %q is not in dynamic_spec.throttlers%s", id, throttlers.suggest(id))
+		at.errorf("throttler %q is not in dynamic_spec.throttlers%s", id, throttlers.Hint(id))
 	}
 	if class == "" {
 		return id
@@ -56,10 +58,10 @@ func checkThrottler(p *place, prefix string, throttlers *candidates[*place]) str
 // checkDynamicStates checks the state names in a computation's dynamic spec.
 func checkDynamicStates(p *place, c *Computation) {
 	for _, key := range []string{"external_state_managers", "external_state_joiners", "state_joiners"} {
-		static := candidatesOf(keysOf(c.Node.Get(key)))
+		static := suggest.NewIndex(keysOf(c.Node.Get(key)))
 		for name, at := range p.at(key).entries("") {
-			if checkStateName(at, name) && !static.set[name] {
-				at.warnf("%q is in the %s of dynamic_spec but not of spec%s", name, key, static.suggest(name))
+			if checkStateName(at, name) && !static.ByName[name] {
+				at.warnf("%q is in the %s of dynamic_spec but not of spec%s", name, key, static.Hint(name))
 			}
 		}
 	}

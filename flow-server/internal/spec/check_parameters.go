@@ -3,6 +3,9 @@ package spec
 import (
 	"cmp"
 	"slices"
+
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 // checkParameters checks the keys of a computation's static parameters, and its processing function.
@@ -37,18 +40,18 @@ func (c *checker) checkParameters(p *place, computation *Computation) {
 	case !c.options.WithCode:
 		function.warnf("processing_function %q is not in a stock flow_server, which then needs abort_on_specs_parseability_error off",
 			computation.Function)
-	case function.ignored == SeverityError:
+	case function.ignored == finding.Error:
 		function.errorf("flow_server does not know processing_function %q; turn abort_on_specs_parseability_error off", computation.Function)
 	}
 }
 
 // checkUserParameter judges a key of a computation's parameters that is not among the worker's own.
 func (c *checker) checkUserParameter(p *place, class Class, own []string) {
-	hint := Suggest(p.key, own)
+	hint := suggest.Hint(p.key, own)
 	switch {
 	case !class.IsCompanion():
 		p.ignoredf("unknown key %q in parameters%s", p.key, hint)
-	case p.ignored == SeverityError:
+	case p.ignored == finding.Error:
 		p.forCluster().errorf("flow_server does not know parameter %q, and abort_on_specs_parseability_error is on%s", p.key,
 			cmp.Or(hint, "; move it to processing_function_parameters"))
 	case !c.options.WithCode:

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"path"
 	"slices"
+
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 var resourceClasses = []string{
@@ -16,7 +18,7 @@ func (c *checker) resources() iter.Seq2[*place, *Resource] {
 }
 
 func (c *checker) checkResources() {
-	ids := candidatesOf(c.Resources)
+	ids := suggest.NewIndex(c.Resources)
 	var dependencies graph
 	for p, r := range c.resources() {
 		checkID(p, p.key)
@@ -87,17 +89,17 @@ func (r *Resource) managerOnController() bool {
 }
 
 // checkRequirements checks the resources that a computation or a resource needs. One that is hosted needs the manager.
-func checkRequirements(p *place, requirements map[string]Requirement, hosted bool, ids *candidates[*Resource]) {
+func checkRequirements(p *place, requirements map[string]Requirement, hosted bool, ids *suggest.Index[*Resource]) {
 	aliases := map[string]*place{}
 	unknown := false
 	for at, requirement := range each(p, "", requirements) {
-		if ids.set[at.key] == nil {
-			hint := ids.suggest(at.key)
+		if ids.ByName[at.key] == nil {
+			hint := ids.Hint(at.key)
 			if hint == "" && at.key == ManagerAlias {
 				hint = fmt.Sprintf("; add %s = {resource_class_name = %q} there", ManagerAlias, CompanionManager)
 			}
 			at.errorf("resource %q is not in spec.resources%s", at.key, hint)
-			unknown = unknown || nearest(at.key, []string{ManagerAlias}) != ""
+			unknown = unknown || suggest.Nearest(at.key, []string{ManagerAlias}) != ""
 		}
 		if !requirement.Worker {
 			continue
@@ -112,8 +114,8 @@ func checkRequirements(p *place, requirements map[string]Requirement, hosted boo
 	case !hosted || unknown:
 	case at == nil:
 		p.errorf("%s lacks the companion manager; it needs %s = {worker = %%true; controller = %%false}, as an id or an alias", p.key, ManagerAlias)
-	case ids.set[at.key] != nil:
-		if r := ids.set[at.key]; r.Process == nil && slices.Contains(resourceClasses, r.Class) {
+	case ids.ByName[at.key] != nil:
+		if r := ids.ByName[at.key]; r.Process == nil && slices.Contains(resourceClasses, r.Class) {
 			at.errorf("resource %q serves as the companion manager, but its class is %s, not %s", at.key, r.Class, CompanionManager)
 		}
 	}
@@ -166,7 +168,7 @@ func (c *checker) checkEntrypoint(p *place, executable string) {
 	if worker.Get("cypress_files", name) != nil {
 		at.warnf("executable %q comes from cypress_files, which the runner does not mark executable", executable)
 	} else {
-		at.warnf("executable %q is not in vanilla.worker.local_files%s", executable, Suggest(name, sortedKeys(keysOf(worker.Get("local_files")))))
+		at.warnf("executable %q is not in vanilla.worker.local_files%s", executable, suggest.Hint(name, sortedKeys(keysOf(worker.Get("local_files")))))
 	}
 }
 

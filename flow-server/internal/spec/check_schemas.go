@@ -6,6 +6,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -23,13 +24,13 @@ func columnsOf(p *place, schema *table.Schema) iter.Seq2[*place, table.Column] {
 }
 
 // index returns the columns of a schema by name.
-func (c *checker) index(schema *table.Schema) *candidates[table.Column] {
+func (c *checker) index(schema *table.Schema) *suggest.Index[table.Column] {
 	if c.columns[schema] == nil {
 		columns := make(map[string]table.Column, len(schema.Columns))
 		for _, column := range schema.Columns {
 			columns[column.Name] = column
 		}
-		c.columns[schema] = candidatesOf(columns)
+		c.columns[schema] = suggest.NewIndex(columns)
 	}
 	return c.columns[schema]
 }
@@ -84,8 +85,8 @@ func (c *checker) checkKeySchema(p *place, key *table.Schema) {
 			at.at("expression").errorf("the parentheses of expression %q do not match", column.Expression)
 		}
 		for _, name := range names {
-			if _, found := c.index(key).set[name]; !found {
-				at.at("expression").errorf("the expression uses %q, which is not a column of %s%s", name, p.key, c.index(key).suggest(name))
+			if _, found := c.index(key).ByName[name]; !found {
+				at.at("expression").errorf("the expression uses %q, which is not a column of %s%s", name, p.key, c.index(key).Hint(name))
 			}
 		}
 	}
@@ -101,10 +102,10 @@ func (c *checker) checkGroupable(p *place, key, rows *table.Schema, origin strin
 		return
 	}
 	for at, column := range columnsOf(p, key) {
-		switch source, found := c.index(rows).set[column.Name]; {
+		switch source, found := c.index(rows).ByName[column.Name]; {
 		case column.Expression != "":
 		case !found:
-			at.errorf("the key column is not in %s%s", origin, c.index(rows).suggest(column.Name))
+			at.errorf("the key column is not in %s%s", origin, c.index(rows).Hint(column.Name))
 		case source.Type.Equal(column.Type), table.OptionalOf(source.Type).Equal(column.Type):
 		default:
 			at.errorf("the key column is %v here, but %v in %s", column.Type, source.Type, origin)
@@ -157,12 +158,12 @@ func (c *checker) checkCopy(p *place, input string, rows *table.Schema, output s
 		return
 	}
 	for _, to := range target.Columns {
-		from, found := c.index(rows).set[to.Name]
+		from, found := c.index(rows).ByName[to.Name]
 		if found && from.Type.ValueType() != to.Type.ValueType() {
 			p.errorf("a passthrough cannot copy column %q from %v in %q to %v in %q", to.Name, from.Type, input, to.Type, output)
 		} else if !found && to.Required() && p.parent.key != "source_streams" {
 			p.errorf("a passthrough cannot fill the required column %q of %q, since %q lacks it%s",
-				to.Name, output, input, c.index(rows).suggest(to.Name))
+				to.Name, output, input, c.index(rows).Hint(to.Name))
 		}
 	}
 }
@@ -177,9 +178,9 @@ func (c *checker) checkAssigner(p *place, computation *Computation) {
 		if schema == nil || assigner.Column == "" {
 			continue
 		}
-		column, found := c.index(schema).set[assigner.Column]
+		column, found := c.index(schema).ByName[assigner.Column]
 		if !found {
-			at.errorf("the event time column %q is not in output stream %q%s", assigner.Column, output, c.index(schema).suggest(assigner.Column))
+			at.errorf("the event time column %q is not in output stream %q%s", assigner.Column, output, c.index(schema).Hint(assigner.Column))
 		} else if !p.log.unreadable[block.at("format").node] && !assigner.Format.fits(column.Type) {
 			at.errorf("the event time column %q is %v in stream %q, which does not fit the format %s",
 				assigner.Column, column.Type, output, assigner.Format)

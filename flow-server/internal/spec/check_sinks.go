@@ -24,8 +24,8 @@ func (c *checker) checkSinks(p *place, computation *Computation) {
 				continue
 			}
 			for name, at := range parameters.at("column_filter").names() {
-				if _, found := c.index(schema).set[name]; !found {
-					at.errorf("column_filter names %q, which is not in stream %q%s", name, sink.Inputs[0], c.index(schema).suggest(name))
+				if _, found := c.index(schema).ByName[name]; !found {
+					at.errorf("column_filter names %q, which is not in stream %q%s", name, sink.Inputs[0], c.index(schema).Hint(name))
 				}
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -45,7 +46,7 @@ func checkStateName(p *place, name string) bool {
 }
 
 func (c *checker) checkStates() {
-	ids := candidatesOf(c.Computations)
+	ids := suggest.NewIndex(c.Computations)
 	for p, computation := range c.computations() {
 		for entry, manager := range each(p.at("external_state_managers"), "state manager", computation.Managers) {
 			checkStateName(entry, entry.key)
@@ -88,15 +89,15 @@ func (c *checker) checkJoin(p *place, j join, computation *Computation) {
 	}
 }
 
-func checkStateJoiner(p *place, j StateJoiner, c *Computation, ids *candidates[*Computation]) {
+func checkStateJoiner(p *place, j StateJoiner, c *Computation, ids *suggest.Index[*Computation]) {
 	checkStateName(p, p.key)
 	if j.State != "" {
 		checkStateName(p.at("state_name"), j.State)
 	}
-	at, target := p.at("computation_id"), ids.set[j.Computation]
+	at, target := p.at("computation_id"), ids.ByName[j.Computation]
 	if target == nil {
 		if j.Computation != "" {
-			at.errorf("there is no computation %q%s", j.Computation, ids.suggest(j.Computation))
+			at.errorf("there is no computation %q%s", j.Computation, ids.Hint(j.Computation))
 		}
 		return
 	}
@@ -121,19 +122,19 @@ func checkVisitors(p *place, c *Computation) {
 	for _, name := range c.InternalStates {
 		internal["/"+name] = true
 	}
-	externalNames, internalNames := candidatesOf(external), candidatesOf(internal)
+	externalNames, internalNames := suggest.NewIndex(external), suggest.NewIndex(internal)
 	drivers := map[string]string{}
 	for entry, visitor := range each(p.at("key_visitor_streams"), "key visitor", c.Visitors) {
 		for name, at := range entry.at("names").names() {
 			if checkStateName(at, name) && c.Class.IsCompanion() && !internal[name] {
-				at.warnf("%q is not in parameters.internal_states, so it has no keys to visit%s", name, internalNames.suggest(name))
+				at.warnf("%q is not in parameters.internal_states, so it has no keys to visit%s", name, internalNames.Hint(name))
 			}
 		}
 		for name, at := range entry.at("external_names").names() {
 			switch {
 			case !checkStateName(at, name):
 			case !external[name]:
-				at.errorf("%q is neither a state manager nor a joiner%s", name, externalNames.suggest(name))
+				at.errorf("%q is neither a state manager nor a joiner%s", name, externalNames.Hint(name))
 			case c.Joiners[name].Class != VisitorJoiner:
 			case drivers[name] != "" && drivers[name] != entry.key:
 				at.errorf("joiner %q is already driven by key visitor %q", name, drivers[name])

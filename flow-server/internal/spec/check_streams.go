@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -32,7 +33,7 @@ func (c *checker) checkStreams() {
 	}
 
 	producers := map[string]string{}
-	listed := candidatesOf(c.Streams)
+	listed := suggest.NewIndex(c.Streams)
 	for p, computation := range c.computations() {
 		checkID(p, p.key)
 		for name, at := range p.at("output_stream_ids").names() {
@@ -51,21 +52,21 @@ func (c *checker) checkStreams() {
 		}
 	}
 
-	produced, behind := candidatesOf(producers), c.outputsBehind()
+	produced, behind := suggest.NewIndex(producers), c.outputsBehind()
 	for p := range c.computations() {
 		for name, at := range p.at("input_stream_ids").names() {
 			if producer, found := producers[name]; !found && len(behind[name]) > 0 {
 				at.errorf("input stream %q is no computation's output, but a source or a computation; its messages are in %s",
 					name, quoted(behind[name], " and "))
 			} else if !found {
-				at.errorf("input stream %q is no computation's output%s", name, produced.suggest(name))
+				at.errorf("input stream %q is no computation's output%s", name, produced.Hint(name))
 			} else if c.Computations[producer].localOutputs {
 				at.errorf("input stream %q comes from computation %q, whose max_local_message_byte_size keeps its outputs for its sinks", name, producer)
 			}
 		}
 		for name, at := range p.at("watermark_strategy").at("watermark_alignment").at("read_delays").entries("") {
 			if _, found := producers[name]; !found && !c.hasStream(name, p.key) {
-				at.errorf("read_delays names the unknown stream %q%s", name, produced.suggest(name))
+				at.errorf("read_delays names the unknown stream %q%s", name, produced.Hint(name))
 			}
 		}
 	}
@@ -88,17 +89,17 @@ func (c *Computation) isPrivate(stream string) bool {
 }
 
 // checkDeclared reports an output without a schema. Where there is code, the launcher may still add one.
-func (c *checker) checkDeclared(p *place, name string, hosted bool, listed *candidates[*table.Schema]) {
+func (c *checker) checkDeclared(p *place, name string, hosted bool, listed *suggest.Index[*table.Schema]) {
 	if _, derived := c.options.Streams[name]; derived || c.declared[name] {
 		return
 	}
 	switch {
 	case c.options.WithCode:
-		p.errorf("stream %q has no schema, neither in spec.streams nor from the code%s", name, listed.suggest(name))
+		p.errorf("stream %q has no schema, neither in spec.streams nor from the code%s", name, listed.Hint(name))
 	case !hosted:
-		p.errorf("stream %q has no schema in spec.streams%s", name, listed.suggest(name))
+		p.errorf("stream %q has no schema in spec.streams%s", name, listed.Hint(name))
 	case len(c.Streams) > 0:
-		p.warnf("stream %q has no schema in spec.streams, so the launcher must derive one from the code%s", name, listed.suggest(name))
+		p.warnf("stream %q has no schema in spec.streams, so the launcher must derive one from the code%s", name, listed.Hint(name))
 	}
 }
 
@@ -135,11 +136,11 @@ func checkLocalStreams(p *place, c *Computation) {
 		claim(at, name, output)
 	}
 
-	known := candidatesOf(sorts)
+	known := suggest.NewIndex(sorts)
 	// expect reports a name that is not a stream of one of the allowed sorts.
 	expect := func(at *place, what, name string, allowed ...string) {
 		if sort, found := sorts[name]; !found {
-			at.errorf("%s names %q, which is not a stream of this computation%s", what, name, known.suggest(name))
+			at.errorf("%s names %q, which is not a stream of this computation%s", what, name, known.Hint(name))
 		} else if !slices.Contains(allowed, sort) && !repeated[name] {
 			at.errorf("%s cannot name %q, which is %s", what, name, sort)
 		}
@@ -176,7 +177,7 @@ func checkLocalStreams(p *place, c *Computation) {
 		for _, watched := range []iter.Seq2[string, *place]{entry.at("streams").names(), entry.at("streams_with_delays").entries("")} {
 			for name, at := range watched {
 				if sorts[name] == "" {
-					at.warnf("it watches %q, which is not a stream of this computation%s", name, known.suggest(name))
+					at.warnf("it watches %q, which is not a stream of this computation%s", name, known.Hint(name))
 				}
 			}
 		}

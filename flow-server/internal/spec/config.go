@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -29,7 +30,7 @@ type Config struct {
 
 	log faultLog
 	// ignoredInSpecs is the severity of what the runner only logs about the two specs.
-	ignoredInSpecs Severity
+	ignoredInSpecs finding.Severity
 }
 
 // FromNode reads a config from a tree, which it keeps. The name is used in findings.
@@ -49,11 +50,11 @@ func FromNode(name string, root *yson.Node) *Config {
 	return c
 }
 
-func severityIf(aborts bool) Severity {
+func severityIf(aborts bool) finding.Severity {
 	if aborts {
-		return SeverityError
+		return finding.Error
 	}
-	return SeverityWarning
+	return finding.Warning
 }
 
 func (c *Config) specs(root *place) (static, dynamic *place) {
@@ -65,9 +66,9 @@ func (c *Config) specs(root *place) (static, dynamic *place) {
 // Err reports the values that are missing or do not parse, leaving out those that only a cluster needs.
 func (c *Config) Err() error {
 	var errs []error
-	for _, finding := range SortFindings(c.log.findings(true)) {
-		if finding.Severity == SeverityError {
-			errs = append(errs, errors.New(finding.String()))
+	for _, f := range finding.Sort(c.log.findings(true)) {
+		if f.Severity == finding.Error {
+			errs = append(errs, errors.New(f.String()))
 		}
 	}
 	return errors.Join(errs...)
@@ -89,4 +90,14 @@ func (c *Config) readDynamicSpec(p *place) {
 	p.block("throttlers")
 	p.finish("target_state", "job_tracker", "job_manager", "message_distributor", "controller_connector", "singletons",
 		"enable_mermaid_graph_describe", "enable_united_stream_metrics", "flow_view_cache_codec")
+}
+
+// FindingAt makes a finding at the node that path leads to from the root, or at the last node on the way that exists.
+// In a list, a path element selects the string that equals it, or the column of that name.
+func (c *Config) FindingAt(severity finding.Severity, message string, path ...string) finding.Finding {
+	p := rootPlace(&faultLog{}, c.Root)
+	for _, key := range path {
+		p = p.at(key)
+	}
+	return finding.New(c.File, p.pos, severity, message)
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
@@ -120,8 +121,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		var places []string
-		for _, finding := range spec.Check(config, spec.CheckOptions{Local: true}) {
-			places = append(places, fmt.Sprintf("%d:%d", finding.Line, finding.Column))
+		for _, f := range spec.Check(config, spec.CheckOptions{Local: true}) {
+			places = append(places, fmt.Sprintf("%d:%d", f.Line, f.Column))
 		}
 		expect(t, name, places, []string{"3:5", "3:5", "5:27", "6:37", "6:44"})
 		expect(t, name, config.Computations["read"].Inputs, []string{"é"})
@@ -168,7 +169,7 @@ func TestReportJSON(t *testing.T) {
 	if err := json.Unmarshal(data, &back); err != nil {
 		t.Fatal(err)
 	}
-	expect(t, "findings", back.Findings, []spec.Finding{{File: "p.yson", Line: 1, Column: 1, Severity: "error", Message: "path is missing"}})
+	expect(t, "findings", back.Findings, []finding.Finding{{File: "p.yson", Line: 1, Column: 1, Severity: "error", Message: "path is missing"}})
 	expect(t, "same schemas", maps.EqualFunc(back.Streams, config.Streams, (*table.Schema).Equal), true)
 }
 
@@ -201,7 +202,7 @@ func TestCorpus(t *testing.T) {
 			}
 			expectFindings(t, spec.Check(config, spec.CheckOptions{}),
 				"cluster_url is missing | path is missing | proxy_role is missing | "+strings.Join(want, " | "))
-			if local := spec.Check(config, spec.CheckOptions{Local: true}); spec.HasErrors(local) {
+			if local := spec.Check(config, spec.CheckOptions{Local: true}); finding.HasErrors(local) {
 				t.Errorf("a local run is refused: %v", local)
 			}
 		})
@@ -223,11 +224,11 @@ func FuzzCheck(f *testing.F) {
 		}
 		findings := spec.Check(config, spec.CheckOptions{})
 		expect(t, "a second check", spec.Check(config, spec.CheckOptions{}), findings)
-		if config.Err() != nil && !spec.HasErrors(findings) {
+		if config.Err() != nil && !finding.HasErrors(findings) {
 			t.Errorf("the check misses %v", config.Err())
 		}
 		for _, c := range config.Computations {
-			if _, err := spec.ParseComputation(c.Node); err != nil && !spec.HasErrors(findings) {
+			if _, err := spec.ParseComputation(c.Node); err != nil && !finding.HasErrors(findings) {
 				t.Errorf("a companion refuses what the check accepts: %v", err)
 			}
 		}
@@ -243,7 +244,7 @@ func TestEveryValueReplaced(t *testing.T) {
 		for _, text := range []string{"#", "{}", "[]", `""`, "-1", "[{}]", "{a=#}"} {
 			*n = *parseNode(t, text)
 			findings := spec.Check(spec.FromNode("p", root), spec.CheckOptions{})
-			if text == "-1" && (original.Kind == yson.KindMap || original.Kind == yson.KindList) && !spec.HasErrors(findings) {
+			if text == "-1" && (original.Kind == yson.KindMap || original.Kind == yson.KindList) && !finding.HasErrors(findings) {
 				t.Errorf("%s = -1 passes", path)
 			}
 		}

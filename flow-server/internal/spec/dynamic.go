@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 // Dynamic is the dynamic spec of one computation. Absent nodes are nil.
@@ -84,14 +85,14 @@ func readDynamic(p *place, c *Computation) *Dynamic {
 // overlay reads the dynamic spec of each static entry, present or not, and reports those that match none.
 func overlay[S, D any](p *place, noun string, static map[string]S, read func(*place, S) D) map[string]D {
 	result := make(map[string]D, len(static))
-	known := candidatesOf(static)
+	known := suggest.NewIndex(static)
 	p.is(yson.KindMap, "a map")
 	for name, entry := range p.entries(noun) {
 		if s, found := static[name]; found {
 			entry.is(yson.KindMap, "a map")
 			result[name] = read(entry, s)
 		} else {
-			entry.ignoredf("it is in dynamic_spec but not in spec%s", known.suggest(name))
+			entry.ignoredf("it is in dynamic_spec but not in spec%s", known.Hint(name))
 		}
 	}
 	for name, s := range static {

@@ -5,6 +5,7 @@ import (
 	"log"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
@@ -20,8 +21,8 @@ func ExampleCheck() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, finding := range spec.Check(config, spec.CheckOptions{Local: true}) {
-		fmt.Println(finding)
+	for _, f := range spec.Check(config, spec.CheckOptions{Local: true}) {
+		fmt.Println(f)
 	}
 	// Output:
 	// pipeline.yson:5:30: computation "read": stream "wrods" has no schema in spec.streams; did you mean "words"?
@@ -38,13 +39,13 @@ func ExampleLoad() {
 	// Output: true [orders flush] 2000
 }
 
-func ExampleConfig_Finding() {
+func ExampleConfig_FindingAt() {
 	config, err := spec.Load("testdata/pipeline.yson")
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(config.Finding(spec.SeverityError, "no handler", "spec", "computations", "sum", "input_stream_ids", "orders"))
-	fmt.Println(config.Finding(spec.SeverityWarning, "no window", "spec", "computations", "sum", "parameters", "window"))
+	fmt.Println(config.FindingAt(finding.Error, "no handler", "spec", "computations", "sum", "input_stream_ids", "orders"))
+	fmt.Println(config.FindingAt(finding.Warning, "no window", "spec", "computations", "sum", "parameters", "window"))
 	// Output:
 	// testdata/pipeline.yson:40:37: no handler
 	// testdata/pipeline.yson:43:17: warning: no window
@@ -65,10 +66,4 @@ func ExampleParseComputation() {
 	}
 	fmt.Println(computation.Timers["expiry"].TimeType, computation.Dependencies)
 	// Output: event_time map[expiry:[clicks]]
-}
-
-func ExampleParseGUID() {
-	id, err := spec.ParseGUID("0-A-0-0b")
-	fmt.Println(id, id.First, id.Second, err)
-	// Output: 0-a-0-b 11 10 <nil>
 }

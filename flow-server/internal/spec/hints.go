@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 // homes says where the keys go that people most often write at another level.
@@ -40,7 +42,7 @@ const shortestStem = 4
 
 // keyHint guesses what an unknown key stands for: a slip, a key of another level, or the start of a known key.
 func keyHint(key string, known []string) string {
-	if hint := Suggest(key, known); hint != "" {
+	if hint := suggest.Hint(key, known); hint != "" {
 		return hint
 	}
 	if home, found := homes[key]; found {
@@ -57,7 +59,7 @@ func keyHint(key string, known []string) string {
 
 // classHint names the stock class that is nearest to an unknown one, or else all of them.
 func classHint(class string, stock []string) string {
-	if hint := Suggest(class, stock); hint != "" || len(stock) == 0 {
+	if hint := suggest.Hint(class, stock); hint != "" || len(stock) == 0 {
 		return hint
 	}
 	if slices.Contains(stock, CompanionResource) && !strings.Contains(class, "::") {

@@ -10,13 +10,14 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 )
 
 // MaxSize is the size of the largest config that [Load] and [Parse] accept, in bytes.
 const MaxSize = 16 << 20
 
 // SyntaxError reports a config that is not YSON.
-type SyntaxError struct{ Finding }
+type SyntaxError struct{ finding.Finding }
 
 // Error returns the finding as it prints.
 func (e *SyntaxError) Error() string { return e.String() }
@@ -47,7 +48,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	}
 	root, err := yson.Parse(data)
 	if syntax, ok := errors.AsType[*yson.SyntaxError](err); ok {
-		return nil, &SyntaxError{newFinding(name, syntax.Pos, SeverityError, syntax.Message)}
+		return nil, &SyntaxError{finding.New(name, syntax.Pos, finding.Error, syntax.Message)}
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

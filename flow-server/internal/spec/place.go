@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 )
 
 // fault is a finding, with what decides whether it is shown.
 type fault struct {
-	Finding
+	finding.Finding
 	clusterOnly bool
 }
 
@@ -41,12 +42,12 @@ type place struct {
 	// asked lists the keys that were looked up, so that the rest can be called unknown.
 	asked []string
 	// ignored is the severity of what the runner only logs, unless it is told to abort.
-	ignored     Severity
+	ignored     finding.Severity
 	clusterOnly bool
 }
 
 func rootPlace(log *faultLog, root *yson.Node) *place {
-	p := &place{log: log, node: root, ignored: SeverityWarning}
+	p := &place{log: log, node: root, ignored: finding.Warning}
 	if root != nil {
 		p.pos = root.Pos
 	}
@@ -137,14 +138,14 @@ func (p *place) forCluster() *place {
 	return &twin
 }
 
-func (p *place) errorf(format string, args ...any) { p.reportf(SeverityError, format, args...) }
+func (p *place) errorf(format string, args ...any) { p.reportf(finding.Error, format, args...) }
 
-func (p *place) warnf(format string, args ...any) { p.reportf(SeverityWarning, format, args...) }
+func (p *place) warnf(format string, args ...any) { p.reportf(finding.Warning, format, args...) }
 
 // ignoredf reports what the runner only logs, unless it is told to abort.
 func (p *place) ignoredf(format string, args ...any) { p.reportf(p.ignored, format, args...) }
 
-func (p *place) reportf(severity Severity, format string, args ...any) {
+func (p *place) reportf(severity finding.Severity, format string, args ...any) {
 	var owners []string
 	for above := p; above != nil; above = above.parent {
 		if p.log.unreadable[above.node] {
@@ -158,7 +159,7 @@ func (p *place) reportf(severity Severity, format string, args ...any) {
 	if slices.Reverse(owners); len(owners) > 0 {
 		message = strings.Join(owners, ", ") + ": " + message
 	}
-	p.log.faults = append(p.log.faults, fault{newFinding(p.log.file, p.pos, severity, message), p.clusterOnly})
+	p.log.faults = append(p.log.faults, fault{finding.New(p.log.file, p.pos, severity, message), p.clusterOnly})
 }
 
 // refusef reports a value that cannot be read, and silences the faults that would follow from it.
@@ -178,8 +179,8 @@ func (p *place) markUnreadable() {
 }
 
 // findings returns the faults that matter to a local run, or to a cluster.
-func (l *faultLog) findings(local bool) []Finding {
-	var findings []Finding
+func (l *faultLog) findings(local bool) []finding.Finding {
+	var findings []finding.Finding
 	for _, fault := range l.faults {
 		if !local || !fault.clusterOnly {
 			findings = append(findings, fault.Finding)

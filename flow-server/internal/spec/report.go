@@ -3,13 +3,14 @@ package spec
 import (
 	"encoding/json"
 
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 // Report is the outcome of checking a config against the code, with the schemas that the code implies.
 // In JSON, a schema is a string of YSON text.
 type Report struct {
-	Findings []Finding `json:"findings"`
+	Findings []finding.Finding `json:"findings"`
 	// Streams holds the schemas of the streams that the config does not declare, by name.
 	Streams map[string]*table.Schema `json:"streams,omitempty"`
 	// Sources holds the schemas of source rows, by "computation/source".
@@ -23,6 +24,6 @@ type Report struct {
 // MarshalJSON implements [json.Marshaler]. The findings are always a list, never null.
 func (r Report) MarshalJSON() ([]byte, error) {
 	type plain Report
-	r.Findings = append([]Finding{}, r.Findings...)
+	r.Findings = append([]finding.Finding{}, r.Findings...)
 	return json.Marshal(plain(r))
 }

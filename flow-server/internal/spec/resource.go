@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 )
 
 // Requirement says how a computation or a resource needs a resource.
@@ -55,7 +56,7 @@ func readResource(p *place) *Resource {
 	p.finish("required_capabilities")
 
 	// The runner never looks for unknown keys here.
-	parameters.ignored = SeverityWarning
+	parameters.ignored = finding.Warning
 	switch r.Class {
 	case CompanionResource:
 		r.CompanionClass = parameters.required("companion_resource_class").text("")

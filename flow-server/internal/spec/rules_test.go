@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
@@ -61,7 +62,7 @@ func patched(t testing.TB, patch string) *spec.Config {
 }
 
 // expectFindings matches findings to the parts of want, which " | " separates. A part that starts with "warning: " is a warning.
-func expectFindings(t *testing.T, findings []spec.Finding, want string) {
+func expectFindings(t *testing.T, findings []finding.Finding, want string) {
 	t.Helper()
 	var parts []string
 	if want != "" {
@@ -70,12 +71,12 @@ func expectFindings(t *testing.T, findings []spec.Finding, want string) {
 	same := len(findings) == len(parts)
 	for i := 0; same && i < len(parts); i++ {
 		text, warning := strings.CutPrefix(parts[i], "warning: ")
-		same = strings.Contains(findings[i].Message, text) && warning == (findings[i].Severity == spec.SeverityWarning)
+		same = strings.Contains(findings[i].Message, text) && warning == (findings[i].Severity == finding.Warning)
 	}
 	if !same {
 		t.Errorf("want %q, got:", parts)
-		for _, finding := range findings {
-			t.Log(finding)
+		for _, f := range findings {
+			t.Log(f)
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 // processSettings are the top-level keys that configure the runner's own process.
@@ -24,8 +26,8 @@ func (c *Config) readRunner(p *place) {
 
 	// The process has more settings than we can list, so only a near miss is sure to be unknown.
 	p.unknownKeys(processSettings, func(key *place, hint string) {
-		if nearest(key.key, slices.Concat(p.asked, processSettings)) == "" {
-			key.ignored = SeverityWarning
+		if suggest.Nearest(key.key, slices.Concat(p.asked, processSettings)) == "" {
+			key.ignored = finding.Warning
 		}
 		key.clusterOnly = false
 		key.ignoredf("unknown key %q%s", key.key, hint)

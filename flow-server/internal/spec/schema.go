@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -60,5 +61,5 @@ func suggestType(name string) string {
 	if name == "" || slices.Contains(names, name) {
 		return ""
 	}
-	return cmp.Or(Suggest(name, names), "; common types are string, utf8, int64, uint64 and double")
+	return cmp.Or(suggest.Hint(name, names), "; common types are string, utf8, int64, uint64 and double")
 }

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -50,7 +51,7 @@ func readStatePath(p *place, stock bool) Path {
 		return Path{}
 	}
 	// The runner never looks for unknown keys here.
-	parameters.ignored = SeverityWarning
+	parameters.ignored = finding.Warning
 	defer parameters.finish("unavailable_source_policy")
 	return parameters.requiredPath("path")
 }

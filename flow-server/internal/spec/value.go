@@ -10,6 +10,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/enum"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 // describe names a value in a message.
@@ -145,7 +146,7 @@ func choice[T ~string](p *place, fallback T, members ...T) T {
 	if p.log.trusted {
 		return T(p.node.Text)
 	}
-	p.refusef("%s must be one of %s, not %s%s", p.key, strings.Join(names, ", "), describe(p.node), Suggest(p.node.Text, names))
+	p.refusef("%s must be one of %s, not %s%s", p.key, strings.Join(names, ", "), describe(p.node), suggest.Hint(p.node.Text, names))
 	return fallback
 }
 

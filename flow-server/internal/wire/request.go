@@ -8,12 +8,12 @@ import (
 
 	"google.golang.org/grpc/mem"
 
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 )
 
 // Request is a parsed ProcessBatch request. All its bytes are pooled, and die with Free.
 type Request struct {
-	RequestID, JobID spec.GUID
+	RequestID, JobID guid.GUID
 	ComputationID    []byte
 	// JobInfo is the encoded message, or nil if the request has none.
 	JobInfo []byte
@@ -205,7 +205,7 @@ func (r *Request) parse(f fields) {
 	}
 }
 
-func parseGUID(f fields, id *spec.GUID) {
+func parseGUID(f fields, id *guid.GUID) {
 	for f.next() {
 		switch f.tag {
 		case 1<<3 | fixed64:

@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/grpc/mem"
 
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -144,7 +144,7 @@ func putNumber(b []byte, pos int, tag byte, n int) int {
 	return pos + 2
 }
 
-func appendGUID(b []byte, tag byte, id spec.GUID) []byte {
+func appendGUID(b []byte, tag byte, id guid.GUID) []byte {
 	b = binary.LittleEndian.AppendUint64(append(b, tag, 18, 1<<3|fixed64), id.First)
 	return binary.LittleEndian.AppendUint64(append(b, 2<<3|fixed64), id.Second)
 }

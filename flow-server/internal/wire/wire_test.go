@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/testing/protocmp"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -99,7 +99,7 @@ func (d dice) request() *pb.ProcessBatchRequest {
 
 // view is what the job package reads of a request, in a form that both parsers can be brought to.
 type view struct {
-	IDs     [2]spec.GUID
+	IDs     [2]guid.GUID
 	Counts  [3]int
 	Texts   []string
 	Numbers []uint64
@@ -120,7 +120,7 @@ func texts(all ...[]byte) (list []string) {
 func flag(b bool) uint64 { return map[bool]uint64{true: 1}[b] }
 
 func ours(t *testing.T, r *Request) view {
-	v := view{IDs: [2]spec.GUID{r.RequestID, r.JobID}, Counts: [3]int{r.Messages, r.Timers, r.Visits}}
+	v := view{IDs: [2]guid.GUID{r.RequestID, r.JobID}, Counts: [3]int{r.Messages, r.Timers, r.Visits}}
 	v.add(texts(r.ComputationID), r.Now, r.Epoch)
 	if r.JobInfo != nil {
 		v.JobInfo = &pb.JobInfo{}
@@ -153,7 +153,7 @@ func ours(t *testing.T, r *Request) view {
 func generated(r *pb.ProcessBatchRequest) view {
 	v := view{JobInfo: r.JobInfo, Counts: [3]int{len(r.Messages), len(r.Timers), len(r.Visits)}}
 	for i, id := range []*pb.Guid{r.RequestId, r.JobId} {
-		v.IDs[i] = spec.GUID{First: id.GetFirst(), Second: id.GetSecond()}
+		v.IDs[i] = guid.GUID{First: id.GetFirst(), Second: id.GetSecond()}
 	}
 	v.add([]string{r.GetComputationId()}, r.GetCurrentTimestamp(), r.GetEpochUniqueSeqNo())
 	for _, s := range r.Streams {

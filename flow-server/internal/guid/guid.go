@@ -1,4 +1,5 @@
-package spec
+// Package guid holds the 128-bit identifiers of YTsaurus and their text form.
+package guid
 
 import (
 	"fmt"
@@ -12,8 +13,8 @@ type GUID struct {
 	Second uint64 // the high 64 bits
 }
 
-// ParseGUID reads the text form: four groups of 32 bits in hex, the most significant first.
-func ParseGUID(text string) (GUID, error) {
+// Parse reads the text form: four groups of 32 bits in hex, the most significant first.
+func Parse(text string) (GUID, error) {
 	groups := strings.SplitN(text, "-", 4)
 	var parts [4]uint64
 	for i := range parts {
@@ -38,7 +39,7 @@ func (g GUID) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (g *GUID) UnmarshalText(text []byte) error {
-	parsed, err := ParseGUID(string(text))
+	parsed, err := Parse(string(text))
 	if err == nil {
 		*g = parsed
 	}

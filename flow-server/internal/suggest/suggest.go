@@ -1,4 +1,5 @@
-package spec
+// Package suggest finds the known name that a misspelt one most likely stands for.
+package suggest
 
 import (
 	"fmt"
@@ -10,16 +11,17 @@ import (
 // longestName bounds the cost of comparing two names.
 const longestName = 256
 
-// Suggest returns `; did you mean "x"?` if name is a near miss of a known name, and "" otherwise.
+// Hint returns `; did you mean "x"?` if name is a near miss of a known name, and "" otherwise.
 // A near miss is a slip of a letter or two, another case, or a name that lacks its namespace or leading slash.
-func Suggest(name string, known []string) string {
-	if best := nearest(name, known); best != "" {
+func Hint(name string, known []string) string {
+	if best := Nearest(name, known); best != "" {
 		return fmt.Sprintf("; did you mean %q?", best)
 	}
 	return ""
 }
 
-func nearest(name string, known []string) (best string) {
+// Nearest returns the known name of which name is a near miss, or "".
+func Nearest(name string, known []string) (best string) {
 	if len(name) > longestName {
 		return ""
 	}
@@ -71,20 +73,30 @@ func editDistance(a, b string) int {
 	return last[len(b)]
 }
 
-// mostSuggestions bounds the searches through one set of names, each of which reads the whole set.
-const mostSuggestions = 25
+// maxSearches bounds the searches through one [Index], each of which reads all of its names.
+const maxSearches = 25
 
-// candidates suggests names from a set that may be as large as the config.
-type candidates[T any] struct {
-	set      map[string]T
+// Index is a map by name that may be as large as its input. It gives hints only for the first few
+// misspelt names, so that many mistakes do not take quadratic time.
+type Index[T any] struct {
+	ByName   map[string]T
 	searches int
 }
 
-func candidatesOf[T any](set map[string]T) *candidates[T] { return &candidates[T]{set: set} }
+// NewIndex returns an index of the map, which it keeps.
+func NewIndex[T any](byName map[string]T) *Index[T] { return &Index[T]{ByName: byName} }
 
-func (c *candidates[T]) suggest(name string) string {
-	if c.searches++; c.searches > mostSuggestions {
+// Has reports whether the name is known.
+func (x *Index[T]) Has(name string) bool {
+	_, found := x.ByName[name]
+	return found
+}
+
+// Hint is the function [Hint] over the names of the index.
+func (x *Index[T]) Hint(name string) string {
+	x.searches++
+	if x.searches > maxSearches {
 		return ""
 	}
-	return Suggest(name, slices.Collect(maps.Keys(c.set)))
+	return Hint(name, slices.Collect(maps.Keys(x.ByName)))
 }

@@ -1,4 +1,8 @@
-package spec
+// Package finding says what is wrong with a config, and where.
+//
+// A [Finding] has a line and a column, and is what users see. Code that has only a part of the config,
+// such as a job's set-up, returns a [Fault] with a path, and the check turns that into a finding.
+package finding
 
 import (
 	"cmp"
@@ -13,10 +17,10 @@ import (
 type Severity string
 
 const (
-	// SeverityError marks what is certain to fail.
-	SeverityError Severity = "error"
-	// SeverityWarning marks what is ignored, or works only with a custom flow_server.
-	SeverityWarning Severity = "warning"
+	// Error marks what is certain to fail.
+	Error Severity = "error"
+	// Warning marks what is ignored, or works only with a custom flow_server.
+	Warning Severity = "warning"
 )
 
 // Finding is one fault of a config. Line and Column count from 1.
@@ -28,31 +32,22 @@ type Finding struct {
 	Message  string   `json:"message"`
 }
 
-func newFinding(file string, pos yson.Position, severity Severity, message string) Finding {
+// New returns a finding at a position, which may be unknown.
+func New(file string, pos yson.Position, severity Severity, message string) Finding {
 	message = new(secret.Set).Text(message) // It may quote a URL with a password.
 	return Finding{File: file, Line: max(pos.Line, 1), Column: max(pos.Column, 1), Severity: severity, Message: message}
 }
 
 // String returns "file:line:column: message", with "warning: " before the message of a warning.
 func (f Finding) String() string {
-	if f.Severity == SeverityWarning {
+	if f.Severity == Warning {
 		return fmt.Sprintf("%s:%d:%d: warning: %s", f.File, f.Line, f.Column, f.Message)
 	}
 	return fmt.Sprintf("%s:%d:%d: %s", f.File, f.Line, f.Column, f.Message)
 }
 
-// Finding makes a finding at the node that path leads to from the root, or at the last node on the way that exists.
-// In a list, a path element selects the string that equals it, or the column of that name.
-func (c *Config) Finding(severity Severity, message string, path ...string) Finding {
-	p := rootPlace(&faultLog{}, c.Root)
-	for _, key := range path {
-		p = p.at(key)
-	}
-	return newFinding(c.File, p.pos, severity, message)
-}
-
-// SortFindings orders findings by position and drops repeats. It reuses the slice.
-func SortFindings(findings []Finding) []Finding {
+// Sort orders findings by position and drops repeats. It reuses the slice.
+func Sort(findings []Finding) []Finding {
 	slices.SortFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column,
 			cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Message, b.Message))
@@ -62,5 +57,5 @@ func SortFindings(findings []Finding) []Finding {
 
 // HasErrors reports whether any finding is more than a warning.
 func HasErrors(findings []Finding) bool {
-	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity != SeverityWarning })
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity != Warning })
 }
