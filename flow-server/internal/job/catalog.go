@@ -9,6 +9,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
@@ -69,23 +70,23 @@ func NewCatalog(components ...flow.Component) (*Catalog, error) {
 }
 
 // setupOf finds the code of a computation.
-func (c *Catalog) setupOf(id string, s *spec.Computation) (driver.Setup, *Fault) {
+func (c *Catalog) setupOf(id string, s *spec.Computation) (driver.Setup, *finding.Fault) {
 	computation, ok := c.computations[id]
 	switch {
 	case !ok:
-		return nil, faultAt(nil, "this program registers no computation %q%s", id, choices(id, sortedKeys(c.computations)))
+		return nil, finding.Faultf(nil, "this program registers no computation %q%s", id, choices(id, sortedKeys(c.computations)))
 	case !s.Class.IsCompanion():
-		return nil, faultAt([]string{"computation_class_name"}, "%q is not a companion class", s.Class)
+		return nil, finding.Faultf([]string{"computation_class_name"}, "%q is not a companion class", s.Class)
 	case computation.Source && !s.Class.IsSource():
-		return nil, faultAt([]string{"computation_class_name"}, "its class is no source, so register it with flow.Transform instead of flow.Source (%s)", computation.Site)
+		return nil, finding.Faultf([]string{"computation_class_name"}, "its class is no source, so register it with flow.Transform instead of flow.Source (%s)", computation.Site)
 	case !computation.Source && s.Class.IsSource():
-		return nil, faultAt([]string{"computation_class_name"}, "its class is a source, so register it with flow.Source instead of flow.Transform (%s)", computation.Site)
+		return nil, finding.Faultf([]string{"computation_class_name"}, "its class is a source, so register it with flow.Source instead of flow.Transform (%s)", computation.Site)
 	case computation.Setup != nil:
 		return computation.Setup, nil
 	case s.Function == "":
-		return nil, faultAt(nil, "it is registered with a nil set-up (%s), so its spec needs a processing_function", computation.Site)
+		return nil, finding.Faultf(nil, "it is registered with a nil set-up (%s), so its spec needs a processing_function", computation.Site)
 	case c.functions[s.Function] == nil:
-		return nil, faultAt([]string{"processing_function"}, "this program registers no function %q%s", s.Function, choices(s.Function, sortedKeys(c.functions)))
+		return nil, finding.Faultf([]string{"processing_function"}, "this program registers no function %q%s", s.Function, choices(s.Function, sortedKeys(c.functions)))
 	}
 	return c.functions[s.Function], nil
 }

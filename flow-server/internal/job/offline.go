@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
@@ -15,7 +16,7 @@ import (
 // Draft is a job that was set up without a worker, and will never get a batch. It tells what the
 // code declared, and makes the checks that a running job makes as it learns schemas and resources.
 type Draft struct {
-	Faults []*Fault
+	Faults []*finding.Fault
 	// UnknownStatic and UnknownDynamic are the parameters that neither the worker nor the code knows.
 	UnknownStatic, UnknownDynamic []yson.UnknownKey
 

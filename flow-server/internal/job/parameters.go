@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 )
 
 // parameters are a computation's static or dynamic parameters, and what its code made of them.
@@ -52,7 +53,7 @@ func (s *setup) decode(p *parameters, dst any, dynamic bool) error {
 	} else {
 		err = fmt.Errorf("parameters: %w", err)
 	}
-	s.faults = append(s.faults, &Fault{Path: []string{"parameters"}, Dynamic: dynamic, Err: err})
+	s.faults = append(s.faults, &finding.Fault{Path: []string{"parameters"}, Dynamic: dynamic, Err: err})
 	return err
 }
 

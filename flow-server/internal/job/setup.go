@@ -2,12 +2,12 @@ package job
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
@@ -15,28 +15,13 @@ import (
 // maxConcurrency is far above what a batch of keys can use, and below what would exhaust memory.
 const maxConcurrency = 10_000
 
-// Fault is a disagreement between a computation's code and its spec.
-type Fault struct {
-	// Path leads to the place at fault in the computation's spec, or if Dynamic in its dynamic spec.
-	Path    []string
-	Dynamic bool
-	Err     error
-}
-
-func faultAt(path []string, format string, args ...any) *Fault {
-	return &Fault{Path: path, Err: fmt.Errorf(format, args...)}
-}
-
-func (f *Fault) Error() string { return f.Err.Error() }
-func (f *Fault) Unwrap() error { return f.Err }
-
 // setup is the driver.Job that a set-up function declares its handles on.
 type setup struct {
 	*host.Host
 	job             *Job
 	static, dynamic parameters
 	parameterTypes  []reflect.Type
-	faults          []*Fault
+	faults          []*finding.Fault
 	returned        bool
 	succeeded       bool
 }
@@ -57,12 +42,12 @@ func (j *Job) setUp(catalog *Catalog, dynamic *yson.Node) *setup {
 	err := s.call(function)
 	s.returned, s.succeeded = true, err == nil
 	for _, fault := range j.host.Faults() {
-		s.faults = append(s.faults, &Fault{Err: fault})
+		s.faults = append(s.faults, &finding.Fault{Err: fault})
 	}
 	if err == nil {
 		s.checkHandlers()
-	} else if !slices.ContainsFunc(s.faults, func(f *Fault) bool { return errors.Is(err, f.Err) }) {
-		s.faults = append(s.faults, faultAt(nil, "set-up failed: %w", err))
+	} else if !slices.ContainsFunc(s.faults, func(f *finding.Fault) bool { return errors.Is(err, f.Err) }) {
+		s.faults = append(s.faults, finding.Faultf(nil, "set-up failed: %w", err))
 	}
 	for _, in := range j.inputs {
 		j.grouped = j.grouped || in.onMessage == nil
@@ -90,12 +75,12 @@ func (s *setup) declaring() {
 }
 
 func (s *setup) fault(key, format string, args ...any) {
-	s.faults = append(s.faults, faultAt([]string{key}, format, args...))
+	s.faults = append(s.faults, finding.Faultf([]string{key}, format, args...))
 }
 
 // entryFault is fault for one name of the list or map under key.
 func (s *setup) entryFault(key, name, format string, args ...any) {
-	s.faults = append(s.faults, faultAt([]string{key, name}, format, args...))
+	s.faults = append(s.faults, finding.Faultf([]string{key, name}, format, args...))
 }
 
 // checkHandlers makes sure that no input would be dropped in silence.
@@ -158,7 +143,7 @@ func (s *setup) Instrument(metric driver.Metric) driver.Instrument {
 func (s *setup) SetConcurrency(keys int) {
 	s.declaring()
 	if keys < 1 || keys > maxConcurrency {
-		s.faults = append(s.faults, faultAt(nil, "SetConcurrency(%d): the number must be from 1 to %d", keys, maxConcurrency))
+		s.faults = append(s.faults, finding.Faultf(nil, "SetConcurrency(%d): the number must be from 1 to %d", keys, maxConcurrency))
 		return
 	}
 	s.job.concurrency = keys
