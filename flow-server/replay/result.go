@@ -9,8 +9,11 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/opaque"
+	"github.com/flowgo/flowgo/flow-server/internal/rownode"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -46,7 +49,7 @@ type StateChange struct {
 
 // Value is a row, or without a Schema the stored bytes of a state.
 type Value struct {
-	Schema *table.Schema
+	Schema *public.Schema
 	Data   []byte
 }
 
@@ -96,8 +99,8 @@ func show(n *yson.Node) string {
 }
 
 func (v Value) plainColumns(row []byte) (*yson.Node, error) {
-	node, err := v.Schema.RowToNode(row)
-	for _, column := range v.Schema.Columns {
+	node, err := rownode.ToNode(opaque.Unwrap(v.Schema), row)
+	for _, column := range opaque.Unwrap(v.Schema).Columns {
 		if err == nil && column.Expression != "" {
 			node.Delete(column.Name)
 		}
@@ -161,11 +164,11 @@ func newResult(computation *yson.Node, request *pb.ProcessBatchRequest, data *pb
 }
 
 func (r *Result) addGroups(groups []*pb.Group, streams []*pb.Stream, timerStreams []string) (err error) {
-	names, schemas := map[int64]string{}, map[int64]*table.Schema{}
+	names, schemas := map[int64]string{}, map[int64]*public.Schema{}
 	for _, stream := range streams {
 		id := stream.GetStreamSpecId()
 		names[id] = stream.GetStreamId()
-		if schemas[id], err = table.ParseSchema(stream.GetSchema()); err != nil {
+		if schemas[id], err = public.ParseSchema(stream.GetSchema()); err != nil {
 			return fmt.Errorf("stream %q: %w", names[id], err)
 		}
 	}
@@ -193,9 +196,9 @@ func (r *Result) addGroups(groups []*pb.Group, streams []*pb.Stream, timerStream
 }
 
 func (r *Result) addChanges(before, after *pb.State, computation *spec.Computation) (err error) {
-	var schema *table.Schema
+	var schema *public.Schema
 	if before.GetFormat() == 0 && len(before.GetSchema()) > 0 {
-		if schema, err = table.ParseSchema(before.GetSchema()); err != nil {
+		if schema, err = public.ParseSchema(before.GetSchema()); err != nil {
 			return err
 		}
 	}
@@ -210,7 +213,7 @@ func (r *Result) addChanges(before, after *pb.State, computation *spec.Computati
 		old[string(item.GetKey())] = item
 	}
 	for _, item := range after.GetItems() {
-		key := Value{computation.GroupBy, item.GetKey()}
+		key := Value{opaque.Wrap(computation.GroupBy), item.GetKey()}
 		if computation.Class.IsSource() {
 			key = Value{Data: []byte(table.FormatRow(item.GetKey()))} // a partition's key has no schema
 		}

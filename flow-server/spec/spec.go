@@ -3,6 +3,7 @@ package spec
 
 import (
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
@@ -105,3 +106,12 @@ const TransformSource = spec.TransformSource
 
 // Visitor is [spec.Visitor].
 type Visitor = spec.Visitor
+
+// Schema returns the public form of a schema in a config or a report.
+var Schema = opaque.Wrap
+
+// Schemas is [Schema] for a map.
+var Schemas = opaque.WrapAll
+
+// Models undoes [Schemas].
+var Models = opaque.UnwrapAll

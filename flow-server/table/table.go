@@ -1,145 +1,95 @@
-// Package table reads and writes table schemas and rows.
+// Package table gives tests and tools the schemas of streams and tables, and reads and writes their
+// rows. Business code has no use for it.
+//
+// A row is a byte slice in the format that a worker sends. [Schema.Encode] and [Schema.Decode]
+// convert it from and to Go values, by the same rules as a running pipeline, and [FormatRow] shows it.
+// A schema comes from the embedded worker, from YSON through [ParseSchema], or from a struct through [Derive].
+//
+// The rest is for tools that meet rows without a Go type: [Schema.FromValues] and [Schema.ToValues]
+// convert rows from and to YSON nodes, and a [Survey] finds a schema that fits such data.
 package table
 
-import "github.com/flowgo/flowgo/flow-server/internal/table"
+import (
+	"reflect"
+	"slices"
 
-// Any is [table.Any].
-const Any = table.Any
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+)
 
-// AppendRow is [table.AppendRow].
-var AppendRow = table.AppendRow
+// Schema lists the columns of a stream, a key or a table. It is opaque, never changes, and is safe
+// for concurrent use. The zero value has no columns.
+type Schema rowcodec.Converter
 
-// Bool is [table.Bool].
-const Bool = table.Bool
+func (s *Schema) converter() *rowcodec.Converter { return (*rowcodec.Converter)(s) }
 
-// Column is [table.Column].
-type Column = table.Column
+func (s *Schema) model() *table.Schema { return s.converter().Schema() }
 
-// Date is [table.Date].
-const Date = table.Date
+func ofColumns(columns []table.Column) *Schema {
+	return (*Schema)(rowcodec.NewConverter(&table.Schema{Columns: columns}))
+}
 
-// Date32 is [table.Date32].
-const Date32 = table.Date32
+func wrap(model *table.Schema, err error) (*Schema, error) {
+	if err != nil {
+		return nil, err
+	}
+	return (*Schema)(rowcodec.NewConverter(model)), nil
+}
 
-// Datetime is [table.Datetime].
-const Datetime = table.Datetime
+// ParseSchema reads a schema from text or binary YSON, such as [{name=word;type=string}].
+func ParseSchema(data []byte) (*Schema, error) { return wrap(table.ParseSchema(data)) }
 
-// Datetime64 is [table.Datetime64].
-const Datetime64 = table.Datetime64
+// SchemaFromNode is [ParseSchema] for YSON that has been parsed.
+func SchemaFromNode(n *yson.Node) (*Schema, error) { return wrap(table.SchemaFromNode(n)) }
 
-// Decimal is [table.Decimal].
-const Decimal = table.Decimal
+// Derive returns the schema of a stream of the struct t: an optional column for each field, in order.
+func Derive(t reflect.Type) (*Schema, error) { return wrap(rowcodec.Derive(t)) }
 
-// DecodeRow is [table.DecodeRow].
-var DecodeRow = table.DecodeRow
+// Concat returns the columns of the schemas one after another. It passes over a nil schema.
+func Concat(schemas ...*Schema) *Schema {
+	var columns []table.Column
+	for _, s := range schemas {
+		if s != nil {
+			columns = append(columns, s.model().Columns...)
+		}
+	}
+	return ofColumns(columns)
+}
 
-// Derive is [table.Derive].
-var Derive = table.Derive
+// Select returns the named columns in the order given. It passes over a name that s lacks.
+func (s *Schema) Select(names ...string) *Schema {
+	var columns []table.Column
+	positions := s.model().Positions()
+	for _, name := range names {
+		if i, ok := positions[name]; ok {
+			columns = append(columns, s.model().Columns[i])
+		}
+	}
+	return ofColumns(columns)
+}
 
-// Dict is [table.Dict].
-const Dict = table.Dict
+// WithoutComputed returns the columns that have no expression.
+func (s *Schema) WithoutComputed() *Schema {
+	return ofColumns(slices.DeleteFunc(slices.Clone(s.model().Columns), func(c table.Column) bool { return c.Expression != "" }))
+}
 
-// Double is [table.Double].
-const Double = table.Double
+// Names returns the names of the columns in order.
+func (s *Schema) Names() []string { return s.model().Names() }
 
-// Float is [table.Float].
-const Float = table.Float
+// StoredAs returns the physical type of the i-th column's cells: int64, uint64, double, boolean,
+// string, any, composite or null.
+func (s *Schema) StoredAs(i int) string { return s.model().Columns[i].Type.ValueType().String() }
 
-// FormatRow is [table.FormatRow].
-var FormatRow = table.FormatRow
+// String returns the columns for people to read, such as (word: optional<string>, count: int64).
+func (s *Schema) String() string { return s.model().String() }
 
-// Int64 is [table.Int64].
-const Int64 = table.Int64
+// Node returns the schema as a worker writes it: a list with a map for each column, which has its
+// type under both "type" and "type_v3".
+func (s *Schema) Node() *yson.Node { return s.model().Node() }
 
-// Int8 is [table.Int8].
-const Int8 = table.Int8
+// MarshalText returns [Schema.Node] as text YSON, which is how a schema appears in JSON.
+func (s *Schema) MarshalText() ([]byte, error) { return s.model().MarshalText() }
 
-// Interval is [table.Interval].
-const Interval = table.Interval
-
-// Interval64 is [table.Interval64].
-const Interval64 = table.Interval64
-
-// Kind is [table.Kind].
-type Kind = table.Kind
-
-// List is [table.List].
-const List = table.List
-
-// Member is [table.Member].
-type Member = table.Member
-
-// NewDecoder is [table.NewDecoder].
-var NewDecoder = table.NewDecoder
-
-// Optional is [table.Optional].
-const Optional = table.Optional
-
-// OptionalOf is [table.OptionalOf].
-var OptionalOf = table.OptionalOf
-
-// ParseSchema is [table.ParseSchema].
-var ParseSchema = table.ParseSchema
-
-// Schema is [table.Schema].
-type Schema = table.Schema
-
-// SchemaFromNode is [table.SchemaFromNode].
-var SchemaFromNode = table.SchemaFromNode
-
-// String is [table.String].
-const String = table.String
-
-// Struct is [table.Struct].
-const Struct = table.Struct
-
-// Tagged is [table.Tagged].
-const Tagged = table.Tagged
-
-// Timestamp is [table.Timestamp].
-const Timestamp = table.Timestamp
-
-// Timestamp64 is [table.Timestamp64].
-const Timestamp64 = table.Timestamp64
-
-// Tuple is [table.Tuple].
-const Tuple = table.Tuple
-
-// Type is [table.Type].
-type Type = table.Type
-
-// UTF8 is [table.UTF8].
-const UTF8 = table.UTF8
-
-// Uint64 is [table.Uint64].
-const Uint64 = table.Uint64
-
-// Unknown is [table.Unknown].
-const Unknown = table.Unknown
-
-// Value is [table.Value].
-type Value = table.Value
-
-// ValueBool is [table.ValueBool].
-const ValueBool = table.ValueBool
-
-// ValueDouble is [table.ValueDouble].
-const ValueDouble = table.ValueDouble
-
-// ValueInt64 is [table.ValueInt64].
-const ValueInt64 = table.ValueInt64
-
-// ValueNull is [table.ValueNull].
-const ValueNull = table.ValueNull
-
-// ValueString is [table.ValueString].
-const ValueString = table.ValueString
-
-// ValueType is [table.ValueType].
-type ValueType = table.ValueType
-
-// ValueUint64 is [table.ValueUint64].
-const ValueUint64 = table.ValueUint64
-
-// Variant is [table.Variant].
-const Variant = table.Variant
+// UnmarshalText reads what [Schema.MarshalText] returns into a new, unused Schema.
+func (s *Schema) UnmarshalText(text []byte) error { return s.model().UnmarshalText(text) }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/flow"
-	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
@@ -66,7 +66,7 @@ func countWords(tb testing.TB, lines [][]byte, words int, chaos bool) (peak uint
 			count={$TRANSFORM;$KEYED;$IO;parameters={internal_states=[seen]};sinks={s={$SINK;input_stream_ids=[out]}}}`,
 		options: worker.Options{
 			Companion: &inProcess{components: []flow.Component{wordCount}},
-			Sources:   map[string]*table.Schema{"split/q": schema("$ROW")},
+			Sources:   map[string]*public.Schema{"split/q": schema("$ROW")},
 			Chaos:     chaos,
 			OnSink: func(*worker.Sink, []byte) error {
 				if written++; written%10_000 == 0 {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
@@ -177,7 +178,7 @@ func (d *deriver) checkPayload(m rawMessage) (int, error) {
 		if err := checkJSONDepth(s.schema, s.jsonColumns, m.payload); err != nil {
 			return 0, fmt.Errorf("a message for stream %q: %w", s.name, err)
 		}
-		err := s.schema.Validate(m.payload)
+		err := logical.Validate(s.schema, m.payload)
 		if err == nil {
 			return index, nil
 		}

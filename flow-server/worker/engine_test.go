@@ -8,8 +8,11 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
+	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
@@ -95,7 +98,7 @@ func TestTransformRequest(t *testing.T) {
 		for _, s := range states {
 			line := fmt.Sprintf("%s %d %s", s.GetName(), s.GetFormat(), s.GetProtoType())
 			if s.Schema != nil {
-				line += fmt.Sprint(must(table.ParseSchema(s.GetSchema())).Names())
+				line += fmt.Sprint(must(public.ParseSchema(s.GetSchema())).Names())
 			}
 			for _, item := range s.GetItems() {
 				line += fmt.Sprintf(" %s=%x", keyText(item.GetKey()), item.GetState())
@@ -132,7 +135,7 @@ func TestSourceRequestAndIDs(t *testing.T) {
 
 	c := companion.batches[0]
 	equal(t, []int64{c.GetStreams()[0].GetStreamSpecId(), c.GetStreams()[1].GetStreamSpecId()}, []int64{0, 1})
-	equal(t, must(table.ParseSchema(c.GetStreams()[0].GetSchema())).Names(), []string{"k", "n", "$tablet_index", "$row_index", "$timestamp"})
+	equal(t, must(public.ParseSchema(c.GetStreams()[0].GetSchema())).Names(), []string{"k", "n", "$tablet_index", "$row_index", "$timestamp"})
 	equal(t, table.FormatRow(c.GetMessages()[1].GetMessage().GetPayload()), fmt.Sprintf(`["b";200;1;1;%du]`, worker.DefaultStart<<30))
 	equal(t, table.FormatRow(c.key(0)), `["q";1]`)
 	equal(t, c.EpochUniqueSeqNo, nil)
@@ -211,7 +214,7 @@ func TestJoinerReadsWhatStaticTablesLoaded(t *testing.T) {
 				external_state_joiners={"/j"={join_on={key_schema_override=$KEY};parameters={path="<cluster=x>//names"}}}};
 			d={$TRANSFORM;$KEYED;input_stream_ids=[in2];external_state_managers={"/e"={parameters={path="//names"}}}}`, spec.StaticTableSource),
 		dynamic: `computations={b={max_rows_per_batch=1}}`,
-		options: worker.Options{Tables: map[string]*table.Schema{"d/e": schema("$ROW")}},
+		options: worker.Options{Tables: map[string]*public.Schema{"d/e": schema("$ROW")}},
 	}.start(t, &fake{handle: func(c *call) {
 		c.each(func(id string, key []byte, k string, n int) {
 			if c.GetComputationId() == "d" {
@@ -240,10 +243,10 @@ func TestSinks(t *testing.T) {
 			put={sink_class_name=%[1]q;input_stream_ids=[out]};
 			erase={sink_class_name=%[1]q;input_stream_ids=[out];parameters={delete_rows=%%true}}}}`, spec.SyncTableSink),
 		options: worker.Options{
-			Tables: map[string]*table.Schema{"c/put": sorted, "c/erase": sorted},
+			Tables: map[string]*public.Schema{"c/put": sorted, "c/erase": sorted},
 			OnSink: func(sink *worker.Sink, row []byte) error {
 				queued = append(queued, sink.Name+table.FormatRow(row))
-				return sink.Schema.Validate(row)
+				return logical.Validate(opaque.Unwrap(sink.Schema), row)
 			},
 		},
 	}.start(t, nil)

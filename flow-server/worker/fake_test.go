@@ -20,6 +20,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
@@ -245,8 +246,8 @@ func row(cells ...any) []byte {
 	return table.AppendRow(nil, values)
 }
 
-func schema(text string) *table.Schema {
-	return must(table.ParseSchema([]byte(shorthand.Replace(text))))
+func schema(text string) *public.Schema {
+	return must(public.ParseSchema([]byte(shorthand.Replace(text))))
 }
 
 func at(seconds int) time.Time { return time.Unix(int64(seconds), 0).UTC() }
@@ -289,7 +290,7 @@ type pipeline struct {
 func (p pipeline) build() (*worker.Worker, error) {
 	text := fmt.Sprintf("{spec={computations={%s};resources={%s}};dynamic_spec={%s}}", p.computations, p.resources, p.dynamic)
 	config := must(spec.Parse("pipeline.yson", []byte(shorthand.Replace(text))))
-	streams := map[string]*table.Schema{}
+	streams := map[string]*public.Schema{}
 	for _, name := range []string{"in", "in2", "mid", "out"} {
 		streams[name] = schema("$ROW")
 	}

@@ -104,7 +104,7 @@ func cellDepth(t table.Type, value table.Value) int {
 
 // deepestJSON walks a value in the form that it has inside a composite, where all but scalars are lists.
 func deepestJSON(t table.Type, n *yson.Node) (depth int) {
-	t = t.Base()
+	t = *t.Base()
 	switch t.Kind {
 	case table.JSON:
 		return jsonDepth([]byte(n.Text))

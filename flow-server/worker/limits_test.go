@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
@@ -16,8 +17,8 @@ func respond(t *testing.T, columns string, handle func(*call)) (*rig, error) {
 	r := pipeline{
 		computations: `c={$TRANSFORM;$KEYED;$IO;parameters={internal_states=[s]};external_state_managers={"/e"={}}}`,
 		options: worker.Options{
-			Streams: map[string]*table.Schema{"out": schema(columns)},
-			Tables:  map[string]*table.Schema{"c/e": schema(columns)},
+			Streams: map[string]*public.Schema{"out": schema(columns)},
+			Tables:  map[string]*public.Schema{"c/e": schema(columns)},
 		},
 	}.start(t, &fake{handle: handle})
 	r.ok(r.Push("in", 0, event("a", 100)))

@@ -9,8 +9,9 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
+	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
-	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 // computation is one node of the pipeline.
@@ -24,7 +25,7 @@ type computation struct {
 	inputs                                 []*reader
 	outputs, sources, timers, visitors     []*stream
 	keyers                                 map[*stream]*keyer
-	copies                                 map[*stream]*table.Projection // of a passthrough; nil where rows fit as they are
+	copies                                 map[*stream]*logical.Projection // of a passthrough; nil where rows fit as they are
 	assigner                               *assigner
 	maxMessageSize                         int
 	internal, external, joined, sinkTables []*state
@@ -176,9 +177,9 @@ func (w *Worker) planSchemas(f *faults) {
 		if s.source != nil || s.timers != nil || s.visitor != nil {
 			continue
 		}
-		s.schema = cmp.Or(w.config.Streams[s.name], w.options.Streams[s.name])
+		s.schema = cmp.Or(w.config.Streams[s.name], opaque.Unwrap(w.options.Streams[s.name]))
 		if s.schema == nil && s.owner != nil && s.owner.spec.Class.IsPassthrough() && len(s.parents) > 0 {
-			s.schema = w.Schema(s.parents[0].name)
+			s.schema = opaque.Unwrap(w.Schema(s.parents[0].name))
 		}
 		if s.schema == nil {
 			*f = append(*f, &MissingSchemaError{"stream", s.name})
@@ -208,7 +209,7 @@ func (c *computation) rowStreams() []*stream {
 
 // planRows prepares all that the worker itself does with the computation's rows.
 func (c *computation) planRows(f *faults) {
-	c.keyers, c.copies = map[*stream]*keyer{}, map[*stream]*table.Projection{}
+	c.keyers, c.copies = map[*stream]*keyer{}, map[*stream]*logical.Projection{}
 	for _, s := range c.rowStreams() {
 		place := fmt.Sprintf("%s: stream %q", c.place(), s.local)
 		var err error
@@ -217,7 +218,7 @@ func (c *computation) planRows(f *faults) {
 			f.check(place+": group_by_schema", err)
 		}
 		if c.spec.Class.IsPassthrough() && !s.schema.Equal(c.outputs[0].schema) {
-			c.copies[s], err = table.NewProjection(s.schema, c.outputs[0].schema)
+			c.copies[s], err = logical.NewProjection(s.schema, c.outputs[0].schema)
 			f.check(fmt.Sprintf("%s cannot be copied to %q", place, c.outputs[0].name), err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -62,7 +63,7 @@ func (w *Worker) push(s *stream, index int, rows []Row) error {
 	var payloads []byte
 	for _, row := range rows {
 		r := record{offset: p.offset}
-		err := w.admit(&r.message, s, s.source.Schema, row)
+		err := w.admit(&r.message, s, s.source.given, row)
 		if err == nil {
 			payloads, err = s.source.complete(&r, p, row, payloads)
 		}
@@ -95,7 +96,7 @@ func (w *Worker) clockFollowsEvents() bool { return w.options.Start.IsZero() }
 
 // admit checks a row from outside and gives it its times.
 func (w *Worker) admit(m *message, s *stream, schema *table.Schema, row Row) (err error) {
-	if err := schema.Validate(row.Data); err != nil {
+	if err := logical.Validate(schema, row.Data); err != nil {
 		return err
 	}
 	m.stream, m.payload, m.system = s, row.Data, w.now

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
@@ -31,8 +31,8 @@ const (
 func allSchemas() worker.Options {
 	value := schema("[{name=n;type=int64};{name=a;type=string}]")
 	return worker.Options{
-		Sources:    map[string]*table.Schema{"c/q": schema("$ROW")},
-		Tables:     map[string]*table.Schema{"c/e": value, "c/j": value},
+		Sources:    map[string]*public.Schema{"c/q": schema("$ROW")},
+		Tables:     map[string]*public.Schema{"c/e": value, "c/j": value},
 		ProtoTypes: map[string]string{"c/p": "shop.Cart"},
 	}
 }
@@ -256,7 +256,7 @@ func TestPassthroughHasTheMessageSizeLimit(t *testing.T) {
 	wide := schema(`[{name=k;type=string};{name=l;type=string}]`)
 	r := pipeline{
 		computations: `c={$COPY;$KEYED;$IO}`,
-		options:      worker.Options{Streams: map[string]*table.Schema{"in": wide, "out": wide}},
+		options:      worker.Options{Streams: map[string]*public.Schema{"in": wide, "out": wide}},
 	}.start(t, nil)
 	r.ok(r.Push("in", 0, worker.Row{Data: row("a", strings.Repeat("x", 16<<20))}))
 	brokenRule(t, r.Settle(t.Context()), "the limit is", false)

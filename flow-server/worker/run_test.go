@@ -14,7 +14,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
-	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
@@ -90,7 +90,7 @@ func TestBackPressureAndFailures(t *testing.T) {
 // busy is a source, a counter with timers and a resource, and a swift map behind them.
 func busy(t *testing.T, options worker.Options) (*rig, *fake) {
 	t.Helper()
-	options.Sources = map[string]*table.Schema{"d/q": schema("$ROW")}
+	options.Sources = map[string]*public.Schema{"d/q": schema("$ROW")}
 	ring := alarm(nil).handle
 	companion := &fake{handle: func(c *call) {
 		if c.GetComputationId() == "d" {

@@ -6,14 +6,17 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
+	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 )
 
 // Sink is a queue sink.
 type Sink struct {
-	Name   string        // "computation/sink"
-	Schema *table.Schema // of the rows written
+	Name   string         // "computation/sink"
+	Schema *public.Schema // of the rows written
 }
 
 // Sinks returns the queue sinks, sorted by name. Sorted-table sinks are among the [Worker.Tables].
@@ -56,7 +59,7 @@ func (w *Worker) planSinks(f *faults, c *computation) {
 		switch {
 		case !f.check(place, err):
 		case isQueueSink(settings):
-			w.planQueueSink(&Sink{c.name + "/" + name, written}, inputs, settings.MetaColumn)
+			w.planQueueSink(c.name+"/"+name, written, inputs, settings.MetaColumn)
 		default:
 			f.check(place, planTableSink(findState(c.sinkTables, name).table, written, inputs, settings.DeleteRows))
 		}
@@ -88,16 +91,17 @@ func writtenColumns(inputs []*stream, filter []string) (*table.Schema, error) {
 	return written, nil
 }
 
-func (w *Worker) planQueueSink(sink *Sink, inputs []*stream, metaColumn string) {
-	w.sinks = append(w.sinks, sink)
+func (w *Worker) planQueueSink(name string, written *table.Schema, inputs []*stream, metaColumn string) {
 	if metaColumn != "" {
-		sink.Schema = selectColumns(sink.Schema, func(c table.Column) bool { return c.Name != metaColumn })
-		sink.Schema.Columns = append(sink.Schema.Columns, optional(metaColumn, table.Any))
+		written = selectColumns(written, func(c table.Column) bool { return c.Name != metaColumn })
+		written.Columns = append(written.Columns, optional(metaColumn, table.Any))
 	}
+	sink := &Sink{name, opaque.Wrap(written)}
+	w.sinks = append(w.sinks, sink)
 	for _, s := range inputs {
 		writer := &sinkWriter{queue: sink, meta: metaColumn != ""}
-		if writer.meta || !slices.Equal(s.schema.Names(), sink.Schema.Names()) {
-			writer.from = positionsIn(s.schema, sink.Schema)
+		if writer.meta || !slices.Equal(s.schema.Names(), written.Names()) {
+			writer.from = positionsIn(s.schema, written)
 		}
 		s.sinks = append(s.sinks, writer)
 	}
@@ -105,21 +109,21 @@ func (w *Worker) planQueueSink(sink *Sink, inputs []*stream, metaColumn string) 
 
 func planTableSink(t *Table, written *table.Schema, inputs []*stream, deleteRows bool) error {
 	for _, column := range written.Columns {
-		switch at := t.Value.Index(column.Name); {
-		case deleteRows || t.Key.Index(column.Name) >= 0:
+		switch at := t.value.Index(column.Name); {
+		case deleteRows || t.key.Index(column.Name) >= 0:
 		case at < 0:
 			return fmt.Errorf("column %q is not in the table; add it, or leave it out with column_filter", column.Name)
-		case t.Value.Columns[at].Type.ValueType() != column.Type.ValueType():
-			return fmt.Errorf("column %q is %v, but the table has %v", column.Name, column.Type, t.Value.Columns[at].Type)
+		case t.value.Columns[at].Type.ValueType() != column.Type.ValueType():
+			return fmt.Errorf("column %q is %v, but the table has %v", column.Name, column.Type, t.value.Columns[at].Type)
 		}
 	}
 	for _, s := range inputs {
-		keyer, err := newKeyer(s.schema, t.Key)
+		keyer, err := newKeyer(s.schema, t.key)
 		if err != nil {
 			return err
 		}
-		from := positionsIn(s.schema, t.Value)
-		for i, column := range t.Value.Columns {
+		from := positionsIn(s.schema, t.value)
+		for i, column := range t.value.Columns {
 			if written.Index(column.Name) < 0 {
 				from[i] = -1
 			}
@@ -172,7 +176,7 @@ func (s *sinkWriter) writeTable(m *message) error {
 			}
 		}
 		change.value = table.AppendRow(nil, row)
-		if err := s.table.Value.Validate(change.value); err != nil {
+		if err := logical.Validate(s.table.value, change.value); err != nil {
 			return fmt.Errorf("sink %q: key %s: %w", s.table.Name, table.FormatRow(key), err)
 		}
 	}

@@ -6,8 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 )
 
 // Source is a source stream of the pipeline.
@@ -15,7 +17,7 @@ type Source struct {
 	Name  string // "computation/source"
 	Class string
 	// Schema is that of the rows that the caller supplies. Without one the source cannot be fed.
-	Schema *table.Schema
+	Schema *public.Schema
 }
 
 // Sources returns the sources, sorted by name.
@@ -30,6 +32,7 @@ func (w *Worker) Sources() []*Source {
 
 type source struct {
 	Source
+	given      *table.Schema // the model of Schema
 	spec       spec.Source
 	stream     *stream
 	metaColumn int      // or -1
@@ -60,9 +63,9 @@ type record struct {
 }
 
 func (w *Worker) addSource(s *stream, settings spec.Source) {
-	s.source = &source{Source: Source{s.name, settings.Class, w.options.Sources[s.name]}, spec: settings, stream: s, metaColumn: -1}
+	s.source = &source{Source: Source{Name: s.name, Class: settings.Class}, given: opaque.Unwrap(w.options.Sources[s.name]), spec: settings, stream: s, metaColumn: -1}
 	if settings.Class == spec.RandomSource {
-		s.source.Schema = &table.Schema{Columns: []table.Column{optional("key", table.String), optional("data", table.String)}}
+		s.source.given = &table.Schema{Columns: []table.Column{optional("key", table.String), optional("data", table.String)}}
 	}
 	w.sources = append(w.sources, s.source)
 	s.source.grow(1, w.instant())
@@ -101,24 +104,25 @@ func (s *source) planSchema(f *faults) {
 	if c.spec.Class.IsPassthrough() && len(c.outputs) > 0 {
 		copiedTo = c.outputs[0].schema
 	}
-	if s.Schema == nil && copiedTo != nil {
-		s.Schema = selectColumns(copiedTo, func(c table.Column) bool { return !strings.HasPrefix(c.Name, "$") })
+	if s.given == nil && copiedTo != nil {
+		s.given = selectColumns(copiedTo, func(c table.Column) bool { return !strings.HasPrefix(c.Name, "$") })
 	}
-	if s.Schema == nil {
+	if s.given == nil {
 		return
 	}
-	s.stream.schema = selectColumns(s.Schema, func(table.Column) bool { return true })
+	s.Schema = opaque.Wrap(s.given)
+	s.stream.schema = selectColumns(s.given, func(table.Column) bool { return true })
 	if s.Class != spec.QueueSource {
 		return
 	}
 	for _, column := range []table.Column{optional("$tablet_index", table.Int64), optional("$row_index", table.Int64), optional("$timestamp", table.Uint64)} {
 		// A passthrough would only drop the column again.
-		if s.Schema.Index(column.Name) < 0 && (copiedTo == nil || copiedTo.Index(column.Name) >= 0) {
+		if s.given.Index(column.Name) < 0 && (copiedTo == nil || copiedTo.Index(column.Name) >= 0) {
 			s.added, s.stream.schema.Columns = append(s.added, column.Name), append(s.stream.schema.Columns, column)
 		}
 	}
-	if s.metaColumn = s.Schema.Index(s.spec.MetaColumn); s.metaColumn >= 0 {
-		if kind := s.Schema.Columns[s.metaColumn].Type; kind.ValueType() != table.ValueAny && kind.ValueType() != table.ValueString {
+	if s.metaColumn = s.given.Index(s.spec.MetaColumn); s.metaColumn >= 0 {
+		if kind := s.given.Columns[s.metaColumn].Type; kind.ValueType() != table.ValueAny && kind.ValueType() != table.ValueString {
 			f.addf("source %q: the queue meta column %q must be any or string, not %v", s.Name, s.spec.MetaColumn, kind)
 		}
 	}

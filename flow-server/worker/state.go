@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
@@ -100,9 +101,9 @@ func (w *Worker) planTables(f *faults) {
 	slices.SortStableFunc(w.tables, compareTables)
 	for _, c := range w.computations {
 		for _, s := range slices.Concat(c.external, c.joined) {
-			if s.table.Value != nil {
+			if s.table.value != nil {
 				var err error
-				s.schemaBytes, err = s.table.Value.MarshalYSON()
+				s.schemaBytes, err = s.table.value.MarshalYSON()
 				f.check(c.place(), err)
 			}
 		}
@@ -110,7 +111,7 @@ func (w *Worker) planTables(f *faults) {
 }
 
 func (p tablePlanner) add(name string, kind TableKind, key *table.Schema, writer *computation, path spec.Path) *Table {
-	t := &Table{Name: name, Kind: kind, Key: key, worker: p.Worker, writer: writer, entries: map[string]*entry{}}
+	t := &Table{Name: name, Kind: kind, key: key, worker: p.Worker, writer: writer, entries: map[string]*entry{}}
 	p.tables = append(p.tables, t)
 	if !p.placeholders[path.Name] {
 		p.byPath[path.Name], t.Aliases = t, []string{path.Name}
@@ -138,12 +139,12 @@ func (p tablePlanner) addWritten(c *computation) {
 			continue
 		}
 		full := c.name + "/" + name
-		key := selectColumns(cmp.Or(p.options.Tables[full], &table.Schema{}), func(c table.Column) bool { return c.SortOrder != "" })
+		key := selectColumns(cmp.Or(opaque.Unwrap(p.options.Tables[full]), &table.Schema{}), func(c table.Column) bool { return c.SortOrder != "" })
 		if len(key.Columns) == 0 {
 			*p.f = append(*p.f, &MissingSchemaError{"sink", full})
 		}
 		t := p.add(full, SortedSink, key, c, sink.Path)
-		t.Value = &table.Schema{}
+		t.value = &table.Schema{}
 		p.describe(t, full, sink.Class, true)
 		c.sinkTables = append(c.sinkTables, &state{name: name, table: t})
 	}
@@ -158,12 +159,12 @@ func (p tablePlanner) addJoined(c *computation, name string, joiner spec.Joiner)
 		t.Aliases = append(t.Aliases, full)
 	}
 	sameColumn := func(a, b table.Column) bool {
-		return a.Name == b.Name && a.Type.Base().Equal(b.Type.Base()) &&
+		return a.Name == b.Name && a.Type.Base().Equal(*b.Type.Base()) &&
 			strings.Join(strings.Fields(a.Expression), "") == strings.Join(strings.Fields(b.Expression), "")
 	}
-	if !slices.EqualFunc(key.Columns, t.Key.Columns, sameColumn) {
+	if !slices.EqualFunc(key.Columns, t.key.Columns, sameColumn) {
 		p.f.addf("%s: state %q is joined by %v, but its table %s has the key %v from %q; names, types and expressions must agree",
-			c.place(), name, key, joiner.Path.Name, t.Key, t.Name)
+			c.place(), name, key, joiner.Path.Name, t.key, t.Name)
 	}
 	p.describe(t, full, joiner.Class, joiner.Class == spec.SimpleJoiner)
 	c.joined = append(c.joined, &state{name: name, table: t})
@@ -178,43 +179,44 @@ func (p tablePlanner) describe(t *Table, name, class string, modelled bool) {
 	if !modelled {
 		p.f.unmodelled(fmt.Sprintf("state %q", name), fmt.Sprintf("the class %q", class))
 	}
-	given := p.options.Tables[name]
+	given := opaque.Unwrap(p.options.Tables[name])
 	if given == nil {
 		return
 	}
-	t.Value = cmp.Or(t.Value, &table.Schema{})
+	t.value = cmp.Or(t.value, &table.Schema{})
 	for _, column := range given.Columns {
 		column.SortOrder = ""
-		switch at := t.Value.Index(column.Name); {
-		case t.Key.Index(column.Name) >= 0:
-		case at >= 0 && t.Value.Columns[at].Type.ValueType() != column.Type.ValueType():
-			p.f.addf("table %q: column %q is %v, but %q has it as %v", t.Name, column.Name, t.Value.Columns[at].Type, name, column.Type)
+		switch at := t.value.Index(column.Name); {
+		case t.key.Index(column.Name) >= 0:
+		case at >= 0 && t.value.Columns[at].Type.ValueType() != column.Type.ValueType():
+			p.f.addf("table %q: column %q is %v, but %q has it as %v", t.Name, column.Name, t.value.Columns[at].Type, name, column.Type)
 		case at < 0:
 			if !column.Type.Nullable() && name != t.Name {
 				column.Type = table.OptionalOf(column.Type) // the writer knows nothing of it
 			}
-			t.Value.Columns = append(t.Value.Columns, column)
+			t.value.Columns = append(t.value.Columns, column)
 		}
 	}
 }
 
 func (p tablePlanner) finish(t *Table) {
-	t.plain = selectColumns(t.Key, func(c table.Column) bool { return c.Expression == "" })
+	t.plain = selectColumns(t.key, func(c table.Column) bool { return c.Expression == "" })
 	var err error
-	t.keyer, err = newKeyer(t.plain, t.Key)
+	t.keyer, err = newKeyer(t.plain, t.key)
 	p.f.check(fmt.Sprintf("the key of table %q", t.Name), err)
 	switch {
 	case t.Kind == InternalState || t.Kind == ProtoState:
-		t.Value = nil
-	case t.Value == nil:
+		t.value = nil
+	case t.value == nil:
 		*p.f = append(*p.f, &MissingSchemaError{"table", t.Name})
-	case t.Kind == RowState && len(t.Value.Columns) == 0:
+	case t.Kind == RowState && len(t.value.Columns) == 0:
 		p.f.addf("table %q needs a column besides those of its key", t.Name)
 	default:
-		slices.SortFunc(t.Value.Columns, func(a, b table.Column) int { return strings.Compare(a.Name, b.Name) })
-		t.nullRow = table.AppendRow(nil, make([]table.Value, len(t.Value.Columns)))
-		t.jsonColumns = jsonColumns(t.Value)
+		slices.SortFunc(t.value.Columns, func(a, b table.Column) int { return strings.Compare(a.Name, b.Name) })
+		t.nullRow = table.AppendRow(nil, make([]table.Value, len(t.value.Columns)))
+		t.jsonColumns = jsonColumns(t.value)
 	}
+	t.Key, t.plainKey, t.Value = opaque.Wrap(t.key), opaque.Wrap(t.plain), opaque.Wrap(t.value)
 }
 
 func (s *state) planJoin(f *faults, c *computation) {

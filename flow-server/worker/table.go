@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 )
 
 // TableKind says what the values of a [Table] are.
@@ -33,18 +35,19 @@ type Table struct {
 	Aliases []string
 	Kind    TableKind
 	// Key includes the computed columns. The state of a source computation is kept by source partition.
-	Key *table.Schema
+	Key *public.Schema
 	// Value holds the other columns, sorted by name. It is nil unless the values are rows.
-	Value     *table.Schema
+	Value     *public.Schema
 	ProtoType string
 
-	worker      *Worker
-	writer      *computation
-	entries     map[string]*entry
-	plain       *table.Schema
-	keyer       *keyer // from a plain key
-	nullRow     []byte
-	jsonColumns []int // of Value
+	worker            *Worker
+	writer            *computation
+	entries           map[string]*entry
+	key, plain, value *table.Schema // the models of Key, PlainKey and Value
+	plainKey          *public.Schema
+	keyer             *keyer // from a plain key
+	nullRow           []byte
+	jsonColumns       []int // of Value
 }
 
 // entry lets a value change without the map taking a new copy of its key.
@@ -70,7 +73,7 @@ func (w *Worker) Table(computation, state string) *Table {
 }
 
 // PlainKey returns Key without its computed columns.
-func (t *Table) PlainKey() *table.Schema { return t.plain }
+func (t *Table) PlainKey() *public.Schema { return t.plainKey }
 
 // Put stores a copy of a value. A state is deleted by a row of nulls, or by no bytes if it is internal.
 func (t *Table) Put(key, value []byte) error {
@@ -79,8 +82,8 @@ func (t *Table) Put(key, value []byte) error {
 		return err
 	}
 	empty := t.Kind == InternalState && len(value) == 0 || t.Kind == RowState && table.IsNullRow(value)
-	if t.Value != nil && !empty {
-		if err := t.Value.Validate(value); err != nil {
+	if t.value != nil && !empty {
+		if err := logical.Validate(t.value, value); err != nil {
 			return fmt.Errorf("table %q: key %s: %w", t.Name, table.FormatRow(key), err)
 		}
 	}
@@ -133,7 +136,7 @@ func (t *Table) All() iter.Seq2[[]byte, []byte] {
 	t.worker.mu.Lock()
 	defer t.worker.mu.Unlock()
 	keys := slices.Collect(maps.Keys(t.entries))
-	sortKeys(keys, positionsIn(t.Key, t.plain))
+	sortKeys(keys, positionsIn(t.key, t.plain))
 	values := make([][]byte, len(keys))
 	for i, key := range keys {
 		values[i] = bytes.Clone(t.entries[key].value)
@@ -149,11 +152,11 @@ func (t *Table) All() iter.Seq2[[]byte, []byte] {
 
 func (t *Table) fullKey(key []byte) ([]byte, error) {
 	values, err := table.DecodeRow(nil, key)
-	if err == nil && len(values) == len(t.Key.Columns) {
-		key = table.AppendRow(nil, pickCells(nil, values, positionsIn(t.Key, t.plain)))
+	if err == nil && len(values) == len(t.key.Columns) {
+		key = table.AppendRow(nil, pickCells(nil, values, positionsIn(t.key, t.plain)))
 	}
 	if err == nil {
-		err = t.plain.Validate(key)
+		err = logical.Validate(t.plain, key)
 	}
 	if err == nil {
 		key, err = t.keyer.append(nil, key, &cells{})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
@@ -160,7 +161,7 @@ func TestQueueMetaAndPartitionFilter(t *testing.T) {
 	}
 	r := pipeline{
 		computations: reader(`watermark_generator={use_source_watermark=%true}`, "partition_filter=[[0;1]]"),
-		options:      worker.Options{Sources: map[string]*table.Schema{"r/q": schema(`[{name=k;type=string};{name=flow_queue_meta;type=any}]`)}},
+		options:      worker.Options{Sources: map[string]*public.Schema{"r/q": schema(`[{name=k;type=string};{name=flow_queue_meta;type=any}]`)}},
 	}.start(t, nil)
 	r.ok(r.Push("r/q", 1, meta("{}")))
 	r.send("r/q", meta("{event_timestamp=100u;event_timestamp_deltas=[5]}"), meta("{pure_heartbeat=%true;event_watermark=70u}"))

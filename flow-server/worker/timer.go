@@ -7,15 +7,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
-	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 )
 
 // Timer is a timer that has not fired.
 type Timer struct {
 	Stream             string // "computation/stream"
 	Key                []byte
-	KeySchema          *table.Schema
+	KeySchema          *public.Schema
 	Trigger, EventTime time.Time
 }
 
@@ -28,8 +29,9 @@ func (w *Worker) Timers() []Timer {
 		if s.timers == nil {
 			continue
 		}
+		keySchema := opaque.Wrap(s.owner.spec.GroupBy)
 		for _, t := range s.timers.all() {
-			timers = append(timers, Timer{s.name, []byte(t.key), s.owner.spec.GroupBy, toTime(t.trigger), toTime(t.event)})
+			timers = append(timers, Timer{s.name, []byte(t.key), keySchema, toTime(t.trigger), toTime(t.event)})
 		}
 	}
 	slices.SortStableFunc(timers, func(a, b Timer) int { return cmp.Or(strings.Compare(a.Stream, b.Stream), a.Trigger.Compare(b.Trigger)) })

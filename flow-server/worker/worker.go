@@ -10,9 +10,10 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
-	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
 )
 
 const (
@@ -32,14 +33,14 @@ type Options struct {
 
 	// Streams holds the schemas that the config lacks, by name. A passthrough's output defaults to
 	// the schema of its input.
-	Streams map[string]*table.Schema
+	Streams map[string]*public.Schema
 	// Sources holds the schemas of the rows that the caller supplies, by "computation/source". The worker
 	// adds a queue's system columns. A passthrough's source defaults to the schema of its output.
-	Sources map[string]*table.Schema
+	Sources map[string]*public.Schema
 	// Tables holds the schemas of state tables, by computation and state name, as in "counter/state".
 	// Key columns may be left out. The users of one table need one entry between them; several are united.
 	// A sorted-table sink, "computation/sink", needs its whole schema with sort_order on the key columns.
-	Tables map[string]*table.Schema
+	Tables map[string]*public.Schema
 	// ProtoTypes names the external states that hold protobuf messages, with the message's full name.
 	// Its keys are those of Tables.
 	ProtoTypes map[string]string
@@ -199,14 +200,14 @@ func (w *Worker) Close(ctx context.Context) error {
 }
 
 // Schema returns the schema of a stream or source, or nil if it is unknown.
-func (w *Worker) Schema(name string) *table.Schema {
+func (w *Worker) Schema(name string) *public.Schema {
 	switch s := w.byName[name]; {
 	case s == nil:
 		return nil
 	case s.source != nil:
-		return s.source.Schema
+		return opaque.Wrap(s.source.given)
 	default:
-		return s.schema
+		return opaque.Wrap(s.schema)
 	}
 }
 

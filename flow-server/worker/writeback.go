@@ -3,6 +3,7 @@ package worker
 import (
 	"fmt"
 
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
@@ -73,11 +74,11 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 
 // checkRow holds a returned row to its table's schema, and turns a row of nulls into a deletion.
 func (w *write) checkRow() error {
-	schema := w.table.Value
+	schema := w.table.value
 	if err := checkJSONDepth(schema, w.table.jsonColumns, w.value); err != nil {
 		return err
 	}
-	invalid := schema.Validate(w.value)
+	invalid := logical.Validate(schema, w.value)
 	if w.erase = table.IsNullRow(w.value); invalid == nil {
 		return nil
 	}

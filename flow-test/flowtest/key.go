@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
@@ -33,7 +34,7 @@ func (d *declarations) addKey(computation object, isSource bool, s *settings) er
 	return nil
 }
 
-func (d *declarations) keySchema(s *settings) (*table.Schema, error) {
+func (d *declarations) keySchema(s *settings) (*yson.Node, error) {
 	common, err := d.commonColumns(s.schemas)
 	if err != nil {
 		return nil, err
@@ -44,32 +45,31 @@ func (d *declarations) keySchema(s *settings) (*table.Schema, error) {
 			return nil, err
 		}
 	}
-	hash := table.Column{Name: "hash", Type: table.Type{Kind: table.Uint64}, Expression: "farm_hash([" + strings.Join(names, "], [") + "])"}
-	for slices.Contains(names, hash.Name) {
-		hash.Name += "_"
-	}
-	key := &table.Schema{Columns: []table.Column{hash}}
 	for _, name := range names {
-		at := common.Index(name)
-		if at < 0 {
+		if !slices.Contains(common.Names(), name) {
 			return nil, fmt.Errorf("the key column %q is not among those that all inputs have, %v%s", name, common, spec.Suggest(name, common.Names()))
 		}
-		key.Columns = append(key.Columns, table.Column{Name: name, Type: table.OptionalOf(common.Columns[at].Type.Base())})
 	}
-	return key, nil
+	hashName := "hash"
+	for slices.Contains(names, hashName) {
+		hashName += "_"
+	}
+	expression := "farm_hash([" + strings.Join(names, "], [") + "])"
+	hash, err := table.ParseSchema(fmt.Appendf(nil, "[{name=%s;type_v3=uint64;expression=%s}]", hashName, &yson.Node{Kind: yson.KindString, Text: expression}))
+	return table.Concat(hash, common.Select(names...)).Node(), err
 }
 
 // defaultKey returns the columns of the declared key's struct. Where the key cannot matter, any column will do.
 func (d *declarations) defaultKey(common *table.Schema) ([]string, error) {
 	if d.key != nil {
 		if declared, err := table.Derive(d.key); err == nil {
-			return slices.DeleteFunc(declared.Names(), func(name string) bool { return name == "hash" && common.Index(name) < 0 }), nil
+			return slices.DeleteFunc(declared.Names(), func(name string) bool { return name == "hash" && !slices.Contains(common.Names(), name) }), nil
 		}
 	}
 	if keyed := d.key != nil || d.groupsByKey || len(d.states)+len(d.joined)+len(d.timers) > 0; !keyed {
-		for _, column := range common.Columns {
-			if slices.Contains([]table.ValueType{table.ValueString, table.ValueInt64, table.ValueUint64, table.ValueBool}, column.Type.ValueType()) {
-				return []string{column.Name}, nil
+		for i, name := range common.Names() {
+			if slices.Contains([]string{"string", "int64", "uint64", "boolean"}, common.StoredAs(i)) {
+				return []string{name}, nil
 			}
 		}
 	}
@@ -92,16 +92,16 @@ func (d *declarations) commonColumns(given []givenSchema) (*table.Schema, error)
 	if len(rows) == 0 {
 		return nil, explainMissingSchema(&worker.MissingSchemaError{Kind: "stream", Name: d.Inputs()[0]})
 	}
-	var common []table.Column
+	var common *table.Schema
 	for i, row := range rows {
 		schema, err := table.Derive(row)
 		if err != nil {
 			return nil, fmt.Errorf("an input of %q: %w", d.id, err)
 		}
 		if i == 0 {
-			common = slices.Clone(schema.Columns)
+			common = schema
 		}
-		common = slices.DeleteFunc(common, func(column table.Column) bool { return schema.Index(column.Name) < 0 })
+		common = common.Select(slices.DeleteFunc(common.Names(), func(name string) bool { return !slices.Contains(schema.Names(), name) })...)
 	}
-	return &table.Schema{Columns: common}, nil
+	return common, nil
 }

@@ -47,7 +47,7 @@ func TakeMessages[T any](p *Pipeline, output string) []Message[T] {
 	p.t.Helper()
 	name, out := find(p, "output", output, p.outputs)
 	// A wrong type must not pass just because there are no rows yet.
-	if _, err := table.NewDecoder(out.schema, reflect.TypeFor[T]()); err != nil {
+	if err := out.schema.Decode(nil, new(T)); err != nil {
 		p.t.Fatalf("%v does not fit %s %v: %v", reflect.TypeFor[T](), name, out.schema, err)
 	}
 	messages := make([]Message[T], len(out.unread))

@@ -23,14 +23,14 @@ func (g givenSchema) derive() (*table.Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("schema of %q: %w", g.name, err)
 	}
-	schema := &table.Schema{Columns: slices.Clone(derived.Columns)}
+	schema := derived.Node()
 	for i, column := range g.keyColumns {
-		if schema.Index(column) != i {
-			return nil, fmt.Errorf("schema of %q: the key columns %q are not the first of %v", g.name, g.keyColumns, schema)
+		if slices.Index(derived.Names(), column) != i {
+			return nil, fmt.Errorf("schema of %q: the key columns %q are not the first of %v", g.name, g.keyColumns, derived)
 		}
-		schema.Columns[i].SortOrder = "ascending"
+		schema.Items[i].Set("sort_order", &yson.Node{Kind: yson.KindString, Text: "ascending"})
 	}
-	return schema, nil
+	return table.SchemaFromNode(schema)
 }
 
 // placeSchemas writes the given schemas of streams into root. No config holds those of sources and

@@ -6,6 +6,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
@@ -28,7 +29,7 @@ func takesAllColumns(t reflect.Type) bool {
 
 // derive returns the schema of a type that names columns, or nil once it has reported why there is none.
 func (c *checker) derive(p place, what string, t reflect.Type) *table.Schema {
-	schema, err := table.Derive(t)
+	schema, err := rowcodec.Derive(t)
 	c.failAfter(what+": ", p, err)
 	return schema
 }
@@ -43,7 +44,7 @@ func (c *checker) unite(p place, what string, shares []share) *table.Schema {
 			if i, found := index[column.Name]; !found {
 				first[column.Name], index[column.Name] = s.from, len(united.Columns)
 				united.Columns = append(united.Columns, table.Column{Name: column.Name, Type: column.Type})
-			} else if have := united.Columns[i].Type.Base(); !have.Equal(column.Type.Base()) {
+			} else if have := united.Columns[i].Type.Base(); !have.Equal(*column.Type.Base()) {
 				c.errorf(p, "%s: column %q is %v in %s, but %v in %s",
 					what, column.Name, have, first[column.Name], column.Type.Base(), s.from)
 				agreed = false

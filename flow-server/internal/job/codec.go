@@ -12,6 +12,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
@@ -235,7 +236,7 @@ func (s *state) planRows(schema *table.Schema) (*codec, error) {
 	if s.opaque != nil && s.opaque.protoType != "" {
 		return nil, fmt.Errorf("it holds rows, but the code has the protobuf message %q", s.opaque.protoType)
 	}
-	decoder, err := table.NewDecoder(schema, s.typ)
+	decoder, err := rowcodec.NewDecoder(schema, s.typ)
 	if err != nil {
 		return nil, err
 	}
@@ -246,7 +247,7 @@ func (s *state) planRows(schema *table.Schema) (*codec, error) {
 	if s.kind != wire.External {
 		return rows, nil
 	}
-	encoder, err := table.NewPartialEncoder(schema, s.typ)
+	encoder, err := rowcodec.NewPartialEncoder(schema, s.typ)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -21,7 +22,7 @@ func checkReadType(t reflect.Type) error {
 	if err := refuseRowInside(t); err != nil {
 		return err
 	}
-	return table.CheckRowType(t, false)
+	return rowcodec.CheckRowType(t, false)
 }
 
 // checkWrittenType is checkReadType for rows that are written.
@@ -29,7 +30,7 @@ func checkWrittenType(t reflect.Type) error {
 	if t == rowType {
 		return nil
 	}
-	return table.CheckRowType(t, true)
+	return rowcodec.CheckRowType(t, true)
 }
 
 func refuseRowInside(t reflect.Type) error {

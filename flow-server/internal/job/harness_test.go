@@ -20,6 +20,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/server"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
@@ -56,9 +57,9 @@ var parsedSchemas sync.Map
 func encode(text string, v any) []byte {
 	schema, ok := parsedSchemas.Load(text)
 	if !ok {
-		schema, _ = parsedSchemas.LoadOrStore(text, must(table.ParseSchema([]byte(text))))
+		schema, _ = parsedSchemas.LoadOrStore(text, rowcodec.NewConverter(must(table.ParseSchema([]byte(text)))))
 	}
-	return must(schema.(*table.Schema).Encode(v))
+	return must(schema.(*rowcodec.Converter).Encode(v))
 }
 
 func keyOf(k string) []byte {

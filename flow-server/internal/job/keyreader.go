@@ -7,7 +7,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
-	"github.com/flowgo/flowgo/flow-server/internal/table"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 )
 
 var errMixedKeys = errors.New("the context has messages of several keys, so it has no key, state or timers; use one message's Context")
@@ -17,7 +17,7 @@ type keyReader struct {
 	job            *Job
 	index          int
 	typ, sliceType reflect.Type
-	decoder        *table.Decoder
+	decoder        *rowcodec.Decoder
 	shared         bool // calls may share one value, which is decoded under the lane's lock
 }
 
@@ -36,7 +36,7 @@ func (s *setup) Key(t reflect.Type) driver.Reader {
 		s.fault("group_by_schema", "key: %w", err)
 	} else if s.job.spec.Class.IsSource() {
 		s.fault("computation_class_name", "the code reads keys, but those of a source follow no schema")
-	} else if k.decoder, err = table.NewDecoder(s.job.spec.GroupBy, t); err != nil {
+	} else if k.decoder, err = rowcodec.NewDecoder(s.job.spec.GroupBy, t); err != nil {
 		s.fault("group_by_schema", "key: %w", err)
 	}
 	return k

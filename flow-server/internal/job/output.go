@@ -9,7 +9,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
-	"github.com/flowgo/flowgo/flow-server/internal/table"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 
@@ -45,7 +45,7 @@ func (s *setup) Output(t reflect.Type, stream string) driver.Output {
 type outlet struct {
 	driver.Emission
 	lane     *lane
-	encoder  *table.Encoder // nil unless the route is usual
+	encoder  *rowcodec.Encoder // nil unless the route is usual
 	to       *wire.Destination
 	safeSize int
 	plain    bool // the call has one parent, which may be that of anything

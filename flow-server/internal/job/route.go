@@ -10,6 +10,8 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
@@ -17,14 +19,14 @@ import (
 // route is an output under one numbering of streams.
 type route struct {
 	to      *wire.Destination
-	encoder *table.Encoder // nil if the output takes flow.Row
-	usual   bool           // the encoder is all that a message needs
+	encoder *rowcodec.Encoder // nil if the output takes flow.Row
+	usual   bool              // the encoder is all that a message needs
 	// safeSize is a size up to which a row is sure to be within the worker's limit.
 	safeSize int
 	// timeColumn is the column that the worker takes event times from, or none.
 	timeColumn  int
 	schema      *table.Schema
-	projections sync.Map // *rowSchema to *table.Projection
+	projections sync.Map // *rowSchema to *logical.Projection
 }
 
 func (j *Job) newRoute(id int64, schema *table.Schema, t reflect.Type) (r *route, err error) {
@@ -33,7 +35,7 @@ func (j *Job) newRoute(id int64, schema *table.Schema, t reflect.Type) (r *route
 		r.timeColumn = schema.Index(column) // the worker itself refuses a spec without it
 	}
 	if t != rowType {
-		r.encoder, err = table.NewEncoder(schema, t)
+		r.encoder, err = rowcodec.NewEncoder(schema, t)
 		r.usual = r.timeColumn == none
 	}
 	return r, err
@@ -54,7 +56,7 @@ func (r *route) appendRow(dst []byte, row *driver.Row) ([]byte, error) {
 	}
 	projection, ok := r.projections.Load(from)
 	if !ok {
-		p, err := table.NewProjection(from.Schema, r.schema)
+		p, err := logical.NewProjection(from.Schema(), r.schema)
 		if err != nil {
 			return nil, err
 		}
@@ -64,5 +66,5 @@ func (r *route) appendRow(dst []byte, row *driver.Row) ([]byte, error) {
 		}
 		projection, _ = r.projections.LoadOrStore(from, p)
 	}
-	return projection.(*table.Projection).Append(dst, raw.View(row.Data))
+	return projection.(*logical.Projection).Append(dst, raw.View(row.Data))
 }

@@ -5,19 +5,20 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/internal/table"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
+	"github.com/flowgo/flowgo/flow-server/internal/rownode"
 )
 
 // rowType is the type of handles that take flow.Row.
 var rowType = reflect.TypeFor[driver.Row]()
 
 // rowSchema is a stream's schema as flow.Row sees it.
-type rowSchema struct{ *table.Schema }
+type rowSchema struct{ *rowcodec.Converter }
 
-func (s *rowSchema) Columns() []string { return s.Names() }
+func (s *rowSchema) Columns() []string { return s.Schema().Names() }
 
 func (s *rowSchema) YSON(row []byte) ([]byte, error) {
-	node, err := s.RowToNode(row)
+	node, err := rownode.ToNode(s.Schema(), row)
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
-	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 
@@ -79,7 +79,7 @@ func (s *setup) addState(t reflect.Type, name string, kind wire.StateKind) *stat
 	var err error
 	st.opaque, err = opaqueCodec(t, kind == wire.Internal)
 	if err == nil && st.opaque == nil {
-		err = table.CheckRowType(t, st.isWritable())
+		err = rowcodec.CheckRowType(t, st.isWritable())
 	}
 	if err != nil {
 		s.fault("parameters", "state %q: %w", name, err)

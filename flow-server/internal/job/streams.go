@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
@@ -30,7 +31,7 @@ type origin struct {
 
 	input   *input
 	schema  *rowSchema
-	decoder *table.Decoder // nil if the input takes flow.Row
+	decoder *rowcodec.Decoder // nil if the input takes flow.Row
 
 	timer *timer // a visitor has neither this nor an input
 
@@ -64,9 +65,9 @@ func (t *streamTable) bind(j *Job, s wire.Stream) error {
 	}
 	var faults []error
 	if in := j.inputOf[name]; in != nil {
-		from := &origin{name: name, input: in, schema: &rowSchema{schema}}
+		from := &origin{name: name, input: in, schema: &rowSchema{rowcodec.NewConverter(schema)}}
 		if in.typ != rowType {
-			from.decoder, err = table.NewDecoder(schema, in.typ)
+			from.decoder, err = rowcodec.NewDecoder(schema, in.typ)
 		}
 		t.byID[s.ID] = int32(len(t.origins))
 		faults = append(faults, err, t.add(j, from, schema))

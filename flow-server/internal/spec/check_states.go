@@ -105,7 +105,7 @@ func checkStateJoiner(p *place, j StateJoiner, c *Computation, ids *suggest.Inde
 	if j.KeyOverride != nil {
 		key = j.KeyOverride
 	}
-	if !slices.EqualFunc(key.Columns, target.GroupBy.Columns, func(a, b table.Column) bool { return a.Type.Base().Equal(b.Type.Base()) }) {
+	if !slices.EqualFunc(key.Columns, target.GroupBy.Columns, func(a, b table.Column) bool { return a.Type.Base().Equal(*b.Type.Base()) }) {
 		at.errorf("the key %v does not have the types of the key of computation %q, %v", key, j.Computation, target.GroupBy)
 	}
 }

@@ -1,6 +1,8 @@
 package table
 
-import "math"
+import (
+	"math"
+)
 
 // Kind names a logical type without its parameters.
 type Kind uint8
@@ -51,7 +53,7 @@ const (
 	Tagged
 )
 
-// The time types, in the number of microseconds that one step of each takes.
+// The steps of the time types, in microseconds.
 const (
 	microsecond int64 = 1
 	second            = 1_000_000 * microsecond
@@ -65,40 +67,37 @@ const (
 	wideEnd   = 53_375_808 * day
 )
 
-// bounds is an inclusive range of integers that includes zero.
-type bounds struct {
-	min int64
-	max uint64
+// Range is an inclusive range of integers that includes zero.
+type Range struct {
+	Min int64
+	Max uint64
 }
 
-// holds reports whether the range has the integer with the given bits.
-func (b bounds) holds(bits uint64, signed bool) bool {
+// Holds reports whether the range has the integer with the given bits.
+func (b Range) Holds(bits uint64, signed bool) bool {
 	if signed && int64(bits) < 0 {
-		return int64(bits) >= b.min
+		return int64(bits) >= b.Min
 	}
-	return bits <= b.max
+	return bits <= b.Max
 }
 
 type kindInfo struct {
 	name  string
 	value ValueType
-	bounds
+	Range
 	step int64 // of a point in time, in microseconds
-	// A kind with a time zone holds a value of the kind base in width bytes.
-	base  Kind
-	width int
 }
 
 var kinds = [...]kindInfo{
 	Unknown:       {name: "unknown", value: ValueAny},
-	Int8:          {name: "int8", value: ValueInt64, bounds: bounds{math.MinInt8, math.MaxInt8}},
-	Int16:         {name: "int16", value: ValueInt64, bounds: bounds{math.MinInt16, math.MaxInt16}},
-	Int32:         {name: "int32", value: ValueInt64, bounds: bounds{math.MinInt32, math.MaxInt32}},
-	Int64:         {name: "int64", value: ValueInt64, bounds: bounds{math.MinInt64, math.MaxInt64}},
-	Uint8:         {name: "uint8", value: ValueUint64, bounds: bounds{0, math.MaxUint8}},
-	Uint16:        {name: "uint16", value: ValueUint64, bounds: bounds{0, math.MaxUint16}},
-	Uint32:        {name: "uint32", value: ValueUint64, bounds: bounds{0, math.MaxUint32}},
-	Uint64:        {name: "uint64", value: ValueUint64, bounds: bounds{0, math.MaxUint64}},
+	Int8:          {name: "int8", value: ValueInt64, Range: Range{math.MinInt8, math.MaxInt8}},
+	Int16:         {name: "int16", value: ValueInt64, Range: Range{math.MinInt16, math.MaxInt16}},
+	Int32:         {name: "int32", value: ValueInt64, Range: Range{math.MinInt32, math.MaxInt32}},
+	Int64:         {name: "int64", value: ValueInt64, Range: Range{math.MinInt64, math.MaxInt64}},
+	Uint8:         {name: "uint8", value: ValueUint64, Range: Range{0, math.MaxUint8}},
+	Uint16:        {name: "uint16", value: ValueUint64, Range: Range{0, math.MaxUint16}},
+	Uint32:        {name: "uint32", value: ValueUint64, Range: Range{0, math.MaxUint32}},
+	Uint64:        {name: "uint64", value: ValueUint64, Range: Range{0, math.MaxUint64}},
 	Float:         {name: "float", value: ValueDouble},
 	Double:        {name: "double", value: ValueDouble},
 	Bool:          {name: "bool", value: ValueBool},
@@ -109,17 +108,17 @@ var kinds = [...]kindInfo{
 	Date:          instantKind("date", 0, narrowEnd, day),
 	Datetime:      instantKind("datetime", 0, narrowEnd, second),
 	Timestamp:     instantKind("timestamp", 0, narrowEnd, microsecond),
-	Interval:      {name: "interval", value: ValueInt64, bounds: bounds{1 - narrowEnd, uint64(narrowEnd - 1)}},
+	Interval:      {name: "interval", value: ValueInt64, Range: Range{1 - narrowEnd, uint64(narrowEnd - 1)}},
 	Date32:        instantKind("date32", wideStart, wideEnd, day),
 	Datetime64:    instantKind("datetime64", wideStart, wideEnd, second),
 	Timestamp64:   instantKind("timestamp64", wideStart, wideEnd, microsecond),
-	Interval64:    {name: "interval64", value: ValueInt64, bounds: bounds{wideStart - wideEnd, uint64(wideEnd - wideStart)}},
-	TzDate:        {name: "tz_date", value: ValueString, base: Date, width: 2},
-	TzDatetime:    {name: "tz_datetime", value: ValueString, base: Datetime, width: 4},
-	TzTimestamp:   {name: "tz_timestamp", value: ValueString, base: Timestamp, width: 8},
-	TzDate32:      {name: "tz_date32", value: ValueString, base: Date32, width: 4},
-	TzDatetime64:  {name: "tz_datetime64", value: ValueString, base: Datetime64, width: 8},
-	TzTimestamp64: {name: "tz_timestamp64", value: ValueString, base: Timestamp64, width: 8},
+	Interval64:    {name: "interval64", value: ValueInt64, Range: Range{wideStart - wideEnd, uint64(wideEnd - wideStart)}},
+	TzDate:        {name: "tz_date", value: ValueString},
+	TzDatetime:    {name: "tz_datetime", value: ValueString},
+	TzTimestamp:   {name: "tz_timestamp", value: ValueString},
+	TzDate32:      {name: "tz_date32", value: ValueString},
+	TzDatetime64:  {name: "tz_datetime64", value: ValueString},
+	TzTimestamp64: {name: "tz_timestamp64", value: ValueString},
 	Any:           {name: "yson", value: ValueAny},
 	Null:          {name: "null", value: ValueNull},
 	Void:          {name: "void", value: ValueNull},
@@ -134,7 +133,7 @@ var kinds = [...]kindInfo{
 }
 
 func instantKind(name string, start, end, step int64) kindInfo {
-	info := kindInfo{name: name, value: ValueUint64, bounds: bounds{start / step, uint64(end/step - 1)}, step: step}
+	info := kindInfo{name: name, value: ValueUint64, Range: Range{start / step, uint64(end/step - 1)}, step: step}
 	if start < 0 {
 		info.value = ValueInt64
 	}
@@ -156,8 +155,25 @@ func (k Kind) legacyName() string {
 	}
 }
 
-func (k Kind) isSimple() bool   { return k != Unknown && k <= Void }
-func (k Kind) isInstant() bool  { return kinds[k].step != 0 }
-func (k Kind) isZoned() bool    { return kinds[k].width != 0 }
-func (k Kind) isInterval() bool { return k == Interval || k == Interval64 }
-func (k Kind) isText() bool     { return k == String || k == UTF8 }
+func (k Kind) isSimple() bool { return k != Unknown && k <= Void }
+
+// ValueType returns the physical type of the kind's cells.
+func (k Kind) ValueType() ValueType { return kinds[k].value }
+
+// Range returns the values of a kind that is stored as an integer.
+func (k Kind) Range() Range { return kinds[k].Range }
+
+// Step returns the unit of a point in time, in microseconds. It is 0 for the other kinds.
+func (k Kind) Step() int64 { return kinds[k].step }
+
+// IsInstant reports whether the kind is a point in time without a zone.
+func (k Kind) IsInstant() bool { return k.Step() != 0 }
+
+// IsZoned reports whether the kind is a point in time with a zone.
+func (k Kind) IsZoned() bool { return k >= TzDate && k <= TzTimestamp64 }
+
+// IsInterval reports whether the kind is a length of time.
+func (k Kind) IsInterval() bool { return k == Interval || k == Interval64 }
+
+// IsText reports whether the kind is string or utf8.
+func (k Kind) IsText() bool { return k == String || k == UTF8 }

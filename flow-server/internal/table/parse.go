@@ -10,10 +10,10 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/enum"
 )
 
-const (
-	maxNameSize  = 256
-	maxPrecision = 76
-)
+// MaxNameSize is the most bytes in the name of a column, a member or a tag.
+const MaxNameSize = 256
+
+const maxPrecision = 76
 
 // SchemaError is a fault in the YSON form of a schema.
 type SchemaError struct {
@@ -119,8 +119,8 @@ func (p *schemaParser) text(n *yson.Node, key string) string {
 
 func (p *schemaParser) label(n *yson.Node, key string) string {
 	text := p.text(n, key)
-	if text == "" || len(text) > maxNameSize {
-		p.fail(n, "%q must be a string of 1 to %d bytes", key, maxNameSize)
+	if text == "" || len(text) > MaxNameSize {
+		p.fail(n, "%q must be a string of 1 to %d bytes", key, MaxNameSize)
 		return ""
 	}
 	return text
@@ -156,7 +156,7 @@ func (p *schemaParser) column(n *yson.Node) Column {
 	default:
 		p.fail(n.Get("sort_order"), `"sort_order" must be ascending or descending`)
 	}
-	if p.err == nil && c.Type.untagged().Kind == Any {
+	if p.err == nil && c.Type.Untagged().Kind == Any {
 		p.fail(n, "a column of type any (yson in type_v3) cannot be required")
 	}
 	return c
@@ -186,7 +186,7 @@ func (p *schemaParser) columnType(n *yson.Node) Type {
 	if t.Kind == Unknown && !p.flag(n, "required", true) {
 		return OptionalOf(t)
 	}
-	if legacy != nil && t.base().Kind != Unknown && p.legacyKind(legacy) != t.legacyKind() {
+	if legacy != nil && t.Base().Kind != Unknown && p.legacyKind(legacy) != t.legacyKind() {
 		p.fail(legacy, `"type" must be %s to agree with "type_v3"`, t.legacyKind().legacyName())
 	}
 	if required := !t.Nullable(); p.flag(n, "required", required) != required {

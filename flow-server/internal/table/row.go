@@ -6,21 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 )
 
 var (
 	errTruncated = errors.New("malformed row: it ends inside a cell, or holds an overlong number")
-	errRepeated  = errors.New("malformed row: the column has two cells")
 	errTrailing  = errors.New("malformed row: bytes follow the last cell")
 )
+
+// ErrRepeated reports two cells with one column id.
+var ErrRepeated = errors.New("malformed row: the column has two cells")
 
 // minCellSize is the size of a null cell.
 const minCellSize = 2
 
-// readHeader returns the number of cells and the offset of the first. The null row has none.
-func readHeader(row []byte) (count, pos int, err error) {
+// ReadHeader returns the number of cells and the offset of the first. The null row has none.
+func ReadHeader(row []byte) (count, pos int, err error) {
 	if len(row) == 0 {
 		return 0, 0, nil
 	}
@@ -47,11 +48,8 @@ func readUvarint(row []byte, pos int) (n uint64, next int) {
 	return 0, -1
 }
 
-func zigzag(n int64) uint64   { return uint64(n<<1 ^ n>>63) }
-func unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }
-
-// readCell returns the cell at pos, its column id and the offset after it.
-func readCell(row []byte, pos int) (v Value, id, next int, err error) {
+// ReadCell returns the cell at pos, its column id and the offset after it.
+func ReadCell(row []byte, pos int) (v Value, id, next int, err error) {
 	n, pos := readUvarint(row, pos)
 	if pos < 0 || pos >= len(row) || n > math.MaxUint16 {
 		return Value{}, 0, 0, errTruncated
@@ -62,7 +60,7 @@ func readCell(row []byte, pos int) (v Value, id, next int, err error) {
 	case ValueNull:
 	case ValueInt64:
 		v.Bits, pos = readUvarint(row, pos)
-		v.Bits = uint64(unzigzag(v.Bits))
+		v.Bits = v.Bits>>1 ^ -(v.Bits & 1) // undoes the zigzag encoding
 	case ValueUint64:
 		v.Bits, pos = readUvarint(row, pos)
 	case ValueDouble:
@@ -94,14 +92,14 @@ func readBytes(row []byte, pos int) (b []byte, next int) {
 	return row[pos:end:end], end
 }
 
-// eachCell calls visit with the position, id and value of every cell, and checks that nothing follows them.
-func eachCell(row []byte, visit func(i, id int, v Value) error) error {
-	count, pos, err := readHeader(row)
+// EachCell calls visit with the position, id and value of every cell, and checks that nothing follows them.
+func EachCell(row []byte, visit func(i, id int, v Value) error) error {
+	count, pos, err := ReadHeader(row)
 	if err != nil {
 		return err
 	}
 	for i := range count {
-		v, id, next, err := readCell(row, pos)
+		v, id, next, err := ReadCell(row, pos)
 		if err != nil {
 			return err
 		}
@@ -119,7 +117,7 @@ func eachCell(row []byte, visit func(i, id int, v Value) error) error {
 // DecodeRow appends the cells of a row to dst in their order. The null row, of no bytes, has none.
 func DecodeRow(dst []Value, row []byte) ([]Value, error) {
 	values := dst
-	err := eachCell(row, func(_, _ int, v Value) error {
+	err := EachCell(row, func(_, _ int, v Value) error {
 		values = append(values, v)
 		return nil
 	})
@@ -131,18 +129,20 @@ func DecodeRow(dst []Value, row []byte) ([]Value, error) {
 
 // AppendRow appends a row whose column ids are the positions of the values. A zero Value is null.
 func AppendRow(dst []byte, values []Value) []byte {
-	dst = appendHeader(dst, len(values))
+	dst = AppendHeader(dst, len(values))
 	for i, v := range values {
-		dst = appendCell(dst, i, v)
+		dst = AppendCell(dst, i, v)
 	}
 	return dst
 }
 
-func appendHeader(dst []byte, count int) []byte {
+// AppendHeader starts a row of count cells.
+func AppendHeader(dst []byte, count int) []byte {
 	return binary.AppendUvarint(append(dst, 0), uint64(count))
 }
 
-func appendCell(dst []byte, id int, v Value) []byte {
+// AppendCell appends one cell with its column id. A zero Value is null.
+func AppendCell(dst []byte, id int, v Value) []byte {
 	dst = binary.AppendUvarint(dst, uint64(id))
 	switch v.Type {
 	case ValueInt64:
@@ -165,10 +165,10 @@ func IsNullRow(row []byte) bool {
 	if len(row) > 3 && row[0] == 0 && row[1]|row[2] < 0x80 && ValueType(row[3]) != ValueNull {
 		return false // by its first cell
 	}
-	count, pos, err := readHeader(row)
+	count, pos, err := ReadHeader(row)
 	for ; count > 0 && err == nil; count-- {
 		var v Value
-		if v, _, pos, err = readCell(row, pos); v.Type != ValueNull {
+		if v, _, pos, err = ReadCell(row, pos); v.Type != ValueNull {
 			return false
 		}
 	}
@@ -182,7 +182,7 @@ const CellMemorySize = 16
 // a header, the cells, and the bytes of their strings.
 func MemorySize(row []byte) int {
 	size := 8
-	_ = eachCell(row, func(_, _ int, v Value) error {
+	_ = EachCell(row, func(_, _ int, v Value) error {
 		size += CellMemorySize + len(v.Bytes)
 		return nil
 	})
@@ -191,10 +191,10 @@ func MemorySize(row []byte) int {
 
 // HasNull reports whether a row has a null cell, or is malformed.
 func HasNull(row []byte) bool {
-	count, pos, err := readHeader(row)
+	count, pos, err := ReadHeader(row)
 	for ; count > 0 && err == nil; count-- {
 		var v Value
-		v, _, pos, err = readCell(row, pos)
+		v, _, pos, err = ReadCell(row, pos)
 		if v.Type == ValueNull {
 			return true
 		}
@@ -208,7 +208,7 @@ func (s *Schema) Merge(dst, stored, before, after []byte) ([]byte, error) {
 	var cells []Value
 	for _, row := range [][]byte{stored, before, after} {
 		var err error
-		cells, err = s.cells(cells, row)
+		cells, err = s.Cells(cells, row)
 		if err != nil {
 			return dst, err
 		}
@@ -227,7 +227,7 @@ func (s *Schema) Merge(dst, stored, before, after []byte) ([]byte, error) {
 func FormatRow(row []byte) string {
 	const shownCells = 8
 	var cells []string
-	err := eachCell(row, func(i, _ int, v Value) error {
+	err := EachCell(row, func(i, _ int, v Value) error {
 		if i < shownCells {
 			cells = append(cells, v.String())
 		} else if i == shownCells {
@@ -236,22 +236,22 @@ func FormatRow(row []byte) string {
 		return nil
 	})
 	if err != nil {
-		return "malformed row " + quote(row)
+		return "malformed row " + Quote(row)
 	}
 	return "[" + strings.Join(cells, ";") + "]"
 }
 
-// cells appends a cell for every column of a row, found by its id. An absent one is null.
-func (s *Schema) cells(dst []Value, row []byte) ([]Value, error) {
+// Cells appends a cell for every column of a row, found by its id. An absent one is null.
+func (s *Schema) Cells(dst []Value, row []byte) ([]Value, error) {
 	start := len(dst)
 	dst = append(dst, make([]Value, len(s.Columns))...)
 	cells := dst[start:]
-	err := eachCell(row, func(_, id int, v Value) error {
+	err := EachCell(row, func(_, id int, v Value) error {
 		if id >= len(cells) {
 			return fmt.Errorf("the row has a cell with the id %d, but its schema has %d columns", id, len(cells))
 		}
 		if cells[id].Type != 0 {
-			return inColumn(s.Columns[id].Name, errRepeated)
+			return InColumn(s.Columns[id].Name, ErrRepeated)
 		}
 		cells[id] = v
 		return nil
@@ -260,14 +260,4 @@ func (s *Schema) cells(dst []Value, row []byte) ([]Value, error) {
 		cells[i].Type = max(cells[i].Type, ValueNull)
 	}
 	return dst, err
-}
-
-// setLength writes n in front of dst[start:], where one byte was left for it.
-func setLength(dst []byte, start int, n uint64) []byte {
-	if n < 0x80 {
-		dst[start-1] = byte(n)
-		return dst
-	}
-	var buffer [binary.MaxVarintLen64]byte
-	return slices.Replace(dst, start-1, start, binary.AppendUvarint(buffer[:0], n)...)
 }

@@ -1,27 +1,19 @@
-// Package table reads and writes YTsaurus table schemas and the rows that carry Flow's messages,
-// keys and external state. A [Decoder] or an [Encoder] is planned once for a schema and a Go type,
-// and then converts rows without reflection.
 package table
 
 import (
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 )
 
-// Schema lists the columns of a stream, a key or a table. It must not be changed once it has
-// been used for a row; from then on it is safe for concurrent use.
+// Schema lists the columns of a stream, a key or a table. Codecs point into it, so it must not be
+// changed once one has been planned for it.
 type Schema struct {
 	Columns []Column
 	// NonStrict is set if the attribute "strict" is false.
 	NonStrict  bool
 	UniqueKeys bool
-
-	decoders, columnDecoders, encoders sync.Map // by reflect.Type
-	byName                             atomic.Pointer[map[string]int]
 }
 
 // Column is one column of a schema.
@@ -51,24 +43,13 @@ func (s *Schema) Names() []string {
 	return names
 }
 
-// positions is Index for many look-ups.
-func (s *Schema) positions() map[string]int {
+// Positions returns the position of each column, by name.
+func (s *Schema) Positions() map[string]int {
 	positions := make(map[string]int, len(s.Columns))
 	for i, c := range s.Columns {
 		positions[c.Name] = i
 	}
 	return positions
-}
-
-// find is Index for work on rows, when the schema no longer changes.
-func (s *Schema) find(name string) (int, error) {
-	if s.byName.Load() == nil {
-		s.byName.Store(new(s.positions()))
-	}
-	if i, ok := (*s.byName.Load())[name]; ok {
-		return i, nil
-	}
-	return 0, s.noColumn(field{name: name})
 }
 
 // Equal reports whether two schemas have the same attributes, and the same columns in the same order.
@@ -128,7 +109,7 @@ func (s *Schema) UnmarshalYSON(data []byte) error {
 	if err != nil {
 		return err
 	}
-	*s = Schema{Columns: parsed.Columns, NonStrict: parsed.NonStrict, UniqueKeys: parsed.UniqueKeys}
+	*s = *parsed
 	return nil
 }
 

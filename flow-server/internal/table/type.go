@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -38,49 +39,43 @@ func OptionalOf(item Type) Type { return Type{Kind: Optional, Item: &item} }
 
 // Nullable reports whether the type holds null. A column is required if its type does not.
 func (t Type) Nullable() bool {
-	k := t.untagged().Kind
+	k := t.Untagged().Kind
 	return k == Optional || k == Null || k == Void
 }
 
 // Base returns the type of the values other than null: t without tags and without its optional.
 // A nested optional is its own base.
-func (t Type) Base() Type { return *t.base() }
+func (t *Type) Base() *Type {
+	t = t.Untagged()
+	if t.Kind == Optional && !t.Item.Nullable() {
+		return t.Item.Untagged()
+	}
+	return t
+}
 
 // ValueType returns the physical type of the cells that are not null.
-func (t Type) ValueType() ValueType { return kinds[t.base().Kind].value }
+func (t Type) ValueType() ValueType { return t.Base().Kind.ValueType() }
 
-func (t *Type) untagged() *Type {
+// Untagged returns the type inside any tags.
+func (t *Type) Untagged() *Type {
 	for t.Kind == Tagged {
 		t = t.Item
 	}
 	return t
 }
 
-func (t *Type) base() *Type {
-	if t = t.untagged(); t.Kind == Optional && !t.Item.Nullable() {
-		return t.Item.untagged()
-	}
-	return t
-}
-
-func (t *Type) hasNames() bool {
+// HasNames reports whether the members go by name rather than by position.
+func (t *Type) HasNames() bool {
 	return t.Kind == Struct || len(t.Members) > 0 && t.Members[0].Name != ""
 }
 
-func (t *Type) memberPositions() map[string]int {
+// MemberPositions returns the position of each member, by name.
+func (t *Type) MemberPositions() map[string]int {
 	positions := make(map[string]int, len(t.Members))
 	for i := range t.Members {
 		positions[t.Members[i].Name] = i
 	}
 	return positions
-}
-
-// memberLabel names a member in an error.
-func (t *Type) memberLabel(i int) string {
-	if t.hasNames() {
-		return "member " + strconv.Quote(t.Members[i].Name)
-	}
-	return "element " + strconv.Itoa(i)
 }
 
 // Equal reports whether two types are the same, tags and member names included.
@@ -110,7 +105,8 @@ func (t Type) String() string {
 	case Struct, Tuple, Variant:
 		parts := make([]string, len(t.Members))
 		for i, m := range t.Members {
-			if parts[i] = m.Type.String(); m.Name != "" {
+			parts[i] = m.Type.String()
+			if m.Name != "" {
 				parts[i] = m.Name + ": " + parts[i]
 			}
 		}
@@ -121,7 +117,7 @@ func (t Type) String() string {
 
 // legacyKind returns what a column of this type has in its "type" key.
 func (t *Type) legacyKind() Kind {
-	switch k := t.base().Kind; {
+	switch k := t.Base().Kind; {
 	case k.isSimple():
 		return k
 	case k == Decimal:
@@ -161,7 +157,7 @@ func (t Type) Node() *yson.Node {
 			}
 			members.Items = append(members.Items, member)
 		}
-		if t.hasNames() {
+		if t.HasNames() {
 			n.Set("members", members)
 		} else {
 			n.Set("elements", members)
@@ -176,3 +172,39 @@ func boolNode(b bool) *yson.Node              { return &yson.Node{Kind: yson.Kin
 func listNode(items ...*yson.Node) *yson.Node { return &yson.Node{Kind: yson.KindList, Items: items} }
 func mapNode(pairs ...yson.Pair) *yson.Node   { return &yson.Node{Kind: yson.KindMap, Pairs: pairs} }
 func pair(key string, n *yson.Node) yson.Pair { return yson.Pair{Key: key, Value: n} }
+
+// IsOpaque reports whether the values are YSON of no known shape.
+func (t *Type) IsOpaque() bool { return t.Base().Kind.ValueType() == ValueAny }
+
+// Element returns the type of the items of a list, or of a dict, which is stored as a list of pairs.
+func (t *Type) Element() *Type {
+	if t.Kind == Dict {
+		return &Type{Kind: Tuple, Members: []Member{{Type: *t.Key}, {Type: *t.Item}}}
+	}
+	return t.Item
+}
+
+// Contains reports whether the type or a part of it matches.
+func (t *Type) Contains(matches func(*Type) bool) bool {
+	if t == nil {
+		return false
+	}
+	for i := range t.Members {
+		if t.Members[i].Type.Contains(matches) {
+			return true
+		}
+	}
+	return matches(t) || t.Item.Contains(matches) || t.Key.Contains(matches)
+}
+
+// MemberKeys returns the keys that the members have in a map: their names, or else their positions.
+func (t *Type) MemberKeys() []string {
+	keys := make([]string, len(t.Members))
+	for i, m := range t.Members {
+		keys[i] = cmp.Or(m.Name, strconv.Itoa(i))
+	}
+	return keys
+}
+
+// HasTextKeys reports whether the type is a dict whose keys are strings.
+func (t *Type) HasTextKeys() bool { return t.Kind == Dict && t.Key.Untagged().Kind.IsText() }

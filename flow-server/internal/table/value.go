@@ -59,9 +59,6 @@ type Value struct {
 	Bytes []byte
 }
 
-// shownBytes is how much of a long value appears in a message.
-const shownBytes = 48
-
 // String returns the value as one short line in the manner of text YSON. Long values are cut.
 func (v Value) String() string {
 	switch v.Type {
@@ -80,19 +77,8 @@ func (v Value) String() string {
 			return fmt.Sprintf("%.*s", shownBytes, text) + ellipsis(len([]rune(string(text))))
 		}
 	}
-	return quote(v.Bytes)
+	return Quote(v.Bytes)
 }
 
-// quote returns the start of a string for a message.
-func quote[S string | []byte](s S) string {
-	return strconv.Quote(string(s[:min(len(s), shownBytes)])) + ellipsis(len(s))
-}
-
-func ellipsis(size int) string {
-	if size > shownBytes {
-		return "..."
-	}
-	return ""
-}
-
-func (t ValueType) isInteger() bool { return t == ValueInt64 || t == ValueUint64 }
+// IsInteger reports whether the value type is int64 or uint64.
+func (t ValueType) IsInteger() bool { return t == ValueInt64 || t == ValueUint64 }

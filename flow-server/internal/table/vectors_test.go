@@ -130,31 +130,3 @@ func TestSchemaVectors(t *testing.T) {
 		}
 	}
 }
-
-func TestValueVectors(t *testing.T) {
-	var vectors struct {
-		Values []struct {
-			Type  string `json:"type_v3"`
-			Value vectorValue
-			OK    bool
-		}
-		Decimals []struct {
-			Text, Hex        string
-			Precision, Scale int
-		}
-	}
-	loadVectors(t, "schemas.json", &vectors)
-	for _, c := range vectors.Values {
-		if err := column(c.Type).Validate(row(c.Value.cell())); (err == nil) != c.OK {
-			t.Errorf("%v in %s: got the error %v", c.Value, c.Type, err)
-		}
-	}
-	for _, c := range vectors.Decimals {
-		s := column(decimal(strconv.Itoa(c.Precision), strconv.Itoa(c.Scale)))
-		data := must(s.Encode(c.Text))
-		wantRow(t, data, text(string(must(hex.DecodeString(c.Hex)))))
-		if got := must(decode[string](s, data)); got != c.Text {
-			t.Errorf("%s reads back as %s", c.Text, got)
-		}
-	}
-}

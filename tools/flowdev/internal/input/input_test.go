@@ -34,7 +34,7 @@ func start(t *testing.T, f *File) (*Reader, *table.Schema, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	schema := survey.Schema(&table.Schema{}, nil)
+	schema := survey.Schema(&table.Schema{}, &table.Schema{})
 	rows, err := f.NewReader(schema)
 	return rows, schema, err
 }

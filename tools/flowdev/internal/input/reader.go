@@ -74,13 +74,14 @@ func (r *Reader) Locate(err error) error { return r.records.locate(err) }
 // schema, or else the one with a usual name.
 func (f *File) textColumn(schema *table.Schema) (string, error) {
 	const usual = "text"
-	if f.Format != Text || len(schema.Columns) == 0 {
+	columns := schema.Names()
+	if f.Format != Text || len(columns) == 0 {
 		return usual, nil
 	}
 	var names []string
-	for _, c := range schema.Columns {
-		if c.Type.ValueType() == table.ValueString {
-			names = append(names, c.Name)
+	for i, name := range columns {
+		if schema.StoredAs(i) == "string" {
+			names = append(names, name)
 		}
 	}
 	switch {
@@ -88,8 +89,8 @@ func (f *File) textColumn(schema *table.Schema) (string, error) {
 		return names[0], nil
 	case slices.Contains(names, usual):
 		return usual, nil
-	case len(schema.Columns) == 1:
-		return schema.Columns[0].Name, nil
+	case len(columns) == 1:
+		return columns[0], nil
 	}
 	return "", fmt.Errorf("%s: plain text fills one column, but the rows have %v; give JSON Lines or YSON", f.Name, schema)
 }

@@ -24,39 +24,36 @@ func (e *UnknownColumnError) Error() string {
 type Builder struct {
 	schema    *table.Schema
 	positions map[string]int // -1 for a column to skip
-	ordered   yson.Node      // a map with every column in its place, which saves looking them up again
+	values    []*yson.Node   // by column
 	row       []byte
 }
 
 // NewBuilder returns a Builder that also accepts, and drops, the skipped columns.
 func NewBuilder(schema *table.Schema, skipped ...string) *Builder {
-	b := &Builder{schema: schema, positions: map[string]int{}, ordered: yson.Node{Kind: yson.KindMap}}
+	b := &Builder{schema: schema, positions: map[string]int{}}
 	for _, name := range skipped {
 		b.positions[name] = -1
 	}
-	for i, column := range schema.Columns {
-		b.positions[column.Name] = i
-		b.ordered.Pairs = append(b.ordered.Pairs, yson.Pair{Key: column.Name})
+	for i, name := range schema.Names() {
+		b.positions[name] = i
+		b.values = append(b.values, nil)
 	}
 	return b
 }
 
-// Row returns a new row that is valid in the schema. It changes the tree.
+// Row returns a new row that is valid in the schema.
 func (b *Builder) Row(columns *yson.Node) (row []byte, err error) {
-	for i := range b.ordered.Pairs {
-		b.ordered.Pairs[i].Value = nil
-	}
+	clear(b.values)
 	for _, pair := range columns.Pairs {
 		switch i, ok := b.positions[pair.Key]; {
 		case i < 0, !ok && pair.Value.Kind == yson.KindEntity:
 		case !ok:
 			return nil, &UnknownColumnError{pair.Key, b.schema.Names()}
 		default:
-			eachScalar(&b.schema.Columns[i].Type, pair.Value, fromJSON)
-			b.ordered.Pairs[i].Value = pair.Value
+			b.values[i] = pair.Value
 		}
 	}
-	if b.row, err = b.schema.RowFromNode(b.row[:0], &b.ordered); err != nil {
+	if b.row, err = b.schema.FromValues(b.row[:0], b.values); err != nil {
 		return nil, err
 	}
 	return slices.Clone(b.row), nil

@@ -124,24 +124,18 @@ func TestPlainStyleLeavesOutDetails(t *testing.T) {
 
 func TestRandomCellsSurvive(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for typ, cell := range map[string]func() table.Value{
-		"int64":  func() table.Value { return table.Value{Type: table.ValueInt64, Bits: random.Uint64()} },
-		"uint64": func() table.Value { return table.Value{Type: table.ValueUint64, Bits: random.Uint64()} },
-		"timestamp64": func() table.Value {
-			return table.Value{Type: table.ValueInt64, Bits: uint64(int64(random.Uint64()) >> (2 + random.IntN(60)))}
-		},
-		"double": func() table.Value {
-			return table.Value{Type: table.ValueDouble, Bits: math.Float64bits(math.Ldexp(random.NormFloat64(), random.IntN(2200)-1100))}
-		},
-		"string": func() table.Value {
-			return table.Value{Type: table.ValueString, Bytes: []byte{byte(random.Uint32()), byte(random.Uint32())}}
-		},
+	for typ, value := range map[string]func() any{
+		"int64":       func() any { return int64(random.Uint64()) },
+		"uint64":      func() any { return random.Uint64() },
+		"timestamp64": func() any { return int64(random.Uint64()) >> (2 + random.IntN(60)) },
+		"double":      func() any { return math.Ldexp(random.NormFloat64(), random.IntN(2200)-1100) },
+		"string":      func() any { return []byte{byte(random.Uint32()), byte(random.Uint32())} },
 	} {
 		schema := schemaOf(t, typ)
 		for range 1000 {
-			row := table.AppendRow(nil, []table.Value{cell()})
-			if schema.Validate(row) != nil {
-				continue
+			row, err := schema.Encode(value())
+			if err != nil {
+				t.Fatal(err)
 			}
 			line := write(t, schema, rowjson.Plain, row)
 			if again, err := read(schema, line); err != nil || !bytes.Equal(again, row) {
@@ -198,7 +192,7 @@ func FuzzRow(f *testing.F) {
 	f.Fuzz(func(t *testing.T, index uint8, line string) {
 		schema := schemas[int(index)%len(schemas)]
 		row, err := read(schema, line)
-		if err != nil || schema.Validate(row) != nil {
+		if err != nil {
 			return
 		}
 		line = write(t, schema, rowjson.Exact, row)

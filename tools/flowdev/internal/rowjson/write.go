@@ -3,7 +3,6 @@ package rowjson
 import (
 	"bytes"
 	"encoding/base64"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -28,90 +27,45 @@ const (
 
 // Writer writes the rows of one schema as the members of JSON objects.
 type Writer struct {
-	style   Style
-	columns []writerColumn
-	cells   []table.Value
-	row     []byte
-}
-
-type writerColumn struct {
-	key   []byte // nil for a column that is left out
-	kind  table.Kind
-	alone *table.Schema // of just this column
+	schema *table.Schema
+	style  Style
+	keys   [][]byte // by column; nil for one that is left out
+	values []yson.Node
 }
 
 // NewWriter returns a Writer for the rows of a schema. It leaves out computed columns.
 func NewWriter(schema *table.Schema, style Style) *Writer {
-	w := &Writer{style: style}
-	for _, c := range schema.Columns {
-		column := writerColumn{kind: c.Type.Base().Kind, alone: &table.Schema{Columns: []table.Column{c}}}
-		if c.Expression == "" {
-			column.key = appendKey(nil, c.Name)
-		}
-		w.columns = append(w.columns, column)
+	keys := map[string][]byte{}
+	for _, name := range schema.WithoutComputed().Names() {
+		keys[name] = appendKey(nil, name)
+	}
+	w := &Writer{schema: schema, style: style}
+	for _, name := range schema.Names() {
+		w.keys = append(w.keys, keys[name])
 	}
 	return w
 }
 
 // Members appends a row's columns to a JSON object that dst has opened, and does not close it.
 func (w *Writer) Members(dst, row []byte) (_ []byte, err error) {
-	if w.cells, err = table.DecodeRow(w.cells[:0], row); err != nil {
+	if w.values, err = w.schema.ToValues(w.values[:0], row, w.style == Exact); err != nil {
 		return dst, err
 	}
-	if len(w.cells) != len(w.columns) {
-		return dst, fmt.Errorf("the row has %d cells for %d columns", len(w.cells), len(w.columns))
-	}
-	for i := 0; i < len(w.columns) && err == nil; i++ {
-		if c := &w.columns[i]; c.key != nil {
-			dst, err = w.cell(append(separate(dst), c.key...), c, &w.cells[i])
+	for i, key := range w.keys {
+		if key != nil {
+			dst = AppendNode(append(separate(dst), key...), &w.values[i], w.style)
 		}
 	}
-	return dst, err
-}
-
-func (w *Writer) cell(dst []byte, c *writerColumn, v *table.Value) ([]byte, error) {
-	var n yson.Node
-	switch {
-	case c.kind == table.String && v.Type == table.ValueString, c.kind == table.UTF8 && v.Type == table.ValueString:
-		return AppendString(dst, v.Bytes), nil
-	case c.kind == table.Int64 && v.Type == table.ValueInt64:
-		return strconv.AppendInt(dst, int64(v.Bits), 10), nil
-	case v.Type == table.ValueNull:
-	case v.Type == table.ValueInt64:
-		n.Kind, n.Int = yson.KindInt, int64(v.Bits)
-	case v.Type == table.ValueUint64:
-		n.Kind, n.Uint = yson.KindUint, v.Bits
-	case v.Type == table.ValueDouble:
-		n.Kind, n.Double = yson.KindDouble, math.Float64frombits(v.Bits)
-	case v.Type == table.ValueBool:
-		n.Kind, n.Bool = yson.KindBool, v.Bits == 1
-	default:
-		return w.encodedCell(dst, c, v)
-	}
-	w.style.toJSON(c.kind, &n)
-	return AppendNode(dst, &n, w.style), nil
-}
-
-// encodedCell appends a cell whose bytes need decoding, such as a composite or a decimal.
-func (w *Writer) encodedCell(dst []byte, c *writerColumn, v *table.Value) ([]byte, error) {
-	w.row = table.AppendRow(w.row[:0], []table.Value{*v})
-	row, err := c.alone.RowToNode(w.row)
-	if err != nil {
-		return dst, err
-	}
-	n := row.Pairs[0].Value
-	eachScalar(&c.alone.Columns[0].Type, n, w.style.toJSON)
-	return AppendNode(dst, n, w.style), nil
+	return dst, nil
 }
 
 // AppendNode appends a YSON value of no known type as JSON.
 func AppendNode(dst []byte, n *yson.Node, style Style) []byte {
 	if len(n.Attrs) > 0 ||
-		n.Kind == yson.KindDouble && !isFinite(n.Double) ||
+		n.Kind == yson.KindDouble && (math.IsNaN(n.Double) || math.IsInf(n.Double, 0)) ||
 		n.Kind == yson.KindUint && n.Uint <= math.MaxInt64 && style == Exact ||
 		n.Kind == yson.KindMap && slices.ContainsFunc(n.Pairs, func(p yson.Pair) bool { return !isPlainKey(p.Key) }) {
-		// Printing a copy keeps the caller's node off the heap.
-		return append(AppendString(append(dst, `{"`+ysonKey+`":`...), n.Clone().String()), '}')
+		return append(AppendString(append(dst, `{"`+ysonKey+`":`...), n.String()), '}')
 	}
 	switch n.Kind {
 	case yson.KindBool:
@@ -144,7 +98,8 @@ func AppendNode(dst []byte, n *yson.Node, style Style) []byte {
 // appendDouble gives a whole number a point, so that it reads back as a double without a schema too.
 func appendDouble(dst []byte, f float64) []byte {
 	start := len(dst)
-	if dst = jsontext.AppendFloat(dst, f, 64); !bytes.ContainsAny(dst[start:], ".e") {
+	dst = jsontext.AppendFloat(dst, f, 64)
+	if !bytes.ContainsAny(dst[start:], ".e") {
 		dst = append(dst, ".0"...)
 	}
 	return dst

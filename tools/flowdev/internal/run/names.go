@@ -60,10 +60,10 @@ func targetsOf(config *spec.Config) targets {
 			all = append(all, &target{role: internalRole, computation: id, local: name})
 		}
 		for name, m := range c.Managers {
-			all = append(all, &target{externalRole, id, name, m.Path.Name, c.GroupBy})
+			all = append(all, &target{externalRole, id, name, m.Path.Name, spec.Schema(c.GroupBy)})
 		}
 		for name, j := range c.Joiners {
-			all = append(all, &target{externalRole, id, name, j.Path.Name, cmp.Or(j.KeyOverride, c.GroupBy)})
+			all = append(all, &target{externalRole, id, name, j.Path.Name, spec.Schema(cmp.Or(j.KeyOverride, c.GroupBy))})
 		}
 		for name, sink := range c.Sinks {
 			if sink.Class == spec.SyncTableSink || sink.Class == spec.AsyncTableSink {

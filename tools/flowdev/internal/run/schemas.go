@@ -21,7 +21,7 @@ var queueColumns = []string{"$tablet_index", "$row_index", "$timestamp"}
 // planSchemas fills in the schemas that the config lacks. A schema file says all there is to say.
 // Without one, the columns that the code declares are joined by the others in the data.
 func (r *runner) planSchemas(ctx context.Context, options *worker.Options) error {
-	options.Streams, options.Sources, options.Tables = copyOf(r.report.Streams), copyOf(r.report.Sources), copyOf(r.report.Tables)
+	options.Streams, options.Sources, options.Tables = spec.Schemas(r.report.Streams), spec.Schemas(r.report.Sources), spec.Schemas(r.report.Tables)
 	options.ProtoTypes = copyOf(r.report.ProtoTypes)
 	for _, t := range r.files.targets {
 		given := r.files.schemas[t]
@@ -59,10 +59,10 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 	c := r.config.Computations[t.computation]
 	known := options.Sources[t.String()]
 	var copiedTo *table.Schema
-	var hints []table.Column
+	var hints []*table.Schema
 	if c.Class.IsPassthrough() && len(c.Outputs) == 1 {
 		stream := c.Outputs[0]
-		copiedTo = cmp.Or(r.config.Streams[stream], options.Streams[stream])
+		copiedTo = cmp.Or(spec.Schema(r.config.Streams[stream]), options.Streams[stream])
 		known, hints = cmp.Or(copiedTo, known), r.keyColumns(stream)
 	}
 	known = without(known, queueColumns)
@@ -71,7 +71,7 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 		return nil, err
 	}
 	copied := setOf(known.Names())
-	for _, name := range survey.Names {
+	for _, name := range survey.Names() {
 		switch {
 		case slices.Contains(queueColumns, name):
 			r.warn("%s: the column %q is ignored, since the worker sets it", r.fileNames(t), name)
@@ -79,66 +79,61 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 			r.warn("%s: the column %q is not in the stream %s, so %s drops it", r.fileNames(t), name, c.Outputs[0], t.computation)
 		}
 	}
-	if schema := survey.Schema(known, hints, queueColumns...); len(schema.Columns) > 0 {
+	if schema := survey.Schema(known, table.Concat(hints...), queueColumns...); len(schema.Names()) > 0 {
 		return schema, nil
 	}
 	return nil, nil //nolint:nilnil // Files without a row tell nothing.
 }
 
-// keyColumns returns the columns by which the readers of a stream group it.
-func (r *runner) keyColumns(stream string) (columns []table.Column) {
+// keyColumns returns the keys by which the readers of a stream group it.
+func (r *runner) keyColumns(stream string) (keys []*table.Schema) {
 	for _, id := range slices.Sorted(maps.Keys(r.config.Computations)) {
 		if c := r.config.Computations[id]; slices.Contains(c.Inputs, stream) {
-			columns = append(columns, c.GroupBy.Columns...)
+			keys = append(keys, spec.Schema(c.GroupBy))
 		}
 	}
-	return columns
+	return keys
 }
 
 func (r *runner) tableSchema(ctx context.Context, t *target, options *worker.Options) (*table.Schema, error) {
 	// All who use a table must agree on its types, so what any of them declares comes before the data.
 	known := &table.Schema{}
-	var hints []table.Column
+	var hints []*table.Schema
 	for _, user := range r.files.targets.where(t.sharesTable) {
 		if declared := options.Tables[user.String()]; user == t {
 			known = without(declared, t.key.Names())
 		} else if declared != nil {
-			hints = append(hints, declared.Columns...)
+			hints = append(hints, declared)
 		}
 	}
-	expected := known.Names()
+	expected := append(known.Names(), t.key.WithoutComputed().Names()...)
 	if header := r.files.headers[t]; header != nil {
-		hints = append(hints, header.Schema.Columns...)
-	}
-	for _, c := range t.key.Columns {
-		if c.Expression == "" {
-			expected = append(expected, c.Name)
-		}
+		hints = append(hints, header.Schema)
 	}
 	survey, err := r.survey(ctx, t, known, expected)
 	if err != nil {
 		return nil, err
 	}
-	schema := survey.Schema(known, hints, t.key.Names()...)
-	if header := r.files.headers[t]; header != nil && len(schema.Columns) == 0 {
+	schema := survey.Schema(known, table.Concat(hints...), t.key.Names()...)
+	if header := r.files.headers[t]; header != nil && len(schema.Names()) == 0 {
 		return header.Schema, nil
 	}
-	if len(schema.Columns) == 0 {
+	if len(schema.Names()) == 0 {
 		return nil, nil //nolint:nilnil // Files without a row tell nothing.
 	}
 	return schema, nil
 }
 
 // survey scans a target's files. An expected column that no row has is likely to be misspelled.
-func (r *runner) survey(ctx context.Context, t *target, known *table.Schema, expected []string) (*input.Survey, error) {
+func (r *runner) survey(ctx context.Context, t *target, known *table.Schema, expected []string) (*table.Survey, error) {
 	r.console.Progress("reading " + r.fileNames(t))
 	survey, err := input.Scan(ctx, known, r.files.rows[t]...)
-	if err != nil || len(survey.Names) == 0 {
+	if err != nil || len(survey.Names()) == 0 {
 		return survey, err
 	}
 	if len(expected) > 0 && !slices.ContainsFunc(expected, survey.Has) {
 		return nil, fmt.Errorf("%s: %v reads the columns %q, but the rows have only %.256q",
-			r.fileNames(t), t, expected, survey.Names[:min(len(survey.Names), 20)])
+			r.fileNames(t), t, expected, survey.Names()[:min(len(survey.Names()), 20)])
 	}
 	r.warnOfMissing(t, survey, expected)
 	return survey, nil
@@ -147,9 +142,9 @@ func (r *runner) survey(ctx context.Context, t *target, known *table.Schema, exp
 // maxSuggestions bounds the searches for a likely name, each of which reads all the columns.
 const maxSuggestions = 25
 
-func (r *runner) warnOfMissing(t *target, survey *input.Survey, expected []string) {
+func (r *runner) warnOfMissing(t *target, survey *table.Survey, expected []string) {
 	isExpected := setOf(expected)
-	unexpected := slices.DeleteFunc(slices.Clone(survey.Names), func(name string) bool { return isExpected[name] })
+	unexpected := slices.DeleteFunc(slices.Clone(survey.Names()), func(name string) bool { return isExpected[name] })
 	for i, name := range slices.DeleteFunc(slices.Clone(expected), survey.Has) {
 		hint := ""
 		if i < maxSuggestions {
@@ -180,9 +175,7 @@ func without(schema *table.Schema, names []string) *table.Schema {
 	if schema == nil {
 		return &table.Schema{}
 	}
-	return &table.Schema{Columns: slices.DeleteFunc(slices.Clone(schema.Columns), func(c table.Column) bool {
-		return slices.Contains(names, c.Name)
-	})}
+	return schema.Select(slices.DeleteFunc(schema.Names(), func(name string) bool { return slices.Contains(names, name) })...)
 }
 
 // copyOf is maps.Clone that never returns nil.

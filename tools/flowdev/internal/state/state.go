@@ -10,7 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"reflect"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/table"
@@ -31,11 +31,14 @@ const (
 	Proto    Kind = "proto"
 )
 
-// opaque is how a value that is no row is saved: as YSON if that gives its bytes back, else as the bytes.
-var opaque = &table.Schema{Columns: []table.Column{
-	{Name: "$value", Type: table.OptionalOf(table.Type{Kind: table.Any})},
-	{Name: "$bytes", Type: table.OptionalOf(table.Type{Kind: table.String})},
-}}
+// opaqueValue is how a value that is no row is saved: as YSON if that gives its bytes back, else as the bytes.
+type opaqueValue struct {
+	YSON  yson.RawValue `yson:"$value"`
+	Bytes []byte        `yson:"$bytes"`
+}
+
+// opaque is the schema of an opaqueValue, whose derivation cannot fail.
+var opaque, _ = table.Derive(reflect.TypeFor[opaqueValue]())
 
 // Header is the first line of a saved table.
 type Header struct {
@@ -102,8 +105,8 @@ func Save(out io.Writer, t *worker.Table) error {
 
 func headerLine(t *worker.Table) ([]byte, error) {
 	saved := func(schema *table.Schema) (columns []savedColumn) {
-		for _, c := range schema.Columns {
-			columns = append(columns, savedColumn{c.Name, c.Type.Node()})
+		for _, c := range schema.Node().Items {
+			columns = append(columns, savedColumn{c.Get("name").Text, c.Get("type_v3")})
 		}
 		return columns
 	}
@@ -161,11 +164,11 @@ func appendOpaque(dst, value []byte) ([]byte, error) {
 func Load(ctx context.Context, t *worker.Table, f *input.File) error {
 	key, value := t.PlainKey(), cmp.Or(t.Value, opaque)
 	// Computed columns are skipped, since the table computes them again.
-	rows, err := f.NewReader(&table.Schema{Columns: slices.Concat(key.Columns, value.Columns)}, t.Key.Names()...)
+	rows, err := f.NewReader(table.Concat(key, value), t.Key.Names()...)
 	if err != nil {
 		return err
 	}
-	var cells []table.Value
+	keyWidth := len(key.Names())
 	for ctx.Err() == nil {
 		row, err := rows.Read()
 		if errors.Is(err, io.EOF) {
@@ -173,31 +176,35 @@ func Load(ctx context.Context, t *worker.Table, f *input.File) error {
 		} else if err != nil {
 			return err
 		}
-		if cells, err = table.DecodeRow(cells[:0], row); err == nil {
-			err = put(t, cells[:len(key.Columns)], cells[len(key.Columns):])
-		}
-		if err != nil {
+		if err := put(t, row, keyWidth); err != nil {
 			return rows.Locate(err)
 		}
 	}
 	return context.Cause(ctx)
 }
 
-func put(t *worker.Table, keyCells, cells []table.Value) error {
-	key := table.AppendRow(nil, keyCells)
+func put(t *worker.Table, row []byte, keyWidth int) error {
+	key, value, err := table.SplitRow(row, keyWidth)
+	if err != nil {
+		return err
+	}
 	if _, taken, err := t.Get(key); err != nil {
 		return err
 	} else if taken {
 		return fmt.Errorf("an earlier row has the same key %s, in the columns %v", table.FormatRow(key), t.PlainKey().Names())
 	}
-	switch {
-	case t.Value != nil:
-		return t.Put(key, table.AppendRow(nil, cells))
-	case (cells[0].Type == table.ValueNull) == (cells[1].Type == table.ValueNull):
+	if t.Value != nil {
+		return t.Put(key, value)
+	}
+	var saved opaqueValue
+	switch err := opaque.Decode(value, &saved); {
+	case err != nil:
+		return err
+	case (saved.YSON == nil) == (saved.Bytes == nil):
 		return errors.New(`a row of this state needs either "$value" or "$bytes"`)
-	case cells[0].Type == table.ValueNull:
-		return t.Put(key, cells[1].Bytes)
+	case saved.YSON == nil:
+		return t.Put(key, saved.Bytes)
 	default:
-		return t.Put(key, cells[0].Bytes)
+		return t.Put(key, saved.YSON)
 	}
 }

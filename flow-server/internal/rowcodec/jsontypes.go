@@ -1,0 +1,195 @@
+package rowcodec
+
+import (
+	"bytes"
+	"cmp"
+	"encoding"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+)
+
+// jsonForm plans a Go type that goes through encoding/json, and refuses what that would drop in silence.
+func (d direction) jsonForm(g reflect.Type) (*stringForm, error) {
+	if err := d.checkJSONType(g, true, map[jsonPart]bool{}); err != nil {
+		return nil, err
+	}
+	dynamic := gotypes.Contains(g, func(t reflect.Type) bool { return t.Kind() == reflect.Interface })
+	return &stringForm{
+		store: func(b []byte, dst raw.Pointer, _ *raw.Arena) error {
+			text := bytes.Clone(logical.JSONText(b))
+			if dynamic && hasWideNumber(text) {
+				return unmarshalWide(text, dst.Value(g))
+			}
+			return json.Unmarshal(text, dst.Interface(g))
+		},
+		load: func(dst []byte, src raw.Pointer) ([]byte, error) {
+			b, err := json.Marshal(src.Interface(g))
+			if err == nil && (dynamic || bytes.Contains(b, []byte(`\ufffd`))) {
+				err = checkJSONValue(src.Value(g))
+			}
+			return append(dst, b...), err
+		},
+	}, nil
+}
+
+// jsonPart is a type as encoding/json meets it. That calls a pointer's methods only on a value with an address.
+type jsonPart struct {
+	typ         reflect.Type
+	addressable bool
+}
+
+// jsonMethod returns the name of the method that encoding/json leaves a value to, or "".
+func (d direction) jsonMethod(t reflect.Type, addressable bool) string {
+	if addressable || d == reading {
+		t = reflect.PointerTo(t)
+	}
+	methods := []reflect.Type{reflect.TypeFor[json.Marshaler](), reflect.TypeFor[encoding.TextMarshaler]()}
+	if d == reading {
+		methods = []reflect.Type{reflect.TypeFor[json.Unmarshaler](), reflect.TypeFor[encoding.TextUnmarshaler]()}
+	}
+	if i := slices.IndexFunc(methods, t.Implements); i >= 0 {
+		return methods[i].Method(0).Name
+	}
+	return ""
+}
+
+func (d direction) checkJSONType(t reflect.Type, addressable bool, seen map[jsonPart]bool) error {
+	if seen[jsonPart{t, addressable}] {
+		return nil
+	}
+	seen[jsonPart{t, addressable}] = true
+	if t.Kind() == reflect.Pointer {
+		return d.checkJSONType(t.Elem(), true, seen)
+	}
+	if method := d.jsonMethod(t, addressable); method != "" {
+		return gotypes.JSON.CheckMethod(t, method)
+	}
+	if method := d.jsonMethod(t, true); method != "" {
+		return fmt.Errorf("encoding/json cannot call the method %s of a %v inside a map or an interface; use a *%[2]v", method, t)
+	}
+	switch t.Kind() {
+	case reflect.Chan, reflect.Func, reflect.Complex64, reflect.Complex128:
+		return fmt.Errorf("encoding/json does not take a %v", t)
+	case reflect.Map:
+		return d.checkJSONType(t.Elem(), false, seen)
+	case reflect.Slice:
+		return d.checkJSONType(t.Elem(), true, seen)
+	case reflect.Array:
+		return d.checkJSONType(t.Elem(), addressable, seen)
+	case reflect.Struct:
+		return d.checkJSONStruct(t, addressable, seen)
+	default:
+		return nil
+	}
+}
+
+func (d direction) checkJSONStruct(t reflect.Type, addressable bool, seen map[jsonPart]bool) error {
+	if err := gotypes.JSON.CheckFields(t, d == writing); err != nil {
+		return err
+	}
+	type place struct {
+		name  string
+		depth int
+	}
+	taken := map[place]string{}
+	for _, f := range jsonFields(t, nil) {
+		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		at := place{cmp.Or(name, f.Name), len(f.Index)}
+		if other, ok := taken[at]; ok {
+			return fmt.Errorf("the fields %s and %s of %v both have the JSON name %q", other, f.Name, t, at.name)
+		}
+		taken[at] = f.Name
+		if err := d.checkJSONType(f.Type, addressable, seen); err != nil {
+			return fmt.Errorf("field %s: %w", f.Name, err)
+		}
+	}
+	return nil
+}
+
+// jsonFields returns the fields that encoding/json looks at, with embedded structs flattened.
+func jsonFields(t reflect.Type, owners []reflect.Type) (fields []reflect.StructField) {
+	owners = append(owners, t)
+	for f := range t.Fields() {
+		tag, target := f.Tag.Get("json"), pointee(f.Type)
+		flattened := f.Anonymous && target.Kind() == reflect.Struct && (tag == "" || tag[0] == ',')
+		if flattened && !slices.Contains(owners, target) {
+			for _, inner := range jsonFields(target, owners) {
+				inner.Index = slices.Concat(f.Index, inner.Index)
+				fields = append(fields, inner)
+			}
+		} else if !flattened && f.IsExported() && tag != "-" {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+// checkedJSONTypes holds the types that were found in an interface and passed.
+var checkedJSONTypes sync.Map
+
+// checkJSONValue refuses what only a value shows: a type inside an interface, and a string whose
+// bytes encoding/json has replaced. The value has been marshaled, so it has no cycle.
+func checkJSONValue(v reflect.Value) error {
+	if v.Kind() == reflect.Interface && !v.IsNil() {
+		v = v.Elem()
+		_, err := cached(&checkedJSONTypes, v.Type(), func() (bool, error) {
+			return true, writing.checkJSONType(v.Type(), false, map[jsonPart]bool{})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if v.Type().PkgPath() != "" && writing.jsonMethod(v.Type(), true) != "" {
+		return nil
+	}
+	switch v.Kind() {
+	case reflect.String:
+		if !utf8.ValidString(v.String()) {
+			return fmt.Errorf("%s is not valid UTF-8, which JSON needs; use a []byte", table.Quote(v.String()))
+		}
+	case reflect.Map:
+		for key, value := range v.Seq2() {
+			if err := cmp.Or(checkJSONValue(key), checkJSONValue(value)); err != nil {
+				return err
+			}
+		}
+	default:
+		for _, part := range jsonParts(v) {
+			if err := checkJSONValue(part); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// jsonParts returns the target of a pointer, the items of a list, or the fields of a struct.
+func jsonParts(v reflect.Value) (parts []reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		if !v.IsNil() {
+			parts = append(parts, v.Elem())
+		}
+	case reflect.Slice, reflect.Array:
+		for i := 0; i < v.Len() && !isWord(v.Type().Elem()); i++ {
+			parts = append(parts, v.Index(i))
+		}
+	case reflect.Struct:
+		for _, f := range jsonFields(v.Type(), nil) {
+			if part, err := v.FieldByIndexErr(f.Index); err == nil {
+				parts = append(parts, part)
+			}
+		}
+	}
+	return parts
+}

@@ -1,0 +1,87 @@
+package rownode
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+)
+
+// arenas spare the strings of a row an allocation each.
+var arenas = sync.Pool{New: func() any { return new(raw.Arena) }}
+
+// ToValues appends a node for each column of a row. It differs from [ToNode] in the scalars, which
+// take the forms that people read, and which JSON can hold. With exact, a float keeps all the digits of its double.
+func ToValues(dst []yson.Node, s *table.Schema, row []byte, exact bool) ([]yson.Node, error) {
+	arena := arenas.Get().(*raw.Arena)
+	defer arenas.Put(arena)
+	var room [32]table.Value // keeps the cells of a usual row off the heap
+	cells, err := table.DecodeRow(room[:0], row)
+	if err != nil {
+		return dst, err
+	}
+	if len(cells) != len(s.Columns) {
+		return dst, fmt.Errorf("the row has %d cells for %d columns", len(cells), len(s.Columns))
+	}
+	restyle := func(k table.Kind, n *yson.Node) { forPeople(k, n, exact) }
+	for i, v := range cells {
+		c := &s.Columns[i]
+		dst = append(dst, yson.Node{})
+		switch n, k := &dst[len(dst)-1], c.Type.Base().Kind; {
+		case v.Type == table.ValueString && k.IsText():
+			n.Kind, n.Text = yson.KindString, arena.String(v.Bytes)
+		case v.Type < table.ValueString:
+			setScalar(n, v)
+			restyle(k, n)
+		default:
+			if err := setCell(n, &c.Type, v, restyle); err != nil {
+				return dst, table.InColumn(c.Name, err)
+			}
+		}
+	}
+	return dst, nil
+}
+
+// forPeople gives a scalar the form that people read, wherever that form reads back the same.
+func forPeople(k table.Kind, n *yson.Node, exact bool) {
+	if n.Kind == yson.KindUint && n.Uint <= math.MaxInt64 {
+		n.Kind, n.Int = yson.KindInt, int64(n.Uint) // The type says that it is unsigned.
+	}
+	switch {
+	case n.Kind == yson.KindDouble:
+		showDouble(n, k == table.Float && !exact)
+	case n.Kind == yson.KindInt && k.IsInstant():
+		showTime(n, k)
+	case n.Kind == yson.KindInt && k.IsInterval() && n.Int >= -logical.MaxDuration && n.Int <= logical.MaxDuration:
+		n.Kind, n.Text = yson.KindString, (time.Duration(n.Int) * time.Microsecond).String()
+	}
+}
+
+func showDouble(n *yson.Node, asFloat32 bool) {
+	switch f := n.Double; {
+	case math.IsNaN(f), math.IsInf(f, 0):
+		n.Kind, n.Text = yson.KindString, strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(f, 'g', -1, 64), "+"))
+	case asFloat32 && float64(float32(f)) == f && math.Abs(f) < math.MaxFloat32:
+		n.Double, _ = strconv.ParseFloat(strconv.FormatFloat(f, 'g', -1, 32), 64) // 0.1, not 0.10000000149011612
+	}
+}
+
+// showTime leaves a time as a number if its year does not have four digits.
+func showTime(n *yson.Node, k table.Kind) {
+	t, err := logical.TimeOf(k, uint64(n.Int))
+	if err != nil || t.Year() < 0 || t.Year() > 9999 {
+		return
+	}
+	layout := time.RFC3339Nano
+	if k == table.Date || k == table.Date32 {
+		layout = time.DateOnly
+	}
+	n.Kind, n.Text = yson.KindString, t.Format(layout)
+}

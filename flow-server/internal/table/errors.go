@@ -1,0 +1,45 @@
+package table
+
+import (
+	"fmt"
+	"strconv"
+)
+
+// InColumn puts the name of a column before an error. It returns nil for nil.
+func InColumn(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("column %q: %w", name, err)
+}
+
+// InMember puts the name or the position of a member of t before an error.
+func InMember(t *Type, i int, err error) error {
+	return fmt.Errorf("%s: %w", t.memberLabel(i), err)
+}
+
+// InItem puts the position in a list before an error.
+func InItem(i int, err error) error { return fmt.Errorf("item %d: %w", i, err) }
+
+// memberLabel names a member in an error.
+func (t *Type) memberLabel(i int) string {
+	if t.HasNames() {
+		return "member " + strconv.Quote(t.Members[i].Name)
+	}
+	return "element " + strconv.Itoa(i)
+}
+
+// shownBytes is how much of a long value appears in a message.
+const shownBytes = 48
+
+// Quote returns the start of a string for a message.
+func Quote[S string | []byte](s S) string {
+	return strconv.Quote(string(s[:min(len(s), shownBytes)])) + ellipsis(len(s))
+}
+
+func ellipsis(size int) string {
+	if size > shownBytes {
+		return "..."
+	}
+	return ""
+}
