@@ -12,7 +12,8 @@ func ExampleRead() {
 		fmt.Println(err)
 		return
 	}
-	for _, unit := range batch.Units() {
+	fmt.Println(batch.Computation.ID, batch.Computation.Uses)
+	for _, unit := range batch.Resources {
 		fmt.Println(unit.ID, unit.Uses)
 	}
 	// Output:

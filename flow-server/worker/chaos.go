@@ -92,7 +92,7 @@ func (w *Worker) processDisturbed(ctx context.Context, b batch) (*result, error)
 		if w.chaos.oneIn(2) {
 			return w.processThroughKill(ctx, b)
 		}
-		err = w.client.restart(ctx)
+		err = w.client.Restart(ctx)
 	case w.chaos.oneIn(8) && b.job.running:
 		err = b.job.evict(ctx, w.client) // the next batch heals it
 	case w.chaos.oneIn(8):
@@ -113,7 +113,7 @@ func (w *Worker) processThroughKill(ctx context.Context, b batch) (*result, erro
 		return nil, err
 	}
 	pause, restarted := time.Duration(w.chaos.random.Float64()*float64(time.Since(began))), make(chan error)
-	time.AfterFunc(pause, func() { restarted <- w.client.restart(ctx) })
+	time.AfterFunc(pause, func() { restarted <- w.client.Restart(ctx) })
 	r, err := w.process(ctx, b)
 	return r, cmp.Or(<-restarted, err)
 }

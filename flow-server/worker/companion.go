@@ -2,14 +2,19 @@ package worker
 
 import (
 	"context"
+	"io"
+	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/supervisor"
 )
 
 // Companion is a server that the worker can start, kill and start again. [Process] is one.
 type Companion interface {
-	// Start starts a fresh server and returns its host:port once it listens.
+	// Start starts a fresh server and returns its host:port once it listens. The context covers
+	// only the start, for which the worker allows a minute.
 	Start(ctx context.Context, launch Launch) (addr string, err error)
 	// Kill ends the server at once. If it had already ended by itself, the error says how.
 	Kill() error
@@ -28,32 +33,56 @@ type Launch struct {
 	Args []string
 }
 
-// managerOf returns the settings of a config's companion manager, or the defaults if it has none.
-func managerOf(config *spec.Config) *spec.Process {
-	for _, r := range sorted(config.Resources) {
-		if r.Process != nil {
-			return r.Process
-		}
-	}
-	return &spec.Process{Timeout: defaultTimeout}
+func newClient(config *spec.Config, c Companion) *client.Client {
+	start := func(ctx context.Context, launch client.Launch) (string, error) { return c.Start(ctx, Launch(launch)) }
+	return client.New(config, client.Companion{Start: start, Kill: c.Kill, Stop: c.Stop})
 }
 
-// NewLaunch returns what a config tells its companion.
-func NewLaunch(config *spec.Config) Launch {
-	process := managerOf(config)
-	launch := Launch{Config: cloneMap(config.Root.Get("vanilla", "node_config", "companion")), Args: process.Args}
-	for name, value := range sorted(process.Env) {
-		launch.Env = append(launch.Env, name+"="+value)
+// Process is a [Companion] that runs a command as a worker does: in its own process group, with
+// YT_FLOW_MODE and YT_FLOW_COMPANION_CONFIG set. The whole group ends with it.
+type Process struct {
+	Command []string
+	Dir     string
+	// Env is added to the inherited environment, after the config's entrypoint.env.
+	Env []string
+	// Stdout and Stderr get the command's output; nil discards it.
+	Stdout, Stderr io.Writer
+	// OnStart, if set, is called whenever a new process listens.
+	OnStart func(pid, port, monitoringPort int)
+
+	running *supervisor.Process
+}
+
+// Start implements [Companion].
+func (p *Process) Start(ctx context.Context, launch Launch) (string, error) {
+	started, err := supervisor.Start(ctx, supervisor.Command{
+		Args: p.Command, Dir: p.Dir, Env: slices.Concat(launch.Env, p.Env),
+		Config: cloneMap(launch.Config), Stdout: p.Stdout, Stderr: p.Stderr,
+	})
+	if err != nil {
+		return "", err
 	}
-	launch.Config.Delete("port")
-	launch.Config.Delete("monitoring_port")
-	// One connection reaches one process, so an SDK that forks would only start idle ones.
-	launch.Config.Set("companion_process_count", intNode(1))
-	launch.Config.Set("cluster_url", textNode(config.ClusterURL))
-	launch.Config.Set("pipeline_path", textNode(config.Path))
-	// There is no secure vault here from which a Go companion could tell which variables to hide.
-	if names := config.Root.Get("vanilla", "secret_env"); names != nil {
-		launch.Config.Set("secret_env", names.Clone())
+	p.running = started
+	if p.OnStart != nil {
+		p.OnStart(started.Pid, started.Port, started.MonitoringPort)
 	}
-	return launch
+	return started.Addr(), nil
+}
+
+// Kill implements [Companion].
+func (p *Process) Kill() (err error) {
+	if p.running != nil {
+		err = p.running.Kill()
+		p.running = nil
+	}
+	return err
+}
+
+// Stop implements [Companion].
+func (p *Process) Stop(ctx context.Context) error {
+	if p.running != nil {
+		p.running.Stop(ctx)
+		p.running = nil
+	}
+	return nil
 }

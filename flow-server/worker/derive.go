@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/limits"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/response"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -56,7 +59,7 @@ func (d *deriver) finish() error {
 			continue
 		}
 		if seen[string(m.id)] {
-			return aborted("two outputs share the id %s: the same parents gave stream %q the same suffix or payload twice, "+
+			return client.Aborted("two outputs share the id %s: the same parents gave stream %q the same suffix or payload twice, "+
 				"or several parents were named in two groups", m.id, m.stream.name)
 		}
 		seen[string(m.id)] = true
@@ -77,18 +80,18 @@ func (d *deriver) copyInputs() error {
 			payload = d.job.keep(row)
 		}
 		d.parents, d.lineages = append(d.parents[:0], i), d.lineages[:0]
-		if err := d.emit(0, rawMessage{payload: payload}, suffix{}, false); err != nil {
+		if err := d.emit(0, response.Message{Payload: payload}, response.Suffix{}, false); err != nil {
 			return err
 		}
 	}
 	return d.finish()
 }
 
-func (d *deriver) applyResponse(r *response) error {
-	d.cpu = max(r.cpu, 0)
-	var g group
-	for _, data := range r.groups {
-		if err := g.parse(data); err != nil {
+func (d *deriver) applyResponse(r *response.Response) error {
+	d.cpu = max(r.CPU, 0)
+	var g response.Group
+	for _, data := range r.Groups {
+		if err := g.Parse(data); err != nil {
 			return err
 		}
 		if err := d.applyGroup(&g); err != nil {
@@ -101,21 +104,21 @@ func (d *deriver) applyResponse(r *response) error {
 	return d.finish()
 }
 
-func (d *deriver) applyGroup(g *group) error {
-	if err := d.findParents(g.parents); err != nil {
+func (d *deriver) applyGroup(g *response.Group) error {
+	if err := d.findParents(g.Parents); err != nil {
 		return err
 	}
-	if n := len(g.suffixes); n != 0 && n != len(g.messages) {
-		return rejected("a group has %d message_id_suffixes for %d messages", n, len(g.messages))
+	if n := len(g.Suffixes); n != 0 && n != len(g.Messages) {
+		return client.Rejected("a group has %d message_id_suffixes for %d messages", n, len(g.Messages))
 	}
-	if n := len(g.distribute); n != 0 && n != len(g.messages) && d.c.spec.Class == spec.TransformSource {
-		return rejected("a group has %d distribute flags for %d messages", n, len(g.messages))
-	} else if n != 0 && n < len(g.messages) {
-		return aborted("a group has %d distribute flags for %d messages", n, len(g.messages))
+	if n := len(g.Distribute); n != 0 && n != len(g.Messages) && d.c.spec.Class == spec.TransformSource {
+		return client.Rejected("a group has %d distribute flags for %d messages", n, len(g.Messages))
+	} else if n != 0 && n < len(g.Messages) {
+		return client.Aborted("a group has %d distribute flags for %d messages", n, len(g.Messages))
 	}
 	clear(d.groupCounts)
-	for i, m := range g.messages {
-		hidden := len(g.distribute) > 0 && !g.distribute[i]
+	for i, m := range g.Messages {
+		hidden := len(g.Distribute) > 0 && !g.Distribute[i]
 		if hidden && d.job.source == nil {
 			continue
 		}
@@ -123,16 +126,16 @@ func (d *deriver) applyGroup(g *group) error {
 		if err != nil {
 			return err
 		}
-		m.payload = d.job.keep(m.payload)
-		var idSuffix suffix
-		if len(g.suffixes) > 0 {
-			idSuffix = g.suffixes[i]
+		m.Payload = d.job.keep(m.Payload)
+		var idSuffix response.Suffix
+		if len(g.Suffixes) > 0 {
+			idSuffix = g.Suffixes[i]
 		}
 		if err := d.emit(index, m, idSuffix, hidden); err != nil {
 			return err
 		}
 	}
-	for _, t := range g.timers {
+	for _, t := range g.Timers {
 		if err := d.setTimer(t); err != nil {
 			return err
 		}
@@ -145,7 +148,7 @@ func (d *deriver) findParents(ids [][]byte) error {
 	for _, id := range ids {
 		at, found := d.find(id)
 		if !found {
-			return &RuleError{Rule: fmt.Sprintf("the parent id %.200q is not the id of an input of the batch", id), Aborts: d.swift}
+			return &client.Violation{Rule: fmt.Sprintf("the parent id %.200q is not the id of an input of the batch", id), Aborts: d.swift}
 		}
 		d.parents = append(d.parents, at)
 	}
@@ -170,26 +173,26 @@ func (d *deriver) find(id []byte) (int, bool) {
 }
 
 // checkPayload returns the position of a message's stream among the outputs.
-func (d *deriver) checkPayload(m rawMessage) (int, error) {
+func (d *deriver) checkPayload(m response.Message) (int, error) {
 	for index, s := range d.c.outputs {
-		if d.job.outputID(index) != m.specID {
+		if d.job.outputID(index) != m.SpecID {
 			continue
 		}
-		if err := checkJSONDepth(s.schema, s.jsonColumns, m.payload); err != nil {
+		if err := limits.CheckJSONDepth(s.schema, s.jsonColumns, m.Payload); err != nil {
 			return 0, fmt.Errorf("a message for stream %q: %w", s.name, err)
 		}
-		err := logical.Validate(s.schema, m.payload)
+		err := logical.Validate(s.schema, m.Payload)
 		if err == nil {
 			return index, nil
 		}
-		_, malformed := table.DecodeRow(nil, m.payload)
-		return 0, &RuleError{Rule: fmt.Sprintf("a payload does not fit stream %q: %v", s.name, err), Aborts: malformed != nil}
+		_, malformed := table.DecodeRow(nil, m.Payload)
+		return 0, &client.Violation{Rule: fmt.Sprintf("a payload does not fit stream %q: %v", s.name, err), Aborts: malformed != nil}
 	}
 	hint := ""
 	if d.job.source != nil {
 		hint = "; a source's batch numbers its streams afresh"
 	}
-	return 0, rejected("the stream_spec_id %d is not that of an output stream%s", m.specID, hint)
+	return 0, client.Rejected("the stream_spec_id %d is not that of an output stream%s", m.SpecID, hint)
 }
 
 // descend adds an item with this lineage to the outputs.
@@ -200,10 +203,10 @@ func (d *deriver) descend(l *lineage, event uint64) (*message, error) {
 	m.stream, m.event, m.system, m.align = s, l.event, d.now, d.now
 	switch {
 	case len(d.parents) == 0:
-		return nil, rejected("an output for stream %q has no parents", s.local)
+		return nil, client.Rejected("an output for stream %q has no parents", s.local)
 	case len(l.kept) == 0:
 		parent := d.inputs[d.parents[0]]
-		return nil, rejected("an output for stream %q derives from %s of stream %q, which streams_dependency does not list for it",
+		return nil, client.Rejected("an output for stream %q derives from %s of stream %q, which streams_dependency does not list for it",
 			s.local, parent.id, parent.stream.local)
 	}
 	m.rank = d.inputs[l.kept[0]].rank
@@ -213,25 +216,25 @@ func (d *deriver) descend(l *lineage, event uint64) (*message, error) {
 	return m, nil
 }
 
-func (d *deriver) emit(index int, raw rawMessage, idSuffix suffix, hidden bool) error {
+func (d *deriver) emit(index int, raw response.Message, idSuffix response.Suffix, hidden bool) error {
 	l := d.lineageOf(d.c.outputs[index])
-	m, err := d.descend(l, raw.event)
+	m, err := d.descend(l, raw.Event)
 	if err != nil {
 		return err
 	}
-	m.payload, m.hidden = raw.payload, hidden
+	m.payload, m.hidden = raw.Payload, hidden
 	switch {
 	case d.swift:
 		err = d.stampSwift(m, l, index, idSuffix)
-	case idSuffix.mode != pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
-		err = rejected("an output for stream %q has an id suffix, which only swift computations may set", m.stream.name)
+	case idSuffix.Mode != pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
+		err = client.Rejected("an output for stream %q has an id suffix, which only swift computations may set", m.stream.name)
 	default:
 		d.stampFresh(m)
 	}
 	if err != nil {
 		return err
 	}
-	if err := checkSize(m, d.c.maxMessageSize); err != nil {
+	if err := limits.CheckSize(m.id, m.stream.local, m.stream.schema, m.payload, d.c.maxMessageSize); err != nil {
 		return err
 	}
 	return d.assignEventTime(m, l, index)
@@ -244,7 +247,7 @@ func (d *deriver) assignEventTime(m *message, l *lineage, index int) (err error)
 			m.event, err = a.read(d.assignerRows[a.columns[index]])
 		}
 		if err != nil {
-			return rejected("event_timestamp_assigner: column %q of an output of message %s: %v", a.Column, d.inputs[l.kept[0]].id, err)
+			return client.Rejected("event_timestamp_assigner: column %q of an output of message %s: %v", a.Column, d.inputs[l.kept[0]].id, err)
 		}
 	}
 	if d.follow && m.event <= maxTimestamp {
@@ -255,35 +258,35 @@ func (d *deriver) assignEventTime(m *message, l *lineage, index int) (err error)
 		m.event = min(m.event, m.system)
 	}
 	if m.event == 0 || m.event > maxTimestamp {
-		return rejected("an output of message %s for stream %q has the event time %d, which is not between 1 and %d seconds%s",
+		return client.Rejected("an output of message %s for stream %q has the event time %d, which is not between 1 and %d seconds%s",
 			d.inputs[l.kept[0]].id, m.stream.name, m.event, uint64(maxTimestamp), a.advice(m.event))
 	}
 	return nil
 }
 
-func (d *deriver) setTimer(raw rawTimer) error {
-	s := d.c.local[string(raw.stream)]
-	if len(raw.stream) == 0 && len(d.c.timers) == 1 {
+func (d *deriver) setTimer(raw response.Timer) error {
+	s := d.c.local[string(raw.Stream)]
+	if len(raw.Stream) == 0 && len(d.c.timers) == 1 {
 		s = d.c.timers[0]
 	}
 	switch {
 	case d.c.spec.Class != spec.Transform:
-		return rejected("only a transform may set timers")
-	case s == nil && len(raw.stream) == 0:
-		return rejected("a timer names no stream, and the computation has %d timer streams", len(d.c.timers))
+		return client.Rejected("only a transform may set timers")
+	case s == nil && len(raw.Stream) == 0:
+		return client.Rejected("a timer names no stream, and the computation has %d timer streams", len(d.c.timers))
 	case s == nil || s.timers == nil:
-		return rejected("a timer names %.200q, which is not a timer stream of the computation", raw.stream)
-	case raw.trigger == 0 || raw.trigger == infinity || raw.event == infinity:
-		return rejected("a timer of stream %q has a trigger of 0, or an infinite time", s.local)
+		return client.Rejected("a timer names %.200q, which is not a timer stream of the computation", raw.Stream)
+	case raw.Trigger == 0 || raw.Trigger == infinity || raw.Event == infinity:
+		return client.Rejected("a timer of stream %q has a trigger of 0, or an infinite time", s.local)
 	}
 	l := d.lineageOf(s)
-	t, err := d.descend(l, raw.event)
+	t, err := d.descend(l, raw.Event)
 	if err != nil {
 		return err
 	}
-	t.key, t.trigger = d.inputs[l.kept[0]].key, raw.trigger
+	t.key, t.trigger = d.inputs[l.kept[0]].key, raw.Trigger
 	if l.otherKey >= 0 {
-		return rejected("a timer of stream %q has parents with different keys, %s and %s",
+		return client.Rejected("a timer of stream %q has parents with different keys, %s and %s",
 			s.local, table.FormatRow([]byte(t.key)), table.FormatRow([]byte(d.inputs[l.otherKey].key)))
 	}
 	l.fired.rearm(t)

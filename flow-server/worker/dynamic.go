@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
@@ -44,31 +45,30 @@ func (w *Worker) Reconfigure(ctx context.Context, dynamicSpec *yson.Node) error 
 func (w *Worker) reconfigure(ctx context.Context, next *spec.Config) (refused faults) {
 	accepted := next.Root.Get("dynamic_spec").Clone()
 	keepOld := func(section, name string, err error) {
-		refused = append(refused, err)
+		refused = append(refused, publicError(err))
 		setDefault(accepted, section, cloneMap(nil))
 		accepted.Get(section).Set(name, cloneMap(w.dynamic.Get(section, name)))
 	}
-	var changed []*resource
+	var changed []*client.Resource
 	for _, r := range w.resources {
-		dynamic := resourceDynamicAsSent(next.Resources[r.id])
-		if w.client == nil || dynamic.Equal(r.dynamic) {
+		dynamic := resourceDynamicAsSent(next.Resources[r.ID])
+		if w.client == nil || dynamic.Equal(r.DynamicSpec) {
 			continue
 		}
-		r.offered++
-		if err := w.client.persist(func() error { return r.offer(ctx, w.client, dynamic, r.offered) }); err != nil {
-			keepOld("resources", r.id, err)
+		if err := w.client.Reconfigure(ctx, r, dynamic); err != nil {
+			keepOld("resources", r.ID, err)
 			continue
 		}
-		r.dynamic, r.generation, changed = dynamic, r.offered, append(changed, r)
+		changed = append(changed, r)
 	}
 	for _, c := range w.computations {
-		stale := slices.ContainsFunc(graph(resourcesOf(c.resources)...), func(r *resource) bool { return slices.Contains(changed, r) })
+		stale := slices.ContainsFunc(client.Closure(c.resources), func(r *client.Resource) bool { return slices.Contains(changed, r) })
 		old, dynamic := c.dynamic, next.Dynamic[c.name]
 		if !stale && dynamicAsSent(old).Equal(dynamicAsSent(dynamic)) {
 			continue
 		}
 		if err := w.updateJobs(ctx, c, dynamic); err != nil {
-			keepOld("computations", c.name, c.blame(errors.Join(err, onlyRules(w.updateJobs(ctx, c, old)))))
+			keepOld("computations", c.name, c.blame(errors.Join(err, client.OnlyViolations(w.updateJobs(ctx, c, old)))))
 		}
 	}
 	w.dynamic = accepted
@@ -90,7 +90,7 @@ func (w *Worker) updateJobs(ctx context.Context, c *computation, dynamic *spec.D
 		var err error
 		switch {
 		case j.running:
-			err = w.client.persist(func() error { return j.put(ctx, w.client) })
+			err = w.client.Persist(func() error { return j.put(ctx, w.client) })
 		case i == 0 && c.spec.Class.IsCompanion():
 			err = j.start(ctx, w.client)
 		}

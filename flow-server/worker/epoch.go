@@ -67,7 +67,7 @@ func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
 
 	var due []*message
 	for _, s := range c.timers {
-		due = s.timers.takeDue(due, w.now)
+		due = s.takeDueTimers(due, w.now)
 	}
 	if len(c.timers) > 1 {
 		slices.SortStableFunc(due, func(a, b *message) int { return cmp.Compare(a.trigger, b.trigger) })
@@ -104,17 +104,17 @@ func (w *Worker) cutWave(c *computation) []batch {
 }
 
 // batchSize returns how many of the inputs fit one batch. Messages, timers and visits each have a budget.
-func batchSize(inputs []input, limits *spec.Dynamic) int {
+func batchSize(inputs []input, dynamic *spec.Dynamic) int {
 	rows, size := 0, 0
 	keys := map[string]bool{}
 	for i, in := range inputs {
 		if i > 0 && in.stream != inputs[i-1].stream && in.stream.field() != inputs[i-1].stream.field() {
 			rows, size = 0, 0
 		}
-		if limits.MaxKeys > 0 {
+		if dynamic.MaxKeys > 0 {
 			keys[in.key] = true
 		}
-		if rows >= limits.MaxRows || size >= limits.MaxBytes || len(keys) > limits.MaxKeys {
+		if rows >= dynamic.MaxRows || size >= dynamic.MaxBytes || len(keys) > dynamic.MaxKeys {
 			return i
 		}
 		rows, size = rows+1, size+len(in.id)+len(in.key)+len(in.payload)
@@ -184,6 +184,6 @@ func (w *Worker) commit(b batch, r *result) {
 	j.computation.stats.Batches++
 	j.computation.stats.CPU += r.cpu
 	if j.computation.spec.Class.IsCompanion() {
-		w.client.progressed()
+		w.client.Progressed()
 	}
 }

@@ -1,27 +1,35 @@
 package worker
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/flowgo/flowgo/flow-server/internal/client"
+)
 
 // RuleError is a response that a real worker would reject or abort on.
 type RuleError struct {
-	Computation string // empty if the call was not for a computation
-	Rule        string // what was wrong
-	Aborts      bool   // a real worker would crash instead of failing one job
+	Rule   string // what was wrong
+	Aborts bool   // a real worker would crash instead of failing one job
+
+	text string
 }
 
-func (e *RuleError) Error() string {
-	if e.Aborts {
-		return "a Flow worker would abort: " + e.Rule
+func (e *RuleError) Error() string { return e.text }
+
+// ruleFailure lets callers find a [RuleError] in an error that holds a violation.
+type ruleFailure struct {
+	error
+	rule *RuleError
+}
+
+func (f ruleFailure) Unwrap() []error { return []error{f.rule, f.error} }
+
+func publicError(err error) error {
+	if v, ok := errors.AsType[*client.Violation](err); ok {
+		return ruleFailure{err, &RuleError{v.Rule, v.Aborts, v.Error()}}
 	}
-	return "a Flow worker would fail the job: " + e.Rule
-}
-
-func rejected(format string, args ...any) error {
-	return &RuleError{Rule: fmt.Sprintf(format, args...)}
-}
-
-func aborted(format string, args ...any) error {
-	return &RuleError{Rule: fmt.Sprintf(format, args...), Aborts: true}
+	return err
 }
 
 // MissingSchemaError reports a schema that is in neither the config nor the [Options].

@@ -9,8 +9,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/guid"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/response"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -43,14 +46,14 @@ type job struct {
 	// Space that one batch leaves to the next.
 	request  request
 	reply    []byte
-	response response
-	state    rawState
+	response response.Response
+	state    response.State
 	writes   []write
 	payloads []byte // only ever appended to, since callbacks may keep a payload
 }
 
 func newJob(c *computation) *job {
-	return &job{computation: c, partitionID: newGUID(), request: request{found: map[*state][]*entry{}}}
+	return &job{computation: c, partitionID: client.NewGUID(), request: request{found: map[*state][]*entry{}}}
 }
 
 // payloadChunk is small, so that a payload that is kept pins little else.
@@ -66,9 +69,9 @@ func (j *job) keep(payload []byte) []byte {
 }
 
 // start registers the job under a new id.
-func (j *job) start(ctx context.Context, c *client) error {
-	j.id = newGUID()
-	err := c.persist(func() error {
+func (j *job) start(ctx context.Context, c *client.Client) error {
+	j.id = client.NewGUID()
+	err := c.Persist(func() error {
 		if err := j.checkHosted(ctx, c); err != nil {
 			return err
 		}
@@ -87,9 +90,9 @@ type companionInfo struct {
 	} `yson:"computations"`
 }
 
-func (j *job) checkHosted(ctx context.Context, c *client) error {
+func (j *job) checkHosted(ctx context.Context, c *client.Client) error {
 	var answer pb.CompanionInfoResponse
-	if err := c.call(ctx, "CompanionInfo", &pb.CompanionInfoRequest{}, &answer); err != nil {
+	if err := c.Call(ctx, "CompanionInfo", &pb.CompanionInfoRequest{}, &answer); err != nil {
 		return err
 	}
 	var info companionInfo
@@ -98,12 +101,12 @@ func (j *job) checkHosted(ctx context.Context, c *client) error {
 		_, err = payload.Decode(&info)
 	}
 	if err != nil {
-		return rejected("the payload of CompanionInfo does not parse: %v", err)
+		return client.Rejected("the payload of CompanionInfo does not parse: %v", err)
 	}
 	var hosted []string
-	for name, entry := range sorted(info.Computations) {
+	for name, entry := range order.ByKey(info.Computations) {
 		if entry.ID == nil || !slices.Contains([]string{"", "source", "Source", "transform", "Transform"}, entry.Type) {
-			return rejected("CompanionInfo must give %q a computation_id, and source or transform as its computation_type", name)
+			return client.Rejected("CompanionInfo must give %q a computation_id, and source or transform as its computation_type", name)
 		}
 		hosted = append(hosted, name)
 	}
@@ -111,23 +114,23 @@ func (j *job) checkHosted(ctx context.Context, c *client) error {
 	entry, found := info.Computations[name]
 	switch {
 	case !found:
-		return rejected("the companion does not host it, only %q%s", hosted, suggest.Hint(name, hosted))
+		return client.Rejected("the companion does not host it, only %q%s", hosted, suggest.Hint(name, hosted))
 	case len(j.computation.spec.FunctionIDs) > 0 && !entry.FunctionIDs:
-		return rejected("the spec has function_ids, which the companion does not support")
+		return client.Rejected("the spec has function_ids, which the companion does not support")
 	case entry.Formats == nil:
 		entry.Formats = []string{"simple_row"}
 	}
 	for _, s := range slices.Concat(j.computation.external, j.computation.joined) {
 		if format := [...]string{rowFormat: "simple_row", protoFormat: "proto"}[s.format()]; !slices.Contains(entry.Formats, format) {
-			return rejected("state %q needs the format %s, which is not among the companion's supported_state_formats", s.name, format)
+			return client.Rejected("state %q needs the format %s, which is not among the companion's supported_state_formats", s.name, format)
 		}
 	}
 	return nil
 }
 
-func (j *job) initResources(ctx context.Context, c *client) error {
+func (j *job) initResources(ctx context.Context, c *client.Client) error {
 	for _, required := range j.computation.resources {
-		if err := required.resource.load(ctx, c); err != nil {
+		if err := c.Load(ctx, required); err != nil {
 			return err
 		}
 	}
@@ -137,7 +140,7 @@ func (j *job) initResources(ctx context.Context, c *client) error {
 func (j *job) info() (*pb.JobInfo, error) {
 	c := j.computation
 	dynamic, err := yson.MarshalFormat(dynamicAsSent(c.dynamic), yson.FormatBinary)
-	info := &pb.JobInfo{Spec: c.specBytes, DynamicSpec: dynamic, PartitionId: protoGUID(j.partitionID), CompanionResources: references(c.resources)}
+	info := &pb.JobInfo{Spec: c.specBytes, DynamicSpec: dynamic, PartitionId: client.ProtoGUID(j.partitionID), CompanionResources: client.References(c.resources)}
 	for _, in := range c.inputs {
 		info.Streams = append(info.Streams, protoStream(in.stream, in.stream.specID))
 	}
@@ -160,7 +163,7 @@ func (j *job) outputID(index int) int64 {
 }
 
 // put loads the job's resources, and creates or replaces the job.
-func (j *job) put(ctx context.Context, c *client) error {
+func (j *job) put(ctx context.Context, c *client.Client) error {
 	if err := j.initResources(ctx, c); err != nil {
 		return err
 	}
@@ -169,18 +172,18 @@ func (j *job) put(ctx context.Context, c *client) error {
 		return err
 	}
 	var answer pb.PutJobResponse
-	request := &pb.PutJobRequest{RequestId: protoGUID(newGUID()), JobId: protoGUID(j.id), ComputationId: &j.computation.name, JobInfo: info}
-	if err := c.call(ctx, "PutJob", request, &answer); err != nil {
+	request := &pb.PutJobRequest{RequestId: client.NewRequestID(), JobId: client.ProtoGUID(j.id), ComputationId: &j.computation.name, JobInfo: info}
+	if err := c.Call(ctx, "PutJob", request, &answer); err != nil {
 		return err
 	}
 	if status := answer.GetStatus(); status != pb.Status_STATUS_OK && pb.Status_name[int32(status)] != "" {
-		return rejected("the companion answered PutJob with %v", status)
+		return client.Rejected("the companion answered PutJob with %v", status)
 	}
 	return nil
 }
 
 // remove ends the job, if it runs.
-func (j *job) remove(ctx context.Context, c *client) error {
+func (j *job) remove(ctx context.Context, c *client.Client) error {
 	if !j.running {
 		return nil
 	}
@@ -189,17 +192,17 @@ func (j *job) remove(ctx context.Context, c *client) error {
 }
 
 // evict makes the companion forget the job.
-func (j *job) evict(ctx context.Context, c *client) error {
+func (j *job) evict(ctx context.Context, c *client.Client) error {
 	var answer pb.RemoveJobResponse
-	request := &pb.RemoveJobRequest{RequestId: protoGUID(newGUID()), JobId: protoGUID(j.id)}
-	if err := c.call(ctx, "RemoveJob", request, &answer); err != nil {
-		return onlyRules(err)
+	request := &pb.RemoveJobRequest{RequestId: client.NewRequestID(), JobId: client.ProtoGUID(j.id)}
+	if err := c.Call(ctx, "RemoveJob", request, &answer); err != nil {
+		return client.OnlyViolations(err)
 	}
-	return checkEcho("RemoveJob", request.GetRequestId(), answer.GetRequestId())
+	return client.CheckEcho("RemoveJob", request.GetRequestId(), answer.GetRequestId())
 }
 
 // exchange has the companion process a batch, and leaves its successful answer in j.response.
-func (j *job) exchange(ctx context.Context, c *client, b batch) error {
+func (j *job) exchange(ctx context.Context, c *client.Client, b batch) error {
 	if !j.running {
 		if err := j.start(ctx, c); err != nil {
 			return err
@@ -208,28 +211,28 @@ func (j *job) exchange(ctx context.Context, c *client, b batch) error {
 	if err := j.request.encode(b); err != nil {
 		return err
 	}
-	head := &pb.ProcessBatchRequest{JobId: protoGUID(j.id), ComputationId: &j.computation.name}
+	head := &pb.ProcessBatchRequest{JobId: client.ProtoGUID(j.id), ComputationId: &j.computation.name}
 	if j.source != nil {
 		head.Streams = []*pb.Stream{protoStream(j.source, sourceSpecID)}
 		for i, out := range j.computation.outputs {
 			head.Streams = append(head.Streams, protoStream(out, j.outputID(i)))
 		}
 	}
-	return c.persist(func() error { return j.heal(ctx, c, head) })
+	return c.Persist(func() error { return j.heal(ctx, c, head) })
 }
 
 // heal sends the batch until the companion has the job and its resources.
-func (j *job) heal(ctx context.Context, c *client, head *pb.ProcessBatchRequest) error {
+func (j *job) heal(ctx context.Context, c *client.Client, head *pb.ProcessBatchRequest) error {
 	for sends := 1; ; sends++ {
-		head.RequestId = protoGUID(newGUID())
+		head.RequestId = client.NewRequestID()
 		err := j.send(ctx, c, head)
-		switch status := j.response.status; {
+		switch status := j.response.Status; {
 		case err != nil || status == pb.Status_STATUS_OK:
 			return err
 		case status == pb.Status_STATUS_ERROR:
-			return rejected("the companion answered a batch with the status RS_ERROR, which carries no explanation")
+			return client.Rejected("the companion answered a batch with the status RS_ERROR, which carries no explanation")
 		case sends == maxSends:
-			return rejected("the companion still answers %v after %d sends of a batch", status, maxSends)
+			return client.Rejected("the companion still answers %v after %d sends of a batch", status, maxSends)
 		case status == pb.Status_STATUS_RESOURCE_NOT_INITIALIZED:
 			if err := j.initResources(ctx, c); err != nil {
 				return err
@@ -241,23 +244,23 @@ func (j *job) heal(ctx context.Context, c *client, head *pb.ProcessBatchRequest)
 	}
 }
 
-func (j *job) send(ctx context.Context, c *client, head *pb.ProcessBatchRequest) error {
+func (j *job) send(ctx context.Context, c *client.Client, head *pb.ProcessBatchRequest) error {
 	headBytes, err := proto.Marshal(head)
 	if err != nil {
 		return err
 	}
 	for attempt := 0; ; attempt++ {
-		err := c.invoke(ctx, "ProcessBatch", c.timeout, &j.reply, headBytes, j.request.body)
+		err := c.ProcessBatch(ctx, &j.reply, headBytes, j.request.body)
 		if err == nil {
-			if err := j.response.parse(j.reply); err != nil {
+			if err := j.response.Parse(j.reply); err != nil {
 				return err
 			}
-			return checkEcho("ProcessBatch", head.GetRequestId(), j.response.requestID)
+			return client.CheckEcho("ProcessBatch", head.GetRequestId(), j.response.RequestID)
 		}
 		// The transport may still be reading the body of a failed call.
 		j.request.body = slices.Clone(j.request.body)
 		switch {
-		case !errors.Is(err, errNoAnswer):
+		case !errors.Is(err, client.ErrNoAnswer):
 			return err
 		case attempt == timeoutRetries:
 			return fmt.Errorf("after %d attempts: %w", attempt+1, err)

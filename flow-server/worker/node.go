@@ -1,12 +1,10 @@
 package worker
 
 import (
-	"cmp"
-	"iter"
-	"maps"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 func textNode(text string) *yson.Node { return &yson.Node{Kind: yson.KindString, Text: text} }
@@ -52,38 +50,11 @@ func setDefault(n *yson.Node, key string, value *yson.Node) {
 	}
 }
 
-// sorted walks a map in key order, so that no run depends on Go's map order.
-func sorted[K cmp.Ordered, V any](m map[K]V) iter.Seq2[K, V] {
-	return func(yield func(K, V) bool) {
-		for _, key := range slices.Sorted(maps.Keys(m)) {
-			if !yield(key, m[key]) {
-				return
-			}
-		}
-	}
+func optional(name string, kind table.Kind) table.Column {
+	return table.Column{Name: name, Type: table.OptionalOf(table.Type{Kind: kind})}
 }
 
-// dependencyOrder lists items so that each follows what it needs. It also returns the items at which
-// a cycle closed.
-func dependencyOrder[T comparable](items []T, needs func(T) []T) (order, cyclic []T) {
-	finished := map[T]bool{}
-	var visit func(T)
-	visit = func(item T) {
-		if done, seen := finished[item]; seen {
-			if !done {
-				cyclic = append(cyclic, item)
-			}
-			return
-		}
-		finished[item] = false
-		for _, need := range needs(item) {
-			visit(need)
-		}
-		finished[item] = true
-		order = append(order, item)
-	}
-	for _, item := range items {
-		visit(item)
-	}
-	return order, cyclic
+// selectColumns returns the columns of a schema that keep accepts.
+func selectColumns(s *table.Schema, keep func(table.Column) bool) *table.Schema {
+	return &table.Schema{Columns: slices.DeleteFunc(slices.Clone(s.Columns), func(c table.Column) bool { return !keep(c) })}
 }

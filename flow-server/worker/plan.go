@@ -2,16 +2,19 @@ package worker
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/limits"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
 // computation is one node of the pipeline.
@@ -24,17 +27,17 @@ type computation struct {
 	local                                  map[string]*stream
 	inputs                                 []*reader
 	outputs, sources, timers, visitors     []*stream
-	keyers                                 map[*stream]*keyer
+	keyers                                 map[*stream]*rowkey.Builder
 	copies                                 map[*stream]*logical.Projection // of a passthrough; nil where rows fit as they are
 	assigner                               *assigner
 	maxMessageSize                         int
 	internal, external, joined, sinkTables []*state
-	resources                              []dependency
+	resources                              []client.Dependency
 
 	jobs              []*job
 	inbox             []*message
 	keyBuffer         []byte
-	scratch           cells
+	scratch           rowkey.Scratch
 	stats, shownStats Stats
 	unlimited         bool // as in a result
 }
@@ -46,9 +49,6 @@ func (c *computation) blame(err error) error {
 	if err == nil {
 		return nil
 	}
-	if rule, ok := errors.AsType[*RuleError](err); ok {
-		rule.Computation = c.name
-	}
 	if strings.HasPrefix(err.Error(), c.place()) { // a Go companion names it too
 		return err
 	}
@@ -58,14 +58,14 @@ func (c *computation) blame(err error) error {
 func (w *Worker) plan(f *faults) {
 	refuseStatic(f, w.config)
 	refuseDynamic(f, w.config)
-	for name, s := range sorted(w.config.Computations) {
+	for name, s := range order.ByKey(w.config.Computations) {
 		w.addComputation(f, name, s)
 	}
 	for _, c := range w.computations {
 		w.link(f, c)
 	}
 	var cyclic []*stream
-	w.streams, cyclic = dependencyOrder(w.streams, (*stream).otherParents)
+	w.streams, cyclic = order.ByDependency(w.streams, (*stream).otherParents)
 	for _, s := range cyclic {
 		f.addf("stream %q derives from itself: narrow streams_dependency to break the cycle", s.name)
 	}
@@ -84,7 +84,7 @@ func (w *Worker) plan(f *faults) {
 		f.check(c.place(), err)
 		c.repartition()
 	}
-	w.computations, _ = dependencyOrder(w.computations, (*computation).upstream)
+	w.computations, _ = order.ByDependency(w.computations, (*computation).upstream)
 }
 
 func (w *Worker) addComputation(f *faults, name string, s *spec.Computation) {
@@ -118,13 +118,13 @@ func (w *Worker) addComputation(f *faults, name string, s *spec.Computation) {
 	for _, output := range s.Outputs {
 		own(&c.outputs, output, output)
 	}
-	for local, settings := range sorted(s.Sources) {
+	for local, settings := range order.ByKey(s.Sources) {
 		w.addSource(own(&c.sources, name+"/"+local, local), settings)
 	}
-	for local, settings := range sorted(s.Timers) {
+	for local, settings := range order.ByKey(s.Timers) {
 		own(&c.timers, name+"/"+local, local).timers = newTimerStore(settings)
 	}
-	for local := range sorted(s.Visitors) {
+	for local := range order.ByKey(s.Visitors) {
 		own(&c.visitors, name+"/"+local, local).visitor = &visitor{lastPass: w.instant()}
 	}
 }
@@ -152,11 +152,12 @@ func (w *Worker) link(f *faults, c *computation) {
 			s.timers.watched = append(s.timers.watched, watch{watched, seconds(delays[watched.local])})
 		}
 	}
-	if c.spec.Class.IsCompanion() && w.client == nil {
-		w.client = &client{companion: w.options.Companion}
-		if w.options.Companion == nil {
-			f.addf("%s runs in a companion, and there is none", c.place())
-		}
+	switch {
+	case !c.spec.Class.IsCompanion() || w.client != nil:
+	case w.options.Companion == nil:
+		f.addf("%s runs in a companion, and there is none", c.place())
+	default:
+		w.client = newClient(w.config, w.options.Companion)
 	}
 }
 
@@ -190,7 +191,7 @@ func (w *Worker) planSchemas(f *faults) {
 	}
 	for _, s := range w.streams {
 		if s.schema != nil {
-			s.jsonColumns = jsonColumns(s.schema)
+			s.jsonColumns = limits.JSONColumns(s.schema)
 			var err error
 			s.schemaBytes, err = s.schema.MarshalYSON()
 			f.check(fmt.Sprintf("stream %q", s.name), err)
@@ -209,12 +210,12 @@ func (c *computation) rowStreams() []*stream {
 
 // planRows prepares all that the worker itself does with the computation's rows.
 func (c *computation) planRows(f *faults) {
-	c.keyers, c.copies = map[*stream]*keyer{}, map[*stream]*logical.Projection{}
+	c.keyers, c.copies = map[*stream]*rowkey.Builder{}, map[*stream]*logical.Projection{}
 	for _, s := range c.rowStreams() {
 		place := fmt.Sprintf("%s: stream %q", c.place(), s.local)
 		var err error
 		if s.source == nil {
-			c.keyers[s], err = newKeyer(s.schema, c.spec.GroupBy)
+			c.keyers[s], err = rowkey.NewBuilder(s.schema, c.spec.GroupBy)
 			f.check(place+": group_by_schema", err)
 		}
 		if c.spec.Class.IsPassthrough() && !s.schema.Equal(c.outputs[0].schema) {
@@ -226,8 +227,8 @@ func (c *computation) planRows(f *faults) {
 		s.planJoin(f, c)
 	}
 	c.assigner = newAssigner(f, c)
-	limit := yson.Size(maxMessageSize)
+	limit := yson.Size(limits.MaxMessageSize)
 	_, err := c.spec.Node.Get("max_local_message_byte_size").Decode(&limit)
 	f.check(c.place(), err)
-	c.maxMessageSize = max(maxMessageSize, int(limit))
+	c.maxMessageSize = max(limits.MaxMessageSize, int(limit))
 }

@@ -1,5 +1,9 @@
 package worker
 
+import (
+	"github.com/flowgo/flowgo/flow-server/internal/client"
+)
+
 // publish releases the outputs of a step. Those of different jobs are merged in the order of their
 // inputs, so that the order depends neither on partitions nor on batches.
 func (w *Worker) publish(c *computation, inputs int32) error {
@@ -58,7 +62,7 @@ func (w *Worker) setTimer(c *computation, t *message) error {
 	}
 	j := c.jobOf(t.key)
 	if j.timers++; j.timers > c.dynamic.MaxTimers {
-		return rejected("one partition holds more than %d pending timers, its timer_store_count_limit", c.dynamic.MaxTimers)
+		return client.Rejected("one partition holds more than %d pending timers, its timer_store_count_limit", c.dynamic.MaxTimers)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
 // The fields of a ProcessBatch request that differ from batch to batch.
@@ -48,7 +49,7 @@ type request struct {
 
 	inner, outer []byte
 	joinKeys     keySet
-	scratch      cells
+	scratch      rowkey.Scratch
 }
 
 // keySet holds distinct keys in the order in which they first came.
@@ -186,7 +187,7 @@ func (r *request) addJoined(s *state, inputs []input) error {
 				row = []byte(key)
 			}
 			var err error
-			if r.inner, err = keyer.append(r.inner[:0], row, &r.scratch); err != nil {
+			if r.inner, err = keyer.Append(r.inner[:0], row, &r.scratch); err != nil {
 				return err
 			}
 			key = string(r.inner)

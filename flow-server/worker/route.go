@@ -7,6 +7,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
 func partitionCount(d *spec.Dynamic) int { return cmp.Or(d.Partitions, d.MinPartitions) }
@@ -23,15 +24,15 @@ func (c *computation) repartition() {
 	}
 	for _, s := range c.timers {
 		for _, t := range s.timers.all() {
-			c.jobOf(t.key).timers++
+			c.jobOf(t.Key).timers++
 		}
 	}
 }
 
 func (c *computation) jobOf(key string) *job {
 	c.keyBuffer = append(c.keyBuffer[:0], key...)
-	c.scratch.key, _ = table.DecodeRow(c.scratch.key[:0], c.keyBuffer) // the worker built the key itself
-	return c.jobs[partitionOf(c.keyBuffer, c.scratch.key[0], len(c.jobs))]
+	c.scratch.Key, _ = table.DecodeRow(c.scratch.Key[:0], c.keyBuffer) // the worker built the key itself
+	return c.jobs[rowkey.Partition(c.keyBuffer, c.scratch.Key[0], len(c.jobs))]
 }
 
 // routeMessages keys the inbox and deals it out to the jobs.
@@ -42,10 +43,10 @@ func (c *computation) routeMessages() (int32, error) {
 	for i, m := range c.inbox {
 		start := len(keys)
 		var err error
-		if keys, err = c.keyers[m.stream].append(keys, m.payload, &c.scratch); err != nil {
+		if keys, err = c.keyers[m.stream].Append(keys, m.payload, &c.scratch); err != nil {
 			return 0, fmt.Errorf("key of message %s: %w", m.id, err)
 		}
-		routes[i] = route{partitionOf(keys[start:], c.scratch.key[0], len(c.jobs)), len(keys)}
+		routes[i] = route{rowkey.Partition(keys[start:], c.scratch.Key[0], len(c.jobs)), len(keys)}
 	}
 	text, start := string(keys), 0 // one allocation for all the keys
 	for i, r := range routes {
@@ -106,4 +107,29 @@ func (r *reader) nextTime() uint64 {
 	default:
 		return m.event + r.delay
 	}
+}
+
+// readerHeap is a [heap.Interface] with the reader of the earliest message at the top. Among equals
+// it is the first of the computation's inputs.
+type readerHeap []waitingReader
+
+type waitingReader struct {
+	*reader
+	time  uint64
+	place int
+}
+
+func (h *readerHeap) Len() int      { return len(*h) }
+func (h *readerHeap) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *readerHeap) Push(item any) { *h = append(*h, item.(waitingReader)) }
+
+func (h *readerHeap) Less(i, j int) bool {
+	a, b := &(*h)[i], &(*h)[j]
+	return a.time < b.time || a.time == b.time && a.place < b.place
+}
+
+// Pop returns nothing, since callers read the top first.
+func (h *readerHeap) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
 }

@@ -61,7 +61,7 @@ const byHash, byUser = pb.SuffixMode_SUFFIX_MODE_PAYLOAD_HASH, pb.SuffixMode_SUF
 func brokenRule(t *testing.T, err error, want string, aborts bool) {
 	t.Helper()
 	fails(t, err, `computation "c"`, want)
-	if rule, ok := errors.AsType[*worker.RuleError](err); !ok || rule.Aborts != aborts || rule.Computation != "c" {
+	if rule, ok := errors.AsType[*worker.RuleError](err); !ok || rule.Aborts != aborts || !strings.HasPrefix(err.Error(), `computation "c"`) {
 		t.Errorf("got %#v, want a broken rule of c with Aborts = %v", rule, aborts)
 	}
 }

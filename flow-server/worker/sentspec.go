@@ -2,6 +2,7 @@ package worker
 
 import (
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
@@ -12,7 +13,7 @@ func (c *computation) specAsSent() *yson.Node {
 	n.Set("input_stream_ids", listNode(c.spec.Inputs))
 	n.Set("output_stream_ids", listNode(c.spec.Outputs))
 	dependencies := cloneMap(nil)
-	for name, parents := range sorted(c.spec.Dependencies) {
+	for name, parents := range order.ByKey(c.spec.Dependencies) {
 		dependencies.Set(name, listNode(parents))
 	}
 	n.Set("streams_dependency", dependencies)
@@ -38,7 +39,7 @@ func (c *computation) specAsSent() *yson.Node {
 }
 
 func fillRequirements(n *yson.Node, requirements map[string]spec.Requirement) {
-	for id, requirement := range sorted(requirements) {
+	for id, requirement := range order.ByKey(requirements) {
 		sent := cloneMap(n.Get(id))
 		sent.Set("worker", boolNode(requirement.Worker))
 		sent.Set("controller", boolNode(requirement.Controller))

@@ -8,9 +8,11 @@ import (
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	public "github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
 // Sink is a queue sink.
@@ -36,16 +38,16 @@ func isTableSink(s spec.Sink) bool {
 type sinkWriter struct {
 	queue *Sink
 	table *Table
-	keyer *keyer
+	keyer *rowkey.Builder
 	// from holds the stream's column, or -1, for each column written. It is nil where rows go to a queue as they are.
 	from       []int
 	meta       bool // the queue's last column takes the queue meta
 	deleteRows bool
-	scratch    cells
+	scratch    rowkey.Scratch
 }
 
 func (w *Worker) planSinks(f *faults, c *computation) {
-	for name, settings := range sorted(c.spec.Sinks) {
+	for name, settings := range order.ByKey(c.spec.Sinks) {
 		place := fmt.Sprintf("%s: sink %q", c.place(), name)
 		var inputs []*stream
 		for _, input := range settings.Inputs {
@@ -101,7 +103,7 @@ func (w *Worker) planQueueSink(name string, written *table.Schema, inputs []*str
 	for _, s := range inputs {
 		writer := &sinkWriter{queue: sink, meta: metaColumn != ""}
 		if writer.meta || !slices.Equal(s.schema.Names(), written.Names()) {
-			writer.from = positionsIn(s.schema, written)
+			writer.from = rowkey.Positions(s.schema, written)
 		}
 		s.sinks = append(s.sinks, writer)
 	}
@@ -118,11 +120,11 @@ func planTableSink(t *Table, written *table.Schema, inputs []*stream, deleteRows
 		}
 	}
 	for _, s := range inputs {
-		keyer, err := newKeyer(s.schema, t.key)
+		keyer, err := rowkey.NewBuilder(s.schema, t.key)
 		if err != nil {
 			return err
 		}
-		from := positionsIn(s.schema, t.value)
+		from := rowkey.Positions(s.schema, t.value)
 		for i, column := range t.value.Columns {
 			if written.Index(column.Name) < 0 {
 				from[i] = -1
@@ -143,11 +145,11 @@ func (s *sinkWriter) write(m *message, onSink func(*Sink, []byte) error) error {
 		return onSink(s.queue, m.payload)
 	}
 	var err error
-	if s.scratch.row, err = table.DecodeRow(s.scratch.row[:0], m.payload); err != nil {
+	if s.scratch.Row, err = table.DecodeRow(s.scratch.Row[:0], m.payload); err != nil {
 		return err
 	}
-	row := pickCells(s.scratch.key[:0], s.scratch.row, s.from)
-	s.scratch.key = row
+	row := rowkey.Pick(s.scratch.Key[:0], s.scratch.Row, s.from)
+	s.scratch.Key = row
 	if s.meta {
 		meta, err := yson.MarshalFormat(map[string]uint64{"event_timestamp": m.event}, yson.FormatBinary)
 		if err != nil {
@@ -160,7 +162,7 @@ func (s *sinkWriter) write(m *message, onSink func(*Sink, []byte) error) error {
 
 // writeTable changes one row. Columns that the sink does not write keep their values.
 func (s *sinkWriter) writeTable(m *message) error {
-	key, err := s.keyer.append(nil, m.payload, &s.scratch)
+	key, err := s.keyer.Append(nil, m.payload, &s.scratch)
 	if err != nil {
 		return err
 	}
@@ -169,10 +171,10 @@ func (s *sinkWriter) writeTable(m *message) error {
 		if e := s.table.entries[string(key)]; e != nil {
 			change.value = e.value
 		}
-		row := keyCells(change.value)
+		row := rowkey.Cells(change.value)
 		for i, from := range s.from {
 			if from >= 0 {
-				row[i] = s.scratch.row[from]
+				row[i] = s.scratch.Row[from]
 			}
 		}
 		change.value = table.AppendRow(nil, row)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/dgryski/go-farm"
 
+	"github.com/flowgo/flowgo/flow-server/internal/client"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/response"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -18,7 +20,7 @@ func (d *deriver) stampFresh(m *message) {
 }
 
 // stampSwift derives an output's id and times from its parents, so that a replay gives the same.
-func (d *deriver) stampSwift(m *message, l *lineage, index int, idSuffix suffix) error {
+func (d *deriver) stampSwift(m *message, l *lineage, index int, idSuffix response.Suffix) error {
 	first := d.inputs[l.kept[0]]
 	origin, count := first.id, &d.counts[l.kept[0]*len(d.c.outputs)+index]
 	if m.align = first.align; d.job.source == nil {
@@ -26,7 +28,7 @@ func (d *deriver) stampSwift(m *message, l *lineage, index int, idSuffix suffix)
 	}
 	if len(l.kept) > 1 {
 		if !d.c.spec.RelaxedBatching || d.job.source != nil {
-			return rejected("an output for stream %q has %d parents, and a swift computation allows exactly one "+
+			return client.Rejected("an output for stream %q has %d parents, and a swift computation allows exactly one "+
 				"(a swift map more, with allow_batching_with_relaxed_guarantees)", m.stream.name, len(l.kept))
 		}
 		l.merge(d.inputs)
@@ -35,16 +37,16 @@ func (d *deriver) stampSwift(m *message, l *lineage, index int, idSuffix suffix)
 	}
 	start := len(d.ids)
 	d.ids = appendID(d.ids, origin, m.stream)
-	switch idSuffix.mode {
+	switch idSuffix.Mode {
 	case pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
 		d.ids = appendLex(d.ids, uint64(*count))
 	case pb.SuffixMode_SUFFIX_MODE_PAYLOAD_HASH:
 		d.ids, d.special = appendDigest(d.ids, m.payload), true
 	case pb.SuffixMode_SUFFIX_MODE_USER_DEFINED:
-		if len(idSuffix.text) == 0 {
-			return rejected("an output for stream %q has an empty user-defined id suffix", m.stream.name)
+		if len(idSuffix.Text) == 0 {
+			return client.Rejected("an output for stream %q has an empty user-defined id suffix", m.stream.name)
 		}
-		d.ids, d.special = append(d.ids, idSuffix.text...), true
+		d.ids, d.special = append(d.ids, idSuffix.Text...), true
 	}
 	*count++
 	m.originSize = int32(len(origin))

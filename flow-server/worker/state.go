@@ -7,8 +7,11 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/limits"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
 // state is a computation's name for a table.
@@ -17,7 +20,7 @@ type state struct {
 	table       *Table
 	schemaBytes []byte
 	// providers lists the streams whose items a joiner looks up: by the keyer, or by their own key if it is nil.
-	providers map[*stream]*keyer
+	providers map[*stream]*rowkey.Builder
 }
 
 func findState(states []*state, name string) *state {
@@ -91,7 +94,7 @@ func (w *Worker) planTables(f *faults) {
 		p.addWritten(c)
 	}
 	for _, c := range w.computations {
-		for name, joiner := range sorted(c.spec.Joiners) {
+		for name, joiner := range order.ByKey(c.spec.Joiners) {
 			p.addJoined(c, name, joiner)
 		}
 	}
@@ -129,12 +132,12 @@ func (p tablePlanner) addWritten(c *computation) {
 			c.internal = append(c.internal, &state{name: name, table: p.add(c.name+"/"+name, InternalState, key, c, spec.Path{})})
 		}
 	}
-	for name, manager := range sorted(c.spec.Managers) {
+	for name, manager := range order.ByKey(c.spec.Managers) {
 		t := p.add(c.name+name, RowState, c.spec.GroupBy, c, manager.Path)
 		p.describe(t, c.name+name, manager.Class, manager.Class == spec.SimpleManager)
 		c.external = append(c.external, &state{name: name, table: t})
 	}
-	for name, sink := range sorted(c.spec.Sinks) {
+	for name, sink := range order.ByKey(c.spec.Sinks) {
 		if !isTableSink(sink) {
 			continue
 		}
@@ -202,7 +205,7 @@ func (p tablePlanner) describe(t *Table, name, class string, modelled bool) {
 func (p tablePlanner) finish(t *Table) {
 	t.plain = selectColumns(t.key, func(c table.Column) bool { return c.Expression == "" })
 	var err error
-	t.keyer, err = newKeyer(t.plain, t.key)
+	t.keyer, err = rowkey.NewBuilder(t.plain, t.key)
 	p.f.check(fmt.Sprintf("the key of table %q", t.Name), err)
 	switch {
 	case t.Kind == InternalState || t.Kind == ProtoState:
@@ -214,14 +217,14 @@ func (p tablePlanner) finish(t *Table) {
 	default:
 		slices.SortFunc(t.value.Columns, func(a, b table.Column) int { return strings.Compare(a.Name, b.Name) })
 		t.nullRow = table.AppendRow(nil, make([]table.Value, len(t.value.Columns)))
-		t.jsonColumns = jsonColumns(t.value)
+		t.jsonColumns = limits.JSONColumns(t.value)
 	}
 	t.Key, t.plainKey, t.Value = opaque.Wrap(t.key), opaque.Wrap(t.plain), opaque.Wrap(t.value)
 }
 
 func (s *state) planJoin(f *faults, c *computation) {
 	joiner := c.spec.Joiners[s.name]
-	s.providers = map[*stream]*keyer{}
+	s.providers = map[*stream]*rowkey.Builder{}
 	for _, provider := range slices.Concat(c.rowStreams(), c.timers, c.visitors) {
 		if joiner.KeyProviders != nil && !slices.Contains(joiner.KeyProviders, provider.local) {
 			continue
@@ -229,7 +232,7 @@ func (s *state) planJoin(f *faults, c *computation) {
 		s.providers[provider] = nil
 		if joiner.KeyOverride != nil {
 			var err error
-			s.providers[provider], err = newKeyer(cmp.Or(provider.schema, c.spec.GroupBy), joiner.KeyOverride)
+			s.providers[provider], err = rowkey.NewBuilder(cmp.Or(provider.schema, c.spec.GroupBy), joiner.KeyOverride)
 			f.check(fmt.Sprintf("%s: key_schema_override of %q for stream %q", c.place(), s.name, provider.local), err)
 		}
 	}

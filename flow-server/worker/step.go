@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/flowgo/flowgo/flow-server/internal/order"
 )
 
 // Summary describes a finished run.
@@ -67,7 +69,7 @@ func (w *Worker) AdvanceWatermark(ctx context.Context, name string, t time.Time)
 		if err != nil {
 			return err
 		}
-		streams, _ = dependencyOrder([]*stream{s}, (*stream).otherParents)
+		streams, _ = order.ByDependency([]*stream{s}, (*stream).otherParents)
 	}
 	return w.do(ctx, func() error {
 		if err := w.advanceClock(ctx, t); err != nil {
@@ -157,7 +159,7 @@ func (w *Worker) Finish(ctx context.Context) (Summary, error) {
 
 func (w *Worker) checkStuckTimers() error {
 	for _, s := range w.streams {
-		if s.timers == nil || s.timers.triggers.least() == infinity {
+		if s.timers == nil || s.timers.waiting.NextTrigger() == infinity {
 			continue
 		}
 		var watched []string
@@ -166,7 +168,7 @@ func (w *Worker) checkStuckTimers() error {
 		}
 		return s.owner.blame(fmt.Errorf("the timer of stream %q at %s can never fire: pending timers hold back the watermark of the streams "+
 			"that it watches (%s). List only input streams under the timer stream's \"streams\"",
-			s.local, toTime(s.timers.triggers.least()).Format(time.RFC3339), strings.Join(watched, ", ")))
+			s.local, toTime(s.timers.waiting.NextTrigger()).Format(time.RFC3339), strings.Join(watched, ", ")))
 	}
 	return nil
 }
@@ -177,7 +179,7 @@ func (w *Worker) summary() Summary {
 	notes := slices.Clone(w.notes)
 	for _, s := range w.streams {
 		switch {
-		case s.timers != nil && len(s.timers.parked) > 0:
+		case s.timers != nil:
 			notes = append(notes, s.timers.parkedNotes(s.name, w.options.Horizon)...)
 		case s.visitor != nil && w.failed == nil && (!s.visitor.done || !s.owner.dynamic.Visitors[s.local].Finite):
 			notes = append(notes, fmt.Sprintf("key visitor %q never makes a final pass, and was stopped at the horizon of %v", s.name, w.options.Horizon))
@@ -193,9 +195,9 @@ func (w *Worker) summary() Summary {
 }
 
 func (s *timerStore) parkedNotes(name string, horizon time.Duration) (notes []string) {
-	late, parked := 0, timersIn(s.parked)
+	late, parked := 0, s.parked.All()
 	for _, t := range parked {
-		if t.trigger > maxTimestamp {
+		if t.Trigger > maxTimestamp {
 			late++
 		}
 	}

@@ -27,7 +27,6 @@ type message struct {
 	rank                 int32  // where its parent stood among the inputs of the step
 	originSize           int32  // how much of a swift output's id is its parent's
 	hidden               bool   // it reaches no consumer
-	gone                 bool   // the timer has left its store, whose heaps may still list it
 }
 
 // stream is a node of the watermark graph. At most one of source, timers and visitor is set.

@@ -11,6 +11,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	public "github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
 // TableKind says what the values of a [Table] are.
@@ -45,7 +46,7 @@ type Table struct {
 	entries           map[string]*entry
 	key, plain, value *table.Schema // the models of Key, PlainKey and Value
 	plainKey          *public.Schema
-	keyer             *keyer // from a plain key
+	keyer             *rowkey.Builder // from a plain key
 	nullRow           []byte
 	jsonColumns       []int // of Value
 }
@@ -136,7 +137,7 @@ func (t *Table) All() iter.Seq2[[]byte, []byte] {
 	t.worker.mu.Lock()
 	defer t.worker.mu.Unlock()
 	keys := slices.Collect(maps.Keys(t.entries))
-	sortKeys(keys, positionsIn(t.key, t.plain))
+	rowkey.Sort(keys, rowkey.Positions(t.key, t.plain))
 	values := make([][]byte, len(keys))
 	for i, key := range keys {
 		values[i] = bytes.Clone(t.entries[key].value)
@@ -153,13 +154,13 @@ func (t *Table) All() iter.Seq2[[]byte, []byte] {
 func (t *Table) fullKey(key []byte) ([]byte, error) {
 	values, err := table.DecodeRow(nil, key)
 	if err == nil && len(values) == len(t.key.Columns) {
-		key = table.AppendRow(nil, pickCells(nil, values, positionsIn(t.key, t.plain)))
+		key = table.AppendRow(nil, rowkey.Pick(nil, values, rowkey.Positions(t.key, t.plain)))
 	}
 	if err == nil {
 		err = logical.Validate(t.plain, key)
 	}
 	if err == nil {
-		key, err = t.keyer.append(nil, key, &cells{})
+		key, err = t.keyer.Append(nil, key, &rowkey.Scratch{})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("table %q: the key does not fit %v: %w", t.Name, t.plain, err)

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"cmp"
-	"container/heap"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	public "github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/timers"
 )
 
 // Timer is a timer that has not fired.
@@ -24,30 +24,36 @@ type Timer struct {
 func (w *Worker) Timers() []Timer {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var timers []Timer
+	var all []Timer
 	for _, s := range w.streams {
 		if s.timers == nil {
 			continue
 		}
 		keySchema := opaque.Wrap(s.owner.spec.GroupBy)
 		for _, t := range s.timers.all() {
-			timers = append(timers, Timer{s.name, []byte(t.key), keySchema, toTime(t.trigger), toTime(t.event)})
+			all = append(all, Timer{s.name, []byte(t.Key), keySchema, toTime(t.Trigger), toTime(t.Event)})
 		}
 	}
-	slices.SortStableFunc(timers, func(a, b Timer) int { return cmp.Or(strings.Compare(a.Stream, b.Stream), a.Trigger.Compare(b.Trigger)) })
-	return timers
+	slices.SortStableFunc(all, func(a, b Timer) int { return cmp.Or(strings.Compare(a.Stream, b.Stream), a.Trigger.Compare(b.Trigger)) })
+	return all
 }
 
 // timerStore holds the pending timers of one stream.
 type timerStore struct {
 	spec    spec.Timer
 	watched []watch
+	// The parked timers lie beyond the horizon, and will not fire in this run.
+	waiting, parked timers.Store[timerDetails]
+}
 
-	waiting, parked map[uint64]*bucket // by trigger; parked timers will not fire in this run
-	triggers        timeHeap[*bucket]
-	count           int // of the waiting timers
-	// The times that hold watermarks back. Timers that are gone may linger, but never at the top.
-	events, systems timeHeap[*message]
+type pendingTimer = timers.Timer[timerDetails]
+
+// timerDetails is the rest of a pending timer's message.
+type timerDetails struct {
+	id                 []byte
+	rearmedFor, stalls uint32
+	// idSpace holds a usual id. With many timers, each separate allocation is a cache miss.
+	idSpace [48]byte
 }
 
 type watch struct {
@@ -55,101 +61,23 @@ type watch struct {
 	delay  uint64
 }
 
-// bucket holds the timers of one trigger, in the order in which they were set.
-type bucket struct {
-	timers []*message
-	byKey  map[string]int // nil while a scan is quicker
-	first  [1]*message    // space for timers, as most buckets have one
-}
-
-const maxScanned = 8
-
-// find returns the position of a key's timer, or -1.
-func (b *bucket) find(key string) int {
-	if len(b.timers) <= maxScanned {
-		return slices.IndexFunc(b.timers, func(t *message) bool { return t.key == key })
-	}
-	if b.byKey == nil {
-		b.byKey = map[string]int{}
-	}
-	for i := len(b.byKey); i < len(b.timers); i++ {
-		b.byKey[b.timers[i].key] = i
-	}
-	if at, found := b.byKey[key]; found {
-		return at
-	}
-	return -1
-}
-
 func newTimerStore(settings spec.Timer) *timerStore {
-	return &timerStore{spec: settings, waiting: map[uint64]*bucket{}, parked: map[uint64]*bucket{}}
+	s := &timerStore{spec: settings}
+	s.waiting.Deduplicate, s.parked.Deduplicate = settings.Deduplicate, settings.Deduplicate
+	return s
 }
 
-func (s *timerStore) all() []*message { return append(timersIn(s.waiting), timersIn(s.parked)...) }
-
-func timersIn(buckets map[uint64]*bucket) (timers []*message) {
-	for _, b := range sorted(buckets) {
-		timers = append(timers, b.timers...)
-	}
-	return timers
-}
+func (s *timerStore) all() []*pendingTimer { return append(s.waiting.All(), s.parked.All()...) }
 
 // add keeps a copy of a new timer, and reports whether it is one more than there were.
-func (s *timerStore) add(set *message, horizon uint64) bool {
-	buckets, parks := s.waiting, set.trigger > maxTimestamp || uint64(set.rearmedFor) > horizon
-	if parks {
-		buckets = s.parked
+func (s *timerStore) add(m *message, horizon uint64) bool {
+	t := &pendingTimer{Key: strings.Clone(m.key), Trigger: m.trigger, Event: m.event, System: m.system}
+	t.Value.id = append(t.Value.idSpace[:0], m.id...)
+	t.Value.rearmedFor, t.Value.stalls = m.rearmedFor, m.stalls
+	if m.trigger > maxTimestamp || uint64(m.rearmedFor) > horizon {
+		return s.parked.Add(t)
 	}
-	b := buckets[set.trigger]
-	if b == nil {
-		b = &bucket{}
-		b.timers = b.first[:0]
-		if buckets[set.trigger] = b; !parks {
-			s.triggers.push(set.trigger, b)
-		}
-	}
-	equal := -1
-	if s.spec.Deduplicate {
-		equal = b.find(set.key)
-	}
-	if equal >= 0 && b.timers[equal].event <= set.event {
-		return false
-	}
-	t := copyTimer(set)
-	if equal >= 0 {
-		b.timers[equal].gone, b.timers[equal] = true, t
-	} else if b.timers = append(b.timers, t); !parks {
-		s.count++
-	}
-	if !parks {
-		s.events.push(t.event, t)
-		s.systems.push(t.system, t)
-		s.dropGone()
-	}
-	return equal < 0
-}
-
-// copyTimer puts the usual id right beside the timer. With many timers, each separate piece is a cache miss.
-func copyTimer(set *message) *message {
-	t := &struct {
-		message
-		idSpace [48]byte
-	}{message: *set}
-	t.id, t.key = append(t.idSpace[:0], set.id...), strings.Clone(set.key)
-	return &t.message
-}
-
-// dropGone keeps the timers that are gone from the top of the heaps, and from filling them.
-func (s *timerStore) dropGone() {
-	for _, times := range []*timeHeap[*message]{&s.events, &s.systems} {
-		if len(*times) > 2*s.count {
-			*times = slices.DeleteFunc(*times, func(t timed[*message]) bool { return t.item.gone })
-			heap.Init(times)
-		}
-		for len(*times) > 0 && (*times)[0].item.gone {
-			heap.Pop(times)
-		}
-	}
+	return s.waiting.Add(t)
 }
 
 // reached returns the time up to which timers are due.
@@ -169,38 +97,24 @@ func (s *timerStore) reached(now uint64) uint64 {
 	return reached
 }
 
-// takeDue removes the due timers and appends them to due, in the order of their triggers.
-func (s *timerStore) takeDue(due []*message, now uint64) []*message {
-	// Separate tight loops let the processor fetch many scattered timers at once.
-	var buckets []timed[*bucket]
-	for reached := s.reached(now); s.triggers.least() <= reached; heap.Pop(&s.triggers) {
-		buckets = append(buckets, s.triggers[0])
-	}
-	before := len(due)
-	due = slices.Grow(due, len(buckets))
-	for _, b := range buckets {
-		due = append(due, b.item.timers...)
-	}
-	if s.count -= len(due) - before; s.count == 0 {
-		if len(buckets) > 0 {
-			s.waiting, s.events, s.systems = map[uint64]*bucket{}, nil, nil
+// takeDueTimers removes the stream's due timers and appends them to due, in the order of their triggers.
+func (s *stream) takeDueTimers(due []*message, now uint64) []*message {
+	taken := s.timers.waiting.TakeDue(s.timers.reached(now))
+	fired := make([]message, len(taken))
+	for i, t := range taken {
+		fired[i] = message{
+			id: t.Value.id, stream: s, key: t.Key, trigger: t.Trigger, event: t.Event, system: t.System,
+			rearmedFor: t.Value.rearmedFor, stalls: t.Value.stalls,
 		}
-		return due
+		due = append(due, &fired[i])
 	}
-	for _, t := range due[before:] {
-		t.gone = true
-	}
-	for _, b := range buckets {
-		delete(s.waiting, b.time)
-	}
-	s.dropGone()
 	return due
 }
 
 // nextTime returns the first time after now at which the clock could make a timer due, or never.
 func (s *timerStore) nextTime(now uint64) time.Time {
 	next := never
-	if trigger := s.triggers.least(); trigger != infinity {
+	if trigger := s.waiting.NextTrigger(); trigger != infinity {
 		for _, w := range s.watched {
 			if at := trigger + w.delay; at > now && at <= maxTimestamp {
 				next = earliest(next, toTime(at))

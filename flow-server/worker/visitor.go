@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
 // visitor walks the keys of some states. A pass takes no time.
@@ -73,7 +75,7 @@ func (w *Worker) takeVisits(visits []*message, s *stream) ([]*message, bool) {
 		maps.Copy(distinct, t.entries)
 	}
 	keys, schema := slices.Collect(maps.Keys(distinct)), s.owner.spec.GroupBy
-	sortKeys(keys, positionsIn(schema, schema))
+	rowkey.Sort(keys, rowkey.Positions(schema, schema))
 	origin := seqText(w.nextSeq())
 	for i, key := range keys {
 		id := appendLex(appendID(nil, origin, s), uint64(i))

@@ -3,7 +3,7 @@ package worker
 // held returns the earliest event and system time among the stream's unprocessed items.
 func (s *stream) held() (event, system uint64) {
 	if s.timers != nil {
-		return s.timers.events.least(), s.timers.systems.least()
+		return s.timers.waiting.Held()
 	}
 	event, system = infinity, infinity
 	for _, r := range s.readers {

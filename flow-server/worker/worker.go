@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
@@ -69,8 +70,8 @@ type Options struct {
 type Worker struct {
 	options Options
 	config  *spec.Config
-	client  *client // nil if nothing runs in a companion
-	chaos   *chaos  // nil in a calm run
+	client  *client.Client // nil if nothing runs in a companion
+	chaos   *chaos         // nil in a calm run
 
 	computations []*computation // in data-flow order
 	streams      []*stream      // each after those that it derives from
@@ -78,7 +79,7 @@ type Worker struct {
 	sources      []*source
 	sinks        []*Sink
 	tables       []*Table
-	resources    []*resource // each after its dependencies
+	resources    []*client.Resource // each after its dependencies
 
 	mu      sync.Mutex // guards all that changes in a run
 	dynamic *yson.Node
@@ -141,18 +142,18 @@ func (w *Worker) do(ctx context.Context, action func() error) error {
 	if w.failed != nil && ctx.Err() != nil && errors.Is(w.failed, context.Cause(ctx)) {
 		w.failed = context.Cause(ctx)
 	}
-	return w.failed
+	return publicError(w.failed)
 }
 
 func (w *Worker) start(ctx context.Context) error {
 	if w.client == nil {
 		return nil
 	}
-	if err := w.client.restart(ctx); err != nil {
+	if err := w.client.Restart(ctx); err != nil {
 		return err
 	}
 	for _, r := range w.resources {
-		if err := r.loadFirst(ctx, w.client); err != nil {
+		if err := w.client.LoadFirst(ctx, r); err != nil {
 			return err
 		}
 	}
@@ -171,7 +172,7 @@ func (w *Worker) Restart(ctx context.Context) error {
 		if w.client == nil {
 			return nil
 		}
-		return w.client.restart(ctx)
+		return w.client.Restart(ctx)
 	})
 }
 
@@ -186,7 +187,7 @@ func (w *Worker) Close(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
-	w.client.retire()
+	w.client.Retire()
 	var errs []error
 	for _, c := range w.computations {
 		for _, j := range c.jobs {
@@ -194,9 +195,9 @@ func (w *Worker) Close(ctx context.Context) error {
 		}
 	}
 	for _, r := range slices.Backward(w.resources) {
-		errs = append(errs, r.unload(ctx, w.client))
+		errs = append(errs, w.client.Unload(ctx, r))
 	}
-	return errors.Join(append(errs, w.client.stop(ctx))...)
+	return publicError(errors.Join(append(errs, w.client.Stop(ctx))...))
 }
 
 // Schema returns the schema of a stream or source, or nil if it is unknown.

@@ -7,10 +7,8 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
-	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/capture"
 	"github.com/flowgo/flowgo/flow-server/replay"
-	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
 // Replay runs a batch that a companion has captured, and fails the test with the batch's error for
@@ -24,40 +22,27 @@ func Replay(t TB, file string, code flow.Component, options ...Option) *replay.R
 	t.Helper()
 	batch, err := capture.Read(file)
 	must(t, err)
-	captured := replay.Failure(batch)
 	registry, s := registryOf(code), newSettings(options)
-	must(t, s.applyToCapture(batch, registry))
-	config := &yson.Node{Kind: yson.KindMap}
-	config.Set(capture.SafeHTTPKey, &yson.Node{Kind: yson.KindBool, Bool: s.handler == nil && !s.allowUnsafeHTTP})
-
-	ctx, server := context.Background(), &companion{code: registry, logger: newLogger(t), replays: true}
-	addr, err := server.Start(ctx, worker.Launch{Config: config})
-	must(t, err)
-	t.Cleanup(func() {
-		if err := server.Stop(ctx); err != nil {
-			t.Errorf("%v", err)
-		}
-	})
-	for _, unit := range batch.Units() {
+	units := map[string]*capture.Unit{}
+	for _, unit := range append(batch.Resources, batch.Computation) {
+		units[unit.ID] = unit
 		for _, path := range unit.Masked {
 			t.Logf("the capture has %s of %q masked; flowtest.Parameters, DynamicParameters or Spec can set it", strings.Join(path, "."), unit.ID)
 		}
 	}
-	result, err := replay.Run(ctx, addr, batch)
+	must(t, s.applyToCapture(units, batch.Resources, registry))
+	server := &companion{code: registry, logger: newLogger(t), replays: true}
+	result, err := replay.Run(context.Background(), batch, server, nil, s.handler != nil || s.allowUnsafeHTTP)
 	if err != nil {
-		t.Fatalf("replaying %s: %v\nwhen it was captured: %s", file, err, captured)
+		t.Fatalf("replaying %s: %v\nwhen it was captured: %s", file, err, batch.Error)
 	}
 	t.Logf("%s succeeds:\n%v", file, result)
 	return result
 }
 
-func (s *settings) applyToCapture(batch *capture.Batch, code *driver.Registry) error {
+func (s *settings) applyToCapture(units map[string]*capture.Unit, resources []*capture.Unit, code *driver.Registry) error {
 	if s.schemas != nil || s.only != nil || s.keyBy != nil || s.swift || s.chaos || !s.start.IsZero() {
 		return errors.New("flowtest.Replay takes only the options Fake, HTTP, AllowUnsafeHTTP, Parameters, DynamicParameters and Spec")
-	}
-	units := map[string]*capture.Unit{}
-	for _, unit := range batch.Units() {
-		units[unit.ID] = unit
 	}
 	for _, edit := range s.edits {
 		id, err := resolve("computation or resource", edit.id, units)
@@ -76,9 +61,9 @@ func (s *settings) applyToCapture(batch *capture.Batch, code *driver.Registry) e
 		fakeHTTP(code, s.handler)
 	}
 	hosted := map[string]bool{}
-	for i, resource := range batch.Resources {
+	for _, resource := range resources {
 		if fakeResource(resource.ID, resource.Spec, s.fakes, hosted) {
-			batch.Resources[i].Uses = nil
+			resource.Uses = nil
 		}
 	}
 	return registerFakes(code, s.fakes, hosted)

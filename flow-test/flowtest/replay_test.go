@@ -2,6 +2,7 @@ package flowtest_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +16,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
-	"github.com/flowgo/flowgo/flow-server/capture"
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-test/flowtest"
 )
 
@@ -127,14 +128,20 @@ func TestReplaySendsAPostOnlyWhenAskedOrFaked(t *testing.T) {
 }
 
 func TestReplayHidesTheSecretsThatAnOldCaptureKept(t *testing.T) {
-	batch, err := capture.Read(caviar)
+	const header = "flowgo capture 1\n"
+	data, err := os.ReadFile(caviar)
 	if err != nil {
 		t.Fatal(err)
 	}
-	batch.Error = `Get "http://prices/?key=hunter2": EOF`
-	data, err := batch.Encode()
-	file := filepath.Join(t.TempDir(), "old.capture")
-	if err := errors.Join(err, os.WriteFile(file, data, 0o600)); err != nil {
+	batch, err := yson.Parse(data[len(header) : len(data)-sha256.Size])
+	if err != nil {
+		t.Fatal(err)
+	}
+	batch.Get("error").Text = `Get "http://prices/?key=hunter2": EOF`
+	body, err := yson.Marshal(batch)
+	data = append([]byte(header), body...)
+	sum, file := sha256.Sum256(data), filepath.Join(t.TempDir(), "old.capture")
+	if err := errors.Join(err, os.WriteFile(file, append(data, sum[:]...), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	if got := failuresOf(func(t flowtest.TB) { flowtest.Replay(t, file, shop) }); !strings.Contains(got, "?key=xxxxx") {

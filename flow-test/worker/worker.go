@@ -1,40 +1,34 @@
-// Package worker runs a pipeline without a cluster.
+// Package worker is for users who drive the embedded worker themselves; most tests use flowtest instead.
+//
+// It holds the names needed to start a worker and feed it. They are those of
+// [github.com/flowgo/flowgo/flow-server/worker], which has their documentation and the rest.
 package worker
 
-import "github.com/flowgo/flowgo/flow-server/worker"
+import (
+	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/worker"
+)
 
-// Companion is [worker.Companion].
-type Companion = worker.Companion
+type (
+	// Worker runs one pipeline.
+	Worker = worker.Worker
+	// Options is all that a run needs besides the config.
+	Options = worker.Options
+	// Process is a companion that runs as a command.
+	Process = worker.Process
+	// Launch is what the Start method of any other companion is given.
+	Launch = worker.Launch
+	// Input is one partition of a source, for Run.
+	Input = worker.Input
+	// Row is one input row.
+	Row = worker.Row
+	// Message is a message on a stream between computations.
+	Message = worker.Message
+	// Sink is a queue sink.
+	Sink = worker.Sink
+	// RuleError is a response that a real worker would reject or abort on.
+	RuleError = worker.RuleError
+)
 
-// Input is [worker.Input].
-type Input = worker.Input
-
-// Launch is [worker.Launch].
-type Launch = worker.Launch
-
-// Message is [worker.Message].
-type Message = worker.Message
-
-// New is [worker.New].
-var New = worker.New
-
-// Options is [worker.Options].
-type Options = worker.Options
-
-// Process is [worker.Process].
-type Process = worker.Process
-
-// Row is [worker.Row].
-type Row = worker.Row
-
-// Sink is [worker.Sink].
-type Sink = worker.Sink
-
-// Source is [worker.Source].
-type Source = worker.Source
-
-// Table is [worker.Table].
-type Table = worker.Table
-
-// Worker is [worker.Worker].
-type Worker = worker.Worker
+// New plans a pipeline and starts nothing.
+func New(config *spec.Config, options Options) (*Worker, error) { return worker.New(config, options) }

@@ -5,6 +5,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"path"
 	"strings"
 	"testing"
 )
@@ -68,4 +69,37 @@ func TestUnsafeStaysInOnePackage(t *testing.T) {
 			t.Errorf("%s imports unsafe", name)
 		}
 	})
+}
+
+// The server is tested against the embedded worker, so a mistake in code that they shared would go unseen.
+func TestWorkerSharesNoBatchCodeWithTheServer(t *testing.T) {
+	imports := map[string][]string{}
+	eachImport(t, "flow-server/", func(name string, _ *ast.File, imported string) {
+		if folder, ours := strings.CutPrefix(imported, repository); ours && !strings.HasSuffix(name, "_test.go") {
+			imports[path.Dir(name)] = append(imports[path.Dir(name)], folder)
+		}
+	})
+	// reachedFrom maps each package that root links to one that imports it.
+	reachedFrom := func(root string) map[string]string {
+		importer := map[string]string{}
+		for queue := []string{root}; len(queue) > 0; queue = queue[1:] {
+			for _, imported := range imports[queue[0]] {
+				if importer[imported] == "" {
+					importer[imported] = queue[0]
+					queue = append(queue, imported)
+				}
+			}
+		}
+		return importer
+	}
+	// Whatever handles a batch in the server links wire, so this also covers packages that are not listed.
+	if reachedFrom("flow-server/server")["flow-server/internal/wire"] == "" {
+		t.Fatal("the server no longer links wire: update this test")
+	}
+	worker := reachedFrom("flow-server/worker")
+	for _, name := range []string{"wire", "batch", "job", "plan", "rpc", "resource"} {
+		if importer := worker["flow-server/internal/"+name]; importer != "" {
+			t.Errorf("the embedded worker links the server's package %s, through %s", name, importer)
+		}
+	}
 }

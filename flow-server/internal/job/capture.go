@@ -3,7 +3,7 @@ package job
 import (
 	"context"
 
-	"github.com/flowgo/flowgo/flow-server/capture"
+	"github.com/flowgo/flowgo/flow-server/internal/capture"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )

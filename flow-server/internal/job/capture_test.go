@@ -17,7 +17,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/capture"
+	"github.com/flowgo/flowgo/flow-server/internal/capture"
 	"github.com/flowgo/flowgo/flow-server/server"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )

@@ -17,7 +17,7 @@ import (
 	"syscall"
 
 	"github.com/flowgo/flowgo/flow-core/driver/secret"
-	"github.com/flowgo/flowgo/flow-server/capture"
+	"github.com/flowgo/flowgo/flow-server/internal/capture"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 

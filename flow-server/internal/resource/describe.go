@@ -1,6 +1,6 @@
 package resource
 
-import "github.com/flowgo/flowgo/flow-server/capture"
+import "github.com/flowgo/flowgo/flow-server/internal/capture"
 
 // Describe returns the specs of the leased instances and of all that they depend on, each after its
 // dependencies. The specs are the store's own, for reading only.

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/flowgo/flowgo/flow-server/capture"
 	"github.com/flowgo/flowgo/flow-server/replay"
 	"github.com/flowgo/flowgo/flow-server/spec"
-	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
 )
@@ -32,22 +30,26 @@ func Replay(ctx context.Context, file string, options *Options, allowUnsafeHTTP 
 			return err
 		}
 	}
-	r.console.Printf("a batch of %q failed at %s: %s", batch.Computation.ID, batch.Time.Format(time.RFC3339), replay.Failure(batch))
-	r.unmask("computations", &batch.Computation)
-	for i := range batch.Resources {
-		r.unmask("resources", &batch.Resources[i])
+	r.console.Printf("a batch of %q failed at %s: %s", batch.Computation.ID, batch.Time.Format(time.RFC3339), batch.Error)
+	r.unmask("computations", batch.Computation)
+	for _, resource := range batch.Resources {
+		r.unmask("resources", resource)
 	}
 	if len(options.Command) == 0 {
 		r.console.Progress("building " + options.Dir)
 		if r.program, err = build.Program(ctx, options.Dir, r.config); err != nil {
 			return err
 		}
-		if r.console.Progress(""); r.program == "" {
+		r.console.Progress("")
+		if r.program == "" {
 			return fmt.Errorf("%s holds no Go files: name the folder of the pipeline's main package", options.Dir)
 		}
 	}
 
-	result, err := r.replay(ctx, batch, allowUnsafeHTTP)
+	process := r.newProcess()
+	// Production had no audit of state, and that could fail before the captured error does.
+	process.Env = append(process.Env, "FLOWGO_CAPTURE_DIR=", "FLOWGO_AUDIT_STATE=0")
+	result, err := replay.Run(ctx, batch, process, r.config, allowUnsafeHTTP)
 	if err != nil {
 		return fmt.Errorf("the replay failed: %w", err)
 	}
@@ -64,6 +66,7 @@ func Replay(ctx context.Context, file string, options *Options, allowUnsafeHTTP 
 
 // unmask takes the values that a capture has masked from the config.
 func (r *runner) unmask(section string, unit *capture.Unit) {
+	specs := &yson.Node{Kind: yson.KindMap, Pairs: []yson.Pair{{Key: "spec", Value: unit.Spec}, {Key: "dynamic_spec", Value: unit.DynamicSpec}}}
 	for _, path := range unit.Masked {
 		value := r.config.Root.Get(slices.Concat([]string{path[0], section, unit.ID}, path[1:])...)
 		if value == nil {
@@ -71,22 +74,6 @@ func (r *runner) unmask(section string, unit *capture.Unit) {
 			continue
 		}
 		last := len(path) - 1
-		unit.Tree().Get(path[:last]...).Set(path[last], value)
+		specs.Get(path[:last]...).Set(path[last], value)
 	}
-}
-
-func (r *runner) replay(ctx context.Context, batch *capture.Batch, allowUnsafeHTTP bool) (*replay.Result, error) {
-	process := r.newProcess()
-	// Production had no audit of state, and that could fail before the captured error does.
-	process.Patient, process.Env = true, append(process.Env, "FLOWGO_CAPTURE_DIR=", "FLOWGO_AUDIT_STATE=0")
-	launch := worker.NewLaunch(r.config)
-	launch.Config.Set(capture.SafeHTTPKey, &yson.Node{Kind: yson.KindBool, Bool: !allowUnsafeHTTP})
-	addr, err := process.Start(ctx, launch)
-	if err != nil {
-		return nil, err
-	}
-	result, err := replay.Run(ctx, addr, batch)
-	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
-	defer cancel()
-	return result, errors.Join(err, process.Stop(stopping))
 }

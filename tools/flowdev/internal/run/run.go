@@ -139,7 +139,7 @@ func (r *runner) warn(format string, args ...any) { r.console.Printf("warning: "
 func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worker, error) {
 	options := r.options.Worker
 	options.OnSink, options.OnIdle = results.write, results.stream.Flush
-	if process := r.newProcess(); len(process.Command) > 0 {
+	if process := r.newProcess(); len(process.Command) > 0 || r.program != "" {
 		if r.options.Monitor {
 			process.OnStart = func(_, _, port int) {
 				r.console.Printf("the companion's status, metrics and profiles are at http://localhost:%d/", port)
@@ -157,20 +157,33 @@ func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worke
 	return w, err
 }
 
-func (r *runner) newProcess() *worker.Process {
+// process is the companion: the user's command, or else the built program with the arguments of the config's entrypoint.
+type process struct {
+	worker.Process
+	program string
+}
+
+func (p *process) Start(ctx context.Context, launch worker.Launch) (string, error) {
+	if p.program != "" {
+		p.Command = append([]string{p.program}, launch.Args...)
+	}
+	return p.Process.Start(ctx, launch)
+}
+
+func (r *runner) newProcess() *process {
 	// Standard output is for rows alone, so whatever the companion prints goes with the messages.
-	process := &worker.Process{Command: r.options.Command, Stdout: r.console, Stderr: r.console}
+	p := &process{worker.Process{Command: r.options.Command, Stdout: r.console, Stderr: r.console}, r.program}
 	// A failure is printed once, at the end, unless the user asks for the companion's whole log.
 	// State is audited, unless the user turns that off.
 	for _, name := range []string{"FLOWGO_QUIET", "FLOWGO_AUDIT_STATE"} {
 		if _, chosen := os.LookupEnv(name); !chosen {
-			process.Env = append(process.Env, name+"=1")
+			p.Env = append(p.Env, name+"=1")
 		}
 	}
 	if r.program != "" {
-		process.Command, process.Dir = append([]string{r.program}, worker.NewLaunch(r.config).Args...), r.options.Dir
+		p.Dir = r.options.Dir
 	}
-	return process
+	return p
 }
 
 func (r *runner) execute(ctx context.Context, w *worker.Worker, inputs []worker.Input, results *results) error {

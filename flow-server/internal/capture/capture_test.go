@@ -18,7 +18,7 @@ import (
 )
 
 // fixture is never written again: it stands for the files that users keep in their tests.
-const fixture = "testdata/v1.capture"
+const fixture = "../../capture/testdata/v1.capture"
 
 func must[T any](v T, err error) T {
 	if err != nil {

@@ -1,7 +1,8 @@
-package worker
+package timers
 
 import (
 	"container/heap"
+	"math"
 )
 
 // timeHeap is a [heap.Interface] with the earliest item at the top.
@@ -20,7 +21,7 @@ func (h *timeHeap[T]) push(time uint64, item T) {
 
 func (h *timeHeap[T]) least() uint64 {
 	if len(*h) == 0 {
-		return infinity
+		return math.MaxUint64
 	}
 	return (*h)[0].time
 }
@@ -33,31 +34,7 @@ func (h *timeHeap[T]) Push(item any)      { *h = append(*h, item.(timed[T])) }
 // Pop returns nothing, since callers read the top first.
 func (h *timeHeap[T]) Pop() any {
 	last := len(*h) - 1
-	(*h)[last], *h = timed[T]{}, (*h)[:last]
-	return nil
-}
-
-// readerHeap is a [heap.Interface] with the reader of the earliest message at the top. Among equals
-// it is the first of the computation's inputs.
-type readerHeap []waitingReader
-
-type waitingReader struct {
-	*reader
-	time  uint64
-	place int
-}
-
-func (h *readerHeap) Len() int      { return len(*h) }
-func (h *readerHeap) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *readerHeap) Push(item any) { *h = append(*h, item.(waitingReader)) }
-
-func (h *readerHeap) Less(i, j int) bool {
-	a, b := &(*h)[i], &(*h)[j]
-	return a.time < b.time || a.time == b.time && a.place < b.place
-}
-
-// Pop returns nothing, since callers read the top first.
-func (h *readerHeap) Pop() any {
-	*h = (*h)[:len(*h)-1]
+	(*h)[last] = timed[T]{}
+	*h = (*h)[:last]
 	return nil
 }

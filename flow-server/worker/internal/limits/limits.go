@@ -1,18 +1,21 @@
-package worker
+// Package limits holds a companion's answers to the sizes and depths that a real worker can take.
+// They are written apart from the server's limits, since the server is tested against them.
+package limits
 
 import (
 	"fmt"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
-// These limits are written apart from the server's, since this worker is what the server is tested against.
 const (
-	maxMessageSize = 16 << 20
-	// maxStateSize is what a cell of the table of internal states holds.
-	maxStateSize = 16 << 20
+	// MaxMessageSize holds unless a computation's spec allows more.
+	MaxMessageSize = 16 << 20
+	// MaxStateSize is what a cell of the table of internal states holds.
+	MaxStateSize = 16 << 20
 	// maxJSONDepth is known to be safe. A real worker validates JSON by recursion, with no limit.
 	maxJSONDepth = 255
 )
@@ -34,28 +37,28 @@ func nameSize(length int) int {
 	return shortNameOverhead + length
 }
 
-// checkSize holds a message that has its id and a valid payload to the limit.
-func checkSize(m *message, limit int) error {
-	size := messageOverhead + nameSize(len(m.id)) + nameSize(len(m.stream.local)) + rowOverhead + cellOverhead*len(m.stream.schema.Columns)
-	if size+len(m.payload) <= limit {
+// CheckSize holds a message with a valid payload to the limit.
+func CheckSize(id []byte, stream string, schema *table.Schema, payload []byte, limit int) error {
+	size := messageOverhead + nameSize(len(id)) + nameSize(len(stream)) + rowOverhead + cellOverhead*len(schema.Columns)
+	if size+len(payload) <= limit {
 		return nil // the payload is longer than the strings in it
 	}
-	values, err := table.DecodeRow(nil, m.payload)
+	values, err := table.DecodeRow(nil, payload)
 	if err != nil {
-		return aborted("%v", err)
+		return client.Aborted("%v", err)
 	}
 	for _, value := range values {
 		size += len(value.Bytes)
 	}
 	if size > limit {
-		return rejected("a message for stream %q has %d bytes with its id and %d for each column, and the limit is %d",
-			m.stream.name, size, cellOverhead, limit)
+		return client.Rejected("a message for stream %q has %d bytes with its id and %d for each column, and the limit is %d",
+			stream, size, cellOverhead, limit)
 	}
 	return nil
 }
 
-// jsonColumns returns the positions of the columns that have json anywhere in their type.
-func jsonColumns(schema *table.Schema) (positions []int) {
+// JSONColumns returns the positions of the columns that have json anywhere in their type.
+func JSONColumns(schema *table.Schema) (positions []int) {
 	for i := range schema.Columns {
 		if holdsJSON(&schema.Columns[i].Type) {
 			positions = append(positions, i)
@@ -72,8 +75,8 @@ func holdsJSON(t *table.Type) bool {
 		slices.ContainsFunc(t.Members, func(m table.Member) bool { return holdsJSON(&m.Type) })
 }
 
-// checkJSONDepth looks at the given columns of a row. Any other fault is left to the row's validation.
-func checkJSONDepth(schema *table.Schema, columns []int, row []byte) error {
+// CheckJSONDepth looks at the given columns of a row. Any other fault is left to the row's validation.
+func CheckJSONDepth(schema *table.Schema, columns []int, row []byte) error {
 	if len(columns) == 0 {
 		return nil
 	}
@@ -85,7 +88,7 @@ func checkJSONDepth(schema *table.Schema, columns []int, row []byte) error {
 		column := &schema.Columns[at]
 		if depth := cellDepth(column.Type, values[at]); depth > maxJSONDepth {
 			return fmt.Errorf("column %q: %w", column.Name,
-				aborted("its JSON is nested %d deep, and more than %d levels can overflow the worker's stack", depth, maxJSONDepth))
+				client.Aborted("its JSON is nested %d deep, and more than %d levels can overflow the worker's stack", depth, maxJSONDepth))
 		}
 	}
 	return nil

@@ -1,0 +1,64 @@
+package rowkey
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+)
+
+func TestFarmHashOfYSON(t *testing.T) {
+	key := []table.Value{{Type: table.ValueAny, Bytes: []byte(`[1; value]`)}}
+	if got, err := (hashColumn{args: []hashArgument{{0, true}}}).evaluate(key); got != 5074273704489249393 || err != nil {
+		t.Errorf("got %d, %v", got, err)
+	}
+}
+
+func TestFarmHashVectors(t *testing.T) {
+	data, err := os.ReadFile("../../../../../shared/vectors/farmhash.json")
+	if err != nil {
+		t.Skip("no vectors:", err)
+	}
+	var vectors struct {
+		Cases []struct {
+			Args []struct {
+				Type, Bits, Hex string
+				Value           any
+			}
+			Hash uint64 `json:"farm_hash,string"`
+		}
+	}
+	if err := json.Unmarshal(data, &vectors); err != nil || len(vectors.Cases) == 0 {
+		t.Fatal("no cases:", err)
+	}
+	for _, vector := range vectors.Cases {
+		var column hashColumn
+		var key []table.Value
+		for i, arg := range vector.Args {
+			value, text := table.Value{}, fmt.Sprint(arg.Value)
+			switch arg.Type {
+			case "int64":
+				n, _ := strconv.ParseInt(text, 10, 64)
+				value.Bits = uint64(n)
+			case "uint64":
+				value.Bits, _ = strconv.ParseUint(text, 10, 64)
+			case "double":
+				value.Bits, _ = strconv.ParseUint(arg.Bits, 16, 64)
+			case "boolean":
+				value.Bits = map[string]uint64{"true": 1}[text]
+			case "string":
+				if value = (table.Value{Type: table.ValueString, Bytes: []byte(text)}); arg.Value == nil {
+					value.Bytes, _ = hex.DecodeString(arg.Hex)
+				}
+			}
+			key, column.args = append(key, value), append(column.args, hashArgument{column: i})
+		}
+		if got, _ := column.evaluate(key); got != vector.Hash {
+			t.Errorf("farm_hash(%v) = %d, want %d", vector.Args, got, vector.Hash)
+		}
+	}
+}
