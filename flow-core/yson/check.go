@@ -2,9 +2,7 @@ package yson
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
-	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 )
@@ -105,36 +103,21 @@ func (c checker) checkShape(p *plan) error {
 }
 
 func (c checker) checkStruct(p *plan) error {
-	if p.typ.ConvertibleTo(reflect.TypeFor[time.Time]()) {
+	if gotypes.IsTime(p.typ) {
 		return fmt.Errorf("%s has none of the methods of time.Time, so its value would be lost; use time.Time or yson.Time", p.typ)
 	}
 	if err := gotypes.YSON.CheckFields(p.typ, c.use&writes != 0); err != nil {
 		return err
 	}
-	if err := CheckNames(p.typ); err != nil {
-		return err
-	}
 	used := p.usedFields()
-	for _, f := range Fields(p.typ) {
+	for _, f := range gotypes.YSON.Fields(p.typ) {
 		if !slices.ContainsFunc(used, func(other field) bool { return slices.Equal(other.Index, f.Index) }) {
 			return fmt.Errorf("the field %s of %v would be lost: beside a value field a struct holds only attributes, "+
 				"and those are either attr fields or one attrs map", f.GoName, p.typ)
 		}
 	}
 	if c.use == stores {
-		return checkShadows(p.typ)
-	}
-	return nil
-}
-
-// checkShadows refuses an embedded field whose name a shallower one has taken. A message may override
-// a field in that way, but a stored value would hold it only until its batch ends.
-func checkShadows(t reflect.Type) error {
-	visible := Fields(t)
-	for _, f := range collectFields(nil, Field{}, []reflect.Type{t}) {
-		if !slices.ContainsFunc(visible, func(other Field) bool { return slices.Equal(other.Index, f.Index) }) {
-			return fmt.Errorf("the embedded field %s of %v would be lost, as another field has the name %q; rename one, or tag it `yson:\"-\"`", f.GoName, t, f.Name)
-		}
+		return gotypes.YSON.CheckShadows(p.typ)
 	}
 	return nil
 }

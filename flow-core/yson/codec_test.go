@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/yson"
 )
@@ -358,7 +359,7 @@ func TestFields(t *testing.T) {
 		Named inner `yson:"named,optional"`
 	}
 	var names []string
-	fields := yson.Fields(reflect.TypeFor[loop]())
+	fields := gotypes.YSON.Fields(reflect.TypeFor[loop]())
 	for _, f := range fields {
 		names = append(names, fmt.Sprint(f.Name, f.Index, f.Indirect, f.Has("optional")))
 	}

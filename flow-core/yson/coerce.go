@@ -87,7 +87,8 @@ func parseDuration(text string) (time.Duration, error) {
 
 func toTime(n *Node) (time.Time, error) {
 	if n.Kind == KindString {
-		return parseTime(n.Text)
+		t, err := ParseTime(n.Text)
+		return t.UTC().Truncate(time.Microsecond), err
 	}
 	number, ok := asDouble(n.Kind, n.bits())
 	if !ok {
@@ -109,14 +110,23 @@ func toTime(n *Node) (time.Time, error) {
 	return time.UnixMicro(int64(count / 1000)).UTC(), nil
 }
 
-func parseTime(text string) (time.Time, error) {
+// ParseTime reads an ISO 8601 time as a Flow worker does: a date, then optionally T or a space with
+// hh:mm[:ss[.fraction]], and after that optionally Z or ±hh[:mm]. The dashes and colons may be left
+// out. A time without an offset is in UTC. The error does not quote the text.
+func ParseTime(text string) (time.Time, error) {
+	// The usual spelling needs no pattern. The two looks rule out what only Go takes: 1:02:03 and 01:02:03,4.
+	if len(text) > len(time.DateTime) && text[13] == ':' && text[19] != ',' {
+		if t, err := time.ParseInLocation(time.RFC3339, text, time.UTC); err == nil {
+			return t, nil
+		}
+	}
 	if parts := timePattern().FindStringSubmatch(text); parts != nil {
 		or := cmp.Or[string]
 		full := strings.Join(parts[1:4], "-") +
 			"T" + or(parts[4], "00") + ":" + or(parts[5], "00") + ":" + or(parts[6], "00") + parts[7] +
 			or(parts[8], "+00") + ":" + or(parts[9], "00")
-		if t, err := time.Parse(time.RFC3339, full); err == nil {
-			return t.UTC().Truncate(time.Microsecond), nil
+		if t, err := time.ParseInLocation(time.RFC3339, full, time.UTC); err == nil {
+			return t, nil
 		}
 	}
 	return time.Time{}, errors.New(`expected a time such as "2024-01-31" or "2024-01-31T12:00:00Z"`)

@@ -205,9 +205,9 @@ func (l *loader) entries(pairs []Pair, prefix string, p *plan, v raw.Pointer) {
 
 func (l *loader) structure(n *Node, p *plan, v raw.Pointer) error {
 	if p.attrs.list != nil {
-		l.fields(n.Attrs, "@", &p.attrs, v)
+		l.fields(n.Attrs, "@", &p.attrs, p.typ, v)
 	} else if p.allAttrs != nil && n.Attrs != nil {
-		l.entries(n.Attrs, "@", p.allAttrs.plan, p.allAttrs.detached(v))
+		l.entries(n.Attrs, "@", p.allAttrs.plan, p.allAttrs.detached(p.typ, v))
 	}
 	switch {
 	case p.value != nil:
@@ -215,21 +215,21 @@ func (l *loader) structure(n *Node, p *plan, v raw.Pointer) error {
 		if p.keepsAttrs() {
 			value.Attrs = nil
 		}
-		l.value(&value, p.value.plan, p.value.detached(v))
+		l.value(&value, p.value.plan, p.value.detached(p.typ, v))
 	case n.Kind == KindMap:
-		l.fields(n.Pairs, "", &p.fields, v)
+		l.fields(n.Pairs, "", &p.fields, p.typ, v)
 	case n.Kind != KindEntity:
 		return mismatch("a map", n.Kind)
 	}
 	return nil
 }
 
-func (l *loader) fields(pairs []Pair, prefix string, set *fieldSet, base raw.Pointer) {
+func (l *loader) fields(pairs []Pair, prefix string, set *fieldSet, owner reflect.Type, base raw.Pointer) {
 	var known []string
 	for _, pair := range pairs {
 		l.push(prefix + pair.Key)
 		if i, ok := set.byName[pair.Key]; ok {
-			l.value(pair.Value, set.list[i].plan, set.list[i].detached(base))
+			l.value(pair.Value, set.list[i].plan, set.list[i].detached(owner, base))
 		} else {
 			for _, f := range set.list[len(known):] {
 				known = append(known, prefix+f.Name)
@@ -240,10 +240,14 @@ func (l *loader) fields(pairs []Pair, prefix string, set *fieldSet, base raw.Poi
 	}
 }
 
-// detached is Locate for a struct whose embedded pointers are shared with the defaults.
-func (f *Field) detached(base raw.Pointer) raw.Pointer {
-	for _, step := range f.via {
-		base = detach(base.Add(step.offset), step.target)
+// detached returns the field's address in the struct of type t at base. It copies the targets of
+// embedded pointers on the way, since those are shared with the defaults.
+func (f *field) detached(t reflect.Type, base raw.Pointer) raw.Pointer {
+	for _, i := range f.Index {
+		if t.Kind() == reflect.Pointer {
+			base, t = detach(base, t.Elem()), t.Elem()
+		}
+		base, t = base.Add(t.Field(i).Offset), t.Field(i).Type
 	}
-	return base.Add(f.Offset)
+	return base
 }

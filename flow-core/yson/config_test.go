@@ -71,3 +71,24 @@ func TestDecodeReportsEverything(t *testing.T) {
 	equal(t, fmt.Sprint(unknown), "[{[retry C] 3:20 [A B]} {[table @apend] 4:8 [@append]}]")
 	equal(t, got.Period, time.Second)
 }
+
+func TestParseTimeTakesTheWorkersSpellings(t *testing.T) {
+	for text, want := range map[string]string{
+		"2024-05-01":                     "2024-05-01T00:00:00Z",
+		"20240501T1230":                  "2024-05-01T12:30:00Z",
+		"2024-05-01t12:30:15z":           "2024-05-01T12:30:15Z",
+		"2024-05-01 12:30+03":            "2024-05-01T12:30:00+03:00",
+		"2024-05-01T12:30:15.25-0130":    "2024-05-01T12:30:15.25-01:30",
+		"2024-05-01T12:30:15.000000001Z": "2024-05-01T12:30:15.000000001Z",
+		"2024-05-01T12:30:15,25Z":        "",
+		"2024-05-01T1:30:15.25Z":         "",
+		"2024-02-30":                     "",
+		"2024-05-01T12":                  "",
+		"2024 was a good year":           "",
+	} {
+		got, err := yson.ParseTime(text)
+		if (err != nil) != (want == "") || err == nil && got.Format(time.RFC3339Nano) != want {
+			t.Errorf("%s gives %v, %v; want %q", text, got, err, want)
+		}
+	}
+}

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"sync"
 	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 )
 
 // op says how values of a type are written or read. The codecs switch on it, where closures would
@@ -55,7 +57,7 @@ type plan struct {
 }
 
 type field struct {
-	Field
+	gotypes.Field
 	plan      *plan
 	omitEmpty bool
 	omitNull  bool // omitEmpty on a pointer or an interface
@@ -190,7 +192,7 @@ func keyPlan(t reflect.Type) *plan {
 
 func (b planner) planFields(p *plan) {
 	var values, attrMaps []*field
-	for _, declared := range Fields(p.typ) {
+	for _, declared := range gotypes.YSON.Fields(p.typ) {
 		f := field{Field: declared, plan: b.plan(declared.Type), omitEmpty: declared.Has("omitempty")}
 		f.omitNull = f.omitEmpty && (f.Type.Kind() == reflect.Pointer || f.Type.Kind() == reflect.Interface)
 		for format := range f.key {

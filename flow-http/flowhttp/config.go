@@ -19,8 +19,9 @@ const (
 )
 
 type config struct {
-	plain  clientConfig
-	secure secureConfig
+	Plain   clientConfig `yson:"http_client_config"`
+	Secure  secureConfig `yson:"https_client_config"`
+	Pollers int          `yson:"http_poller_threads"`
 }
 
 type clientConfig struct {
@@ -76,7 +77,7 @@ func defaultClientConfig() clientConfig {
 // parseConfig reads the companion's config and logs each setting that will have no effect. Neither
 // its errors nor its log quote a value, since any of them may be a secret in the wrong place.
 func parseConfig(data []byte, logger *slog.Logger) (config, error) {
-	c := config{defaultClientConfig(), secureConfig{clientConfig: defaultClientConfig()}}
+	c := config{defaultClientConfig(), secureConfig{clientConfig: defaultClientConfig()}, 1}
 	if len(data) == 0 {
 		return c, nil
 	}
@@ -84,15 +85,12 @@ func parseConfig(data []byte, logger *slog.Logger) (config, error) {
 	if err != nil || root.Kind != yson.KindMap {
 		return c, errors.New("the companion's config is not a YSON map")
 	}
-	r := configReader{root: root, logger: logger}
-	pollers := 1
-	r.decode(plainKey, &c.plain)
-	r.decode(secureKey, &c.secure)
-	r.decode(pollerKey, &pollers)
-	r.check(plainKey, c.plain)
-	r.check(secureKey, c.secure.clientConfig)
-	r.require(pollers > 0, pollerKey, "must be positive")
-	r.ignore(pollers > 1, pollerKey, "the Go runtime polls the network itself")
+	r := configReader{logger: logger}
+	r.decode(root, &c)
+	r.check(plainKey, c.Plain)
+	r.check(secureKey, c.Secure.clientConfig)
+	r.require(c.Pollers > 0, pollerKey, "must be positive")
+	r.ignore(c.Pollers > 1, pollerKey, "the Go runtime polls the network itself")
 	if len(r.faults) > 0 {
 		return c, errors.New(strings.Join(r.faults, "; "))
 	}
@@ -100,36 +98,23 @@ func parseConfig(data []byte, logger *slog.Logger) (config, error) {
 }
 
 type configReader struct {
-	root   *yson.Node
 	logger *slog.Logger
 	faults []string
 }
 
-func (r *configReader) decode(key string, dst any) {
-	unknown, err := r.root.Get(key).Decode(dst)
-	for _, u := range unknown {
-		r.ignore(true, keyPath(key, u.Path), "the key is unknown")
+func (r *configReader) decode(root *yson.Node, c *config) {
+	unknown, err := root.Decode(c)
+	for _, key := range unknown {
+		// The other keys at the top belong to the companion itself.
+		r.ignore(len(key.Path) > 1, strings.Join(key.Path, "."), "the key is unknown")
 	}
-	r.refuse(key, err)
-}
-
-func (r *configReader) refuse(key string, err error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, err := range joined.Unwrap() {
-			r.refuse(key, err)
+			if fault, ok := errors.AsType[*yson.DecodeError](err); ok {
+				r.faults = append(r.faults, strings.Join(fault.Path, ".")+": "+fault.Err.Error())
+			}
 		}
-		return
 	}
-	if fault, ok := errors.AsType[*yson.DecodeError](err); ok {
-		key, err = keyPath(key, fault.Path), fault.Err
-	}
-	if err != nil {
-		r.faults = append(r.faults, key+": "+err.Error())
-	}
-}
-
-func keyPath(key string, path []string) string {
-	return strings.Join(append([]string{key}, path...), ".")
 }
 
 func (r *configReader) check(key string, c clientConfig) {

@@ -37,19 +37,19 @@ func start(process driver.Process, middleware []Middleware) (driver.Extension, e
 	if err != nil {
 		return driver.Extension{}, err
 	}
-	certificates, err := loadCertificates(config.secure.Credentials, process.Logger)
+	certificates, err := loadCertificates(config.Secure.Credentials, process.Logger)
 	if err != nil {
 		return driver.Extension{}, fmt.Errorf("%s.credentials.%w", secureKey, err)
 	}
-	plain, secure := newTransport(config.plain), newTransport(config.secure.clientConfig)
-	secure.pool.DialTLSContext = tlsDialer{config.secure.clientConfig, certificates}.dial
+	plain, secure := newTransport(config.Plain), newTransport(config.Secure.clientConfig)
+	secure.pool.DialTLSContext = tlsDialer{config.Secure.clientConfig, certificates}.dial
 	plain.refused, plain.advice = "https", "the plain client does not speak TLS; use HTTPSClient"
-	if !config.secure.AllowHTTP {
+	if !config.Secure.AllowHTTP {
 		secure.refused, secure.advice = "http", "the HTTPS client sends nothing in the clear; use HTTPClient, or set "+secureKey+".allow_http"
 	}
 	return driver.Extension{
-		HTTP:  newClient(plain, config.plain.MaxRedirects, middleware),
-		HTTPS: newClient(secure, config.secure.MaxRedirects, middleware),
+		HTTP:  newClient(plain, config.Plain.MaxRedirects, middleware),
+		HTTPS: newClient(secure, config.Secure.MaxRedirects, middleware),
 		Stop: func(context.Context) error {
 			plain.pool.CloseIdleConnections()
 			secure.pool.CloseIdleConnections()

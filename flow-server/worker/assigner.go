@@ -2,8 +2,8 @@ package worker
 
 import (
 	"fmt"
-	"time"
 
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
@@ -29,9 +29,6 @@ func newAssigner(f *faults, c *computation) *assigner {
 	return a
 }
 
-// isoLayouts are the spellings of ISO 8601 that a worker reads. A time without a zone is in UTC.
-var isoLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", time.DateTime, time.DateOnly}
-
 func (a *assigner) read(value table.Value) (uint64, error) {
 	isNumber := value.Type == table.ValueUint64 || value.Type == table.ValueInt64 && int64(value.Bits) >= 0
 	switch {
@@ -40,10 +37,8 @@ func (a *assigner) read(value table.Value) (uint64, error) {
 	case a.Format == spec.MilliSeconds && isNumber:
 		return value.Bits / 1000, nil
 	case a.Format == spec.ISO8601 && value.Type == table.ValueString:
-		for _, layout := range isoLayouts {
-			if t, err := time.Parse(layout, string(value.Bytes)); err == nil && t.Unix() >= 0 {
-				return uint64(t.Unix()), nil
-			}
+		if t, err := yson.ParseTime(string(value.Bytes)); err == nil && t.Unix() >= 0 {
+			return uint64(t.Unix()), nil
 		}
 	}
 	return 0, fmt.Errorf("%v is not a time in the format %s", value, a.Format)

@@ -1,29 +1,128 @@
 package gotypes
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
 
-// HoldsData reports whether something would be lost without a field of the struct owner. That is
-// not so for a field that is tagged "-", for padding and locks, and for the bookkeeping of a
-// generated protobuf message.
-func (f Format) HoldsData(owner reflect.Type, field reflect.StructField) bool {
-	switch {
-	case f.skips(field), field.Name == "_", field.Type.Size() == 0, isLock(field.Type):
-		return false
-	case field.IsExported(), field.Tag.Get("protobuf") != "":
-		return true
-	}
-	_, generated := reflect.PointerTo(owner).MethodByName("ProtoReflect")
-	return !generated || field.Anonymous || !slices.Contains([]string{"state", "sizeCache", "unknownFields"}, field.Name)
+// Field is a struct field as the tag rules see it.
+type Field struct {
+	Name   string // the key
+	GoName string
+	Type   reflect.Type
+	Index  []int // for reflect's FieldByIndex
+
+	// Offset counts from the start of the struct, unless Indirect is set: then the field lies
+	// behind an embedded pointer, and [Field.Locate] finds it.
+	Offset   uintptr
+	Indirect bool
+
+	tag     reflect.StructTag
+	options []string // what follows the name in the tag
+	via     []embeddedPointer
 }
 
-func isLock(t reflect.Type) bool {
-	t = indirect(t)
-	return t.PkgPath() == "sync" && strings.HasSuffix(t.Name(), "Mutex")
+type embeddedPointer struct {
+	offset uintptr
+	target reflect.Type
+}
+
+// Has reports whether the field's tag has an option, such as "omitempty".
+func (f *Field) Has(option string) bool { return slices.Contains(f.options, option) }
+
+// Locate returns the field's address in the struct at base. At a nil embedded pointer it allocates
+// if told to, and otherwise returns a nil Pointer.
+func (f *Field) Locate(base raw.Pointer, allocate bool) raw.Pointer {
+	for _, step := range f.via {
+		next := raw.As[raw.Pointer](base.Add(step.offset))
+		if next.IsNil() {
+			if !allocate {
+				return raw.Pointer{}
+			}
+			*next = raw.New(step.target)
+		}
+		base = *next
+	}
+	return base.Add(f.Offset)
+}
+
+// Fields returns the fields of the struct type t in declared order, with embedded structs flattened.
+// It leaves out those that are unexported, skipped or shadowed, and two that claim one name at the same depth.
+func (f Format) Fields(t reflect.Type) []Field {
+	fields, _, _ := f.resolve(t)
+	return fields
+}
+
+// resolve also returns the fields that lost their name to a shallower one, and the first clash of equals.
+func (f Format) resolve(t reflect.Type) (fields, shadowed []Field, clash error) {
+	// An attribute and a key may have the same name.
+	type slot struct {
+		name string
+		attr bool
+	}
+	all := f.collect(make([]Field, 0, t.NumField()), Field{}, []reflect.Type{t})
+	claims := make(map[slot][]*Field, len(all)) // the shallowest fields of each name
+	for i := range all {
+		field := &all[i]
+		key := slot{field.Name, field.Has("attr")}
+		switch best := claims[key]; {
+		case best == nil || len(field.Index) < len(best[0].Index):
+			claims[key] = []*Field{field}
+		case len(field.Index) == len(best[0].Index):
+			claims[key] = append(best, field)
+		}
+	}
+	if len(claims) == len(all) {
+		return all, nil, nil
+	}
+	for _, field := range all {
+		switch best := claims[slot{field.Name, field.Has("attr")}]; {
+		case len(field.Index) > len(best[0].Index):
+			shadowed = append(shadowed, field)
+		case len(best) == 1:
+			fields = append(fields, field)
+		case clash == nil:
+			clash = fmt.Errorf("the fields %s and %s of %v both have the %s %q", best[0].GoName, best[1].GoName, t, f.nameNoun(), field.Name)
+		}
+	}
+	return fields, shadowed, clash
+}
+
+func (f Format) nameNoun() string {
+	if f == JSON {
+		return "JSON name"
+	}
+	return "name"
+}
+
+// collect appends the fields of the last of a chain of embedded structs, which lies at parent.
+func (f Format) collect(all []Field, parent Field, chain []reflect.Type) []Field {
+	for declared := range chain[len(chain)-1].Fields() {
+		parts := strings.Split(declared.Tag.Get(string(f)), ",")
+		field := Field{
+			Name: cmp.Or(parts[0], declared.Name), GoName: declared.Name, Type: declared.Type,
+			Index:  slices.Concat(parent.Index, declared.Index),
+			Offset: parent.Offset + declared.Offset, Indirect: parent.Indirect,
+			tag: declared.Tag, options: parts[1:], via: parent.via,
+		}
+		switch target := indirect(declared.Type); {
+		case f.skips(declared), !isReachable(declared):
+		case !f.flattens(declared):
+			all = append(all, field)
+		case !slices.Contains(chain, target):
+			if target != declared.Type {
+				field.via = append(slices.Clip(field.via), embeddedPointer{field.Offset, target})
+				field.Offset, field.Indirect = 0, true
+			}
+			all = f.collect(all, field, append(chain, target))
+		}
+	}
+	return all
 }
 
 func (f Format) skips(field reflect.StructField) bool {
@@ -40,83 +139,15 @@ func (f Format) flattens(field reflect.StructField) bool {
 	return field.Anonymous && !tagged && indirect(field.Type).Kind() == reflect.Struct
 }
 
-// options returns what may follow the name in a tag. The official SDK's "key" changes nothing here.
-func (f Format) options() []string {
-	if f == JSON {
-		return []string{"omitempty", "omitzero", "string"}
-	}
-	return []string{"optional", "omitempty", "attr", "attrs", "value", "key"}
+// isReachable reports whether a codec can see a field. The exported fields of an embedded struct
+// count even if its type is not exported.
+func isReachable(field reflect.StructField) bool {
+	return field.IsExported() || field.Anonymous && indirect(field.Type).Kind() == reflect.Struct
 }
 
-// CheckFields refuses a struct that is taken field by field, if it has a tag that means nothing or
-// data that a codec cannot reach. A struct that is never written may have unexported fields beside
-// its exported ones, since nothing is lost with them.
-func (f Format) CheckFields(t reflect.Type, written bool) error {
-	return f.checkFields(t, written, nil)
-}
-
-// checkFields is given the structs that embed t, since an embedded pointer can lead back to one.
-func (f Format) checkFields(t reflect.Type, written bool, owners []reflect.Type) error {
-	if slices.Contains(owners, t) {
-		return nil
+func indirect(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Pointer {
+		return t.Elem()
 	}
-	if len(owners) == 0 && f.isOpaque(t) {
-		return fmt.Errorf("%v has no exported field, so its data would be lost; start the fields' names with capitals", t)
-	}
-	for field := range t.Fields() {
-		err := f.checkField(t, field, written)
-		if err == nil && f.flattens(field) && !isLock(field.Type) {
-			err = f.checkFields(indirect(field.Type), written, append(owners, t))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (f Format) checkField(owner reflect.Type, field reflect.StructField, written bool) error {
-	tag, tagged := field.Tag.Lookup(string(f))
-	_, options, _ := strings.Cut(tag, ",")
-	for option := range strings.SplitSeq(options, ",") {
-		if option != "" && !slices.Contains(f.options(), option) {
-			return fmt.Errorf("the field %s of %v has the unknown %s option %q; %s", field.Name, owner, f, option, f.optionCure(option))
-		}
-	}
-	switch {
-	case !tagged && slices.ContainsFunc(strings.Fields(string(field.Tag)), f.startsTag):
-		return fmt.Errorf("the %s tag of the field %s of %v is malformed; write it as `%[1]s:\"name\"`", f, field.Name, owner)
-	case !f.HoldsData(owner, field):
-		return nil
-	case f.flattens(field) && field.IsExported() && f.isOpaque(indirect(field.Type)):
-		return fmt.Errorf("the embedded %v of %v has no exported field, so its data would be lost; make it a named field", field.Type, owner)
-	case isReachable(field):
-		return nil
-	case tagged:
-		return fmt.Errorf("the field %s of %v has a %s tag, but is not exported; start its name with a capital", field.Name, owner, f)
-	case written:
-		return fmt.Errorf("the field %s of %v is not exported, so its data would be lost; start its name with a capital, or tag it `%s:\"-\"`", field.Name, owner, f)
-	}
-	return nil
-}
-
-func (f Format) startsTag(word string) bool { return strings.HasPrefix(word, string(f)+":") }
-
-func (f Format) optionCure(option string) string {
-	if option == "inline" {
-		return "to flatten a struct, embed it without a tag"
-	}
-	return "the options are " + strings.Join(f.options(), ", ")
-}
-
-// isOpaque reports whether a struct has data, and none of it in a field that a codec can reach.
-func (f Format) isOpaque(t reflect.Type) bool {
-	hasData := false
-	for field := range t.Fields() {
-		if isReachable(field) {
-			return false
-		}
-		hasData = hasData || f.HoldsData(t, field)
-	}
-	return hasData
+	return t
 }

@@ -1,13 +1,15 @@
-// Package gotypes holds the rules that keep a codec from passing over a Go type's data in silence.
-// It is for runtimes and codecs; business code has no use for it.
+// Package gotypes owns the rules about Go types that all of flowgo's codecs share. It is for runtimes
+// and codecs; business code has no use for it.
 //
-// A codec takes a struct in one of two ways. If it goes field by field, it calls [Format.CheckFields].
-// If it calls a marshaling method, it calls [Format.CheckMethod]. Each error names the field at
-// fault and the cure.
+// A codec takes a struct in one of two ways. If it goes field by field, it gets the fields from
+// [Format.Fields] and calls [Format.CheckFields]. If it calls a marshaling method, it calls
+// [Format.CheckMethod]. The checks keep a codec from passing over data in silence, and each error
+// names the field at fault and the cure.
 package gotypes
 
 import (
 	"reflect"
+	"time"
 )
 
 // Format is the key of the struct tags that a codec reads.
@@ -48,15 +50,12 @@ func contains(t reflect.Type, matches func(reflect.Type) bool, seen map[reflect.
 	return false
 }
 
-// isReachable reports whether a codec can see a field. The exported fields of an embedded struct
-// count even if its type is not exported.
-func isReachable(field reflect.StructField) bool {
-	return field.IsExported() || field.Anonymous && indirect(field.Type).Kind() == reflect.Struct
+// IsTime reports whether t is time.Time, or is defined as it, as yson.Time is.
+func IsTime(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t.ConvertibleTo(reflect.TypeFor[time.Time]())
 }
 
-func indirect(t reflect.Type) reflect.Type {
-	if t.Kind() == reflect.Pointer {
-		return t.Elem()
-	}
-	return t
+// IsRecord reports whether t is a struct that is taken field by field, as time.Time and big.Rat are not.
+func IsRecord(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && (t.NumField() == 0 || len(YSON.collect(nil, Field{}, []reflect.Type{t})) > 0)
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
-	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
@@ -19,7 +19,7 @@ type share struct {
 
 // namesColumns reports whether t is a struct whose fields are columns, as flow.Row, a map and a scalar are not.
 func namesColumns(t reflect.Type) bool {
-	return t != nil && t.Kind() == reflect.Struct && t != reflect.TypeFor[driver.Row]() && len(yson.Fields(t)) > 0
+	return t != nil && t.Kind() == reflect.Struct && t != reflect.TypeFor[driver.Row]() && len(gotypes.YSON.Fields(t)) > 0
 }
 
 // takesAllColumns reports whether a reader of type t sees whatever columns its stream has.

@@ -1,12 +1,9 @@
 package check
 
 import (
-	"cmp"
 	"reflect"
-	"slices"
-	"strings"
 
-	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-server/internal/job"
 )
 
@@ -38,14 +35,7 @@ func (c *checker) checkTags(p place, t reflect.Type) {
 	if !namesColumns(t) {
 		return
 	}
-	fields := yson.Fields(t)
-	if slices.ContainsFunc(fields, func(f yson.Field) bool { return f.Tag.Get("yson") != "" }) {
-		return
-	}
-	for _, f := range fields {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != f.Name {
-			c.warnf(p, "%s has json tags, but only yson tags name fields here: write `yson:%q` for %s", cmp.Or(t.Name(), "a struct"), name, f.GoName)
-			return
-		}
+	if err := gotypes.CheckJSONTags(t); err != nil {
+		c.warnf(p, "%v", err)
 	}
 }

@@ -41,23 +41,12 @@ func refuseRowInside(t reflect.Type) error {
 	return nil
 }
 
-func hasMarshalingMethod(t reflect.Type) bool {
-	for _, form := range []string{"YSON", "Text", "Binary", "JSON"} {
-		_, writes := reflect.PointerTo(t).MethodByName("Marshal" + form)
-		_, reads := reflect.PointerTo(t).MethodByName("Unmarshal" + form)
-		if writes || reads {
-			return true
-		}
-	}
-	return false
-}
-
 // runsUserCode reports whether encoding or decoding a value may call a method that we did not write.
 // Such a method may be slow or use a handle, so it never runs under a lock.
 func runsUserCode(t reflect.Type) bool {
 	known := []reflect.Type{reflect.TypeFor[time.Time](), reflect.TypeFor[yson.Time](), reflect.TypeFor[flow.Row]()}
 	return t != rowType && gotypes.Contains(t, func(part reflect.Type) bool {
-		return part.Kind() == reflect.Interface || hasMarshalingMethod(part) && !slices.Contains(known, part)
+		return part.Kind() == reflect.Interface || gotypes.HasMarshalingMethod(part) && !slices.Contains(known, part)
 	})
 }
 
@@ -70,11 +59,11 @@ func alwaysReadsBack(t reflect.Type) bool {
 		case reflect.Pointer:
 			return !isScalar(part.Elem()) && part.Elem().Kind() != reflect.Struct // the target may be null itself
 		case reflect.Struct:
-			if slices.ContainsFunc(yson.Fields(part), func(f yson.Field) bool { return f.Indirect || f.Has("value") }) {
+			if slices.ContainsFunc(gotypes.YSON.Fields(part), func(f gotypes.Field) bool { return f.Indirect || f.Has("value") }) {
 				return true
 			}
 		}
-		return part == reflect.TypeFor[yson.Duration]() || hasMarshalingMethod(part)
+		return part == reflect.TypeFor[yson.Duration]() || gotypes.HasMarshalingMethod(part)
 	})
 }
 
@@ -83,7 +72,7 @@ func fitsRowExactly(t reflect.Type, schema *table.Schema) bool {
 	isComposite := func(c table.Column) bool { return c.Type.ValueType() > table.ValueString }
 	return t.Kind() != reflect.Map && !slices.ContainsFunc(schema.Columns, isComposite) && !runsUserCode(t) &&
 		!gotypes.Contains(t, func(part reflect.Type) bool {
-			isDocument := part != t && part.Kind() == reflect.Struct && len(yson.Fields(part)) > 0
+			isDocument := part != t && part.Kind() == reflect.Struct && len(gotypes.YSON.Fields(part)) > 0
 			return isDocument || part.Kind() == reflect.Map || part.Kind() == reflect.Float32 || part.Kind() == reflect.Slice && part.Elem().Kind() != reflect.Uint8
 		})
 }
@@ -97,7 +86,7 @@ func isFlat(t reflect.Type) bool {
 	if t.Kind() != reflect.Struct {
 		return isScalar(t) || t.Kind() == reflect.Array && isFlat(t.Elem())
 	}
-	if t.ConvertibleTo(reflect.TypeFor[time.Time]()) {
+	if gotypes.IsTime(t) {
 		return true // nothing changes a location
 	}
 	for field := range t.Fields() {
@@ -114,7 +103,7 @@ func mayBeAllNull(t reflect.Type) bool {
 	if t.Kind() != reflect.Struct {
 		return !neverNull(t)
 	}
-	return !slices.ContainsFunc(yson.Fields(t), func(f yson.Field) bool { return neverNull(f.Type) && !f.Indirect && !f.Has("omitempty") })
+	return !slices.ContainsFunc(gotypes.YSON.Fields(t), func(f gotypes.Field) bool { return neverNull(f.Type) && !f.Indirect && !f.Has("omitempty") })
 }
 
 // blankTest returns a test for values of a type that are zero, but for empty slices and maps.

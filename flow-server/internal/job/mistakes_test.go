@@ -160,7 +160,7 @@ func TestTimeThatTheAssignerWouldRejectFailsItsMessage(t *testing.T) {
 		{"format=seconds", "int64", []any{1, epoch}, []any{nil, 0, -1, epoch * 1000}},
 		{"format=seconds;limit_by_system_timestamp=%true", "uint64", []any{uint64(epoch * 1000)}, []any{nil, uint64(0)}},
 		{"format=milli_seconds", "int64", []any{epoch * 1000}, []any{999, epoch * 1000_000}},
-		{"format=iso8601", "string", []any{"2023-11-14T22:13:20Z"}, []any{nil, "", "yesterday", "0001-01-01T00:00:00Z", "2200-01-01"}},
+		{"format=iso8601", "string", []any{"2023-11-14T22:13:20Z", "20231114 2213+03"}, []any{nil, "", "yesterday", "2023-13-45", "2023 or so", "1970-01-01", "2100-06-01", "0001-01-01T00:00:00Z", "2200-01-01"}},
 	} {
 		p := &plan{Spec: "watermark_strategy={event_timestamp_assigner={column=at;" + test.assigner + "}}", Out: "[{name=at;type=" + test.column + "}]"}
 		emitting := func(at any) *companion {

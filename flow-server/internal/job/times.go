@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
@@ -45,15 +46,13 @@ func (l *lane) checkAssignedTime(row []byte, column int) (err error) {
 }
 
 func assignable(a *spec.Assigner, cell table.Value) bool {
-	if a.Format == spec.ISO8601 {
-		// The worker reads more spellings than Go does, so only the year is judged.
-		year := string(cell.Bytes[:min(4, len(cell.Bytes))])
-		return len(year) == 4 && year >= "1970" && (year <= "2100" || a.LimitBySystemTime && year <= "9999")
-	}
-	seconds := cell.Bits
-	if a.Format == spec.MilliSeconds {
+	seconds, readable := cell.Bits, cell.Type == table.ValueUint64 || cell.Type == table.ValueInt64 && int64(cell.Bits) >= 0
+	switch a.Format {
+	case spec.ISO8601:
+		t, err := yson.ParseTime(string(cell.Bytes))
+		seconds, readable = uint64(max(t.Unix(), 0)), err == nil
+	case spec.MilliSeconds:
 		seconds /= 1000
 	}
-	isCount := cell.Type == table.ValueUint64 || cell.Type == table.ValueInt64 && int64(cell.Bits) >= 0
-	return isCount && seconds >= 1 && (seconds <= maxTimestamp || a.LimitBySystemTime)
+	return readable && seconds >= 1 && (seconds <= maxTimestamp || a.LimitBySystemTime)
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -54,4 +55,13 @@ func StepsTo(k table.Kind, t time.Time) (uint64, error) {
 			t.Format(time.RFC3339), k, first.Format(time.DateOnly), last.Format(time.DateOnly))
 	}
 	return uint64(steps), nil
+}
+
+// ParseTime is [yson.ParseTime] for a value of a row, which an error may quote.
+func ParseTime(text string) (time.Time, error) {
+	t, err := yson.ParseTime(text)
+	if err != nil {
+		return t, fmt.Errorf("%s is not a time such as 2024-05-01T12:00:00Z", table.Quote(text))
+	}
+	return t, nil
 }

@@ -113,13 +113,3 @@ func parseZoned(k table.Kind, dst, text []byte) ([]byte, error) {
 	}
 	return AppendZoned(k, dst, t)
 }
-
-// ParseTime reads an RFC 3339 time, or a date. A time without an offset is in UTC.
-func ParseTime(text string) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"} {
-		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), time.UTC); err == nil {
-			return t, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%s is not a time such as 2024-05-01T12:00:00Z", table.Quote(text))
-}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
@@ -15,7 +16,7 @@ import (
 // every one optional. Strings and text marshalers give string, time.Time timestamp, time.Duration
 // interval, json.RawMessage json, and slices, maps and structs any.
 func Derive(t reflect.Type) (*table.Schema, error) {
-	if t == nil || !isRecord(t) {
+	if t == nil || !gotypes.IsRecord(t) {
 		return nil, fmt.Errorf("a schema can be derived only from a struct with exported fields, not from %v", t)
 	}
 	fields, err := reading.fieldsOf(t)
@@ -47,7 +48,7 @@ var derivedKinds = map[reflect.Kind]table.Kind{
 
 func deriveKind(g reflect.Type) (table.Kind, error) {
 	switch g = pointee(g); {
-	case isTime(g):
+	case gotypes.IsTime(g):
 		return table.Timestamp, nil
 	case isDuration(g):
 		return table.Interval, nil

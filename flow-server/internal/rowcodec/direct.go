@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"unicode/utf8"
 
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
@@ -58,7 +59,7 @@ func (d direction) planDirect(t *table.Type, g reflect.Type) direct {
 			o.code = opInt
 		}
 		o.integer = integer{table.Range{Min: max(n.Min, valid.Min), Max: min(n.Max, valid.Max)}, n.size, n.signed}
-	case t.Kind.IsInstant() && value == table.ValueUint64 && isTime(g) && !o.pointer:
+	case t.Kind.IsInstant() && value == table.ValueUint64 && gotypes.IsTime(g) && !o.pointer:
 		o.code, o.integer.Range = opTime, valid
 	case t.Kind.IsInterval() && isDuration(g):
 		o.code, o.integer = opDuration, integer{table.Range{Min: max(valid.Min, -logical.MaxDuration), Max: min(valid.Max, uint64(logical.MaxDuration))}, 8, true}

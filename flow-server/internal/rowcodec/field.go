@@ -9,7 +9,6 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
-	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
@@ -20,29 +19,16 @@ type field struct {
 	label    string // for messages
 	goType   reflect.Type
 	offset   uintptr
-	embedded *yson.Field // set instead of offset if it lies behind an embedded pointer
-	optional bool        // it may have no column
-	selects  bool        // it is a pointer to an alternative of a variant
-}
-
-// isRecord reports whether g is a struct that is taken field by field, as time.Time and big.Rat are not.
-func isRecord(g reflect.Type) bool {
-	if g.Kind() != reflect.Struct {
-		return false
-	}
-	for f := range g.Fields() {
-		if f.IsExported() && !f.Anonymous && f.Tag.Get("yson") != "-" {
-			return true
-		}
-	}
-	return g.NumField() == 0 || len(yson.Fields(g)) > 0 || yson.CheckNames(g) != nil
+	embedded *gotypes.Field // set instead of offset if it lies behind an embedded pointer
+	optional bool           // it may have no column
+	selects  bool           // it is a pointer to an alternative of a variant
 }
 
 // CheckRowType reports what would be lost of a Go type under any schema. A type that is only read
 // may have unexported fields.
 func CheckRowType(g reflect.Type, written bool) error {
 	d := direction(!written)
-	if g.Kind() != reflect.Struct || !isRecord(g) && (isTime(g) || reflect.PointerTo(g).NumMethod() > 0) {
+	if g.Kind() != reflect.Struct || !gotypes.IsRecord(g) && (gotypes.IsTime(g) || reflect.PointerTo(g).NumMethod() > 0) {
 		return nil // it is one column, so all depends on the schema
 	}
 	_, err := d.fieldsOf(g)
@@ -54,11 +40,11 @@ func (d direction) fieldsOf(g reflect.Type) ([]field, error) {
 	if err := gotypes.YSON.CheckFields(g, d == writing); err != nil {
 		return nil, err
 	}
-	declared := yson.Fields(g)
+	declared := gotypes.YSON.Fields(g)
 	fields, named := make([]field, len(declared)), make(map[string]int, len(declared))
 	for i := range declared {
 		tagged := &declared[i]
-		// Package yson keeps an attribute and a key of one name apart.
+		// YSON keeps an attribute and a key of one name apart, but a row cannot.
 		if first, ok := named[tagged.Name]; ok {
 			return nil, fmt.Errorf("the fields %s and %s of %v both have the name %q", declared[first].GoName, tagged.GoName, g, tagged.Name)
 		}
@@ -69,7 +55,7 @@ func (d direction) fieldsOf(g reflect.Type) ([]field, error) {
 		}
 		fields[i], named[f.name] = f, i
 	}
-	return fields, yson.CheckNames(g)
+	return fields, nil
 }
 
 func elementsOf(array reflect.Type) []field {
@@ -100,7 +86,7 @@ func (d direction) planField(t *table.Type, f field) (*codec, error) {
 }
 
 // behindPointer leads a codec through an embedded pointer, which stays nil while its fields are null.
-func behindPointer(t *table.Type, f *yson.Field, inner *codec) *codec {
+func behindPointer(t *table.Type, f *gotypes.Field, inner *codec) *codec {
 	return &codec{
 		whole: inner.whole,
 		read: func(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
@@ -173,9 +159,9 @@ func noColumn(s *table.Schema, f field) error {
 // in an array of any, by position.
 func (d direction) rowFields(s *table.Schema, g reflect.Type) ([]field, error) {
 	switch {
-	case isRecord(g):
+	case gotypes.IsRecord(g):
 		return d.fieldsOf(g)
-	case g.Kind() == reflect.Pointer && isRecord(g.Elem()):
+	case g.Kind() == reflect.Pointer && gotypes.IsRecord(g.Elem()):
 		return nil, fmt.Errorf("a row goes with the struct %v, not with a pointer to it", g.Elem())
 	case isAnyMap(g):
 		fields := elementsOf(reflect.ArrayOf(len(s.Columns), anyType))

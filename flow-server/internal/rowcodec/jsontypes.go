@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -97,41 +96,12 @@ func (d direction) checkJSONStruct(t reflect.Type, addressable bool, seen map[js
 	if err := gotypes.JSON.CheckFields(t, d == writing); err != nil {
 		return err
 	}
-	type place struct {
-		name  string
-		depth int
-	}
-	taken := map[place]string{}
-	for _, f := range jsonFields(t, nil) {
-		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		at := place{cmp.Or(name, f.Name), len(f.Index)}
-		if other, ok := taken[at]; ok {
-			return fmt.Errorf("the fields %s and %s of %v both have the JSON name %q", other, f.Name, t, at.name)
-		}
-		taken[at] = f.Name
+	for _, f := range gotypes.JSON.Fields(t) {
 		if err := d.checkJSONType(f.Type, addressable, seen); err != nil {
-			return fmt.Errorf("field %s: %w", f.Name, err)
+			return fmt.Errorf("field %s: %w", f.GoName, err)
 		}
 	}
 	return nil
-}
-
-// jsonFields returns the fields that encoding/json looks at, with embedded structs flattened.
-func jsonFields(t reflect.Type, owners []reflect.Type) (fields []reflect.StructField) {
-	owners = append(owners, t)
-	for f := range t.Fields() {
-		tag, target := f.Tag.Get("json"), pointee(f.Type)
-		flattened := f.Anonymous && target.Kind() == reflect.Struct && (tag == "" || tag[0] == ',')
-		if flattened && !slices.Contains(owners, target) {
-			for _, inner := range jsonFields(target, owners) {
-				inner.Index = slices.Concat(f.Index, inner.Index)
-				fields = append(fields, inner)
-			}
-		} else if !flattened && f.IsExported() && tag != "-" {
-			fields = append(fields, f)
-		}
-	}
-	return fields
 }
 
 // checkedJSONTypes holds the types that were found in an interface and passed.
@@ -173,6 +143,8 @@ func checkJSONValue(v reflect.Value) error {
 	return nil
 }
 
+var jsonFields sync.Map // by reflect.Type
+
 // jsonParts returns the target of a pointer, the items of a list, or the fields of a struct.
 func jsonParts(v reflect.Value) (parts []reflect.Value) {
 	switch v.Kind() {
@@ -185,7 +157,8 @@ func jsonParts(v reflect.Value) (parts []reflect.Value) {
 			parts = append(parts, v.Index(i))
 		}
 	case reflect.Struct:
-		for _, f := range jsonFields(v.Type(), nil) {
+		fields, _ := cached(&jsonFields, v.Type(), func() ([]gotypes.Field, error) { return gotypes.JSON.Fields(v.Type()), nil })
+		for _, f := range fields {
 			if part, err := v.FieldByIndexErr(f.Index); err == nil {
 				parts = append(parts, part)
 			}

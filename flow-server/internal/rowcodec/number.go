@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
@@ -17,9 +18,6 @@ var (
 	durationType     = reflect.TypeFor[time.Duration]()
 	ysonDurationType = reflect.TypeFor[yson.Duration]()
 )
-
-// isTime also accepts the types that are defined as time.Time, such as yson.Time.
-func isTime(g reflect.Type) bool { return g.Kind() == reflect.Struct && g.ConvertibleTo(timeType) }
 
 func isDuration(g reflect.Type) bool { return g == durationType || g == ysonDurationType }
 
@@ -41,7 +39,7 @@ func (d direction) scalar(t *table.Type, g reflect.Type) (*codec, error) {
 		return floatCodec[float32](t), nil
 	case value == table.ValueDouble:
 		return nil, mismatch(t, g, "a float64 or a float32")
-	case k.IsInstant() && isTime(g):
+	case k.IsInstant() && gotypes.IsTime(g):
 		return instantCodec(t), nil
 	case k.IsInterval() && isDuration(g):
 		return intervalCodec(t), nil

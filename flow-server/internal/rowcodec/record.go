@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
@@ -30,7 +31,7 @@ func (d direction) record(t *table.Type, g reflect.Type) (*codec, error) {
 		return d.tupleAsSlice(t, g)
 	case t.Kind == table.Tuple && g.Kind() == reflect.Array:
 		return d.recordAsFields(t, g, elementsOf(g))
-	case isRecord(g):
+	case gotypes.IsRecord(g):
 		fields, err := d.fieldsOf(g)
 		if err != nil {
 			return nil, err

@@ -60,7 +60,7 @@ func (d direction) text(t *table.Type, g reflect.Type) (*codec, error) {
 func (d direction) stringForm(t *table.Type, g reflect.Type) (*stringForm, error) {
 	k := t.Kind
 	switch {
-	case k.IsZoned() && isTime(g):
+	case k.IsZoned() && gotypes.IsTime(g):
 		return zonedForm(k), nil
 	case k == table.Decimal && g == ratType:
 		return ratForm(t), nil
@@ -72,7 +72,7 @@ func (d direction) stringForm(t *table.Type, g reflect.Type) (*stringForm, error
 		return bytesForm(), nil
 	case k == table.JSON:
 		return d.jsonForm(g)
-	case !k.IsText() && (isTime(g) || isDuration(g)):
+	case !k.IsText() && (gotypes.IsTime(g) || isDuration(g)):
 	case hasMethod[encoding.TextMarshaler, encoding.TextUnmarshaler](d, g):
 		form := marshalerForm(g, encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText)
 		return converted(t, form), d.checkMethod(g, "Text")

@@ -106,15 +106,17 @@ func (p *schemaParser) need(n *yson.Node, key string) *yson.Node {
 	return v
 }
 
-func (p *schemaParser) text(n *yson.Node, key string) string {
+// read stores the value of a key in dst, if it is given. The message says what it must be otherwise.
+func (p *schemaParser) read(n *yson.Node, key string, dst any, want string) {
 	v := given(n, key)
-	if v == nil {
-		return ""
+	if _, err := v.Decode(dst); err != nil {
+		p.fail(v, "%q must be %s", key, want)
 	}
-	if v.Kind != yson.KindString {
-		p.fail(v, "%q must be a string", key)
-	}
-	return v.Text
+}
+
+func (p *schemaParser) text(n *yson.Node, key string) (text string) {
+	p.read(n, key, &text, "a string")
+	return text
 }
 
 func (p *schemaParser) label(n *yson.Node, key string) string {
@@ -127,11 +129,7 @@ func (p *schemaParser) label(n *yson.Node, key string) string {
 }
 
 func (p *schemaParser) flag(n *yson.Node, key string, value bool) bool {
-	if v := given(n, key); v != nil {
-		if _, err := v.Decode(&value); err != nil {
-			p.fail(v, "%q must be %%true or %%false", key)
-		}
-	}
+	p.read(n, key, &value, "%true or %false")
 	return value
 }
 
@@ -166,18 +164,7 @@ func (p *schemaParser) columnType(n *yson.Node) Type {
 	legacy, modern := given(n, "type"), given(n, "type_v3")
 	p.allowUnknown = legacy != nil && modern != nil
 	if modern == nil {
-		if legacy == nil {
-			p.fail(n, `"type" or "type_v3" is missing`)
-			return Type{}
-		}
-		t, required := Type{Kind: p.legacyKind(legacy)}, p.flag(n, "required", false)
-		if required && t.Nullable() {
-			p.fail(n, "a column of type %v cannot be required", t)
-		}
-		if required || t.Nullable() {
-			return t
-		}
-		return OptionalOf(t)
+		return p.legacyType(n, legacy)
 	}
 	t := p.logicalType(modern)
 	if p.err != nil {
@@ -193,6 +180,22 @@ func (p *schemaParser) columnType(n *yson.Node) Type {
 		p.fail(n.Get("required"), `"required" must be %%%t to agree with "type_v3"`, required)
 	}
 	return t
+}
+
+// legacyType reads the type of a column that has no "type_v3".
+func (p *schemaParser) legacyType(column, name *yson.Node) Type {
+	if name == nil {
+		p.fail(column, `"type" or "type_v3" is missing`)
+		return Type{}
+	}
+	t, required := Type{Kind: p.legacyKind(name)}, p.flag(column, "required", false)
+	if required && t.Nullable() {
+		p.fail(column, "a column of type %v cannot be required", t)
+	}
+	if required || t.Nullable() {
+		return t
+	}
+	return OptionalOf(t)
 }
 
 func (p *schemaParser) legacyKind(n *yson.Node) Kind {
@@ -250,7 +253,8 @@ func (p *schemaParser) logicalType(n *yson.Node) Type {
 	}
 	switch t.Kind {
 	case Unknown:
-		if t.source = n.Clone(); !p.allowUnknown {
+		t.source = n.Clone()
+		if !p.allowUnknown {
 			p.failUnknown(name, "type_v3", Kind.String)
 		}
 	case Decimal:
