@@ -19,15 +19,6 @@ import (
 	"github.com/flowgo/flowgo/flow-core/yson"
 )
 
-func readVectorFile(t *testing.T, name string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join("../../../shared/vectors", name))
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("the test vectors are not beside the repository")
-	}
-	return must(data, err)
-}
-
 // vectorTree is how the vectors spell a node.
 type vectorTree struct {
 	String    *string
@@ -119,23 +110,20 @@ func (v *syntaxVector) check(t *testing.T, data []byte) {
 
 func TestSyntaxVectors(t *testing.T) {
 	var vectors struct {
-		Cases, Files []syntaxVector
-		Depth        []struct {
+		Cases []syntaxVector
+		Depth []struct {
 			Lists     int
 			Innermost string
 			OK        bool
 			PullOK    *bool `json:"pull_ok"`
 		}
 	}
-	succeed(t, json.Unmarshal(readVectorFile(t, "yson.json"), &vectors))
-	if len(vectors.Cases) == 0 || len(vectors.Files) == 0 || len(vectors.Depth) == 0 {
+	succeed(t, json.Unmarshal(must(os.ReadFile("testdata/syntax.json")), &vectors))
+	if len(vectors.Cases) == 0 || len(vectors.Depth) == 0 {
 		t.Fatal("a group of vectors is empty")
 	}
 	for _, v := range vectors.Cases {
 		v.check(t, append([]byte(v.Text), must(hex.DecodeString(v.Hex))...))
-	}
-	for _, v := range vectors.Files {
-		v.check(t, readVectorFile(t, v.File))
 	}
 	for _, v := range vectors.Depth {
 		err := yson.Valid([]byte(strings.Repeat("[", v.Lists) + v.Innermost + strings.Repeat("]", v.Lists)))
@@ -145,11 +133,28 @@ func TestSyntaxVectors(t *testing.T) {
 	}
 }
 
+// These replies of a real cluster belong to another project, so they are not in the repository.
+func TestRepliesOfACluster(t *testing.T) {
+	const folder = "../../../shared/vectors"
+	index, err := os.ReadFile(filepath.Join(folder, "yson.json"))
+	if errors.Is(err, fs.ErrNotExist) {
+		t.Skip("the captured replies are not beside the repository:", err)
+	}
+	var vectors struct{ Files []syntaxVector }
+	succeed(t, json.Unmarshal(must(index, err), &vectors))
+	if len(vectors.Files) == 0 {
+		t.Fatal("no replies are listed")
+	}
+	for _, v := range vectors.Files {
+		v.check(t, must(os.ReadFile(filepath.Join(folder, v.File))))
+	}
+}
+
 func TestCoercionVectors(t *testing.T) {
 	var vectors struct {
 		Cases []struct{ Type, Text, Want string }
 	}
-	succeed(t, json.Unmarshal(readVectorFile(t, "coercions.json"), &vectors))
+	succeed(t, json.Unmarshal(must(os.ReadFile("testdata/coercions.json")), &vectors))
 	zeros := map[string]any{
 		"bool": false, "int32": int32(0), "int64": int64(0), "uint64": uint64(0), "double": 0.0, "string": "",
 		"duration": time.Duration(0), "instant": time.Time{}, "size": yson.Size(0),

@@ -2,10 +2,8 @@ package guid_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"testing"
 
@@ -19,17 +17,6 @@ func expect[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func readShared(t testing.TB, name string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join("../../../../shared", name))
-	if errors.Is(err, os.ErrNotExist) {
-		t.Skipf("no test data beside the repository: %v", err)
-	} else if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
-
 func TestGUIDVectors(t *testing.T) {
 	var vectors struct {
 		Cases []struct {
@@ -37,7 +24,11 @@ func TestGUIDVectors(t *testing.T) {
 			Want json.RawMessage
 		}
 	}
-	if err := json.Unmarshal(readShared(t, "vectors/guid.json"), &vectors); err != nil {
+	data, err := os.ReadFile("testdata/guids.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := json.Unmarshal(data, &vectors); err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range vectors.Cases {

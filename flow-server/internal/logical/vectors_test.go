@@ -24,7 +24,7 @@ func TestValueVectors(t *testing.T) {
 			Precision, Scale int
 		}
 	}
-	loadVectors(t, "schemas.json", &vectors)
+	loadVectors(t, "testdata/values.json", &vectors)
 	for _, c := range vectors.Values {
 		if err := logical.Validate(column(c.Type), row(c.Value.cell())); (err == nil) != c.OK {
 			t.Errorf("%v in %s: got the error %v", c.Value, c.Type, err)
@@ -42,13 +42,9 @@ func TestValueVectors(t *testing.T) {
 	}
 }
 
-func loadVectors(t *testing.T, name string, dst any) {
+func loadVectors(t *testing.T, path string, dst any) {
 	t.Helper()
-	data, err := os.ReadFile("../../../../shared/vectors/" + name)
-	if err != nil {
-		t.Skipf("the test vectors are absent: %v", err)
-	}
-	if err := json.Unmarshal(data, dst); err != nil {
+	if err := json.Unmarshal(must(os.ReadFile(path)), dst); err != nil {
 		t.Fatal(err)
 	}
 }

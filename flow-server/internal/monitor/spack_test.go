@@ -97,9 +97,9 @@ func decodeSpack(t testing.TB, body []byte) []series {
 }
 
 func TestSpackVectors(t *testing.T) {
-	data, err := os.ReadFile("../../../../shared/vectors/spack.json")
+	data, err := os.ReadFile("testdata/spack.json")
 	if err != nil {
-		t.Skip("the spack vectors are absent:", err)
+		t.Fatal(err)
 	}
 	var file struct {
 		Cases []struct {

@@ -13,13 +13,9 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
-func loadVectors(t *testing.T, name string, dst any) {
+func loadVectors(t *testing.T, path string, dst any) {
 	t.Helper()
-	data, err := os.ReadFile("../../../../shared/vectors/" + name)
-	if err != nil {
-		t.Skipf("the test vectors are absent: %v", err)
-	}
-	if err := json.Unmarshal(data, dst); err != nil {
+	if err := json.Unmarshal(must(os.ReadFile(path)), dst); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -51,14 +47,25 @@ func (v vectorValue) cell() table.Value {
 	return table.Value{Type: types[v.Type], Bytes: []byte(s)}
 }
 
-func TestRowVectors(t *testing.T) {
+func TestRowVectors(t *testing.T) { checkRowVectors(t, "testdata/rows.json") }
+
+// The cases that come from YTsaurus's own tests are not in the repository.
+func TestUpstreamRowVectors(t *testing.T) {
+	const path = "../../../../shared/vectors/rows.json"
+	if _, err := os.Stat(path); err != nil {
+		t.Skip("YTsaurus's test cases are not beside the repository:", err)
+	}
+	checkRowVectors(t, path)
+}
+
+func checkRowVectors(t *testing.T, path string) {
 	var vectors struct {
 		Cases, Rejected []struct {
 			Name, Hex string
 			Values    []vectorValue
 		}
 	}
-	loadVectors(t, "rows.json", &vectors)
+	loadVectors(t, path, &vectors)
 	for _, c := range vectors.Cases {
 		data := must(hex.DecodeString(c.Hex))
 		got, err := table.DecodeRow(nil, data)
@@ -97,7 +104,7 @@ func TestSchemaVectors(t *testing.T) {
 			Want  json.RawMessage
 		}
 	}
-	loadVectors(t, "schemas.json", &vectors)
+	loadVectors(t, "testdata/schemas.json", &vectors)
 	for _, c := range vectors.Cases {
 		s, err := table.ParseSchema([]byte(c.Input))
 		if refuse := string(c.Want) == `"error"`; refuse || err != nil {

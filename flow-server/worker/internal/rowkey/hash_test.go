@@ -18,10 +18,21 @@ func TestFarmHashOfYSON(t *testing.T) {
 	}
 }
 
-func TestFarmHashVectors(t *testing.T) {
-	data, err := os.ReadFile("../../../../../shared/vectors/farmhash.json")
+func TestFarmHashVectors(t *testing.T) { checkHashVectors(t, "testdata/farmhash.json") }
+
+// The cases that come from YTsaurus's own tests are not in the repository.
+func TestUpstreamFarmHashVectors(t *testing.T) {
+	const path = "../../../../../shared/vectors/farmhash.json"
+	if _, err := os.Stat(path); err != nil {
+		t.Skip("YTsaurus's test cases are not beside the repository:", err)
+	}
+	checkHashVectors(t, path)
+}
+
+func checkHashVectors(t *testing.T, path string) {
+	data, err := os.ReadFile(path)
 	if err != nil {
-		t.Skip("no vectors:", err)
+		t.Fatal(err)
 	}
 	var vectors struct {
 		Cases []struct {
