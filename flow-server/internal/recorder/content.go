@@ -8,13 +8,11 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-server/internal/capture"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
+	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 
-const (
-	maxErrorText = 64 << 10
-	jobInfoField = 4
-)
+const maxErrorText = 64 << 10
 
 func encode(batch *capture.Batch, request *wire.Request, cause error, secrets *secret.Set) (_ []byte, err error) {
 	batch.Time, batch.Error = time.Now().UTC(), host.Truncate(cause.Error(), maxErrorText)
@@ -36,7 +34,7 @@ func withoutJobInfo(request []byte) ([]byte, error) {
 		if size < 0 {
 			return nil, protowire.ParseError(size)
 		}
-		if field != jobInfoField {
+		if field != pbtag.RequestJobInfo>>3 {
 			kept = append(kept, request[:size]...)
 		}
 		request = request[size:]

@@ -1,10 +1,12 @@
 package wire
 
 import (
-	"encoding/binary"
 	"slices"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
 )
 
 // Destination is the part of a message that is the same for a whole stream, encoded once.
@@ -17,10 +19,16 @@ type Destination struct {
 // NewDestination returns the destination of a stream id.
 func NewDestination(stream int64) *Destination {
 	// The worker overwrites the id and the system time, but they are required fields.
-	required := []byte{1<<3 | nested, 0, 2<<3 | varint, 0}
+	required := []byte{pbtag.MessageMessageID, 0, pbtag.MessageSystemTimestamp, 0}
 	d := &Destination{Stream: stream}
-	d.size = copy(d.fields[:], appendNumber(required, 5<<3|varint, uint64(stream)))
+	d.size = copy(d.fields[:], appendNumber(required, pbtag.MessageStreamSpecID, uint64(stream)))
 	return d
+}
+
+// appendTo appends the fields to b, which must have room for the whole array.
+func (d *Destination) appendTo(b []byte) []byte {
+	*(*[16]byte)(b[len(b) : len(b)+16]) = d.fields
+	return b[:len(b)+d.size]
 }
 
 // Draft holds messages and timers, encoded as fields of a group, until it is certain that they will be sent.
@@ -50,7 +58,8 @@ type Item struct {
 	Undistributed, IsTimer, isPlain bool
 }
 
-// BeginMessage returns the draft's bytes for the caller to append a row to.
+// BeginMessage returns the draft's bytes for the caller to append a row to. They end in a gap for the
+// message's head, whose size is a guess, since it depends on that of the row.
 func (d *Draft) BeginMessage() []byte {
 	if cap(d.Bytes)-len(d.Bytes) < overhead {
 		d.Bytes = slices.Grow(d.Bytes, overhead)
@@ -62,10 +71,10 @@ func (d *Draft) BeginMessage() []byte {
 func (d *Draft) EndPlainMessage(b []byte, to *Destination, group int32) {
 	start := len(d.Bytes)
 	row := len(b) - start - shortHead - d.longHead
-	if size := row + 2 + to.size; size < 0x80 && d.longHead == 0 && cap(b)-len(b) >= len(to.fields) {
-		binary.LittleEndian.PutUint32(b[start:start+4], uint32(1<<3|nested|size<<8|(4<<3|nested)<<16|row<<24))
-		*(*[16]byte)(b[len(b) : len(b)+16]) = to.fields
-		b = b[:len(b)+to.size]
+	// A short message needs no more than its head and its tail filled in.
+	if size := smallFieldSize + row + to.size; size < 0x80 && d.longHead == 0 && cap(b)-len(b) >= len(to.fields) {
+		*(*[shortHead]byte)(b[start:]) = [shortHead]byte{pbtag.GroupMessages, byte(size), pbtag.MessagePayload, byte(row)}
+		b = to.appendTo(b)
 	} else {
 		b, _ = d.frame(b, row, to, 0)
 	}
@@ -98,25 +107,27 @@ func (d *Draft) EndMessage(b []byte, to *Destination, group int32, eventTime uin
 	return &d.Items[len(d.Items)-1]
 }
 
-// frame makes a message of any row at the end of b, and returns where the row then starts.
+// frame makes a message of the row at the end of b, which it moves if the gap for the head was the
+// wrong size. It returns where the row then starts.
 func (d *Draft) frame(b []byte, row int, to *Destination, eventTime uint32) (_ []byte, rowStart int) {
-	start, rowEnd, tail := len(d.Bytes), len(b), to.size
+	size := fieldSize(row) + to.size
 	if eventTime != 0 {
-		tail += 1 + varintSize(uint64(eventTime))
+		size += 1 + protowire.SizeVarint(uint64(eventTime))
 	}
-	size := nestedSize(row) + tail
-	end := start + nestedSize(size)
-	b = slices.Grow(b, overhead)[:end+len(to.fields)]
-	if rowStart = end - tail - row; rowStart != rowEnd-row {
-		copy(b[rowStart:], b[:rowEnd][rowEnd-row:])
+	start, end := len(d.Bytes), len(b)
+	rowStart = start + fieldSize(size) - size + fieldSize(row) - row
+	b = slices.Grow(b, overhead)
+	if rowStart != end-row {
+		copy(b[rowStart:rowStart+row], b[end-row:])
 		d.longHead = rowStart - start - shortHead
 	}
-	putNumber(b, putNumber(b, start, 1<<3|nested, size), 4<<3|nested, row)
-	*(*[16]byte)(b[end-tail:]) = to.fields
+	b = appendHead(b[:start], pbtag.GroupMessages, size)
+	b = appendHead(b, pbtag.MessagePayload, row)
+	b = to.appendTo(b[:rowStart+row])
 	if eventTime != 0 {
-		putNumber(b, end-tail+to.size, 6<<3|varint, int(eventTime))
+		b = appendNumber(b, pbtag.MessageEventTimestamp, uint64(eventTime))
 	}
-	return b[:end], rowStart
+	return b, rowStart
 }
 
 // SetSuffix gives the latest message an id suffix.
@@ -129,13 +140,13 @@ func (d *Draft) SetSuffix(suffix string) {
 // AddTimer adds a new timer. An event time of 0 is inherited from the parents.
 func (d *Draft) AddTimer(group int32, stream string, trigger, eventTime uint32) {
 	var buffer [16]byte
-	times := appendNumber(buffer[:0], 1<<3|varint, uint64(trigger))
+	times := appendNumber(buffer[:0], pbtag.NewTimerTriggerTimestamp, uint64(trigger))
 	if eventTime != 0 {
-		times = appendNumber(times, 2<<3|varint, uint64(eventTime))
+		times = appendNumber(times, pbtag.NewTimerEventTimestamp, uint64(eventTime))
 	}
 	start := len(d.Bytes)
-	b := append(appendHead(d.Bytes, 2<<3|nested, len(times)+nestedSize(len(stream))), times...)
-	d.Bytes = append(appendHead(b, 3<<3|nested, len(stream)), stream...)
+	b := append(appendHead(d.Bytes, pbtag.GroupTimers, len(times)+fieldSize(len(stream))), times...)
+	d.Bytes = appendBytes(b, pbtag.NewTimerStreamID, stream)
 	d.Items = append(d.Items, Item{Field: span(start, len(d.Bytes)), Group: group, IsTimer: true})
 }
 

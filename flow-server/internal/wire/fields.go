@@ -5,17 +5,9 @@ import (
 	"math/bits"
 
 	"google.golang.org/protobuf/encoding/protowire"
-)
 
-// A tag is a field number shifted left by three, plus one of these.
-const (
-	varint  = 0
-	fixed64 = 1
-	nested  = 2
+	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
 )
-
-// moreBits are the bits of a word that say, in a varint, that another byte follows.
-const moreBits = 0x8080808080808080
 
 // Span is a range of bytes in a request. Unlike a slice it gives the collector nothing to scan.
 type Span struct{ Start, End uint32 }
@@ -31,7 +23,7 @@ type fields struct {
 	pos       int
 	malformed *bool
 
-	// The current field: number holds a scalar, and span a nested value.
+	// The current field: number holds a scalar, and span a length-delimited value.
 	tag    uint64
 	number uint64
 	span   Span
@@ -44,9 +36,8 @@ func (f *fields) next() bool {
 	if pos >= len(data) {
 		return false
 	}
-	// Nearly every field has a tag of one byte and then a varint: its value or its length.
 	tag := uint64(data[pos])
-	if tag >= 0x80 || tag < 8 || tag&5 != 0 {
+	if !isCommonTag(data[pos]) {
 		return f.nextRare()
 	}
 	f.start = pos + 1
@@ -54,13 +45,19 @@ func (f *fields) next() bool {
 	return f.accept(tag, number, pos)
 }
 
+// isCommonTag reports whether a byte is a whole tag that a varint follows: a value or a length.
+func isCommonTag(b byte) bool {
+	return b >= 1<<3 && b < 0x80 && b&pbtag.TypeMask&^pbtag.LengthDelimited == 0
+}
+
+// accept makes a field the current one. Its varint, or its whole scalar value, ends at pos.
 func (f *fields) accept(tag, number uint64, pos int) bool {
-	isNested := tag&7 == nested
-	if pos < 0 || isNested && number > uint64(len(f.data)-pos) {
+	hasLength := tag&pbtag.TypeMask == pbtag.LengthDelimited
+	if pos < 0 || hasLength && number > uint64(len(f.data)-pos) {
 		*f.malformed = true
 		return false
 	}
-	if isNested {
+	if hasLength {
 		f.span = Span{uint32(pos), uint32(pos) + uint32(number)}
 		pos += int(number)
 	}
@@ -68,6 +65,7 @@ func (f *fields) accept(tag, number uint64, pos int) bool {
 	return true
 }
 
+// nextRare is next for all other tags, and for fixed-size values.
 func (f *fields) nextRare() bool {
 	rest := f.data[f.pos:]
 	field, kind, size := protowire.ConsumeField(rest)
@@ -102,13 +100,10 @@ func uvarint(data []byte, pos int) (uint64, int) {
 	if pos < len(data) && data[pos] < 0x80 {
 		return uint64(data[pos]), pos + 1
 	}
+	// Times take five bytes, which are quicker to read as one word.
 	if pos+8 <= len(data) {
-		word := binary.LittleEndian.Uint64(data[pos:])
-		if last := ^word & moreBits; last != 0 {
-			return pack(word & (last ^ (last - 1))), pos + bits.TrailingZeros64(last)/8 + 1
-		}
-		if pos+8 < len(data) && data[pos+8] < 0x80 {
-			return pack(word) | uint64(data[pos+8])<<56, pos + 9
+		if last := ^word(data, pos) & moreBits; last != 0 {
+			return pack(word(data, pos) & (last ^ (last - 1))), pos + bits.TrailingZeros64(last)/8 + 1
 		}
 	}
 	number, size := protowire.ConsumeVarint(data[pos:])
@@ -116,11 +111,4 @@ func uvarint(data []byte, pos int) (uint64, int) {
 		return 0, -1
 	}
 	return number, pos + size
-}
-
-// pack joins the low seven bits of each byte of a word.
-func pack(w uint64) uint64 {
-	w = w&0x007f007f007f007f | w&0x7f007f007f007f00>>1
-	w = w&0x00003fff00003fff | w&0x3fff00003fff0000>>2
-	return w&0x000000000fffffff | w&0x0fffffff00000000>>4
 }

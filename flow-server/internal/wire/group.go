@@ -1,21 +1,74 @@
 package wire
 
-import "github.com/flowgo/flowgo/flow-core/driver"
+import (
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
+)
 
 // Groups writes items of a draft. Each run of them that has the same parents becomes a group.
+//
+// Most groups have one parent and no lists, and lie in the draft in one piece. So the loop copies as many
+// items as it can at once, and puts the rest of a group together only if there is any.
 func (r *Response) Groups(request *Request, draft *Draft, items []Item) {
 	for len(items) > 0 {
-		if items = items[r.plainGroups(request, draft.Bytes, items):]; len(items) == 0 {
-			return
+		parent, piece, count := items[0].Group, Span{items[0].Field.Start, items[0].Field.Start}, 0
+		for ; count < len(items) && items[count].continues(parent, piece); count++ {
+			piece.End = items[count].Field.End
 		}
-		n := Run(items)
-		if group := items[0].Group; group < 0 {
-			r.group(request, draft.Families[^group], items[:n], draft)
-		} else {
-			r.group(request, []int32{group}, items[:n], draft)
+		size := piece.Len()
+		hasRest := parent < 0 || count < len(items) && items[count].Group == parent
+		if hasRest {
+			r.rest = items[count:Run(items)]
+			count += len(r.rest)
+			parent = r.encodeLists(request, draft, items[:count])
+			size += r.restSize()
 		}
-		items = items[n:]
+		items = items[count:]
+
+		id := request.Inputs[parent].ID
+		size += fieldSize(id.Len())
+		b := appendHead(r.room(size), pbtag.BatchResultOutput, size)
+		b = append(b, draft.At(piece)...)
+		if hasRest {
+			b = r.appendRest(b, draft)
+		}
+		r.wrote(appendBytes(b, pbtag.GroupParentIDs, request.Bytes(id)))
 	}
+}
+
+func (r *Response) appendRest(b []byte, draft *Draft) []byte {
+	for i := range r.rest {
+		b = append(b, draft.At(r.rest[i].Field)...)
+	}
+	return append(b, r.lists...)
+}
+
+// continues reports whether the item can be copied along with a piece of a group's items.
+func (it *Item) continues(group int32, piece Span) bool {
+	return it.Group == group && it.Field.Start == piece.End && it.ID == driver.IDFromPosition && !it.Undistributed
+}
+
+func (r *Response) restSize() int {
+	size := len(r.lists)
+	for i := range r.rest {
+		size += r.rest[i].Field.Len()
+	}
+	return size
+}
+
+// encodeLists fills r.lists with a group's flags, its suffixes, and all its parents but the last, which it returns.
+func (r *Response) encodeLists(request *Request, draft *Draft, items []Item) (lastParent int32) {
+	r.lists = appendOptions(r.lists[:0], items, draft)
+	if items[0].Group >= 0 {
+		return items[0].Group
+	}
+	family := draft.Families[^items[0].Group]
+	for _, parent := range family[:len(family)-1] {
+		r.lists = appendBytes(r.lists, pbtag.GroupParentIDs, request.Bytes(request.Inputs[parent].ID))
+	}
+	return family[len(family)-1]
 }
 
 // Run returns how many of the first items have the same parents.
@@ -26,85 +79,32 @@ func Run(items []Item) (n int) {
 	return n
 }
 
-// plainGroups is group for the first groups that have one parent and no lists, lie in the draft in
-// one piece, and fit the open segment. It returns how many items it wrote.
-func (r *Response) plainGroups(request *Request, draft []byte, items []Item) (done int) {
-	pos := 0
-	for done < len(items) && items[done].Group >= 0 {
-		group, start, n := items[done].Group, items[done].Field.Start, done
-		end := start
-		for ; n < len(items) && items[n].Group == group; n++ {
-			it := &items[n]
-			if it.Field.Start != end || it.ID != driver.IDFromPosition || it.Undistributed {
-				r.wrote(pos)
-				return done
-			}
-			end = it.Field.End
-		}
-		id := request.Inputs[group].ID
-		size := int(end-start) + 2 + id.Len()
-		if id.Len() >= 0x80 || pos+size+overhead > len(r.free) {
-			break
-		}
-		at := putNumber(r.free, pos, 1<<3|nested, size)
-		done, pos = n, at+size
-		b := r.free[at:pos]
-		b[end-start], b[end-start+1] = 3<<3|nested, byte(id.Len())
-		copy(b[end-start+2:], request.data[id.Start:id.End])
-		copy(b, draft[start:end])
-	}
-	r.wrote(pos)
-	return done
-}
-
-func (r *Response) group(request *Request, parents []int32, items []Item, draft *Draft) {
-	size, flags, suffixes := 0, false, false
+// appendOptions encodes the two lists that must have no entry, or one for every message of a group.
+func appendOptions(b []byte, items []Item, draft *Draft) []byte {
+	var flags, suffixes bool
 	for i := range items {
-		it := &items[i]
-		size += it.Field.Len()
-		flags, suffixes = flags || it.Undistributed, suffixes || it.ID != driver.IDFromPosition
+		flags = flags || items[i].Undistributed
+		suffixes = suffixes || items[i].ID != driver.IDFromPosition
 	}
-	for _, parent := range parents {
-		size += nestedSize(request.Inputs[parent].ID.Len())
-	}
-	if flags || suffixes {
-		r.lists = appendLists(r.lists[:0], items, draft, flags, suffixes)
-		size += len(r.lists)
-	}
-
-	b := r.room(size)
-	pos := putNumber(b, 0, 1<<3|nested, size)
-	for i := range items {
-		pos += copy(b[pos:], draft.At(items[i].Field))
-	}
-	for _, parent := range parents {
-		id := request.Bytes(request.Inputs[parent].ID)
-		pos = putNumber(b, pos, 3<<3|nested, len(id))
-		pos += copy(b[pos:], id)
-	}
-	if flags || suffixes {
-		pos += copy(b[pos:], r.lists)
-	}
-	r.wrote(pos)
-}
-
-// appendLists encodes the two lists that must have no entry, or one for every message of a group.
-func appendLists(b []byte, items []Item, draft *Draft, flags, suffixes bool) []byte {
 	for i := range items {
 		it := &items[i]
 		for n := it.More; n >= 0 && !it.IsTimer; n-- {
-			if flags && it.Undistributed {
-				b = append(b, 4<<3|varint, 0)
-			} else if flags {
-				b = append(b, 4<<3|varint, 1)
+			if flags {
+				b = append(b, pbtag.GroupDistribute, byte(protowire.EncodeBool(!it.Undistributed)))
 			}
-			if it.ID == driver.IDFromSuffix {
-				b = append(appendHead(b, 5<<3|nested, 2+nestedSize(it.Name.Len())), 1<<3|varint, byte(it.ID))
-				b = appendBytes(b, 2<<3|nested, draft.At(it.Name))
-			} else if suffixes {
-				b = append(b, 5<<3|nested, 2, 1<<3|varint, byte(it.ID))
+			if suffixes {
+				b = appendSuffix(b, it, draft)
 			}
 		}
 	}
 	return b
+}
+
+func appendSuffix(b []byte, it *Item, draft *Draft) []byte {
+	if it.ID != driver.IDFromSuffix {
+		return append(b, pbtag.GroupMessageIDSuffixes, smallFieldSize, pbtag.SuffixMode, byte(it.ID))
+	}
+	b = appendHead(b, pbtag.GroupMessageIDSuffixes, smallFieldSize+fieldSize(it.Name.Len()))
+	b = append(b, pbtag.SuffixMode, byte(it.ID))
+	return appendBytes(b, pbtag.SuffixUserDefined, draft.At(it.Name))
 }

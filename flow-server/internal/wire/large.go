@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"google.golang.org/grpc/mem"
+
+	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
 )
 
 // gRPC delivers a request in frames of 16 KB, and parsing wants one buffer. For a request of large
@@ -15,6 +17,8 @@ const (
 	largeRow = 8 << 10
 	// lookAhead is how much of a message is copied to see whether it has a large row.
 	lookAhead = 1 << 10
+	// maxCopied is by how much the bytes copied may exceed those left out, before a plain copy is better.
+	maxCopied = 64 << 10
 )
 
 // frames reads a request at any offset.
@@ -56,7 +60,8 @@ type leftRow struct {
 }
 
 // compact copies the request without its large rows. It gives up if that would save little.
-func (r *Request) compact() bool {
+func (r *Request) compact(body mem.BufferSlice) bool {
+	r.frames.hold(body)
 	data, copied := r.compacted[:0], 0
 	copyUpTo := func(length int) {
 		if more := min(length-len(data), r.size-copied); more > 0 {
@@ -68,23 +73,21 @@ func (r *Request) compact() bool {
 		tag := data[pos]
 		size, start := uvarint(data, pos+1)
 		switch {
-		case tag >= 0x80 || tag&5 != 0 || start < 0:
+		case !isCommonTag(tag) || start < 0:
 			return false
-		case tag&7 == varint:
+		case tag&pbtag.TypeMask == pbtag.Varint:
 			pos = start
 			continue
 		case size > uint64(len(data)-start+r.size-copied):
 			return false
 		}
 		end := start + int(size)
-		if tag == 6<<3|nested && size >= largeRow {
-			if at, length := cutRow(data, pos+1, end); length > 0 {
-				from := copied - (len(data) - at)
-				r.left = append(r.left, leftRow{uint32(at), span(from, from+length)})
-				data, copied, end = data[:at], from+length, end-length
-			}
+		if at, length := cutRow(data, pos, end); length > 0 {
+			from := copied - (len(data) - at)
+			r.left = append(r.left, leftRow{uint32(at), span(from, from+length)})
+			data, copied, end = data[:at], from+length, end-length
 		}
-		if leftOut := copied - len(data); end > 64<<10+leftOut {
+		if leftOut := copied - len(data); end > maxCopied+leftOut {
 			return false
 		}
 		copyUpTo(end)
@@ -94,40 +97,56 @@ func (r *Request) compact() bool {
 	return true
 }
 
-// cutRow looks for a large row in the keyed message whose length is at pos. If it finds one, it takes
-// the row's length off the three lengths that count it, and returns where the row starts.
+// cutRow looks for a large row in the field of a request that lies between pos and end. If it finds one,
+// it takes the row's length off the three lengths that count it, and returns where the row starts.
 func cutRow(data []byte, pos, end int) (at, length int) {
-	lengths := []int{pos}
-	_, pos = uvarint(data, pos)
-	// The worker writes a message's id and system time before its row.
-	for step, tag := range [...]byte{1<<3 | nested, 1<<3 | nested, 2<<3 | varint, 4<<3 | nested} {
-		if pos >= len(data) || data[pos] != tag {
-			return 0, 0
-		}
-		n, next := uvarint(data, pos+1)
-		if next < 0 || next > end || tag&7 == nested && n > uint64(end-next) {
-			return 0, 0
-		}
-		switch step {
-		case 0, 3:
-			lengths, length, end = append(lengths, pos+1), int(n), next+int(n)
-		case 1:
-			next += int(n)
-		}
-		pos = next
+	if end-pos < largeRow {
+		return 0, 0
 	}
-	if length < largeRow {
+	var lengths []int
+	// The worker writes a message's id and system time before its row.
+	for _, step := range [...]struct {
+		tag   byte
+		enter bool
+	}{
+		{pbtag.RequestMessages, true}, {pbtag.KeyedMessageMessage, true},
+		{pbtag.MessageMessageID, false}, {pbtag.MessageSystemTimestamp, false}, {pbtag.MessagePayload, true},
+	} {
+		if pos >= len(data) || data[pos] != step.tag {
+			return 0, 0
+		}
+		n, start := uvarint(data, pos+1)
+		if step.tag&pbtag.TypeMask == pbtag.Varint {
+			n = 0
+		}
+		if start < 0 || start > end || n > uint64(end-start) {
+			return 0, 0
+		}
+		if step.enter {
+			lengths = append(lengths, pos+1)
+			pos, end = start, start+int(n)
+		} else {
+			pos = start + int(n)
+		}
+	}
+	if end-pos < largeRow {
 		return 0, 0
 	}
 	for _, place := range lengths {
-		n, after := uvarint(data, place)
-		// A varint may be padded, so nothing has to move.
-		for n -= uint64(length); place < after; place, n = place+1, n>>7 {
-			data[place] = byte(n) | 0x80
-		}
-		data[after-1] &= 0x7f
+		shorten(data, place, end-pos)
 	}
-	return pos, length
+	return pos, end - pos
+}
+
+// shorten subtracts from the varint at pos. A varint may be padded, so it keeps its size and nothing moves.
+func shorten(data []byte, pos, by int) {
+	n, end := uvarint(data, pos)
+	n -= uint64(by)
+	for i := pos; i < end; i++ {
+		data[i] = byte(n) | 0x80
+		n >>= 7
+	}
+	data[end-1] &= 0x7f
 }
 
 // Row returns an input's body. It may use the scratch space for that.

@@ -1,5 +1,3 @@
-// Package wire reads ProcessBatch requests and writes their responses without generated code,
-// which alone would cost more than the rest of a batch. Tests hold it against that code.
 package wire
 
 import (
@@ -9,6 +7,7 @@ import (
 	"google.golang.org/grpc/mem"
 
 	"github.com/flowgo/flowgo/flow-server/internal/guid"
+	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
 )
 
 // Request is a parsed ProcessBatch request. All its bytes are pooled, and die with Free.
@@ -26,7 +25,7 @@ type Request struct {
 	Now, Epoch               uint64
 
 	size           int
-	data           []byte // is in buffer, or else is compacted
+	data           []byte // the bytes of buffer, or else those of compacted
 	buffer         mem.Buffer
 	frames         frames
 	compacted      []byte
@@ -112,10 +111,8 @@ func ParseRequest(body mem.BufferSlice) (*Request, error) { return parseRequest(
 // parseRequest leaves large rows in their frames if the request has at least compactFrom bytes.
 func parseRequest(body mem.BufferSlice, compactFrom int) (*Request, error) {
 	r := requests.Get().(*Request)
-	if r.size = body.Len(); r.size >= compactFrom {
-		r.frames.hold(body)
-	}
-	if r.size < compactFrom || !r.compact() {
+	r.size = body.Len()
+	if r.size < compactFrom || !r.compact(body) {
 		r.frames.free()
 		r.buffer = body.MaterializeToBuffer(Pool)
 		r.data, r.left = r.buffer.ReadOnlyData(), r.left[:0]
@@ -133,7 +130,8 @@ func parseRequest(body mem.BufferSlice, compactFrom int) (*Request, error) {
 
 // Free returns the request to its pool.
 func (r *Request) Free() {
-	if r.frames.free(); r.buffer != nil {
+	r.frames.free()
+	if r.buffer != nil {
 		r.buffer.Free()
 	}
 	if !r.pooling.Keep(r.size) {
@@ -167,39 +165,39 @@ func (r *Request) Size() int { return r.size }
 func (r *Request) parse(f fields) {
 	for f.next() {
 		switch f.tag {
-		case 1<<3 | nested:
+		case pbtag.RequestRequestID:
 			parseGUID(f.inner(), &r.RequestID)
-		case 2<<3 | nested:
+		case pbtag.RequestJobID:
 			parseGUID(f.inner(), &r.JobID)
-		case 3<<3 | nested:
+		case pbtag.RequestComputationID:
 			r.ComputationID = f.bytes()
-		case 4<<3 | nested:
+		case pbtag.RequestJobInfo:
 			if r.JobInfo == nil {
 				r.JobInfo = []byte{}
 			}
 			r.JobInfo = append(r.JobInfo, f.bytes()...)
-		case 5<<3 | nested:
+		case pbtag.RequestStreams:
 			r.Streams = append(r.Streams, parseStream(f.inner()))
-		case 6<<3 | nested:
+		case pbtag.RequestMessages:
 			r.Inputs = append(r.Inputs, Input{})
 			parseKeyedMessage(f.inner(), &r.Inputs[len(r.Inputs)-1])
-			f.pos = r.usualMessages(f.data, f.pos)
-		case 7<<3 | nested:
+			f.pos = r.fastMessages(f.data, f.pos)
+		case pbtag.RequestTimers:
 			r.timers = append(r.timers, parseTimer(f.inner()))
-		case 8<<3 | nested:
+		case pbtag.RequestInternalStates:
 			r.parseState(f.inner(), Internal)
-		case 9<<3 | nested:
+		case pbtag.RequestExternalStates:
 			r.parseState(f.inner(), External)
-		case 10<<3 | nested:
+		case pbtag.RequestWatermarks:
 			r.Watermarks = append(r.Watermarks, parseWatermark(f.inner()))
-		case 11<<3 | nested:
+		case pbtag.RequestVisits:
 			// A visit has the fields of a timer, less the trigger.
 			r.visits = append(r.visits, parseTimer(f.inner()))
-		case 12<<3 | nested:
+		case pbtag.RequestJoinedExternalStates:
 			r.parseState(f.inner(), Joined)
-		case 13<<3 | varint:
+		case pbtag.RequestCurrentTimestamp:
 			r.Now = f.number
-		case 14<<3 | varint:
+		case pbtag.RequestEpochUniqueSeqNo:
 			r.Epoch = f.number
 		}
 	}
@@ -208,9 +206,9 @@ func (r *Request) parse(f fields) {
 func parseGUID(f fields, id *guid.GUID) {
 	for f.next() {
 		switch f.tag {
-		case 1<<3 | fixed64:
+		case pbtag.GUIDFirst:
 			id.First = f.number
-		case 2<<3 | fixed64:
+		case pbtag.GUIDSecond:
 			id.Second = f.number
 		}
 	}
@@ -219,11 +217,11 @@ func parseGUID(f fields, id *guid.GUID) {
 func parseStream(f fields) (s Stream) {
 	for f.next() {
 		switch f.tag {
-		case 1<<3 | nested:
+		case pbtag.StreamStreamID:
 			s.Name = f.bytes()
-		case 2<<3 | varint:
+		case pbtag.StreamStreamSpecID:
 			s.ID = int64(f.number)
-		case 3<<3 | nested:
+		case pbtag.StreamSchema:
 			s.Schema = f.bytes()
 		}
 	}
@@ -233,9 +231,9 @@ func parseStream(f fields) (s Stream) {
 func parseKeyedMessage(f fields, in *Input) {
 	for f.next() {
 		switch f.tag {
-		case 1<<3 | nested:
+		case pbtag.KeyedMessageMessage:
 			parseMessage(f.inner(), in)
-		case 2<<3 | nested:
+		case pbtag.KeyedMessageKey:
 			in.Key = f.span
 		}
 	}
@@ -244,15 +242,15 @@ func parseKeyedMessage(f fields, in *Input) {
 func parseMessage(f fields, in *Input) {
 	for f.next() {
 		switch f.tag {
-		case 1<<3 | nested:
+		case pbtag.MessageMessageID:
 			in.ID = f.span
-		case 2<<3 | varint:
+		case pbtag.MessageSystemTimestamp:
 			in.SystemTime = f.place()
-		case 4<<3 | nested:
+		case pbtag.MessagePayload:
 			in.Body = f.span
-		case 5<<3 | varint:
+		case pbtag.MessageStreamSpecID:
 			in.Stream = int64(f.number)
-		case 6<<3 | varint:
+		case pbtag.MessageEventTimestamp:
 			in.EventTime = f.place()
 		}
 	}
@@ -261,17 +259,17 @@ func parseMessage(f fields, in *Input) {
 func parseTimer(f fields) (in Input) {
 	for f.next() {
 		switch f.tag {
-		case 1<<3 | nested:
+		case pbtag.TimerMessageID:
 			in.ID = f.span
-		case 2<<3 | varint:
+		case pbtag.TimerSystemTimestamp:
 			in.SystemTime = f.place()
-		case 3<<3 | varint:
+		case pbtag.TimerEventTimestamp:
 			in.EventTime = f.place()
-		case 4<<3 | nested:
+		case pbtag.TimerStreamID:
 			in.Body = f.span
-		case 5<<3 | nested:
+		case pbtag.TimerKey:
 			in.Key = f.span
-		case 6<<3 | varint:
+		case pbtag.TimerTriggerTimestamp:
 			in.Trigger = f.place()
 		}
 	}
@@ -282,16 +280,16 @@ func (r *Request) parseState(f fields, kind StateKind) {
 	s, first := State{Kind: kind, Size: len(f.data) - f.pos}, len(r.items)
 	for f.next() {
 		switch f.tag {
-		case 1<<3 | nested:
+		case pbtag.StateName:
 			s.Name = f.bytes()
-		case 2<<3 | nested:
+		case pbtag.StateSchema:
 			s.Schema = f.bytes()
-		case 3<<3 | nested:
+		case pbtag.StateItems:
 			r.items = append(r.items, parseStateItem(f.inner()))
-			f.pos = r.usualStateItems(f.data, f.pos)
-		case 4<<3 | varint:
+			f.pos = r.fastStateItems(f.data, f.pos)
+		case pbtag.StateFormat:
 			s.Format = int32(f.number)
-		case 5<<3 | nested:
+		case pbtag.StateProtoType:
 			s.ProtoType = f.bytes()
 		}
 	}
@@ -302,11 +300,11 @@ func (r *Request) parseState(f fields, kind StateKind) {
 func parseStateItem(f fields) (item StateItem) {
 	for f.next() {
 		switch f.tag {
-		case 1<<3 | nested:
+		case pbtag.StateItemKey:
 			item.Key = f.span
-		case 2<<3 | varint:
+		case pbtag.StateItemErase:
 			item.Erase = f.number != 0
-		case 3<<3 | nested:
+		case pbtag.StateItemState:
 			item.Value = f.span
 		}
 	}
@@ -316,11 +314,11 @@ func parseStateItem(f fields) (item StateItem) {
 func parseWatermark(f fields) (w Watermark) {
 	for f.next() {
 		switch f.tag {
-		case 1<<3 | nested:
+		case pbtag.WatermarkStreamID:
 			w.Stream = f.bytes()
-		case 2<<3 | varint:
+		case pbtag.WatermarkWatermark:
 			w.Event = f.number
-		case 3<<3 | varint:
+		case pbtag.WatermarkSystemWatermark:
 			w.System = f.number
 		}
 	}

@@ -3,12 +3,13 @@ package wire
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"time"
 
 	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/flowgo/flowgo/flow-server/internal/guid"
+	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
 	"github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -20,6 +21,10 @@ const (
 	segmentSize  = 256 << 10
 	// overhead covers the tags, lengths and numbers around any one run of bytes.
 	overhead = 64
+	// smallFieldSize is that of a tag and a varint of one byte.
+	smallFieldSize = 2
+	// guidSize is that of two fields of eight bytes.
+	guidSize = 18
 )
 
 // Response builds a ProcessBatch response in pooled segments. It ends with Finish or Discard.
@@ -28,21 +33,23 @@ type Response struct {
 	size    int             // of all segments, the free part of the open one included
 	segment *[]byte
 	free    []byte // the rest of the open segment
-	lists   []byte // scratch space of Group
+	// The items and the lists of the current group that Groups cannot copy in one piece.
+	rest  []Item
+	lists []byte
 }
 
 // Size returns the number of bytes written so far.
 func (r *Response) Size() int { return r.size - len(r.free) }
 
-// room returns free space for n bytes and their overhead. The caller says how much of it it wrote.
+// room returns an empty slice with space for n bytes and their overhead. The caller appends to it, and gives it to wrote.
 func (r *Response) room(n int) []byte {
 	if len(r.free) < n+overhead {
 		r.grow(n)
 	}
-	return r.free
+	return r.free[:0]
 }
 
-func (r *Response) wrote(n int) { r.free = r.free[n:] }
+func (r *Response) wrote(b []byte) { r.free = r.free[len(b):] }
 
 func (r *Response) grow(n int) {
 	r.closeSegment()
@@ -72,15 +79,15 @@ func (r *Response) Discard() {
 func (r *Response) Finish(request *Request, status companionpb.Status, cpu time.Duration) mem.BufferSlice {
 	r.closeSegment()
 	b := make([]byte, 0, envelopeSize)
-	b = appendGUID(b, 1<<3|nested, request.RequestID)
-	b = appendGUID(b, 2<<3|nested, request.JobID)
+	b = appendGUID(b, pbtag.ResponseRequestID, request.RequestID)
+	b = appendGUID(b, pbtag.ResponseJobID, request.JobID)
 	nanoseconds := uint64(max(cpu, 0))
-	b = appendHead(b, 4<<3|nested, 3+varintSize(nanoseconds))
-	b = appendNumber(append(b, 1<<3|varint, 0), 2<<3|varint, nanoseconds)
-	b = appendNumber(b, 5<<3|varint, uint64(status))
+	b = appendHead(b, pbtag.ResponseMetrics, smallFieldSize+1+protowire.SizeVarint(nanoseconds))
+	b = appendNumber(append(b, pbtag.MetricsAllocatedBytes, 0), pbtag.MetricsCPUTimeNs, nanoseconds)
+	b = appendNumber(b, pbtag.ResponseStatus, uint64(status))
 	if status == companionpb.Status_STATUS_OK {
 		// The data comes last, because only now is its length known.
-		b = appendHead(b, 3<<3|nested, r.size)
+		b = appendHead(b, pbtag.ResponseData, r.size)
 	}
 	body := r.done
 	body[0], *r = mem.SliceBuffer(b), Response{}
@@ -97,72 +104,67 @@ type StateChange struct {
 
 func (c *StateChange) size() int {
 	if c.Erase {
-		return nestedSize(c.Key.Len()) + 2
+		return fieldSize(c.Key.Len()) + smallFieldSize
 	}
-	return nestedSize(c.Key.Len()) + 2 + nestedSize(c.End-c.Start)
+	return fieldSize(c.Key.Len()) + smallFieldSize + fieldSize(c.End-c.Start)
 }
 
 // State writes the changes to one internal or external state, and returns their size.
 func (r *Response) State(request *Request, kind StateKind, name string, format int32, changes []StateChange, values []byte) int {
-	size := nestedSize(len(name))
+	size := fieldSize(len(name))
 	if format != FormatRow {
-		size += 2
+		size += smallFieldSize
 	}
 	for i := range changes {
-		size += nestedSize(changes[i].size())
+		size += fieldSize(changes[i].size())
 	}
-	b := r.room(len(name))
-	pos := putNumber(b, putNumber(b, 0, (2+byte(kind))<<3|nested, size), 1<<3|nested, len(name))
-	if pos += copy(b[pos:], name); format != FormatRow {
-		pos = putNumber(b, pos, 4<<3|varint, int(format))
+	tag := byte(pbtag.BatchResultInternalStates)
+	if kind == External {
+		tag = pbtag.BatchResultExternalStates
 	}
-	r.wrote(pos)
+	b := appendHead(r.room(len(name)), tag, size)
+	b = appendBytes(b, pbtag.StateName, name)
+	if format != FormatRow {
+		b = appendNumber(b, pbtag.StateFormat, uint64(format))
+	}
+	r.wrote(b)
 	for i := range changes {
 		c := &changes[i]
 		itemSize := c.size()
-		b = r.room(itemSize)
-		pos = putNumber(b, putNumber(b, 0, 3<<3|nested, itemSize), 1<<3|nested, c.Key.Len())
-		if pos += copy(b[pos:], request.Bytes(c.Key)); c.Erase {
-			pos = putNumber(b, pos, 2<<3|varint, 1)
+		b = appendHead(r.room(itemSize), pbtag.StateItems, itemSize)
+		b = appendBytes(b, pbtag.StateItemKey, request.Bytes(c.Key))
+		if c.Erase {
+			b = append(b, pbtag.StateItemErase, 1)
 		} else {
-			pos = putNumber(b, putNumber(b, pos, 2<<3|varint, 0), 3<<3|nested, c.End-c.Start)
-			pos += copy(b[pos:], values[c.Start:c.End])
+			b = appendBytes(append(b, pbtag.StateItemErase, 0), pbtag.StateItemState, values[c.Start:c.End])
 		}
-		r.wrote(pos)
+		r.wrote(b)
 	}
 	return size
 }
 
-// putNumber writes a tag and a varint, which is a value or a length, and returns the position after them.
-func putNumber(b []byte, pos int, tag byte, n int) int {
-	b[pos] = tag
-	for ; n >= 0x80; n >>= 7 {
-		pos++
-		b[pos] = byte(n) | 0x80
-	}
-	b[pos+1] = byte(n)
-	return pos + 2
-}
-
 func appendGUID(b []byte, tag byte, id guid.GUID) []byte {
-	b = binary.LittleEndian.AppendUint64(append(b, tag, 18, 1<<3|fixed64), id.First)
-	return binary.LittleEndian.AppendUint64(append(b, 2<<3|fixed64), id.Second)
+	b = binary.LittleEndian.AppendUint64(append(b, tag, guidSize, pbtag.GUIDFirst), id.First)
+	return binary.LittleEndian.AppendUint64(append(b, pbtag.GUIDSecond), id.Second)
 }
 
+// appendNumber appends a tag and a varint.
 func appendNumber(b []byte, tag byte, n uint64) []byte {
+	if n < 0x80 {
+		return append(b, tag, byte(n))
+	}
 	return binary.AppendUvarint(append(b, tag), n)
 }
 
+// appendHead appends what comes before a value of this size.
 func appendHead(b []byte, tag byte, size int) []byte { return appendNumber(b, tag, uint64(size)) }
 
-func appendBytes(b []byte, tag byte, value []byte) []byte {
+func appendBytes[T string | []byte](b []byte, tag byte, value T) []byte {
 	return append(appendHead(b, tag, len(value)), value...)
 }
 
-func varintSize(n uint64) int { return (bits.Len64(n|1) + 6) / 7 }
-
-// nestedSize is the size of a field that holds n bytes.
-func nestedSize(n int) int {
+// fieldSize is the size of a field that holds n bytes.
+func fieldSize(n int) int {
 	size := n + 2
 	for ; n >= 0x80; n >>= 7 {
 		size++

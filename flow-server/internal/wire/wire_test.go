@@ -32,7 +32,7 @@ func (d dice) bytes() []byte {
 
 func (d dice) text() *string { return new(string(d.bytes())) }
 
-// number is mostly a time of our days, as the usual path expects.
+// number is mostly a time of our days, as the fast path expects.
 func (d dice) number() *uint64 {
 	if d.IntN(8) == 0 {
 		return new(d.Uint64() >> d.IntN(65))
