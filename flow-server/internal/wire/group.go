@@ -20,10 +20,9 @@ func (r *Response) Groups(request *Request, draft *Draft, items []Item) {
 		size := piece.Len()
 		hasRest := parent < 0 || count < len(items) && items[count].Group == parent
 		if hasRest {
-			r.rest = items[count:Run(items)]
-			count += len(r.rest)
-			parent = r.encodeLists(request, draft, items[:count])
-			size += r.restSize()
+			parent = r.rest.collect(request, draft, items, count)
+			count += len(r.rest.items)
+			size += r.rest.size
 		}
 		items = items[count:]
 
@@ -32,17 +31,10 @@ func (r *Response) Groups(request *Request, draft *Draft, items []Item) {
 		b := appendHead(r.room(size), pbtag.BatchResultOutput, size)
 		b = append(b, draft.At(piece)...)
 		if hasRest {
-			b = r.appendRest(b, draft)
+			b = r.rest.appendTo(b, request, draft)
 		}
 		r.wrote(appendBytes(b, pbtag.GroupParentIDs, request.Bytes(id)))
 	}
-}
-
-func (r *Response) appendRest(b []byte, draft *Draft) []byte {
-	for i := range r.rest {
-		b = append(b, draft.At(r.rest[i].Field)...)
-	}
-	return append(b, r.lists...)
 }
 
 // continues reports whether the item can be copied along with a piece of a group's items.
@@ -50,25 +42,40 @@ func (it *Item) continues(group int32, piece Span) bool {
 	return it.Group == group && it.Field.Start == piece.End && it.ID == driver.IDFromPosition && !it.Undistributed
 }
 
-func (r *Response) restSize() int {
-	size := len(r.lists)
-	for i := range r.rest {
-		size += r.rest[i].Field.Len()
-	}
-	return size
+// remainder is the part of a group that is neither its first piece nor its last parent.
+type remainder struct {
+	items   []Item
+	parents []int32
+	lists   []byte
+	size    int
 }
 
-// encodeLists fills r.lists with a group's flags, its suffixes, and all its parents but the last, which it returns.
-func (r *Response) encodeLists(request *Request, draft *Draft, items []Item) (lastParent int32) {
-	r.lists = appendOptions(r.lists[:0], items, draft)
-	if items[0].Group >= 0 {
-		return items[0].Group
+// collect takes the group at the start of items, of which the piece has the first few. It returns the last parent.
+func (m *remainder) collect(request *Request, draft *Draft, items []Item, inPiece int) int32 {
+	items, last := items[:Run(items)], items[0].Group
+	m.items, m.parents, m.lists = items[inPiece:], nil, appendOptions(m.lists[:0], items, draft)
+	if last < 0 {
+		family := draft.Families[^last]
+		m.parents, last = family[:len(family)-1], family[len(family)-1]
 	}
-	family := draft.Families[^items[0].Group]
-	for _, parent := range family[:len(family)-1] {
-		r.lists = appendBytes(r.lists, pbtag.GroupParentIDs, request.Bytes(request.Inputs[parent].ID))
+	m.size = len(m.lists)
+	for i := range m.items {
+		m.size += m.items[i].Field.Len()
 	}
-	return family[len(family)-1]
+	for _, parent := range m.parents {
+		m.size += fieldSize(request.Inputs[parent].ID.Len())
+	}
+	return last
+}
+
+func (m *remainder) appendTo(b []byte, request *Request, draft *Draft) []byte {
+	for i := range m.items {
+		b = append(b, draft.At(m.items[i].Field)...)
+	}
+	for _, parent := range m.parents {
+		b = appendBytes(b, pbtag.GroupParentIDs, request.Bytes(request.Inputs[parent].ID))
+	}
+	return append(b, m.lists...)
 }
 
 // Run returns how many of the first items have the same parents.

@@ -32,10 +32,8 @@ type Response struct {
 	done    mem.BufferSlice // its first place is kept for the envelope
 	size    int             // of all segments, the free part of the open one included
 	segment *[]byte
-	free    []byte // the rest of the open segment
-	// The items and the lists of the current group that Groups cannot copy in one piece.
-	rest  []Item
-	lists []byte
+	free    []byte    // the rest of the open segment
+	rest    remainder // of the current group
 }
 
 // Size returns the number of bytes written so far.
