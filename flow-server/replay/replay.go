@@ -18,6 +18,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	publicspec "github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/worker"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
@@ -29,12 +30,13 @@ const stopGrace = 5 * time.Second
 // job needs, runs the batch and stops the companion. No call has a deadline, so a debugger may stop in any.
 //
 // Unless allowUnsafeHTTP is set, the shared HTTP clients refuse every method that may change something.
-func Run(ctx context.Context, batch *capture.Batch, companion worker.Companion, config *spec.Config, allowUnsafeHTTP bool) (*Result, error) {
+func Run(ctx context.Context, batch *capture.Batch, companion worker.Companion, config *publicspec.Config, allowUnsafeHTTP bool) (*Result, error) {
 	start := func(ctx context.Context, launch client.Launch) (string, error) {
 		launch.Config.Set(format.SafeHTTPKey, &yson.Node{Kind: yson.KindBool, Bool: !allowUnsafeHTTP})
 		return companion.Start(ctx, worker.Launch(launch))
 	}
-	c := client.New(cmp.Or(config, &spec.Config{}), client.Companion{Start: start, Kill: companion.Kill, Stop: companion.Stop})
+	config = cmp.Or(config, &publicspec.Config{})
+	c := client.New(spec.FromNode(config.File, config.Root), client.Companion{Start: start, Kill: companion.Kill, Stop: companion.Stop})
 	c.Timeout = 0
 	c.Retire()
 	if err := c.Restart(ctx); err != nil {

@@ -5,8 +5,8 @@ import (
 	"log"
 
 	"github.com/flowgo/flowgo/flow-core/flow"
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/server"
+	"github.com/flowgo/flowgo/flow-server/spec"
 )
 
 func ExampleCheck() {

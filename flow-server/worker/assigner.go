@@ -5,7 +5,6 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
-	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -15,16 +14,13 @@ type assigner struct {
 	columns []int // by output stream
 }
 
-func newAssigner(f *faults, c *computation) *assigner {
+func newAssigner(c *computation) *assigner {
 	a := &assigner{Assigner: c.spec.Watermarks.Assigner}
 	if a.Column == "" {
 		return nil
 	}
 	for _, s := range c.outputs {
-		at := s.schema.Index(a.Column)
-		if a.columns = append(a.columns, at); at < 0 {
-			f.addf("%s: event_timestamp_assigner reads column %q, which stream %q lacks%s", c.place(), a.Column, s.name, suggest.Hint(a.Column, s.schema.Names()))
-		}
+		a.columns = append(a.columns, s.schema.Index(a.Column))
 	}
 	return a
 }

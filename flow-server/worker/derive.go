@@ -234,7 +234,7 @@ func (d *deriver) emit(index int, raw response.Message, idSuffix response.Suffix
 	if err != nil {
 		return err
 	}
-	if err := limits.CheckSize(m.id, m.stream.local, m.stream.schema, m.payload, d.c.maxMessageSize); err != nil {
+	if err := limits.CheckSize(m.id, m.stream.local, m.stream.schema, m.payload, d.c.spec.MaxMessageSize); err != nil {
 		return err
 	}
 	return d.assignEventTime(m, l, index)

@@ -26,23 +26,24 @@ func (w *Worker) Reconfigure(ctx context.Context, dynamicSpec *yson.Node) error 
 	root := cloneMap(w.config.Root)
 	root.Set("dynamic_spec", cloneMap(dynamicSpec))
 	next := spec.FromNode(w.config.File, root)
-	if err := next.Err(); err != nil {
-		return err
-	}
-	var f faults
-	if refuseDynamic(&f, next); len(f) > 0 {
-		return errors.Join(f...)
+	places := next.Places()
+	w.check(next, places)
+	refused := places.Root.Err()
+	if refused != nil {
+		return refused
 	}
 	err := w.do(ctx, func() error {
-		if f = w.refuseRandomChanges(next); len(f) == 0 {
-			f = w.reconfigure(ctx, next)
+		w.refuseRandomChanges(next, places)
+		refused = places.Root.Err()
+		if refused == nil {
+			refused = errors.Join(w.reconfigure(ctx, next)...)
 		}
 		return nil
 	})
-	return errors.Join(append(f, err)...)
+	return errors.Join(refused, err)
 }
 
-func (w *Worker) reconfigure(ctx context.Context, next *spec.Config) (refused faults) {
+func (w *Worker) reconfigure(ctx context.Context, next *spec.Config) (refused []error) {
 	accepted := next.Root.Get("dynamic_spec").Clone()
 	keepOld := func(section, name string, err error) {
 		refused = append(refused, publicError(err))
@@ -78,7 +79,7 @@ func (w *Worker) reconfigure(ctx context.Context, next *spec.Config) (refused fa
 // updateJobs gives a computation's jobs a dynamic spec and the current resources.
 func (w *Worker) updateJobs(ctx context.Context, c *computation, dynamic *spec.Dynamic) error {
 	c.dynamic = dynamic
-	if !c.spec.Class.IsSource() && partitionCount(dynamic) != len(c.jobs) {
+	if !c.spec.Class.IsSource() && dynamic.StartPartitions() != len(c.jobs) {
 		for _, j := range c.jobs {
 			if err := j.remove(ctx, w.client); err != nil {
 				return err

@@ -296,21 +296,30 @@ func TestRefusedSettings(t *testing.T) {
 			computations: keyed(`external_state_managers={"/e"={parameters={path="//t"}}};external_state_joiners={"/j"={parameters={path="//t"}}}`),
 			dynamic:      `computations={c={external_state_joiners={"/j"={parameters={cache={ttl="1m"}}}}}}`,
 		},
-		"exactly one output":  {computations: `c={$COPY;$KEYED;input_stream_ids=[in]}`},
-		"must be positive":    {computations: keyed(""), dynamic: `computations={c={max_rows_per_batch=0}}`},
-		"target_state":        {computations: keyed(""), dynamic: `target_state=paused`},
-		"farm_hash(k) % 4":    {computations: `c={$COPY;$IO;group_by_schema=[{name=h;expression="farm_hash(k) % 4";type=uint64;required=%true};{name=k;type=string}]}`},
-		"derives from itself": {computations: keyed("") + `;d={$COPY;$KEYED;input_stream_ids=[out];output_stream_ids=[in]}`},
-		"depends on itself":   {computations: keyed(`required_resource_ids={r={}}`), resources: `r={$RESOURCE;parameters={companion_resource_class=R};dependencies={r={}}}`},
-		`stream "x" needs a`:  {computations: `c={$TRANSFORM;$KEYED;input_stream_ids=[x]}`},
-		`table "c/e" needs a`: {computations: keyed(`external_state_managers={"/e"={}}`)},
-		"with sort_order":     {computations: keyed(fmt.Sprintf(`sinks={s={sink_class_name=%q}}`, spec.SyncTableSink))},
-		`column "time"`:       {computations: keyed(`watermark_strategy={event_timestamp_assigner={column=time}}`)},
+		"exactly one output":     {computations: `c={$COPY;$KEYED;input_stream_ids=[in]}`},
+		"must be above 0":        {computations: keyed(""), dynamic: `computations={c={max_rows_per_batch=0}}`},
+		"in a swift computation": {computations: `c={$SWIFT_MAP;$KEYED;$IO;key_visitor_streams={v={}}}`},
+		"takes at most 20000":    {computations: keyed(""), dynamic: `computations={c={parameters={desired_partition_count=20001}}}`},
+		"target_state":           {computations: keyed(""), dynamic: `target_state=paused`},
+		"farm_hash(k) % 4":       {computations: `c={$COPY;$IO;group_by_schema=[{name=h;expression="farm_hash(k) % 4";type=uint64;required=%true};{name=k;type=string}]}`},
+		"form a cycle":           {computations: keyed("") + `;d={$COPY;$KEYED;input_stream_ids=[out];output_stream_ids=[in]}`},
+		"depend on each other":   {computations: keyed(`required_resource_ids={r={}}`), resources: `r={$RESOURCE;parameters={companion_resource_class=R};dependencies={r={}}}`},
+		`stream "x" needs a`:     {computations: `c={$TRANSFORM;$KEYED;input_stream_ids=[x]}`},
+		`table "c/e" needs a`:    {computations: keyed(`external_state_managers={"/e"={}}`)},
+		"with sort_order":        {computations: keyed(fmt.Sprintf(`sinks={s={sink_class_name=%q}}`, spec.SyncTableSink))},
+		`column "time"`:          {computations: keyed(`watermark_strategy={event_timestamp_assigner={column=time}}`)},
 	} {
 		p.options.Companion = &fake{}
 		_, err := p.build()
 		fails(t, err, want)
 	}
+}
+
+// The worker and the check find the same schema for a passthrough's output.
+func TestPassthroughUnitesItsInputs(t *testing.T) {
+	p := pipeline{computations: `c={$COPY;$KEYED;input_stream_ids=[in;wide];output_stream_ids=[both]}`}
+	p.options.Streams = map[string]*public.Schema{"wide": schema("[{name=k;type=string};{name=extra;type=int64}]")}
+	equal(t, p.start(t, nil).Schema("both").Names(), []string{"k", "n", "extra"})
 }
 
 func TestBadPushes(t *testing.T) {

@@ -45,20 +45,3 @@ func (e *MissingSchemaError) Error() string {
 	}
 	return fmt.Sprintf("%s %q needs %s, and neither the config nor the code gives one", e.Kind, e.Name, need)
 }
-
-// faults collects everything that is wrong with a config, so that one run reports it all.
-type faults []error
-
-func (f *faults) addf(format string, args ...any) { *f = append(*f, fmt.Errorf(format, args...)) }
-
-// check records err, if any, as a fault of the named place, and reports whether there was none.
-func (f *faults) check(place string, err error) bool {
-	if err != nil {
-		f.addf("%s: %w", place, err)
-	}
-	return err == nil
-}
-
-func (f *faults) unmodelled(place, setting string) {
-	f.addf("%s: %s would change the results, and the embedded worker does not model it", place, setting)
-}

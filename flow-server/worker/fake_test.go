@@ -20,6 +20,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	publicspec "github.com/flowgo/flowgo/flow-server/spec"
 	public "github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
@@ -289,7 +290,7 @@ type pipeline struct {
 
 func (p pipeline) build() (*worker.Worker, error) {
 	text := fmt.Sprintf("{spec={computations={%s};resources={%s}};dynamic_spec={%s}}", p.computations, p.resources, p.dynamic)
-	config := must(spec.Parse("pipeline.yson", []byte(shorthand.Replace(text))))
+	config := must(publicspec.Parse("pipeline.yson", []byte(shorthand.Replace(text))))
 	streams := map[string]*public.Schema{}
 	for _, name := range []string{"in", "in2", "mid", "out"} {
 		streams[name] = schema("$ROW")

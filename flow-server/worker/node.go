@@ -14,26 +14,12 @@ func boolNode(b bool) *yson.Node      { return &yson.Node{Kind: yson.KindBool, B
 // isSet reports whether a key has a value. The entity counts as none.
 func isSet(n *yson.Node) bool { return n != nil && n.Kind != yson.KindEntity }
 
-// isOn reports whether a switch is set to true, in any spelling.
-func isOn(n *yson.Node) bool {
-	var on bool
-	_, err := n.Decode(&on)
-	return on && err == nil
-}
-
 func listNode(texts []string) *yson.Node {
 	list := &yson.Node{Kind: yson.KindList}
 	for _, text := range texts {
 		list.Items = append(list.Items, textNode(text))
 	}
 	return list
-}
-
-func pairsOf(n *yson.Node) []yson.Pair {
-	if n == nil {
-		return nil
-	}
-	return n.Pairs
 }
 
 // cloneMap copies a map, and gives an empty one for anything else.

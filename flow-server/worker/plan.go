@@ -1,13 +1,14 @@
 package worker
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
+	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
@@ -30,7 +31,6 @@ type computation struct {
 	keyers                                 map[*stream]*rowkey.Builder
 	copies                                 map[*stream]*logical.Projection // of a passthrough; nil where rows fit as they are
 	assigner                               *assigner
-	maxMessageSize                         int
 	internal, external, joined, sinkTables []*state
 	resources                              []client.Dependency
 
@@ -55,46 +55,74 @@ func (c *computation) blame(err error) error {
 	return fmt.Errorf("%s: %w", c.place(), err)
 }
 
-func (w *Worker) plan(f *faults) {
-	refuseStatic(f, w.config)
-	refuseDynamic(f, w.config)
-	for name, s := range order.ByKey(w.config.Computations) {
-		w.addComputation(f, name, s)
-	}
-	for _, c := range w.computations {
-		w.link(f, c)
-	}
-	var cyclic []*stream
-	w.streams, cyclic = order.ByDependency(w.streams, (*stream).otherParents)
-	for _, s := range cyclic {
-		f.addf("stream %q derives from itself: narrow streams_dependency to break the cycle", s.name)
-	}
-	w.planSchemas(f)
-	w.planTables(f)
-	w.planResources(f)
-	if len(*f) > 0 {
-		return
-	}
-	for _, c := range w.computations {
-		c.planRows(f)
-		w.planSinks(f, c)
-		w.planVisitors(f, c)
-		var err error
-		c.specBytes, err = yson.MarshalFormat(c.specAsSent(), yson.FormatBinary)
-		f.check(c.place(), err)
-		c.repartition()
-	}
-	w.computations, _ = order.ByDependency(w.computations, (*computation).upstream)
+// planner builds a worker from a config. It relies on package rules, so it meets no unknown name and
+// no cycle. It reports only what the worker does not model, and what the options lack or get wrong.
+type planner struct {
+	*Worker
+	places  spec.Places
+	missing []error
 }
 
-func (w *Worker) addComputation(f *faults, name string, s *spec.Computation) {
+func (w *Worker) plan() error {
+	p := &planner{Worker: w, places: w.config.Places()}
+	p.inferSchemas()
+	if !p.check(w.config, p.places) {
+		return p.err()
+	}
+	for name, s := range order.ByKey(w.config.Computations) {
+		w.addComputation(name, s)
+	}
+	for _, c := range w.computations {
+		c.link()
+	}
+	w.streams, _ = order.ByDependency(w.streams, (*stream).otherParents)
+	p.planCompanion()
+	p.planTables()
+	w.planResources()
+	if err := p.err(); err != nil {
+		return err
+	}
+	p.planSchemas()
+	for _, c := range w.computations {
+		p.planComputation(c)
+	}
+	w.computations, _ = order.ByDependency(w.computations, (*computation).upstream)
+	return p.err()
+}
+
+func (p *planner) err() error { return errors.Join(p.places.Root.Err(), errors.Join(p.missing...)) }
+
+// inferSchemas completes the schemas that the options give.
+func (p *planner) inferSchemas() {
+	given := infer.Schemas{Streams: opaque.UnwrapAll(p.options.Streams), Sources: opaque.UnwrapAll(p.options.Sources)}
+	p.schemas = infer.Run(p.config, p.places, given, nil)
+	for _, c := range p.config.Computations {
+		for _, name := range slices.Concat(c.Inputs, c.Outputs) {
+			if p.schemas.Stream(p.config, name) == nil {
+				p.schemas.Streams[name] = nil // The rules then leave the report to us.
+			}
+		}
+	}
+	for name, schema := range order.ByKey(p.schemas.Streams) {
+		if schema == nil {
+			p.missing = append(p.missing, &MissingSchemaError{"stream", name})
+		}
+	}
+}
+
+// check reports what is wrong with a config and what of it is not modelled. It returns whether the config obeys the rules.
+func (w *Worker) check(config *spec.Config, places spec.Places) (sound bool) {
+	rules.Apply(config, places, rules.Options{Embedded: true, Schemas: w.schemas})
+	sound = places.Root.Err() == nil
+	refuseUnmodelled(config, places)
+	return sound
+}
+
+func (w *Worker) addComputation(name string, s *spec.Computation) {
 	c := &computation{name: name, spec: s, dynamic: w.config.Dynamic[name], local: map[string]*stream{}}
 	c.stats.Computation, c.shownStats.Computation = name, name
 	w.computations = append(w.computations, c)
 	add := func(global, local string) *stream {
-		if c.local[local] != nil {
-			f.addf("%s: the stream name %q is used twice", c.place(), local)
-		}
 		if w.byName[global] == nil {
 			w.byName[global] = &stream{name: global, local: local, specID: firstSpecID + int64(len(w.streams))}
 			w.streams = append(w.streams, w.byName[global])
@@ -104,16 +132,15 @@ func (w *Worker) addComputation(f *faults, name string, s *spec.Computation) {
 	}
 	own := func(list *[]*stream, global, local string) *stream {
 		owned := add(global, local)
-		if owned.owner != nil {
-			f.addf("%s: stream %q already has the producer %q", c.place(), local, owned.owner.name)
-		}
-		owned.owner, *list = c, append(*list, owned)
+		owned.owner = c
+		*list = append(*list, owned)
 		return owned
 	}
 	for _, input := range s.Inputs {
 		r := &reader{computation: c, stream: add(input, input), event: infinity, system: infinity}
 		r.order, r.delay = s.Ordering.TimeType, seconds(s.Ordering.Delays[input])
-		c.inputs, r.stream.readers = append(c.inputs, r), append(r.stream.readers, r)
+		c.inputs = append(c.inputs, r)
+		r.stream.readers = append(r.stream.readers, r)
 	}
 	for _, output := range s.Outputs {
 		own(&c.outputs, output, output)
@@ -130,34 +157,35 @@ func (w *Worker) addComputation(f *faults, name string, s *spec.Computation) {
 }
 
 // lookUp finds streams of the computation by their local names.
-func (c *computation) lookUp(f *faults, setting string, names []string) []*stream {
+func (c *computation) lookUp(names []string) []*stream {
 	var streams []*stream
 	for _, name := range names {
-		if s := c.local[name]; s != nil {
-			streams = append(streams, s)
-		} else {
-			f.addf("%s: %s names %q, which is none of its streams", c.place(), setting, name)
-		}
+		streams = append(streams, c.local[name])
 	}
 	return streams
 }
 
-func (w *Worker) link(f *faults, c *computation) {
+// link gives the computation's streams their parents, and its timers the streams that they watch.
+func (c *computation) link() {
 	for _, s := range slices.Concat(c.outputs, c.timers, c.visitors) {
-		s.parents = c.lookUp(f, "streams_dependency", c.spec.Dependencies[s.local])
+		s.parents = c.lookUp(c.spec.Dependencies[s.local])
 	}
 	for _, s := range c.timers {
-		delays := s.timers.spec.Watched
-		for _, watched := range c.lookUp(f, fmt.Sprintf("timer stream %q", s.local), slices.Sorted(maps.Keys(delays))) {
-			s.timers.watched = append(s.timers.watched, watch{watched, seconds(delays[watched.local])})
+		for name, delay := range order.ByKey(s.timers.spec.Watched) {
+			s.timers.watched = append(s.timers.watched, watch{c.local[name], seconds(delay)})
 		}
 	}
-	switch {
-	case !c.spec.Class.IsCompanion() || w.client != nil:
-	case w.options.Companion == nil:
-		f.addf("%s runs in a companion, and there is none", c.place())
-	default:
-		w.client = newClient(w.config, w.options.Companion)
+}
+
+func (p *planner) planCompanion() {
+	for _, c := range p.computations {
+		switch {
+		case !c.spec.Class.IsCompanion() || p.client != nil:
+		case p.options.Companion == nil:
+			p.places.Computation(c.name).Errorf("it runs in a companion, and there is none")
+		default:
+			p.client = newClient(p.config, p.options.Companion)
+		}
 	}
 }
 
@@ -173,28 +201,19 @@ func (c *computation) upstream() []*computation {
 	return slices.DeleteFunc(writers, func(writer *computation) bool { return writer == nil })
 }
 
-func (w *Worker) planSchemas(f *faults) {
-	for _, s := range w.streams {
-		if s.source != nil || s.timers != nil || s.visitor != nil {
-			continue
+// planSchemas gives each stream of rows its schema. A source that has none cannot be fed.
+func (p *planner) planSchemas() {
+	for _, s := range p.streams {
+		if s.source != nil {
+			p.planSourceSchema(s.source)
+		} else {
+			s.schema = p.schemas.Stream(p.config, s.name)
 		}
-		s.schema = cmp.Or(w.config.Streams[s.name], opaque.Unwrap(w.options.Streams[s.name]))
-		if s.schema == nil && s.owner != nil && s.owner.spec.Class.IsPassthrough() && len(s.parents) > 0 {
-			s.schema = opaque.Unwrap(w.Schema(s.parents[0].name))
-		}
-		if s.schema == nil {
-			*f = append(*f, &MissingSchemaError{"stream", s.name})
-		}
-	}
-	for _, source := range w.sources {
-		source.planSchema(f)
-	}
-	for _, s := range w.streams {
 		if s.schema != nil {
 			s.jsonColumns = limits.JSONColumns(s.schema)
 			var err error
 			s.schemaBytes, err = s.schema.MarshalYSON()
-			f.check(fmt.Sprintf("stream %q", s.name), err)
+			p.places.Static.At("streams", s.name).Named("stream").Fail("", err)
 		}
 	}
 }
@@ -208,27 +227,30 @@ func (c *computation) rowStreams() []*stream {
 	return slices.DeleteFunc(append(streams, c.sources...), func(s *stream) bool { return s.schema == nil })
 }
 
-// planRows prepares all that the worker itself does with the computation's rows.
-func (c *computation) planRows(f *faults) {
+// planComputation prepares all that the worker itself does with the computation's rows.
+func (p *planner) planComputation(c *computation) {
+	at := p.places.Computation(c.name)
 	c.keyers, c.copies = map[*stream]*rowkey.Builder{}, map[*stream]*logical.Projection{}
+	var err error
 	for _, s := range c.rowStreams() {
-		place := fmt.Sprintf("%s: stream %q", c.place(), s.local)
-		var err error
 		if s.source == nil {
 			c.keyers[s], err = rowkey.NewBuilder(s.schema, c.spec.GroupBy)
-			f.check(place+": group_by_schema", err)
+			at.At("group_by_schema").Fail("group_by_schema: ", err)
 		}
 		if c.spec.Class.IsPassthrough() && !s.schema.Equal(c.outputs[0].schema) {
 			c.copies[s], err = logical.NewProjection(s.schema, c.outputs[0].schema)
-			f.check(fmt.Sprintf("%s cannot be copied to %q", place, c.outputs[0].name), err)
+			at.Fail(fmt.Sprintf("stream %q cannot be copied to %q: ", s.local, c.outputs[0].name), err)
 		}
 	}
 	for _, s := range c.joined {
-		s.planJoin(f, c)
+		s.planJoin(at.At("external_state_joiners", s.name).Named("joiner"), c)
 	}
-	c.assigner = newAssigner(f, c)
-	limit := yson.Size(limits.MaxMessageSize)
-	_, err := c.spec.Node.Get("max_local_message_byte_size").Decode(&limit)
-	f.check(c.place(), err)
-	c.maxMessageSize = max(limits.MaxMessageSize, int(limit))
+	for name := range order.ByKey(c.spec.Sinks) {
+		at.At("sinks", name).Named("sink").Fail("", p.planSink(c, name))
+	}
+	c.assigner = newAssigner(c)
+	c.planVisitors()
+	c.specBytes, err = yson.MarshalFormat(c.specAsSent(), yson.FormatBinary)
+	at.Fail("", err)
+	c.repartition()
 }

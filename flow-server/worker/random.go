@@ -44,14 +44,13 @@ func (w *Worker) randomInputs(s *source) []Input {
 }
 
 // refuseRandomChanges reports new settings for a random source that already makes rows.
-func (w *Worker) refuseRandomChanges(next *spec.Config) (f faults) {
+func (w *Worker) refuseRandomChanges(next *spec.Config, places spec.Places) {
 	for _, s := range w.sources {
 		c, name := s.stream.owner, s.stream.local
-		if s.generating && !cloneMap(c.dynamic.Sources[name].Parameters).Equal(cloneMap(next.Dynamic[c.name].Sources[name].Parameters)) {
-			f.unmodelled(fmt.Sprintf("random source %q", s.Name), "changing its parameters during a run")
-		}
+		same := cloneMap(c.dynamic.Sources[name].Parameters).Equal(cloneMap(next.Dynamic[c.name].Sources[name].Parameters))
+		_, dynamic := places.Entry("computation", c.name)
+		refuseIf(s.generating && !same, dynamic.At("source_streams", name).Named("random source"), "changing its parameters during a run")
 	}
-	return f
 }
 
 // poisson counts arrivals for a small mean, and takes the normal approximation for a large one.

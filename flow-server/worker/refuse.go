@@ -2,142 +2,130 @@ package worker
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/internal/order"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/limits"
 )
 
+// This file lists what a cluster would run and the embedded worker does not model.
+// What no worker can run is a matter for package rules.
+
 // maxPartitions is the most that a cluster gives one computation by default.
 const maxPartitions = 20_000
 
-// refuse reports the settings that are in use.
-func (f *faults) refuse(place string, inUse map[string]bool) {
-	for _, setting := range slices.Sorted(maps.Keys(inUse)) {
-		if inUse[setting] {
-			f.unmodelled(place, setting)
+// refuseIf reports a setting that is in use.
+func refuseIf(inUse bool, p *place.Place, setting string) {
+	if inUse {
+		p.Errorf("%s would change the results, and the embedded worker does not model it", setting)
+	}
+}
+
+// refuseKeys reports each of the keys that holds something.
+func refuseKeys(p *place.Place, keys ...string) {
+	for _, key := range keys {
+		refuseIf(p.At(key).HasContent(), p.At(key), key)
+	}
+}
+
+// refuseSwitch reports a switch that is in the given position.
+func refuseSwitch(p *place.Place, position bool) {
+	refuseIf(p.Flag(!position) == position, p, fmt.Sprintf("%s = %%%v", p.Key, position))
+}
+
+func refuseClass(modelled bool, p *place.Place, class string) {
+	refuseIf(!modelled, p, fmt.Sprintf("the class %q", class))
+}
+
+func refuseUnmodelled(config *spec.Config, places spec.Places) {
+	refuseIf(places.Static.At("failure_handler", "enabled").Flag(false), places.Static.At("failure_handler"), "failure_handler")
+	for p, r := range place.Each(places.Static.At("resources"), "resource", config.Resources) {
+		if r.Class == spec.CompanionResource {
+			refuseKeys(p, "file_providers")
+		}
+	}
+	for p, c := range place.Each(places.Static.At("computations"), "computation", config.Computations) {
+		refuseComputation(p, c)
+		refuseStates(p, c)
+		refuseConnectors(p, c)
+	}
+	state := places.Dynamic.At("target_state")
+	running := state.Node == nil || strings.EqualFold(state.Node.Text, "completed") || strings.EqualFold(state.Node.Text, "working")
+	refuseIf(!running, state, "target_state "+state.String())
+	for p, d := range place.Each(places.Dynamic.At("computations"), "computation", config.Dynamic) {
+		refuseDynamic(p, d, config)
+	}
+}
+
+func refuseComputation(p *place.Place, c *spec.Computation) {
+	refuseClass(c.Class.IsStock(), p.At("computation_class_name"), string(c.Class))
+	refuseKeys(p, "process_function_graph")
+	outranks := func(input string) bool { return c.Ordering.Priorities[input] != c.Ordering.Priorities[c.Inputs[0]] }
+	refuseIf(slices.ContainsFunc(c.Inputs, outranks), p.At("input_ordering"), "input_ordering.stream_priorities")
+
+	strategy := p.At("watermark_strategy")
+	refuseIf(c.Watermarks.Percentile < spec.PrecisePercentile, strategy.At("watermark_percentile"), "a watermark_percentile below 100")
+	refuseKeys(strategy.At("watermark_alignment"), "read_delays")
+	late := strategy.At("watermark_generator", "late_data_partitions")
+	refuseIf(late.Node != nil, late, late.Key)
+	for entry, timer := range place.Each(p.At("timer_streams"), "timer stream", c.Timers) {
+		refuseIf(timer.Delay != 0, entry.At("delay"), "delay")
+		refuseSwitch(entry.At("swift"), true)
+	}
+}
+
+func refuseStates(p *place.Place, c *spec.Computation) {
+	for _, entry := range p.At("external_state_managers").Entries("state manager") {
+		refuseSwitch(entry.At("auto_preload"), false)
+	}
+	for _, entry := range p.At("external_state_joiners").Entries("joiner") {
+		refuseSwitch(entry.At("auto_preload"), false)
+	}
+	for _, entry := range p.At("key_visitor_streams").Entries("key visitor") {
+		refuseIf(c.Class.IsSwift(), entry, "a key visitor in a swift computation")
+		refuseKeys(entry, "weak_external_names")
+		for name, at := range entry.At("external_names").Names() {
+			refuseIf(c.Joiners[name].KeyOverride != nil, at, "covering a joiner with a key_schema_override")
 		}
 	}
 }
 
-// hasContent reports whether a setting is there and is not an empty map or list.
-func hasContent(n *yson.Node) bool {
-	return isSet(n) && (n.Kind != yson.KindMap && n.Kind != yson.KindList || len(n.Pairs)+len(n.Items) > 0)
-}
-
-// refuseStatic reports what the spec asks for and the embedded worker does not do.
-func refuseStatic(f *faults, config *spec.Config) {
-	static := config.Root.Get("spec")
-	f.refuse("spec", map[string]bool{"failure_handler": isOn(static.Get("failure_handler", "enabled"))})
-	for id, r := range order.ByKey(config.Resources) {
-		f.refuse(fmt.Sprintf("resource %q", id), map[string]bool{
-			"file_providers": r.Class == spec.CompanionResource && hasContent(r.Node.Get("file_providers")),
-		})
+func refuseConnectors(p *place.Place, c *spec.Computation) {
+	for entry, source := range place.Each(p.At("source_streams"), "source", c.Sources) {
+		refuseClass(slices.Contains([]string{spec.QueueSource, spec.StaticTableSource, spec.RandomSource}, source.Class), entry, source.Class)
+		refuseKeys(entry.At("parameters"), "event_timestamp_locator", "system_timestamp_locator")
+		refuseSwitch(entry.At("parameters", "use_planned_timestamps"), true)
 	}
-	for name, c := range order.ByKey(config.Computations) {
-		place := fmt.Sprintf("computation %q", name)
-		refuseComputation(f, place, c)
-		refuseConnectors(f, place, c)
-		refuseShape(f, place, c)
+	for entry, sink := range place.Each(p.At("sinks"), "sink", c.Sinks) {
+		refuseClass(sink.IsQueue() || sink.IsTable(), entry, sink.Class)
+		refuseKeys(entry.At("parameters"), "aggregate_columns")
 	}
 }
 
-func refuseComputation(f *faults, place string, c *spec.Computation) {
-	strategy, priorities := c.Watermarks, c.Ordering.Priorities
-	outranks := func(input string) bool { return priorities[input] != priorities[c.Inputs[0]] }
-	f.refuse(place, map[string]bool{
-		fmt.Sprintf("the class %q", c.Class):       !c.Class.IsCompanion() && !c.Class.IsPassthrough(),
-		"input_ordering.stream_priorities":         slices.ContainsFunc(c.Inputs, outranks),
-		"process_function_graph":                   hasContent(c.Node.Get("process_function_graph")),
-		"a watermark_percentile below 100":         strategy.Percentile < 100,
-		"watermark_alignment.read_delays":          strategy.Alignment != nil && len(strategy.Alignment.ReadDelays) > 0,
-		"watermark_generator.late_data_partitions": isSet(strategy.Node.Get("watermark_generator", "late_data_partitions")),
-	})
-	for name, timer := range order.ByKey(c.Timers) {
-		f.refuse(fmt.Sprintf("%s: timer stream %q", place, name), map[string]bool{"delay": timer.Delay != 0, "swift": timer.Swift})
+// refuseDynamic goes through the dynamic spec of one computation.
+func refuseDynamic(p *place.Place, d *spec.Dynamic, config *spec.Config) {
+	refuseIf(d.SkipIf != "", p.At("skip_if_expression"), "skip_if_expression")
+	refuseSwitch(p.At("draining"), true)
+	checkAtMost(p.At("parameters"), "the partition count", d.StartPartitions(), maxPartitions)
+	for entry, source := range place.Each(p.At("source_streams"), "source", d.Sources) {
+		refuseSwitch(entry.At("draining"), true)
+		refuseKeys(entry.At("parameters"), "min_event_timestamp", "max_event_timestamp")
+		checkAtMost(entry, "partition_count", source.Partitions, maxPartitions)
+		checkAtMost(entry, "message_size_mean", source.MessageSizeMean, limits.MaxMessageSize)
 	}
-	for name, visitor := range order.ByKey(c.Visitors) {
-		f.refuse(fmt.Sprintf("%s: key visitor %q", place, name), map[string]bool{"weak_external_names": len(visitor.WeakExternalNames) > 0})
+	for _, entry := range p.At("key_visitor_streams").Entries("key visitor") {
+		refuseSwitch(entry.At("full_final_pass"), false)
 	}
-	for name, manager := range order.ByKey(c.Managers) {
-		f.refuse(fmt.Sprintf("%s: state %q", place, name), map[string]bool{"auto_preload = %false": !manager.AutoPreload})
-	}
-	for name, joiner := range order.ByKey(c.Joiners) {
-		f.refuse(fmt.Sprintf("%s: state %q", place, name), map[string]bool{"auto_preload = %false": !joiner.AutoPreload})
+	for entry, joiner := range place.Each(p.At("external_state_joiners"), "joiner", config.Computations[p.Key].Joiners) {
+		ttl := entry.At("parameters", "cache", "ttl")
+		refuseIf(ttl.Node != nil && slices.Contains(writtenPaths(config), joiner.Path.Name), ttl, "cache.ttl on a table that the pipeline writes")
 	}
 }
 
-func refuseConnectors(f *faults, place string, c *spec.Computation) {
-	for name, source := range order.ByKey(c.Sources) {
-		known := []string{spec.QueueSource, spec.StaticTableSource, spec.RandomSource}
-		f.refuse(fmt.Sprintf("%s: source %q", place, name), map[string]bool{
-			fmt.Sprintf("the class %q", source.Class): !slices.Contains(known, source.Class),
-			"event_timestamp_locator":                 hasContent(source.Parameters.Get("event_timestamp_locator")),
-			"system_timestamp_locator":                hasContent(source.Parameters.Get("system_timestamp_locator")),
-			"use_planned_timestamps":                  isOn(source.Parameters.Get("use_planned_timestamps")),
-		})
-	}
-	for name, sink := range order.ByKey(c.Sinks) {
-		f.refuse(fmt.Sprintf("%s: sink %q", place, name), map[string]bool{
-			fmt.Sprintf("the class %q", sink.Class): !isQueueSink(sink) && !isTableSink(sink),
-			"aggregate_columns":                     hasContent(sink.Parameters.Get("aggregate_columns")),
-		})
-	}
-}
-
-// refuseShape reports the combinations that no worker can run.
-func refuseShape(f *faults, place string, c *spec.Computation) {
-	for problem, found := range order.ByKey(map[string]bool{
-		"a passthrough needs exactly one output stream":         c.Class.IsPassthrough() && len(c.Outputs) != 1,
-		"a source computation cannot have input streams":        c.Class.IsSource() && len(c.Inputs) > 0,
-		"only a source computation can have source streams":     !c.Class.IsSource() && len(c.Sources) > 0,
-		"only a transform in a companion can have key visitors": c.Class != spec.Transform && len(c.Visitors) > 0,
-		"a source computation cannot have a state manager":      c.Class.IsSource() && len(c.Managers) > 0,
-		"input streams and key visitors need a group_by_schema": len(c.Inputs)+len(c.Visitors) > 0 && len(c.GroupBy.Columns) == 0,
-	}) {
-		if found {
-			f.addf("%s: %s", place, problem)
-		}
-	}
-}
-
-// refuseDynamic does the same for the dynamic spec.
-func refuseDynamic(f *faults, config *spec.Config) {
-	if state := config.Root.Get("dynamic_spec", "target_state"); isSet(state) && !slices.Contains([]string{"completed", "working"}, strings.ToLower(state.Text)) {
-		f.unmodelled("dynamic_spec", fmt.Sprintf("target_state %q", state.Text))
-	}
-	for name, d := range order.ByKey(config.Dynamic) {
-		place := fmt.Sprintf("dynamic_spec of computation %q", name)
-		f.refuse(place, map[string]bool{"skip_if_expression": d.SkipIf != "", "draining": isOn(d.Node.Get("draining"))})
-		if d.MaxRows < 1 || d.MaxBytes < 1 {
-			f.addf("%s: max_rows_per_batch and max_bytes_per_batch must be positive", place)
-		}
-		if count := partitionCount(d); count < 1 || count > maxPartitions {
-			f.addf("%s: the partition count %d is not between 1 and %d", place, count, maxPartitions)
-		}
-		for source, settings := range order.ByKey(d.Sources) {
-			at := fmt.Sprintf("%s: source %q", place, source)
-			f.refuse(at, map[string]bool{
-				"draining":            isOn(d.Node.Get("source_streams", source, "draining")),
-				"min_event_timestamp": isSet(settings.Parameters.Get("min_event_timestamp")),
-				"max_event_timestamp": isSet(settings.Parameters.Get("max_event_timestamp")),
-			})
-			if settings.Partitions > maxPartitions || settings.MessageSizeMean > limits.MaxMessageSize {
-				f.addf("%s: partition_count may be at most %d, and message_size_mean at most %d", at, maxPartitions, limits.MaxMessageSize)
-			}
-		}
-		for visitor, settings := range order.ByKey(d.Visitors) {
-			f.refuse(fmt.Sprintf("%s: key visitor %q", place, visitor), map[string]bool{"full_final_pass = %false": !settings.FullFinalPass})
-		}
-		for _, joiner := range pairsOf(d.Node.Get("external_state_joiners")) {
-			f.refuse(fmt.Sprintf("%s: state %q", place, joiner.Key), map[string]bool{
-				"cache.ttl on a table that the pipeline writes": isSet(joiner.Value.Get("parameters", "cache", "ttl")) &&
-					isWritten(config, config.Computations[name].Joiners[joiner.Key].Path),
-			})
-		}
+func checkAtMost(p *place.Place, what string, value, limit int) {
+	if value > limit {
+		p.Errorf("%s is %d, but the embedded worker takes at most %d", what, value, limit)
 	}
 }

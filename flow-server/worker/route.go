@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"container/heap"
 	"fmt"
 
@@ -10,15 +9,13 @@ import (
 	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
-func partitionCount(d *spec.Dynamic) int { return cmp.Or(d.Partitions, d.MinPartitions) }
-
 // repartition gives a keyed computation the jobs that its dynamic spec asks for. State and timers
 // belong to keys, so nothing moves.
 func (c *computation) repartition() {
 	if c.spec.Class.IsSource() {
 		return
 	}
-	c.jobs = make([]*job, partitionCount(c.dynamic))
+	c.jobs = make([]*job, c.dynamic.StartPartitions())
 	for i := range c.jobs {
 		c.jobs[i] = newJob(c)
 	}

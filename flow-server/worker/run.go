@@ -67,7 +67,7 @@ func (w *Worker) openFeeds(inputs []Input) ([]*feed, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, s := range w.sources {
-		if s.Class == spec.RandomSource && !slices.ContainsFunc(inputs, func(in Input) bool { return in.Source == s.Name }) {
+		if s.spec.Class == spec.RandomSource && !slices.ContainsFunc(inputs, func(in Input) bool { return in.Source == s.Name }) {
 			inputs = slices.Concat(inputs, w.randomInputs(s))
 		}
 	}
@@ -107,7 +107,7 @@ func (w *Worker) consume(ctx context.Context, feeds []*feed) error {
 			f.chunks = make(chan []Row, chunksAhead)
 			readers.Go(func() { f.fill(chunkRows, stop, nil) })
 		}
-		if f.stream.source != nil && f.stream.source.Class == spec.StaticTableSource {
+		if f.stream.source != nil && f.stream.source.spec.Class == spec.StaticTableSource {
 			tables = append(tables, f)
 		} else {
 			queues = append(queues, f)

@@ -175,5 +175,5 @@ func TestRandomSourceCannotChangeUnderWay(t *testing.T) {
 	r.ok(r.Reconfigure(t.Context(), node("{"+rows(1)+"}")))
 	r.run()
 	r.ok(r.Reconfigure(t.Context(), node("{"+rows(1)+"}")))
-	fails(t, r.Reconfigure(t.Context(), node("{"+rows(2)+"}")), `random source "c/r"`, "does not model")
+	fails(t, r.Reconfigure(t.Context(), node("{"+rows(2)+"}")), `changing its parameters`, "does not model")
 }

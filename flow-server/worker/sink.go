@@ -8,8 +8,6 @@ import (
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
-	"github.com/flowgo/flowgo/flow-server/internal/order"
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	public "github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
@@ -26,14 +24,6 @@ func (w *Worker) Sinks() []*Sink {
 	return slices.SortedFunc(slices.Values(w.sinks), func(a, b *Sink) int { return strings.Compare(a.Name, b.Name) })
 }
 
-func isQueueSink(s spec.Sink) bool {
-	return s.Class == spec.SyncQueueSink || s.Class == spec.AsyncQueueSink
-}
-
-func isTableSink(s spec.Sink) bool {
-	return s.Class == spec.SyncTableSink || s.Class == spec.AsyncTableSink
-}
-
 // sinkWriter writes one stream to a queue or a table.
 type sinkWriter struct {
 	queue *Sink
@@ -46,51 +36,17 @@ type sinkWriter struct {
 	scratch    rowkey.Scratch
 }
 
-func (w *Worker) planSinks(f *faults, c *computation) {
-	for name, settings := range order.ByKey(c.spec.Sinks) {
-		place := fmt.Sprintf("%s: sink %q", c.place(), name)
-		var inputs []*stream
-		for _, input := range settings.Inputs {
-			if s := c.local[input]; slices.Contains(c.outputs, s) {
-				inputs = append(inputs, s)
-			} else {
-				f.addf("%s: %q is not an output of the computation", place, input)
-			}
-		}
-		written, err := writtenColumns(inputs, settings.Columns)
-		switch {
-		case !f.check(place, err):
-		case isQueueSink(settings):
-			w.planQueueSink(c.name+"/"+name, written, inputs, settings.MetaColumn)
-		default:
-			f.check(place, planTableSink(findState(c.sinkTables, name).table, written, inputs, settings.DeleteRows))
-		}
+func (w *Worker) planSink(c *computation, name string) error {
+	settings := c.spec.Sinks[name]
+	written, err := w.schemas.Sink(w.config, settings)
+	if err != nil {
+		return err
 	}
-}
-
-// writtenColumns unites the columns of a sink's streams that pass its filter.
-func writtenColumns(inputs []*stream, filter []string) (*table.Schema, error) {
-	written := &table.Schema{}
-	for _, s := range inputs {
-		for _, column := range s.schema.Columns {
-			if len(inputs) > 1 && column.Required() {
-				column.Type = table.OptionalOf(column.Type)
-			}
-			switch at := written.Index(column.Name); {
-			case filter != nil && !slices.Contains(filter, column.Name):
-			case at < 0:
-				written.Columns = append(written.Columns, column)
-			case !written.Columns[at].Type.Equal(column.Type):
-				return nil, fmt.Errorf("its streams disagree on the type of column %q", column.Name)
-			}
-		}
+	if settings.IsTable() {
+		return planTableSink(findState(c.sinkTables, name).table, written, c.lookUp(settings.Inputs), settings.DeleteRows)
 	}
-	for _, name := range filter {
-		if written.Index(name) < 0 {
-			return nil, fmt.Errorf("column_filter names %q, which is not a column of its stream", name)
-		}
-	}
-	return written, nil
+	w.planQueueSink(c.name+"/"+name, written, c.lookUp(settings.Inputs), settings.MetaColumn)
+	return nil
 }
 
 func (w *Worker) planQueueSink(name string, written *table.Schema, inputs []*stream, metaColumn string) {
@@ -109,6 +65,7 @@ func (w *Worker) planQueueSink(name string, written *table.Schema, inputs []*str
 	}
 }
 
+// planTableSink fails if the written columns do not fit the table that the options describe.
 func planTableSink(t *Table, written *table.Schema, inputs []*stream, deleteRows bool) error {
 	for _, column := range written.Columns {
 		switch at := t.value.Index(column.Name); {

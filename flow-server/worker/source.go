@@ -14,8 +14,9 @@ import (
 
 // Source is a source stream of the pipeline.
 type Source struct {
-	Name  string // "computation/source"
-	Class string
+	Name string // "computation/source"
+	// Random is set for a source that makes its own rows.
+	Random bool
 	// Schema is that of the rows that the caller supplies. Without one the source cannot be fed.
 	Schema *public.Schema
 }
@@ -63,10 +64,7 @@ type record struct {
 }
 
 func (w *Worker) addSource(s *stream, settings spec.Source) {
-	s.source = &source{Source: Source{Name: s.name, Class: settings.Class}, given: opaque.Unwrap(w.options.Sources[s.name]), spec: settings, stream: s, metaColumn: -1}
-	if settings.Class == spec.RandomSource {
-		s.source.given = &table.Schema{Columns: []table.Column{optional("key", table.String), optional("data", table.String)}}
-	}
+	s.source = &source{Source: Source{Name: s.name, Random: settings.Class == spec.RandomSource}, spec: settings, stream: s, metaColumn: -1}
 	w.sources = append(w.sources, s.source)
 	s.source.grow(1, w.instant())
 }
@@ -76,18 +74,19 @@ func (s *source) grow(count int, now time.Time) {
 	c := s.stream.owner
 	for index := len(s.partitions); index < count; index++ {
 		key := []table.Value{{Type: table.ValueString, Bytes: []byte(s.stream.local)}, {Type: table.ValueInt64, Bits: uint64(index)}}
-		if s.Class == spec.RandomSource {
+		if s.Random {
 			key = key[1:]
 		}
 		p := &partition{index: index, key: string(table.AppendRow(nil, key)), job: newJob(c), lastRead: now}
 		p.job.partition, p.job.source = p, s.stream
-		s.partitions, c.jobs = append(s.partitions, p), append(c.jobs, p.job)
+		s.partitions = append(s.partitions, p)
+		c.jobs = append(c.jobs, p.job)
 	}
 }
 
 func (s *source) keySchema() *table.Schema {
 	columns := []table.Column{optional("source", table.String), optional("partition", table.Int64)}
-	if s.Class == spec.RandomSource {
+	if s.Random {
 		columns = columns[1:]
 	}
 	return &table.Schema{Columns: columns}
@@ -98,32 +97,28 @@ func (s *source) reads(p *partition) bool {
 	return s.spec.Partitions == nil || slices.ContainsFunc(s.spec.Partitions, func(r [2]int) bool { return r[0] <= p.index && p.index < r[1] })
 }
 
-func (s *source) planSchema(f *faults) {
+// planSourceSchema settles the columns that the caller supplies, and the system columns that the worker adds to them.
+func (p *planner) planSourceSchema(s *source) {
 	c := s.stream.owner
-	var copiedTo *table.Schema
-	if c.spec.Class.IsPassthrough() && len(c.outputs) > 0 {
-		copiedTo = c.outputs[0].schema
-	}
-	if s.given == nil && copiedTo != nil {
-		s.given = selectColumns(copiedTo, func(c table.Column) bool { return !strings.HasPrefix(c.Name, "$") })
-	}
+	s.given = p.schemas.Source(p.config, c.name, s.stream.local)
 	if s.given == nil {
 		return
 	}
+	if p.options.Sources[s.Name] == nil {
+		// The schema may be that of a passthrough's output, whose system columns are the worker's to fill.
+		s.given = selectColumns(s.given, func(c table.Column) bool { return !strings.HasPrefix(c.Name, "$") })
+	}
 	s.Schema = opaque.Wrap(s.given)
-	s.stream.schema = selectColumns(s.given, func(table.Column) bool { return true })
-	if s.Class != spec.QueueSource {
+	s.stream.schema = &table.Schema{Columns: slices.Clone(s.given.Columns)}
+	if s.spec.Class != spec.QueueSource {
 		return
 	}
+	s.metaColumn = s.given.Index(s.spec.MetaColumn)
 	for _, column := range []table.Column{optional("$tablet_index", table.Int64), optional("$row_index", table.Int64), optional("$timestamp", table.Uint64)} {
-		// A passthrough would only drop the column again.
-		if s.given.Index(column.Name) < 0 && (copiedTo == nil || copiedTo.Index(column.Name) >= 0) {
-			s.added, s.stream.schema.Columns = append(s.added, column.Name), append(s.stream.schema.Columns, column)
-		}
-	}
-	if s.metaColumn = s.given.Index(s.spec.MetaColumn); s.metaColumn >= 0 {
-		if kind := s.given.Columns[s.metaColumn].Type; kind.ValueType() != table.ValueAny && kind.ValueType() != table.ValueString {
-			f.addf("source %q: the queue meta column %q must be any or string, not %v", s.Name, s.spec.MetaColumn, kind)
+		dropped := c.spec.Class.IsPassthrough() && p.schemas.Stream(p.config, c.spec.Outputs[0]).Index(column.Name) < 0
+		if s.given.Index(column.Name) < 0 && !dropped {
+			s.added = append(s.added, column.Name)
+			s.stream.schema.Columns = append(s.stream.schema.Columns, column)
 		}
 	}
 }
@@ -131,7 +126,8 @@ func (s *source) planSchema(f *faults) {
 // read hands the partition's next rows to its job.
 func (w *Worker) read(p *partition, c *computation, rank int32) int32 {
 	records := p.queue[:min(len(p.queue), c.dynamic.MaxRows)]
-	if p.queue = p.queue[len(records):]; len(records) == 0 {
+	p.queue = p.queue[len(records):]
+	if len(records) == 0 {
 		return rank
 	}
 	p.lastRead = w.instant()
@@ -141,7 +137,8 @@ func (w *Worker) read(p *partition, c *computation, rank int32) int32 {
 	ids := make([]byte, 0, len(records)*(len(prefix)+12))
 	for i := range records {
 		r := &records[i]
-		if p.promised = max(p.promised, r.watermark); r.hidden {
+		p.promised = max(p.promised, r.watermark)
+		if r.hidden {
 			continue
 		}
 		start := len(ids)

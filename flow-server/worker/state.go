@@ -8,6 +8,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/limits"
@@ -50,16 +51,12 @@ func writtenPaths(config *spec.Config) []string {
 			paths = append(paths, manager.Path.Name)
 		}
 		for _, sink := range c.Sinks {
-			if isTableSink(sink) {
+			if sink.IsTable() {
 				paths = append(paths, sink.Path.Name)
 			}
 		}
 	}
 	return paths
-}
-
-func isWritten(config *spec.Config, path spec.Path) bool {
-	return slices.Contains(writtenPaths(config), path.Name)
 }
 
 // placeholders returns the paths that identify no table: none at all, a queue's, or one with two writers.
@@ -74,7 +71,7 @@ func placeholders(config *spec.Config) map[string]bool {
 			found[source.Consumer.Name] = true
 		}
 		for _, sink := range c.Sinks {
-			found[sink.Path.Name] = found[sink.Path.Name] || isQueueSink(sink)
+			found[sink.Path.Name] = found[sink.Path.Name] || sink.IsQueue()
 		}
 	}
 	return found
@@ -82,14 +79,15 @@ func placeholders(config *spec.Config) map[string]bool {
 
 // tablePlanner gives every state its table.
 type tablePlanner struct {
-	*Worker
-	f            *faults
+	*planner
 	placeholders map[string]bool
 	byPath       map[string]*Table
+	// origin holds the entry of the config that each table was made for.
+	origin map[*Table]*place.Place
 }
 
-func (w *Worker) planTables(f *faults) {
-	p := tablePlanner{w, f, placeholders(w.config), map[string]*Table{}}
+func (w *planner) planTables() {
+	p := tablePlanner{w, placeholders(w.config), map[string]*Table{}, map[*Table]*place.Place{}}
 	for _, c := range w.computations {
 		p.addWritten(c)
 	}
@@ -107,15 +105,16 @@ func (w *Worker) planTables(f *faults) {
 			if s.table.value != nil {
 				var err error
 				s.schemaBytes, err = s.table.value.MarshalYSON()
-				f.check(c.place(), err)
+				p.origin[s.table].Fail("", err)
 			}
 		}
 	}
 }
 
-func (p tablePlanner) add(name string, kind TableKind, key *table.Schema, writer *computation, path spec.Path) *Table {
+func (p tablePlanner) add(at *place.Place, name string, kind TableKind, key *table.Schema, writer *computation, path spec.Path) *Table {
 	t := &Table{Name: name, Kind: kind, key: key, worker: p.Worker, writer: writer, entries: map[string]*entry{}}
 	p.tables = append(p.tables, t)
+	p.origin[t] = at
 	if !p.placeholders[path.Name] {
 		p.byPath[path.Name], t.Aliases = t, []string{path.Name}
 	}
@@ -123,41 +122,43 @@ func (p tablePlanner) add(name string, kind TableKind, key *table.Schema, writer
 }
 
 func (p tablePlanner) addWritten(c *computation) {
+	at := p.places.Computation(c.name)
 	if c.spec.Class == spec.Transform || c.spec.Class == spec.TransformSource {
 		key := c.spec.GroupBy
 		if len(c.sources) > 0 {
 			key = c.sources[0].source.keySchema()
 		}
 		for _, name := range c.spec.InternalStates {
-			c.internal = append(c.internal, &state{name: name, table: p.add(c.name+"/"+name, InternalState, key, c, spec.Path{})})
+			c.internal = append(c.internal, &state{name: name, table: p.add(at, c.name+"/"+name, InternalState, key, c, spec.Path{})})
 		}
 	}
 	for name, manager := range order.ByKey(c.spec.Managers) {
-		t := p.add(c.name+name, RowState, c.spec.GroupBy, c, manager.Path)
-		p.describe(t, c.name+name, manager.Class, manager.Class == spec.SimpleManager)
+		t := p.add(at.At("external_state_managers", name), c.name+name, RowState, c.spec.GroupBy, c, manager.Path)
+		p.describe(p.origin[t], t, c.name+name, manager.Class, manager.Class == spec.SimpleManager)
 		c.external = append(c.external, &state{name: name, table: t})
 	}
 	for name, sink := range order.ByKey(c.spec.Sinks) {
-		if !isTableSink(sink) {
+		if !sink.IsTable() {
 			continue
 		}
 		full := c.name + "/" + name
 		key := selectColumns(cmp.Or(opaque.Unwrap(p.options.Tables[full]), &table.Schema{}), func(c table.Column) bool { return c.SortOrder != "" })
 		if len(key.Columns) == 0 {
-			*p.f = append(*p.f, &MissingSchemaError{"sink", full})
+			p.missing = append(p.missing, &MissingSchemaError{"sink", full})
 		}
-		t := p.add(full, SortedSink, key, c, sink.Path)
+		t := p.add(at.At("sinks", name), full, SortedSink, key, c, sink.Path)
 		t.value = &table.Schema{}
-		p.describe(t, full, sink.Class, true)
+		p.describe(p.origin[t], t, full, sink.Class, true)
 		c.sinkTables = append(c.sinkTables, &state{name: name, table: t})
 	}
 }
 
 func (p tablePlanner) addJoined(c *computation, name string, joiner spec.Joiner) {
 	full, key := c.name+name, cmp.Or(joiner.KeyOverride, c.spec.GroupBy)
+	at := p.places.Computation(c.name).At("external_state_joiners", name)
 	t := p.byPath[joiner.Path.Name]
 	if t == nil {
-		t = p.add(full, RowState, key, nil, joiner.Path)
+		t = p.add(at, full, RowState, key, nil, joiner.Path)
 	} else {
 		t.Aliases = append(t.Aliases, full)
 	}
@@ -166,22 +167,20 @@ func (p tablePlanner) addJoined(c *computation, name string, joiner spec.Joiner)
 			strings.Join(strings.Fields(a.Expression), "") == strings.Join(strings.Fields(b.Expression), "")
 	}
 	if !slices.EqualFunc(key.Columns, t.key.Columns, sameColumn) {
-		p.f.addf("%s: state %q is joined by %v, but its table %s has the key %v from %q; names, types and expressions must agree",
-			c.place(), name, key, joiner.Path.Name, t.key, t.Name)
+		at.Errorf("state %q is joined by %v, but its table %s has the key %v from %q; names, types and expressions must agree",
+			name, key, joiner.Path.Name, t.key, t.Name)
 	}
-	p.describe(t, full, joiner.Class, joiner.Class == spec.SimpleJoiner)
+	p.describe(at, t, full, joiner.Class, joiner.Class == spec.SimpleJoiner)
 	c.joined = append(c.joined, &state{name: name, table: t})
 }
 
 // describe adds to a table what the options say about it under one of its names.
-func (p tablePlanner) describe(t *Table, name, class string, modelled bool) {
+func (p tablePlanner) describe(entry *place.Place, t *Table, name, class string, modelled bool) {
 	if protoType := p.options.ProtoTypes[name]; protoType != "" && t.Kind != SortedSink {
 		t.Kind, t.ProtoType = ProtoState, protoType
 		return
 	}
-	if !modelled {
-		p.f.unmodelled(fmt.Sprintf("state %q", name), fmt.Sprintf("the class %q", class))
-	}
+	refuseClass(modelled, entry, class)
 	given := opaque.Unwrap(p.options.Tables[name])
 	if given == nil {
 		return
@@ -192,7 +191,7 @@ func (p tablePlanner) describe(t *Table, name, class string, modelled bool) {
 		switch at := t.value.Index(column.Name); {
 		case t.key.Index(column.Name) >= 0:
 		case at >= 0 && t.value.Columns[at].Type.ValueType() != column.Type.ValueType():
-			p.f.addf("table %q: column %q is %v, but %q has it as %v", t.Name, column.Name, t.value.Columns[at].Type, name, column.Type)
+			entry.Errorf("table %q: column %q is %v, but %q has it as %v", t.Name, column.Name, t.value.Columns[at].Type, name, column.Type)
 		case at < 0:
 			if !column.Type.Nullable() && name != t.Name {
 				column.Type = table.OptionalOf(column.Type) // the writer knows nothing of it
@@ -206,14 +205,14 @@ func (p tablePlanner) finish(t *Table) {
 	t.plain = selectColumns(t.key, func(c table.Column) bool { return c.Expression == "" })
 	var err error
 	t.keyer, err = rowkey.NewBuilder(t.plain, t.key)
-	p.f.check(fmt.Sprintf("the key of table %q", t.Name), err)
+	p.origin[t].Fail(fmt.Sprintf("the key of table %q: ", t.Name), err)
 	switch {
 	case t.Kind == InternalState || t.Kind == ProtoState:
 		t.value = nil
 	case t.value == nil:
-		*p.f = append(*p.f, &MissingSchemaError{"table", t.Name})
+		p.missing = append(p.missing, &MissingSchemaError{"table", t.Name})
 	case t.Kind == RowState && len(t.value.Columns) == 0:
-		p.f.addf("table %q needs a column besides those of its key", t.Name)
+		p.origin[t].Errorf("table %q needs a column besides those of its key", t.Name)
 	default:
 		slices.SortFunc(t.value.Columns, func(a, b table.Column) int { return strings.Compare(a.Name, b.Name) })
 		t.nullRow = table.AppendRow(nil, make([]table.Value, len(t.value.Columns)))
@@ -222,18 +221,18 @@ func (p tablePlanner) finish(t *Table) {
 	t.Key, t.plainKey, t.Value = opaque.Wrap(t.key), opaque.Wrap(t.plain), opaque.Wrap(t.value)
 }
 
-func (s *state) planJoin(f *faults, c *computation) {
+func (s *state) planJoin(at *place.Place, c *computation) {
 	joiner := c.spec.Joiners[s.name]
 	s.providers = map[*stream]*rowkey.Builder{}
 	for _, provider := range slices.Concat(c.rowStreams(), c.timers, c.visitors) {
-		if joiner.KeyProviders != nil && !slices.Contains(joiner.KeyProviders, provider.local) {
+		if !joiner.Joins(provider.local) {
 			continue
 		}
 		s.providers[provider] = nil
 		if joiner.KeyOverride != nil {
 			var err error
 			s.providers[provider], err = rowkey.NewBuilder(cmp.Or(provider.schema, c.spec.GroupBy), joiner.KeyOverride)
-			f.check(fmt.Sprintf("%s: key_schema_override of %q for stream %q", c.place(), s.name, provider.local), err)
+			at.Fail(fmt.Sprintf("key_schema_override for stream %q: ", provider.local), err)
 		}
 	}
 }

@@ -1,10 +1,8 @@
 package worker
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
@@ -19,29 +17,18 @@ type visitor struct {
 	done      bool
 }
 
-func (w *Worker) planVisitors(f *faults, c *computation) {
+func (c *computation) planVisitors() {
 	for _, s := range c.visitors {
 		settings, v := c.spec.Visitors[s.local], s.visitor
-		place := fmt.Sprintf("key visitor %q", s.local)
-		v.upstream = c.lookUp(f, place, settings.Upstream)
-		cover := func(states []*state, name string) {
-			if found := findState(states, name); found == nil {
-				f.addf("%s: %s covers %q, which is none of its states", c.place(), place, name)
-			} else if c.spec.Joiners[name].KeyOverride != nil {
-				f.unmodelled(c.place()+": "+place, "covering a joiner with a key_schema_override")
-			} else {
-				v.tables = append(v.tables, found.table)
+		v.upstream = c.lookUp(settings.Upstream)
+		coversAll := settings.Names == nil && settings.ExternalNames == nil
+		for _, state := range c.internal {
+			if coversAll || slices.Contains(settings.Names, "/"+state.name) {
+				v.tables = append(v.tables, state.table)
 			}
 		}
-		names := settings.Names
-		if names == nil && settings.ExternalNames == nil {
-			names = c.spec.InternalStates
-		}
-		for _, name := range names {
-			cover(c.internal, strings.TrimPrefix(name, "/"))
-		}
 		for _, name := range settings.ExternalNames {
-			cover(slices.Concat(c.external, c.joined), name)
+			v.tables = append(v.tables, findState(slices.Concat(c.external, c.joined), name).table)
 		}
 	}
 }

@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
 	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
+	publicspec "github.com/flowgo/flowgo/flow-server/spec"
 	public "github.com/flowgo/flowgo/flow-server/table"
 )
 
@@ -70,6 +72,7 @@ type Options struct {
 type Worker struct {
 	options Options
 	config  *spec.Config
+	schemas infer.Schemas  // those that the config lacks
 	client  *client.Client // nil if nothing runs in a companion
 	chaos   *chaos         // nil in a calm run
 
@@ -93,31 +96,28 @@ type Worker struct {
 	statsMu sync.Mutex
 }
 
-// New plans a pipeline and starts nothing. It reports together every setting that is not modelled and
-// every [*MissingSchemaError] of a stream or table, but does not replace [spec.Check]. An input stream
-// needs no producer: rows can be pushed into it.
-func New(config *spec.Config, options Options) (*Worker, error) {
-	if err := config.Err(); err != nil {
-		return nil, err
-	}
+// New plans a pipeline and starts nothing. It reports together the errors of a local [publicspec.Check], every
+// setting that is not modelled and every [*MissingSchemaError]. An input stream needs no producer: rows can be pushed into it.
+func New(pipeline *publicspec.Config, options Options) (*Worker, error) {
+	config := spec.FromNode(pipeline.File, pipeline.Root)
 	w := &Worker{options: options, config: config, dynamic: cloneMap(config.Root.Get("dynamic_spec")), clock: clock{now: DefaultStart}, seq: firstSeq, byName: map[string]*stream{}}
 	w.options.Horizon = cmp.Or(options.Horizon, DefaultHorizon)
-	var f faults
 	if w.options.Horizon < 0 {
-		f.addf("the horizon %v is negative", options.Horizon)
+		return nil, fmt.Errorf("the horizon %v is negative", options.Horizon)
 	}
 	if !options.Start.IsZero() {
 		var err error
 		w.now, err = timestamp(options.Start)
+		if err != nil {
+			return nil, fmt.Errorf("the clock's start: %w", err)
+		}
 		w.fraction = time.Duration(options.Start.Nanosecond())
-		f.check("the clock's start", err)
 	}
 	if options.Chaos {
 		w.chaos = newChaos(options.Seed)
 	}
-	w.plan(&f)
-	if len(f) > 0 {
-		return nil, errors.Join(f...)
+	if err := w.plan(); err != nil {
+		return nil, err
 	}
 	return w, nil
 }

@@ -31,6 +31,18 @@ func Alone(t TB, code flow.Component, options ...Option) *Pipeline {
 	return start(t, config, registry, s)
 }
 
+// The classes of a stock flow_server that a derived config uses.
+const (
+	transformClass       = "NYT::NFlow::NCompanion::TTransformCompanionComputation"
+	swiftMapClass        = "NYT::NFlow::NCompanion::TSwiftMapCompanionComputation"
+	swiftSourceClass     = "NYT::NFlow::NCompanion::TSwiftOrderedSourceCompanionComputation"
+	transformSourceClass = "NYT::NFlow::NCompanion::TTransformOrderedSourceCompanionComputation"
+	readerClass          = "NYT::NFlow::TSwiftPassthroughOrderedSourceComputation"
+	queueClass           = "NYT::NFlow::TQueueSource"
+	managerClass         = "NYT::NFlow::NCompanion::TCompanionManager"
+	resourceClass        = "NYT::NFlow::NCompanion::TCompanionResource"
+)
+
 // object is a YSON map of a config in the making.
 type object = map[string]any
 
@@ -53,16 +65,16 @@ func deriveConfig(code *driver.Registry, s *settings) (*spec.Config, error) {
 	computation["required_resource_ids"] = required
 	computations, dynamic := object{d.id: computation}, object{}
 	if hosted.Source {
-		computation["computation_class_name"] = map[bool]spec.Class{false: spec.TransformSource, true: spec.SwiftSource}[s.swift]
+		computation["computation_class_name"] = map[bool]string{false: transformSourceClass, true: swiftSourceClass}[s.swift]
 		computation["source_streams"] = queues(d.Inputs()...)
 	} else {
-		computation["computation_class_name"] = map[bool]spec.Class{false: spec.Transform, true: spec.SwiftMap}[s.swift]
+		computation["computation_class_name"] = map[bool]string{false: transformClass, true: swiftMapClass}[s.swift]
 		computation["input_stream_ids"] = d.Inputs()
 		dynamic[d.id] = object{"parameters": object{"desired_partition_count": 1}}
 		// The check wants a producer for each input. These never run.
 		for _, input := range d.Inputs() {
 			computations["producer-of-"+input] = object{
-				"computation_class_name": spec.SwiftPassthroughSource,
+				"computation_class_name": readerClass,
 				"source_streams":         queues("queue-of-" + input),
 				"output_stream_ids":      []string{input},
 			}
@@ -173,14 +185,14 @@ func slashed(names []string) []string {
 func queues(names ...string) object {
 	sources := object{}
 	for _, name := range names {
-		sources[name] = object{"source_class_name": spec.QueueSource}
+		sources[name] = object{"source_class_name": queueClass}
 	}
 	return sources
 }
 
 // resourceSpecs returns the spec's resources, and the computation's requirement of them.
 func (d *declarations) resourceSpecs(classes []driver.ResourceClass, fakes map[string]any) (resources, required object, err error) {
-	resources = object{spec.ManagerAlias: object{"resource_class_name": spec.CompanionManager}}
+	resources = object{spec.ManagerAlias: object{"resource_class_name": managerClass}}
 	required = object{spec.ManagerAlias: onWorker}
 	for _, alias := range slices.Sorted(maps.Keys(d.resources)) {
 		var fitting []string
@@ -198,7 +210,7 @@ func (d *declarations) resourceSpecs(classes []driver.ResourceClass, fakes map[s
 		}
 		required[alias] = onWorker
 		resources[alias] = object{
-			"resource_class_name": spec.CompanionResource,
+			"resource_class_name": resourceClass,
 			"parameters":          object{"companion_resource_class": fitting[0]},
 			"dependencies":        object{spec.ManagerAlias: onWorker},
 		}

@@ -21,7 +21,8 @@ func (s *settings) apply(p *Pipeline) (err error) {
 		}
 	}
 	for _, edit := range s.edits {
-		if p.config, err = edit.apply(p.config); err != nil {
+		p.config, err = edit.apply(p.config)
+		if err != nil {
 			return err
 		}
 	}
@@ -35,9 +36,9 @@ func (s *settings) apply(p *Pipeline) (err error) {
 }
 
 // computations returns those that run.
-func (p *Pipeline) computations() map[string]*spec.Computation {
+func (p *Pipeline) computations() map[string]spec.Computation {
 	running := maps.Clone(p.config.Computations)
-	maps.DeleteFunc(running, func(id string, _ *spec.Computation) bool { return !p.runs(id) })
+	maps.DeleteFunc(running, func(id string, _ spec.Computation) bool { return !p.runs(id) })
 	return running
 }
 

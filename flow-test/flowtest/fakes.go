@@ -20,11 +20,11 @@ func fakeResources(config *spec.Config, root *yson.Node, code *driver.Registry, 
 	hosted := map[string]bool{}
 	for id, resource := range config.Resources {
 		entry := root.Get("spec", "resources", id)
-		if resource.Class != spec.CompanionResource || !fakeResource(id, entry, fakes, hosted) {
+		if resource.CompanionClass == "" || !fakeResource(id, entry, fakes, hosted) {
 			continue
 		}
-		for dependency := range resource.Dependencies {
-			if other := config.Resources[dependency]; other != nil && other.Class == spec.CompanionResource {
+		for dependency, other := range config.Resources {
+			if other.CompanionClass != "" {
 				entry.MapAt("dependencies").Delete(dependency)
 			}
 		}

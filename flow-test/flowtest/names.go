@@ -41,12 +41,12 @@ func resolve[V any](kind, name string, known map[string]V) (string, error) {
 	return "", fmt.Errorf("more than one %s is named %q; write one of %q", kind, name, matches)
 }
 
-// qualify gathers one sort of the computations' parts by "computation/name".
-func qualify[V any](computations map[string]*spec.Computation, parts func(*spec.Computation) map[string]V) map[string]V {
-	all := map[string]V{}
+// qualify gathers the names of one sort of the computations' parts as "computation/name".
+func qualify(computations map[string]spec.Computation, parts func(spec.Computation) []string) map[string]bool {
+	all := map[string]bool{}
 	for id, computation := range computations {
-		for name, part := range parts(computation) {
-			all[id+"/"+name] = part
+		for _, name := range parts(computation) {
+			all[id+"/"+name] = true
 		}
 	}
 	return all

@@ -95,15 +95,14 @@ func start(t TB, config *spec.Config, code *driver.Registry, s *settings) *Pipel
 	must(t, s.apply(p))
 	report, err := p.check(p.config)
 	must(t, err)
-	tables := spec.Schemas(report.Tables)
-	maps.Copy(tables, p.tables)
+	maps.Copy(report.Tables, p.tables)
 
 	running := p.running(p.config)
 	p.worker, err = worker.New(running, worker.Options{
 		Companion:  &companion{code: code, logger: newLogger(t)},
-		Streams:    spec.Schemas(report.Streams),
-		Sources:    spec.Schemas(report.Sources),
-		Tables:     tables,
+		Streams:    report.Streams,
+		Sources:    report.Sources,
+		Tables:     report.Tables,
 		ProtoTypes: report.ProtoTypes,
 		Start:      s.start,
 		Chaos:      s.chaos,
@@ -143,15 +142,11 @@ func (p *Pipeline) reportFailure() {
 
 // check returns the errors of a local check, and the schemas that the code implies.
 func (p *Pipeline) check(config *spec.Config) (spec.Report, error) {
-	report := server.Check(config, spec.CheckOptions{Local: true, Sources: spec.Models(p.sources)}, p.code)
+	report := server.Check(config, spec.CheckOptions{Local: true, Sources: p.sources}, p.code)
 	var faults []error
 	for _, finding := range report.Findings {
-		switch {
-		case finding.Severity == spec.SeverityWarning:
-		case finding.File == "":
-			faults = append(faults, errors.New(finding.Message))
-		default:
-			faults = append(faults, errors.New(finding.String()))
+		if finding.Severity == spec.SeverityError {
+			faults = append(faults, finding)
 		}
 	}
 	return report, errors.Join(faults...)

@@ -43,13 +43,10 @@ func (p *Pipeline) placeSchemas(root *yson.Node, schemas []givenSchema) error {
 		for _, stream := range c.Outputs {
 			homes[stream] = streams
 		}
-		for sink := range c.Sinks {
+		for _, sink := range c.TableSinks {
 			homes[id+"/"+sink] = p.tables
 		}
-		for state := range c.Managers {
-			homes[id+state] = p.tables
-		}
-		for state := range c.Joiners {
+		for state := range c.Tables {
 			homes[id+state] = p.tables
 		}
 		for source := range c.Sources {

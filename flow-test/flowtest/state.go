@@ -65,7 +65,7 @@ func ExpectState[K comparable, V any](p *Pipeline, state string, want map[K]V) {
 // Timers returns when each key's pending timers are due, earliest first. K is as for [SetState].
 func Timers[K comparable](p *Pipeline, stream string) map[K][]time.Time {
 	p.t.Helper()
-	name, _ := find(p, "timer stream", stream, qualify(p.computations(), func(c *spec.Computation) map[string]spec.Timer { return c.Timers }))
+	name, _ := find(p, "timer stream", stream, qualify(p.computations(), func(c spec.Computation) []string { return c.Timers }))
 	due := map[K][]time.Time{}
 	for _, timer := range p.worker.Timers() {
 		if timer.Stream == name {
@@ -89,7 +89,8 @@ func (p *Pipeline) table(state string) *worker.Table {
 		tables[t.Name] = t
 		for _, alias := range t.Aliases {
 			// A path is an alias too, but not a name of the config's.
-			if id, _, _ := strings.Cut(alias, "/"); p.config.Computations[id] != nil {
+			id, _, _ := strings.Cut(alias, "/")
+			if _, found := p.config.Computations[id]; found {
 				tables[alias] = t
 			}
 		}

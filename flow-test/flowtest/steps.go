@@ -94,7 +94,7 @@ func (p *Pipeline) Now() time.Time { return p.worker.Now() }
 // Visit makes one pass of a key visitor over the keys that have state.
 func (p *Pipeline) Visit(visitor string) {
 	p.t.Helper()
-	name, _ := find(p, "key visitor", visitor, qualify(p.computations(), func(c *spec.Computation) map[string]spec.Visitor { return c.Visitors }))
+	name, _ := find(p, "key visitor", visitor, qualify(p.computations(), func(c spec.Computation) []string { return c.Visitors }))
 	p.step("visiting the keys of "+name, func(ctx context.Context) error { return p.worker.Visit(ctx, name) })
 }
 

@@ -1,81 +1,93 @@
 // Package check holds a pipeline's config against its code. It runs the real set-up functions, but
 // starts no module and calls no factory.
+//
+// [Run] takes three steps, whose findings all go to one [spec.Places]. It sets up each hosted computation
+// and decodes each resource's parameters. Package infer then finds the schemas that the config leaves
+// out, and the code's types are held against them. Last, package rules judges the config with those schemas.
+// The two packages below need no code, so tools and the embedded worker use them too.
 package check
 
 import (
-	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
+	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/job"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 // checker holds what the parts of one check share.
 type checker struct {
 	config  *spec.Config
-	options spec.CheckOptions
+	places  spec.Places
+	options rules.Options
 	catalog *job.Catalog
 	classes map[string]*driver.ResourceClass
 	// drafts has an entry for each computation that this program hosts.
 	drafts map[string]*job.Draft
-	report spec.Report
+	report Report
 }
 
 // Run returns every finding, and the schemas that the code implies.
-func Run(config *spec.Config, options spec.CheckOptions, components []flow.Component) spec.Report {
-	c := &checker{config: config, options: options, classes: map[string]*driver.ResourceClass{}, drafts: map[string]*job.Draft{}}
-	c.report = spec.Report{Sources: map[string]*table.Schema{}, Tables: map[string]*table.Schema{}, ProtoTypes: map[string]string{}}
+func Run(config *spec.Config, options rules.Options, components []flow.Component) Report {
+	c := &checker{config: config, places: config.Places(), options: options, classes: map[string]*driver.ResourceClass{}, drafts: map[string]*job.Draft{}}
+	c.report = Report{Tables: map[string]*table.Schema{}, ProtoTypes: map[string]string{}}
 	var err error
 	c.catalog, err = job.NewCatalog(components...)
-	c.fail(place{owner: "the program"}, err)
+	c.places.Root.Fail("the program: ", err)
 	for i, class := range c.catalog.ResourceClasses {
 		c.classes[class.Name] = &c.catalog.ResourceClasses[i]
 	}
-
 	c.checkResources()
-	c.setUp()
-	streams := c.deriveStreams()
-	for _, id := range sortedKeys(c.drafts) {
-		c.bindStreams(id, streams)
+	code := c.setUp()
+
+	c.report.Schemas = infer.Run(config, c.places, options.Schemas, code)
+	for id := range c.drafts {
+		c.bindStreams(id)
 		c.deriveTables(id)
 	}
-	c.deriveSources(streams)
 
-	options.WithCode, options.Streams = true, streams.undeclared()
-	c.report.Findings = finding.Sort(append(c.report.Findings, spec.Check(config, options)...))
+	options.WithCode, options.Schemas = true, c.report.Schemas
+	rules.Apply(config, c.places, options)
+	c.report.Findings = c.places.Root.Findings(options.Local)
 	hideSecrets(c.report.Findings, config)
-	c.report.Streams = options.Streams
 	maps.DeleteFunc(c.report.Streams, func(_ string, schema *table.Schema) bool { return schema == nil })
 	return c.report
 }
 
-// setUp runs the set-up function of each hosted computation.
-func (c *checker) setUp() {
-	services := host.Offline(c.catalog.Modules)
-	for _, id := range sortedKeys(c.config.Computations) {
-		computation := c.config.Computations[id]
+// setUp runs the set-up function of each hosted computation, and returns the types of their rows.
+func (c *checker) setUp() map[string]*infer.Code {
+	services, code := host.Offline(c.catalog.Modules), map[string]*infer.Code{}
+	for id, computation := range order.ByKey(c.config.Computations) {
 		if !computation.Class.IsCompanion() || c.runsInJava(computation.Resources) {
 			continue
 		}
 		draft := c.catalog.Draft(services, id, computation, c.config.Dynamic[id].Node, c.references(computation))
 		c.drafts[id] = draft
-		static, dynamic := placeOf("spec", "computation", id), placeOf("dynamic_spec", "computation", id)
+		code[id] = &infer.Code{Inputs: draft.Inputs, Outputs: draft.Outputs, Incomplete: len(draft.Faults) > 0}
+		static, dynamic := c.places.Entry("computation", id)
 		for _, fault := range draft.Faults {
 			if fault.Dynamic {
-				c.fail(c.dynamicOr(static, dynamic).at(fault.Path...), fault.Err)
+				dynamic.At(fault.Path...).Fail("", fault.Err)
 			} else {
-				c.fail(static.at(fault.Path...), fault.Err)
+				static.At(fault.Path...).Fail("", fault.Err)
 			}
 		}
-		c.refuseUnknown(static, "parameter", draft.UnknownStatic, spec.WorkerParameters())
-		c.refuseUnknown(dynamic, "dynamic parameter", draft.UnknownDynamic, spec.WorkerDynamicParameters())
-		c.checkDraftTags(static, draft)
+		refuseUnknown(static, "parameter", draft.UnknownStatic, spec.WorkerParameters())
+		refuseUnknown(dynamic, "dynamic parameter", draft.UnknownDynamic, spec.WorkerDynamicParameters())
+		checkDraftTags(static, draft)
 		for _, use := range draft.Uses {
 			c.checkUse(static, use)
 		}
@@ -83,18 +95,19 @@ func (c *checker) setUp() {
 	for _, registered := range c.catalog.Computations {
 		c.checkRegistered(registered)
 	}
+	return code
 }
 
 // checkRegistered warns of code that the config would never run.
 func (c *checker) checkRegistered(registered driver.Computation) {
-	p := placeOf("spec", "computation", registered.ID)
+	p := c.places.Computation(registered.ID)
 	switch computation := c.config.Computations[registered.ID]; {
 	case computation == nil:
-		c.warnf(p, "it is registered (%s), but the config lacks it", registered.Site)
+		p.Warnf("it is registered (%s), but the config lacks it", registered.Site)
 	case !computation.Class.IsCompanion():
-		c.warnf(p.at("computation_class_name"), "it is registered (%s), but the class %q runs no companion code", registered.Site, computation.Class)
+		p.At("computation_class_name").Warnf("it is registered (%s), but the class %q runs no companion code", registered.Site, computation.Class)
 	case computation.Function != "" && registered.Setup != nil:
-		c.warnf(p.at("processing_function"), "processing_function %q is ignored, as the computation is registered with a set-up of its own (%s)",
+		p.At("processing_function").Warnf("processing_function %q is ignored, as the computation is registered with a set-up of its own (%s)",
 			computation.Function, registered.Site)
 	}
 }
@@ -110,24 +123,42 @@ func (c *checker) runsInJava(requirements map[string]spec.Requirement) bool {
 }
 
 // bindStreams holds a computation's Go types against the schemas of its streams.
-func (c *checker) bindStreams(id string, streams *streams) {
-	computation, p := c.config.Computations[id], placeOf("spec", "computation", id)
+func (c *checker) bindStreams(id string) {
+	computation, p := c.config.Computations[id], c.places.Computation(id)
 	bind := func(key, stream string, schema *table.Schema) {
 		if schema != nil {
-			c.fail(p.at(key, stream), c.drafts[id].Bind(stream, schema))
+			p.At(key, stream).Fail("", c.drafts[id].Bind(stream, schema))
 		}
 	}
 	for _, stream := range computation.Inputs {
-		bind("input_stream_ids", stream, streams.schemaOf(stream))
+		bind("input_stream_ids", stream, c.report.Stream(c.config, stream))
 	}
 	for _, stream := range computation.Outputs {
-		bind("output_stream_ids", stream, streams.schemaOf(stream))
+		bind("output_stream_ids", stream, c.report.Stream(c.config, stream))
 	}
 	for name := range computation.Sources {
-		bind("source_streams", name, c.knownSource(id, name))
+		bind("source_streams", name, c.options.Source(c.config, id, name))
 	}
 }
 
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+// hideSecrets is for the errors of set-up functions and Validate methods, which may quote any parameter.
+func hideSecrets(findings []finding.Finding, config *spec.Config) {
+	var secrets secret.Set
+	secrets.LearnEnvironment()
+	secrets.Learn(config.Root)
+	for i := range findings {
+		findings[i].Message = secrets.Text(findings[i].Message)
+	}
+}
 
-func named(noun, name string) string { return fmt.Sprintf("%s %q", noun, name) }
+// refuseUnknown reports parameters that nothing reads. The worker's own keys are among the likely ones.
+func refuseUnknown(p *place.Place, noun string, keys []yson.UnknownKey, workers []string) {
+	for _, key := range keys {
+		known := key.Known
+		if len(key.Path) == 1 {
+			known = slices.Concat(known, workers)
+		}
+		hint := suggest.Hint(key.Path[len(key.Path)-1], known)
+		p.Child(p.Key, nil, key.Pos).Errorf("unknown %s %q%s", noun, strings.Join(key.Path, "/"), hint)
+	}
+}

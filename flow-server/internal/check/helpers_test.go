@@ -10,6 +10,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
+	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
@@ -139,14 +140,14 @@ func parse(t testing.TB, text string) *spec.Config {
 	return config
 }
 
-func run(t testing.TB, text string, code flow.Component) spec.Report {
+func run(t testing.TB, text string, code flow.Component) check.Report {
 	t.Helper()
-	return check.Run(parse(t, text), spec.CheckOptions{Local: true}, []flow.Component{code})
+	return check.Run(parse(t, text), rules.Options{Local: true}, []flow.Component{code})
 }
 
 // expect wants exactly these findings, in order. Each is "START | PART": the config's text at the
 // finding's position starts with START, and the printed finding holds PART.
-func expect(t *testing.T, text string, report spec.Report, want ...string) {
+func expect(t *testing.T, text string, report check.Report, want ...string) {
 	t.Helper()
 	lines, matches := strings.Split(text, "\n"), len(report.Findings) == len(want)
 	var got strings.Builder
@@ -155,7 +156,7 @@ func expect(t *testing.T, text string, report spec.Report, want ...string) {
 		fmt.Fprintf(&got, "\n%.20s | %v", there, f)
 		if matches {
 			start, part, _ := strings.Cut(want[i], " | ")
-			matches = strings.HasPrefix(there, start) && strings.Contains(f.String(), part) &&
+			matches = strings.HasPrefix(there, start) && strings.Contains(f.Error(), part) &&
 				strings.HasPrefix(part, "warning") == (f.Severity == finding.Warning)
 		}
 	}

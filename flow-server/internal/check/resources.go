@@ -4,6 +4,8 @@ import (
 	"reflect"
 
 	"github.com/flowgo/flowgo/flow-server/internal/job"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
@@ -15,32 +17,32 @@ func (c *checker) checkResources() {
 		if r.Class != spec.CompanionResource || r.CompanionClass == "" || c.runsInJava(r.Dependencies) {
 			continue
 		}
-		static, dynamic := placeOf("spec", "resource", id), placeOf("dynamic_spec", "resource", id)
+		static, dynamic := c.places.Entry("resource", id)
 		class := c.classes[r.CompanionClass]
 		if class == nil {
-			c.errorf(static.at("parameters", "companion_resource_class"), "this program registers no resource class %q%s",
-				r.CompanionClass, suggest.Hint(r.CompanionClass, sortedKeys(c.classes)))
+			static.At("parameters", "companion_resource_class").Errorf("this program registers no resource class %q%s",
+				r.CompanionClass, suggest.Hint(r.CompanionClass, order.Keys(c.classes)))
 			continue
 		}
 		if class.Err != nil {
 			continue
 		}
 		decoded := resource.DecodeStatic(class, r.Parameters)
-		c.failAfter("parameters: ", static.at("parameters"), decoded.Err)
-		c.refuseUnknown(static, "parameter", decoded.Unknown, nil)
-		c.checkTags(static, decoded.Type())
+		static.At("parameters").Fail("parameters: ", decoded.Err)
+		refuseUnknown(static, "parameter", decoded.Unknown, nil)
+		checkTags(static, decoded.Type())
 
 		decoded = resource.DecodeDynamic(class, r.DynamicParameters)
-		c.failAfter("dynamic parameters: ", c.dynamicOr(static, dynamic).at("parameters"), decoded.Err)
-		c.refuseUnknown(dynamic, "dynamic parameter", decoded.Unknown, nil)
-		c.checkTags(static, decoded.Type())
+		dynamic.At("parameters").Fail("dynamic parameters: ", decoded.Err)
+		refuseUnknown(dynamic, "dynamic parameter", decoded.Unknown, nil)
+		checkTags(static, decoded.Type())
 	}
 }
 
 // references lists the resources that a worker would send with a job. An id that the config lacks
 // counts too, since the config's rules report it.
 func (c *checker) references(computation *spec.Computation) (references []resource.Reference) {
-	for _, id := range sortedKeys(computation.Resources) {
+	for _, id := range order.Keys(computation.Resources) {
 		r, requirement := c.config.Resources[id], computation.Resources[id]
 		if requirement.Worker && (r == nil || r.Class == spec.CompanionResource) {
 			references = append(references, resource.Reference{ID: id, Alias: requirement.Alias})
@@ -50,7 +52,7 @@ func (c *checker) references(computation *spec.Computation) (references []resour
 }
 
 // checkUse holds the type that a computation wants against the class of the resource that it is given.
-func (c *checker) checkUse(computation place, use job.ResourceUse) {
+func (c *checker) checkUse(computation *place.Place, use job.ResourceUse) {
 	r := c.config.Resources[use.ID]
 	if r == nil {
 		return
@@ -63,6 +65,6 @@ func (c *checker) checkUse(computation place, use job.ResourceUse) {
 	if class.Type.Kind() == reflect.Interface && (use.Type.Kind() == reflect.Interface || use.Type.Implements(class.Type)) {
 		return
 	}
-	c.errorf(computation.at("required_resource_ids", use.ID), "the code uses %q as %v, but resource %q has the class %q and the type %v",
+	computation.At("required_resource_ids", use.ID).Errorf("the code uses %q as %v, but resource %q has the class %q and the type %v",
 		use.Alias, use.Type, use.ID, class.Name, class.Type)
 }

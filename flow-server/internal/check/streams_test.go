@@ -8,6 +8,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
+	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
@@ -149,7 +150,7 @@ func BenchmarkRun(b *testing.B) {
 		config := parse(b, edit(b, shop, "output_stream_ids = [orders]", "output_stream_ids = [s0]", "    bill = {", chain.String()+"bill = {"))
 		b.Run(fmt.Sprint(size, "computations"), func(b *testing.B) {
 			for b.Loop() {
-				if report := check.Run(config, spec.CheckOptions{Local: true}, []flow.Component{shopCode}); len(report.Findings) > 0 {
+				if report := check.Run(config, rules.Options{Local: true}, []flow.Component{shopCode}); len(report.Findings) > 0 {
 					b.Fatal(report.Findings)
 				}
 			}

@@ -2,38 +2,15 @@ package check
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
+	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
+	"github.com/flowgo/flowgo/flow-server/internal/job"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
-
-// knownSource returns the schema that a source's class or the caller gives, or nil.
-func (c *checker) knownSource(id, name string) *table.Schema {
-	return cmp.Or(c.config.Computations[id].Sources[name].Schema(), c.options.Sources[id+"/"+name])
-}
-
-// deriveSources finds the columns that each queue or table must have. The real one may have more.
-func (c *checker) deriveSources(streams *streams) {
-	for id, computation := range c.config.Computations {
-		for name := range computation.Sources {
-			schema := c.knownSource(id, name)
-			switch draft := c.drafts[id]; {
-			case schema != nil:
-			case computation.Class.IsPassthrough() && len(computation.Outputs) > 0:
-				schema = streams.schemaOf(computation.Outputs[0])
-			case draft != nil && namesColumns(draft.Inputs[name]):
-				p := placeOf("spec", "computation", id).at("source_streams", name)
-				if schema = c.derive(p, named("source", name), draft.Inputs[name]); schema != nil {
-					adoptKeys(schema, keyColumns(computation, name), true)
-				}
-			}
-			if schema != nil {
-				c.report.Sources[id+"/"+name] = schema
-			}
-		}
-	}
-}
 
 // deriveTables finds what a computation's code expects of its state tables.
 func (c *checker) deriveTables(id string) {
@@ -47,28 +24,33 @@ func (c *checker) deriveTables(id string) {
 			}
 			section, class, key = "external_state_joiners", joiner.Class, cmp.Or(joiner.KeyOverride, key)
 		}
-		p, what := placeOf("spec", "computation", id).at(section, use.Name), named("state", use.Name)
-		if use.ProtoType != "" {
+		p := c.places.Computation(id).At(section, use.Name)
+		switch {
+		case use.ProtoType != "":
 			c.report.ProtoTypes[id+use.Name] = use.ProtoType
 			// A local run keeps whatever the code stores, so only a cluster minds.
-			if !c.options.Local && slices.Contains([]string{spec.SimpleManager, spec.SimpleJoiner, spec.VisitorJoiner}, class) {
-				c.errorf(p, "%s: the class %s holds rows, but the code has the protobuf message %q", what, class, use.ProtoType)
+			if class == spec.SimpleManager || class == spec.SimpleJoiner || class == spec.VisitorJoiner {
+				p.ForCluster().Errorf("state %q: the class %s holds rows, but the code has the protobuf message %q", use.Name, class, use.ProtoType)
 			}
-		}
-		if use.Opaque || !namesColumns(use.Type) {
-			continue
-		}
-		derived := c.derive(p, what, use.Type)
-		if derived == nil {
-			continue
-		}
-		schema := &table.Schema{Columns: slices.DeleteFunc(derived.Columns, func(column table.Column) bool { return key.Index(column.Name) >= 0 })}
-		c.failAfter(what+" (its rows come without the key columns): ", p, use.Bind(schema))
-		if earlier := c.report.Tables[id+use.Name]; earlier != nil {
-			schema = c.unite(p, what, []share{{"one handle", earlier.Columns}, {use.Type.String(), schema.Columns}})
-		}
-		if schema != nil {
-			c.report.Tables[id+use.Name] = schema
+		case !use.Opaque && infer.NamesColumns(use.Type):
+			c.deriveTable(p, id+use.Name, use, key)
 		}
 	}
+}
+
+// deriveTable adds the non-key columns of one handle to the table with the given full name.
+func (c *checker) deriveTable(p *place.Place, name string, use job.TableUse, key *table.Schema) {
+	what := fmt.Sprintf("state %q", use.Name)
+	derived := infer.Derive(p, what, use.Type)
+	if derived == nil {
+		return
+	}
+	schema := &table.Schema{Columns: slices.DeleteFunc(derived.Columns, func(column table.Column) bool { return key.Index(column.Name) >= 0 })}
+	p.Fail(what+" (its rows come without the key columns): ", use.Bind(schema))
+	if earlier := c.report.Tables[name]; earlier != nil {
+		united, err := infer.Unite(infer.Share{From: "one handle", Columns: earlier.Columns}, infer.Share{From: use.Type.String(), Columns: schema.Columns})
+		p.Fail(what+": ", err)
+		schema = cmp.Or(united, earlier)
+	}
+	c.report.Tables[name] = schema
 }

@@ -25,11 +25,11 @@ const (
 
 // Finding is one fault of a config. Line and Column count from 1.
 type Finding struct {
-	File     string   `json:"file"`
-	Line     int      `json:"line"`
-	Column   int      `json:"column"`
-	Severity Severity `json:"severity"`
-	Message  string   `json:"message"`
+	File     string
+	Line     int
+	Column   int
+	Severity Severity
+	Message  string
 }
 
 // New returns a finding at a position, which may be unknown.
@@ -38,12 +38,17 @@ func New(file string, pos yson.Position, severity Severity, message string) Find
 	return Finding{File: file, Line: max(pos.Line, 1), Column: max(pos.Column, 1), Severity: severity, Message: message}
 }
 
-// String returns "file:line:column: message", with "warning: " before the message of a warning.
-func (f Finding) String() string {
+// Error returns "file:line:column: message", with "warning: " before the message of a warning.
+// A config that comes from no file has no position to show.
+func (f Finding) Error() string {
+	text := f.Message
 	if f.Severity == Warning {
-		return fmt.Sprintf("%s:%d:%d: warning: %s", f.File, f.Line, f.Column, f.Message)
+		text = "warning: " + text
 	}
-	return fmt.Sprintf("%s:%d:%d: %s", f.File, f.Line, f.Column, f.Message)
+	if f.File == "" {
+		return text
+	}
+	return fmt.Sprintf("%s:%d:%d: %s", f.File, f.Line, f.Column, text)
 }
 
 // Sort orders findings by position and drops repeats. It reuses the slice.

@@ -1,12 +1,11 @@
 package launch
 
 import (
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
@@ -18,7 +17,7 @@ const workerPorts = 4
 // need to run the companion at the given path. That is empty if nothing is shipped.
 func extend(config *spec.Config, streams map[string]*table.Schema, companion string) *yson.Node {
 	root := config.Root.Clone()
-	for _, name := range slices.Sorted(maps.Keys(streams)) {
+	for _, name := range order.Keys(streams) {
 		root.MapAt("spec", "streams", name).Set("schema", streams[name].Node())
 	}
 	if !config.Vanilla {

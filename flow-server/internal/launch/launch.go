@@ -8,14 +8,14 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
+	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
@@ -42,7 +42,8 @@ func (l *Launcher) Run(args []string) int {
 	if errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintf(l.Stdout, usage, l.Name)
 		return 0
-	} else if err != nil {
+	}
+	if err != nil {
 		l.notef("%v\nRun %s --help for the flags.", err, l.Name)
 		return exitUsage
 	}
@@ -58,18 +59,26 @@ func (l *Launcher) notef(format string, args ...any) {
 	fmt.Fprintf(l.Stderr, "%s: %s\n", l.Name, new(secret.Set).Text(fmt.Sprintf(format, args...)))
 }
 
-func (l *Launcher) run(o options) (int, error) {
-	var report spec.Report
+// check loads the config and finds all that is wrong with it. A config that is not YSON is nil, with one finding.
+func (l *Launcher) check(o options) (*spec.Config, check.Report, error) {
 	config, err := spec.Load(o.config)
-	if syntax, ok := errors.AsType[*spec.SyntaxError](err); ok {
-		report.Findings = []finding.Finding{syntax.Finding}
-	} else if err != nil {
+	if syntax, ok := errors.AsType[finding.Finding](err); ok {
+		return nil, check.Report{Findings: []finding.Finding{syntax}}, nil
+	}
+	if err != nil {
+		return nil, check.Report{}, err
+	}
+	report := check.Run(config, rules.Options{Local: o.local}, l.Components)
+	if !o.check && config.Vanilla {
+		report.Findings = finding.Sort(append(report.Findings, checkMachine(config, o)...))
+	}
+	return config, report, nil
+}
+
+func (l *Launcher) run(o options) (int, error) {
+	config, report, err := l.check(o)
+	if err != nil {
 		return 0, err
-	} else {
-		report = check.Run(config, spec.CheckOptions{Local: o.local}, l.Components)
-		if !o.check {
-			report.Findings = finding.Sort(append(report.Findings, checkMachine(config, o)...))
-		}
 	}
 	if err := l.show(report, o); err != nil {
 		return 0, err
@@ -91,7 +100,8 @@ func (l *Launcher) run(o options) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if text = append(text, '\n'); o.printConfig {
+	text = append(text, '\n')
+	if o.printConfig {
 		_, err = l.Stdout.Write(text)
 		return 0, err
 	}
@@ -99,12 +109,13 @@ func (l *Launcher) run(o options) (int, error) {
 }
 
 // show prints a report. Findings are the result of --check, and otherwise stay out of the way of stdout.
-func (l *Launcher) show(report spec.Report, o options) error {
+func (l *Launcher) show(report check.Report, o options) error {
 	if o.json {
-		return json.NewEncoder(l.Stdout).Encode(report)
+		return json.NewEncoder(l.Stdout).Encode(report.Public())
 	}
-	if !finding.HasErrors(report.Findings) { // else they would bury the errors, and may follow from them
-		for _, name := range slices.Sorted(maps.Keys(report.Streams)) {
+	// Derived schemas would bury the errors, and may follow from them.
+	if !finding.HasErrors(report.Findings) {
+		for _, name := range order.Keys(report.Streams) {
 			l.notef("stream %q gets the derived schema %v", name, report.Streams[name])
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	"github.com/flowgo/flowgo/flow-server/spec"
 )
 
 func TestOnlyAddsToTheConfig(t *testing.T) {

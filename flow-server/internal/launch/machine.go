@@ -7,53 +7,54 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 // checkMachine finds what a vanilla launch needs from this machine and would not get. That is an error
 // only if the command deploys, since a config is often validated where its files and secrets are not.
-func checkMachine(config *spec.Config, o options) (findings []finding.Finding) {
-	if !config.Vanilla {
-		return nil
-	}
+func checkMachine(config *spec.Config, o options) []finding.Finding {
 	severity := finding.Warning
 	if o.deploys() {
 		severity = finding.Error
 	}
-	vanilla, ships := config.Root.Get("vanilla"), len(managersToServe(config)) > 0
+	vanilla, ships := place.Root(config.File, "the config", config.Root).At("vanilla"), len(managersToServe(config)) > 0
 	for _, task := range []string{"worker", "controller"} {
-		files := vanilla.Get(task, "local_files")
-		if files == nil {
-			continue
-		}
-		for _, file := range files.Pairs {
-			if file.Value.Kind != yson.KindString || ships && task == "worker" && file.Key == spec.ShippedCompanion {
+		files := vanilla.At(task, "local_files")
+		for name := range files.Entries("") {
+			if task == "worker" && ships && name == spec.ShippedCompanion {
 				continue
 			}
-			info, err := os.Stat(file.Value.Text)
-			if err == nil && task == "worker" && isEntrypoint(config, file.Key) {
-				err = checkExecutable(file.Value.Text, info)
-			}
-			if err != nil {
-				findings = append(findings, config.FindingAt(severity, fmt.Sprintf("file %q: %v", file.Key, err), "vanilla", task, "local_files", file.Key))
-			}
+			checkFile(files.At(name).Named("file"), severity, task == "worker" && isEntrypoint(config, name))
 		}
 	}
-	if ships && vanilla.Get("worker", "cypress_files", spec.ShippedCompanion) != nil {
-		message := fmt.Sprintf("file %q: the launcher ships the companion under this name", spec.ShippedCompanion)
-		findings = append(findings, config.FindingAt(finding.Error, message, "vanilla", "worker", "cypress_files", spec.ShippedCompanion))
+	if file := vanilla.At("worker", "cypress_files", spec.ShippedCompanion); ships && file.Node != nil {
+		file.Named("file").Errorf("the launcher ships the companion under this name")
 	}
-	if secrets := vanilla.Get("secret_env"); secrets != nil {
-		for i, name := range secrets.Items {
-			// The entry is not quoted: it may be the secret itself, written here by mistake.
-			if name.Kind == yson.KindString && os.Getenv(name.Text) == "" {
-				message := fmt.Sprintf("entry %d of secret_env names a variable that is empty or not set here", i+1)
-				findings = append(findings, config.FindingAt(severity, message, "vanilla", "secret_env", name.Text))
-			}
+	for i, item := range vanilla.At("secret_env").Items("") {
+		// The entry is not quoted: it may be the secret itself, written here by mistake.
+		if isText(item.Node) && os.Getenv(item.Node.Text) == "" {
+			item.Reportf(severity, "entry %d of secret_env names a variable that is empty or not set here", i+1)
 		}
 	}
-	return findings
+	return vanilla.Findings(false)
 }
+
+// checkFile checks an entry of local_files.
+func checkFile(p *place.Place, severity finding.Severity, executable bool) {
+	if !isText(p.Node) {
+		return
+	}
+	info, err := os.Stat(p.Node.Text)
+	if err == nil && executable {
+		err = checkExecutable(p.Node.Text, info)
+	}
+	if err != nil {
+		p.Reportf(severity, "%v", err)
+	}
+}
+
+func isText(n *yson.Node) bool { return n != nil && n.Kind == yson.KindString }
 
 func isEntrypoint(config *spec.Config, file string) bool {
 	for _, r := range config.Resources {

@@ -8,10 +8,18 @@ import (
 	"slices"
 )
 
+// Keys returns the keys of a map in order. It allocates nothing for an empty map.
+func Keys[K cmp.Ordered, V any](m map[K]V) []K {
+	if len(m) == 0 {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(m))
+}
+
 // ByKey walks a map in the order of its keys.
 func ByKey[K cmp.Ordered, V any](m map[K]V) iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
-		for _, key := range slices.Sorted(maps.Keys(m)) {
+		for _, key := range Keys(m) {
 			if !yield(key, m[key]) {
 				return
 			}

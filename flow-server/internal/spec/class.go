@@ -38,6 +38,9 @@ const (
 // ManagerAlias is the id or alias under which computations and resources must require the companion manager.
 const ManagerAlias = "CompanionManager"
 
+// ShippedCompanion is the name under which the launcher ships its own binary.
+const ShippedCompanion = "go_companion"
+
 // IsCompanion reports whether the computation's code runs in a companion.
 func (c Class) IsCompanion() bool {
 	return c == Transform || c == SwiftMap || c == SwiftSource || c == TransformSource
@@ -47,6 +50,9 @@ func (c Class) IsCompanion() bool {
 func (c Class) IsPassthrough() bool {
 	return c == Passthrough || c == SwiftPassthrough || c == SwiftPassthroughSource
 }
+
+// IsStock reports whether a stock flow_server has the class.
+func (c Class) IsStock() bool { return c.IsCompanion() || c.IsPassthrough() }
 
 // IsSwift reports whether outputs are recomputed after a restart instead of stored.
 func (c Class) IsSwift() bool {

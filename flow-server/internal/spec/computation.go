@@ -1,13 +1,15 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -44,7 +46,13 @@ type Computation struct {
 	Watermarks Watermarks
 	Ordering   Ordering
 
-	timerSelfDependency, nonUintKey, compactInput, pagedTimers, localOutputs bool
+	// TimerSelfDependency, NonUintKey and CompactInput are allow_timer_self_dependency,
+	// experimental_enable_non_uint_key and use_compact_input_messages.
+	TimerSelfDependency, NonUintKey, CompactInput bool
+	// PagedTimers is set for the paged timer store.
+	PagedTimers bool
+	// LocalOutputs is set where max_local_message_byte_size keeps the outputs for the computation's own sinks.
+	LocalOutputs bool
 }
 
 // TimeType names one of the clocks of a pipeline.
@@ -72,7 +80,6 @@ type Timer struct {
 
 // Visitor is a key visitor stream. Its lists are nil if the spec omits them.
 type Visitor struct {
-	Node *yson.Node
 	// Names are the internal states to cover, each with a leading slash.
 	Names                            []string
 	ExternalNames, WeakExternalNames []string
@@ -91,91 +98,73 @@ type Ordering struct {
 // and leaves at their defaults the settings that only a worker acts on: the parameters of sources, sinks and state
 // tables, the input ordering, and all of the watermark strategy but the assigner.
 func ParseComputation(n *yson.Node) (*Computation, error) {
-	log := &faultLog{trusted: true}
-	log.nowhere = rootPlace(log, nil)
-	p := rootPlace(log, n)
-	p.key = "the computation spec"
-	p.is(yson.KindMap, "a map")
+	p := place.TrustedRoot("the computation spec", n)
+	p.Map()
 	c := readComputation(p)
-	if c.Class == "" && len(log.faults) == 0 {
-		p.errorf("computation_class_name is missing")
+	if err := p.Err(); err != nil {
+		return nil, err
 	}
-	var errs []error
-	for _, fault := range log.faults {
-		errs = append(errs, errors.New(fault.Message))
-	}
-	if errs != nil {
-		return nil, errors.Join(errs...)
+	if c.Class == "" {
+		return nil, errors.New("computation_class_name is missing")
 	}
 	return c, nil
 }
 
-// forWorker returns the map under key, or nothing where a companion is reading.
-func (p *place) forWorker(key string) *place {
-	if p.log.trusted {
-		return p.log.nowhere
-	}
-	return p.block(key)
-}
-
-func readComputation(p *place) *Computation {
+func readComputation(p *place.Place) *Computation {
 	c := &Computation{
-		Node:         p.node,
-		Class:        Class(p.required("computation_class_name").text("")),
-		GroupBy:      p.at("group_by_schema").schema(),
-		Inputs:       p.at("input_stream_ids").set(),
-		Outputs:      p.at("output_stream_ids").set(),
-		Sources:      blocksOf(p.at("source_streams"), "source", readSource),
-		Sinks:        blocksOf(p.at("sinks"), "sink", readSink),
-		Timers:       blocksOf(p.at("timer_streams"), "timer stream", readTimer),
-		Visitors:     blocksOf(p.at("key_visitor_streams"), "key visitor", readVisitor),
-		Dependencies: mapOf(p.at("streams_dependency"), "streams_dependency of", (*place).set),
-		Function:     p.at("processing_function").text(""),
-		Managers:     blocksOf(p.at("external_state_managers"), "state manager", readManager),
-		Joiners:      blocksOf(p.at("external_state_joiners"), "joiner", readJoiner),
-		StateJoiners: blocksOf(p.at("state_joiners"), "state joiner", readStateJoiner),
-		Resources:    blocksOf(p.at("required_resource_ids"), "required resource", readRequirement),
-		Watermarks:   readWatermarks(p.block("watermark_strategy")),
-		Ordering:     readOrdering(p.forWorker("input_ordering")),
+		Node:         p.Node,
+		Class:        Class(p.At("computation_class_name").Require().Text("")),
+		GroupBy:      cmp.Or(readSchema(p.At("group_by_schema")), &table.Schema{}),
+		Inputs:       p.At("input_stream_ids").Set(),
+		Outputs:      p.At("output_stream_ids").Set(),
+		Sources:      place.BlocksOf(p.At("source_streams"), "source", readSource),
+		Sinks:        place.BlocksOf(p.At("sinks"), "sink", readSink),
+		Timers:       place.BlocksOf(p.At("timer_streams"), "timer stream", readTimer),
+		Visitors:     place.BlocksOf(p.At("key_visitor_streams"), "key visitor", readVisitor),
+		Dependencies: place.MapOf(p.At("streams_dependency"), "streams_dependency of", (*place.Place).Set),
+		Function:     p.At("processing_function").Text(""),
+		Managers:     place.BlocksOf(p.At("external_state_managers"), "state manager", readManager),
+		Joiners:      place.BlocksOf(p.At("external_state_joiners"), "joiner", readJoiner),
+		StateJoiners: place.BlocksOf(p.At("state_joiners"), "state joiner", readStateJoiner),
+		Resources:    place.BlocksOf(p.At("required_resource_ids"), "required resource", readRequirement),
+		Watermarks:   readWatermarks(p.Block("watermark_strategy")),
+		Ordering:     readOrdering(p.WorkerBlock("input_ordering")),
 	}
-	if c.GroupBy == nil {
-		c.GroupBy = &table.Schema{}
-	}
-	c.MaxMessageSize = int(max(p.at("max_local_message_byte_size").size(0), table.MaxValueSize))
-	p.block("processing_function_parameters")
-	c.readParameters(p.block("parameters"))
+	c.MaxMessageSize = max(p.At("max_local_message_byte_size").Size(0), table.MaxValueSize)
+	p.Allow(place.Map, "processing_function_parameters")
+	c.readParameters(p.Block("parameters"))
 	c.fillDependencies()
-	if !p.log.trusted {
+	if !p.Trusted() {
 		c.readTuning(p)
 	}
 	return c
 }
 
-func (c *Computation) readParameters(p *place) {
-	c.Parameters = p.mapNode()
-	if !c.Class.IsCompanion() && !c.Class.IsPassthrough() {
+func (c *Computation) readParameters(p *place.Place) {
+	c.Parameters = p.Map()
+	if !c.Class.IsStock() {
 		return
 	}
-	c.FunctionIDs = p.at("function_ids").list()
-	c.InternalStates = p.at("internal_states").set()
-	c.RelaxedBatching = p.at("allow_batching_with_relaxed_guarantees").flag(false)
-	choice(p.at("processing_mode"), "", "exactly_once", "at_least_once_consistent")
+	c.FunctionIDs = p.At("function_ids").List()
+	c.InternalStates = p.At("internal_states").Set()
+	c.RelaxedBatching = p.At("allow_batching_with_relaxed_guarantees").Flag(false)
+	place.Choice(p.At("processing_mode"), "", "exactly_once", "at_least_once_consistent")
 }
 
 // readTuning reads the settings that matter only to the check.
-func (c *Computation) readTuning(p *place) {
-	c.timerSelfDependency = p.at("allow_timer_self_dependency").flag(false)
-	c.nonUintKey = p.at("experimental_enable_non_uint_key").flag(false)
-	c.compactInput = p.at("use_compact_input_messages").flag(false)
-	c.pagedTimers = strings.EqualFold(p.at("timer_store_backend").text(""), "paged")
-	c.localOutputs = p.at("max_local_message_byte_size").node != nil
-	p.finish("distribution_ordering", "timer_page_size", "heavy_hitters", "pivot_finder", "worker_group", "process_function_graph")
+func (c *Computation) readTuning(p *place.Place) {
+	c.TimerSelfDependency = p.At("allow_timer_self_dependency").Flag(false)
+	c.NonUintKey = p.At("experimental_enable_non_uint_key").Flag(false)
+	c.CompactInput = p.At("use_compact_input_messages").Flag(false)
+	c.PagedTimers = strings.EqualFold(p.At("timer_store_backend").Text(""), "paged")
+	c.LocalOutputs = p.At("max_local_message_byte_size").Node != nil
+	p.Allow(place.Anything, "distribution_ordering", "timer_page_size", "heavy_hitters", "pivot_finder", "worker_group", "process_function_graph")
 }
 
 // fillDependencies gives the streams that the spec leaves out their default parents.
 func (c *Computation) fillDependencies() {
-	upstream := slices.Concat(c.Inputs, sortedKeys(c.Sources))
-	timers := sortedKeys(c.Timers)
+	upstream := slices.Concat(c.Inputs, order.Keys(c.Sources))
+	timers := order.Keys(c.Timers)
 	if c.Dependencies == nil {
 		c.Dependencies = make(map[string][]string, len(timers)+len(c.Outputs))
 	}
@@ -203,11 +192,12 @@ func (c *Computation) fillDependencies() {
 	}
 }
 
-func sortedKeys[T any](m map[string]T) []string {
-	if len(m) == 0 {
-		return nil
-	}
-	return slices.Sorted(maps.Keys(m))
+// IsPrivate reports whether the name is that of a source, a timer stream or a key visitor of the computation.
+func (c *Computation) IsPrivate(stream string) bool {
+	_, source := c.Sources[stream]
+	_, timer := c.Timers[stream]
+	_, visitor := c.Visitors[stream]
+	return source || timer || visitor
 }
 
 func withoutDelay(streams []string) map[string]time.Duration {
@@ -218,43 +208,44 @@ func withoutDelay(streams []string) map[string]time.Duration {
 	return delays
 }
 
-func readTimeType(p *place) TimeType {
-	return choice(p.at("time_type"), EventTime, EventTime, SystemTime, CurrentTime)
+func readTimeType(p *place.Place) TimeType {
+	return place.Choice(p.At("time_type"), EventTime, EventTime, SystemTime, CurrentTime)
 }
 
-func readTimer(p *place) Timer {
+func readTimer(p *place.Place) Timer {
 	timer := Timer{
-		Node:        p.node,
+		Node:        p.Node,
 		TimeType:    readTimeType(p),
-		Watched:     durations(p.at("streams_with_delays")),
-		Deduplicate: p.at("deduplicate_equal_timestamps").flag(true),
-		Delay:       p.at("delay").duration(0),
-		Swift:       p.at("swift").flag(false),
+		Watched:     readDurations(p.At("streams_with_delays")),
+		Deduplicate: p.At("deduplicate_equal_timestamps").Flag(true),
+		Delay:       p.At("delay").Duration(0),
+		Swift:       p.At("swift").Flag(false),
 	}
-	if streams := p.at("streams").set(); timer.Watched == nil && streams != nil {
+	if streams := p.At("streams").Set(); timer.Watched == nil && streams != nil {
 		timer.Watched = withoutDelay(streams)
 	}
-	p.finish()
 	return timer
 }
 
-func readVisitor(p *place) Visitor {
-	defer p.finish()
-	positive(p.at("bucket_count"), 0)
+func readVisitor(p *place.Place) Visitor {
+	place.Positive(p.At("bucket_count"), 0)
 	return Visitor{
-		Node:              p.node,
-		Names:             p.at("names").set(),
-		ExternalNames:     p.at("external_names").set(),
-		WeakExternalNames: p.at("weak_external_names").set(),
-		Upstream:          p.at("upstream_streams").set(),
+		Names:             p.At("names").Set(),
+		ExternalNames:     p.At("external_names").Set(),
+		WeakExternalNames: p.At("weak_external_names").Set(),
+		Upstream:          p.At("upstream_streams").Set(),
 	}
 }
 
-func readOrdering(p *place) Ordering {
-	defer p.finish()
+func readOrdering(p *place.Place) Ordering {
+	defer p.Finish()
 	return Ordering{
 		TimeType:   readTimeType(p),
-		Delays:     durations(p.at("stream_delays")),
-		Priorities: mapOf(p.at("stream_priorities"), "priority of", func(entry *place) int { return within(entry, 0, -15, 15) }),
+		Delays:     readDurations(p.At("stream_delays")),
+		Priorities: place.MapOf(p.At("stream_priorities"), "priority of", func(entry *place.Place) int { return place.Within(entry, 0, -15, 15) }),
 	}
+}
+
+func readDurations(p *place.Place) map[string]time.Duration {
+	return place.MapOf(p, p.Key+" of", func(entry *place.Place) time.Duration { return entry.Duration(0) })
 }

@@ -1,15 +1,14 @@
 package spec
 
 import (
-	"errors"
-
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 // Config is a runner config: the file that flow_server is launched with.
-// A value that does not parse keeps its default here, and is reported by [Check] and [Config.Err].
+// A value that does not parse keeps its default here, and is among the findings of [Config.Places].
 type Config struct {
 	// File is the name that findings carry.
 	File string
@@ -28,76 +27,79 @@ type Config struct {
 	Streams   map[string]*table.Schema
 	Resources map[string]*Resource
 
-	log faultLog
-	// ignoredInSpecs is the severity of what the runner only logs about the two specs.
-	ignoredInSpecs finding.Severity
+	// root holds the findings of reading.
+	root *place.Place
 }
 
-// FromNode reads a config from a tree, which it keeps. The name is used in findings.
-func FromNode(name string, root *yson.Node) *Config {
-	c := &Config{File: name, Root: root, log: faultLog{file: name}}
-	p := rootPlace(&c.log, root)
-	p.key = "the config"
-	p.is(yson.KindMap, "a map")
-	p.ignored = severityIf(p.at("abort_on_unrecognized_options").flag(false))
-	c.ignoredInSpecs = severityIf(p.at("abort_on_specs_parseability_error").flag(false))
-
-	static, dynamic := c.specs(p)
-	static.require()
-	c.readSpec(static)
-	c.readDynamicSpec(dynamic)
-	c.readRunner(p.forCluster())
-	return c
+// HasCompanion reports whether any computation runs its code in a companion.
+func (c *Config) HasCompanion() bool {
+	for _, computation := range c.Computations {
+		if computation.Class.IsCompanion() {
+			return true
+		}
+	}
+	return false
 }
 
-func severityIf(aborts bool) finding.Severity {
-	if aborts {
+// Places are the main parts of a config in one walk, so that the findings at all of them come together.
+type Places struct {
+	Root, Static, Dynamic *place.Place
+}
+
+// Places starts a walk of the config that already has the findings of reading it.
+func (c *Config) Places() Places { return placesOf(c.root.Fork()) }
+
+func placesOf(root *place.Place) Places {
+	p := Places{Root: root, Static: root.Block("spec"), Dynamic: root.Block("dynamic_spec")}
+	ignored := severityOf(root.At("abort_on_specs_parseability_error"))
+	p.Static.Ignored, p.Dynamic.Ignored = ignored, ignored
+	return p
+}
+
+// severityOf returns the severity of what the runner only logs unless the switch at p tells it to abort.
+func severityOf(p *place.Place) finding.Severity {
+	if p.Flag(false) {
 		return finding.Error
 	}
 	return finding.Warning
 }
 
-func (c *Config) specs(root *place) (static, dynamic *place) {
-	static, dynamic = root.block("spec"), root.block("dynamic_spec")
-	static.ignored, dynamic.ignored = c.ignoredInSpecs, c.ignoredInSpecs
+// Computation returns the place of a computation in the static spec.
+func (p Places) Computation(id string) *place.Place {
+	return p.Static.At("computations", id).Named("computation")
+}
+
+// Entry returns the places of a "computation" or a "resource" in both specs. Where the dynamic spec has
+// no such entry, findings about it point at the static one.
+func (p Places) Entry(noun, id string) (static, dynamic *place.Place) {
+	static, dynamic = p.Static.At(noun+"s", id).Named(noun), p.Dynamic.At(noun+"s", id).Named(noun)
+	if dynamic.Node == nil {
+		dynamic = static.At("")
+	}
 	return static, dynamic
 }
 
-// Err reports the values that are missing or do not parse, leaving out those that only a cluster needs.
-func (c *Config) Err() error {
-	var errs []error
-	for _, f := range finding.Sort(c.log.findings(true)) {
-		if f.Severity == finding.Error {
-			errs = append(errs, errors.New(f.String()))
-		}
-	}
-	return errors.Join(errs...)
+// FromNode reads a config from a tree, which it keeps. The name is used in findings.
+func FromNode(name string, root *yson.Node) *Config {
+	c := &Config{File: name, Root: root, root: place.Root(name, "the config", root)}
+	c.root.Map()
+	c.root.Ignored = severityOf(c.root.At("abort_on_unrecognized_options"))
+	p := placesOf(c.root)
+	c.readSpec(p.Static.Require())
+	c.readDynamicSpec(p.Dynamic)
+	c.readRunner(p.Root)
+	return c
 }
 
-func (c *Config) readSpec(p *place) {
-	c.Computations = blocksOf(p.at("computations"), "computation", readComputation)
-	c.Streams = blocksOf(p.at("streams"), "stream", func(stream *place) *table.Schema {
-		defer stream.finish("class_name", "migration_function")
-		return stream.at("schema").schema()
-	})
-	c.Resources = blocksOf(p.at("resources"), "resource", readResource)
-	p.finish("failure_handler", "binary_version", "binary_checksum", "validate_binary_version", "validate_binary_checksum")
+func (c *Config) readSpec(p *place.Place) {
+	c.Computations = place.BlocksOf(p.At("computations"), "computation", readComputation)
+	c.Streams = place.BlocksOf(p.At("streams"), "stream", readStream)
+	c.Resources = place.BlocksOf(p.At("resources"), "resource", readResource)
+	p.Allow(place.Anything, "failure_handler", "binary_version", "binary_checksum", "validate_binary_version", "validate_binary_checksum")
+	p.Finish()
 }
 
-func (c *Config) readDynamicSpec(p *place) {
-	c.Dynamic = overlay(p.at("computations"), "computation", c.Computations, readDynamic)
-	overlay(p.at("resources"), "resource", c.Resources, readDynamicResource)
-	p.block("throttlers")
-	p.finish("target_state", "job_tracker", "job_manager", "message_distributor", "controller_connector", "singletons",
-		"enable_mermaid_graph_describe", "enable_united_stream_metrics", "flow_view_cache_codec")
-}
-
-// FindingAt makes a finding at the node that path leads to from the root, or at the last node on the way that exists.
-// In a list, a path element selects the string that equals it, or the column of that name.
-func (c *Config) FindingAt(severity finding.Severity, message string, path ...string) finding.Finding {
-	p := rootPlace(&faultLog{}, c.Root)
-	for _, key := range path {
-		p = p.at(key)
-	}
-	return finding.New(c.File, p.pos, severity, message)
+func readStream(p *place.Place) *table.Schema {
+	p.Allow(place.Anything, "class_name", "migration_function")
+	return readSchema(p.At("schema"))
 }

@@ -2,23 +2,17 @@ package spec_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
-	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 func expect[T any](t *testing.T, what string, got, want T) {
@@ -28,20 +22,31 @@ func expect[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func readShared(t testing.TB, name string) []byte {
+func parseNode(t testing.TB, text string) *yson.Node {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join("../../../../shared", name))
-	if errors.Is(err, os.ErrNotExist) {
-		t.Skipf("no test data beside the repository: %v", err)
-	} else if err != nil {
+	n, err := yson.Parse([]byte(strings.NewReplacer("C::", "NYT::NFlow::NCompanion::", "F::", "NYT::NFlow::").Replace(text)))
+	if err != nil {
+		t.Fatalf("%s: %v", text, err)
+	}
+	return n
+}
+
+func sample(t testing.TB) *spec.Config {
+	t.Helper()
+	config, err := spec.Load("testdata/pipeline.yson")
+	if err != nil {
 		t.Fatal(err)
 	}
-	return data
+	return config
 }
 
 func TestModel(t *testing.T) {
-	config := patched(t, inSum("timer_streams={late={streams_with_delays={orders=\"1m\"}}};"+visitor))
-	if err := config.Err(); err != nil {
+	root := sample(t).Root
+	edited := root.Get("spec", "computations", "sum")
+	edited.Get("timer_streams").Set("late", parseNode(t, `{streams_with_delays={orders="1m"}}`))
+	edited.Set("key_visitor_streams", parseNode(t, "{v={}}"))
+	config := spec.FromNode("p.yson", root)
+	if err := config.Places().Root.Err(); err != nil {
 		t.Fatal(err)
 	}
 	read, sum := config.Computations["read"], config.Computations["sum"]
@@ -98,37 +103,6 @@ func TestParseComputationErrors(t *testing.T) {
 	}
 }
 
-const faulty = `{
-  spec = {computations = {
-    read = {
-      computation_class_name = "NYT::NFlow::TSwiftPassthroughComputation";
-      input_stream_ids = [é];
-      allow_timer_self_dependency = maybe; sink = {};
-    };
-  }};
-}`
-
-func TestFilesAsPeopleSaveThem(t *testing.T) {
-	clean := strings.Replace(faulty, "é", `"é"`, 1)
-	windows := strings.ReplaceAll(clean, "\n", "\r\n")
-	forms := map[string]string{"clean": clean, "CRLF": windows, "BOM": "\uFEFF" + clean}
-	for name, order := range map[string]unicode.Endianness{"UTF-16LE": unicode.LittleEndian, "UTF-16BE": unicode.BigEndian} {
-		forms[name], _ = unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(windows)
-	}
-	for name, text := range forms {
-		config, err := spec.Parse("p.yson", []byte(text))
-		if err != nil {
-			t.Fatalf("%s: %v", name, err)
-		}
-		var places []string
-		for _, f := range spec.Check(config, spec.CheckOptions{Local: true}) {
-			places = append(places, fmt.Sprintf("%d:%d", f.Line, f.Column))
-		}
-		expect(t, name, places, []string{"3:5", "3:5", "5:27", "6:37", "6:44"})
-		expect(t, name, config.Computations["read"].Inputs, []string{"é"})
-	}
-}
-
 func TestBytesSurvive(t *testing.T) {
 	binary, err := yson.MarshalFormat(map[string]string{"path": "\xff\xfe"}, yson.FormatBinary)
 	if err != nil {
@@ -145,7 +119,7 @@ func TestBytesSurvive(t *testing.T) {
 
 func TestUnreadableFiles(t *testing.T) {
 	_, err := spec.Parse("p.yson", []byte("{\n  a = 1,\n}"))
-	if _, ok := errors.AsType[*spec.SyntaxError](err); !ok || !strings.HasPrefix(err.Error(), "p.yson:2:8: ") {
+	if _, ok := errors.AsType[finding.Finding](err); !ok || !strings.HasPrefix(err.Error(), "p.yson:2:8: ") {
 		t.Errorf("a comma gave %v", err)
 	}
 	_, err = spec.Parse("p.yson", bytes.Repeat([]byte(" "), spec.MaxSize+1))
@@ -155,106 +129,20 @@ func TestUnreadableFiles(t *testing.T) {
 	}
 }
 
-func TestReportJSON(t *testing.T) {
-	empty, err := json.Marshal(spec.Report{})
-	expect(t, "empty", fmt.Sprint(string(empty), err), `{"findings":[]}<nil>`)
-
-	config := patched(t, "path=DROP")
-	report := spec.Report{Findings: spec.Check(config, spec.CheckOptions{}), Streams: config.Streams}
-	data, err := json.Marshal(report)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var back spec.Report
-	if err := json.Unmarshal(data, &back); err != nil {
-		t.Fatal(err)
-	}
-	expect(t, "findings", back.Findings, []finding.Finding{{File: "p.yson", Line: 1, Column: 1, Severity: "error", Message: "path is missing"}})
-	expect(t, "same schemas", maps.EqualFunc(back.Streams, config.Streams, (*table.Schema).Equal), true)
-}
-
-// The corpus holds templates: upstream's tests fill in the address, the entrypoint and most connector paths.
-func TestCorpus(t *testing.T) {
-	const (
-		queue, consumer, producer = "queue_path is missing", "consumer_path is missing", "producer_path is missing"
-		entrypoint, function      = "executable is missing", "warning: processing_function"
-		noCluster                 = "names no cluster"
-	)
-	source, async := consumer+" | "+queue, producer+" | "+queue
-	for name, want := range map[string][]string{
-		"go_word_count":              {entrypoint},
-		"go_shuffle":                 {entrypoint},
-		"go_wait_click_join":         {source, source, `warning: "wait_for_actions"`, async, entrypoint},
-		"go_static_table_join":       {"tables or tables_path is missing", source, async, entrypoint},
-		"go_retryable_async_request": {source, entrypoint},
-		"python_external_state_join": {source, async, entrypoint},
-		"java_url_downloader":        {source, queue},
-		"cpp_companion_word_count":   {function, function},
-		"test_resource_cpp":          {source, function, queue, entrypoint},
-		"test_resource_java":         {source, queue},
-		"test_all_states_cpp":        {function, noCluster, "only writer", noCluster, function, entrypoint},
-		"test_types_python":          {source, queue, entrypoint},
-	} {
-		t.Run(name, func(t *testing.T) {
-			config, err := spec.Parse(name, readShared(t, "corpus/specs/"+name+".yson"))
-			if err != nil {
-				t.Fatal(err)
-			}
-			expectFindings(t, spec.Check(config, spec.CheckOptions{}),
-				"cluster_url is missing | path is missing | proxy_role is missing | "+strings.Join(want, " | "))
-			if local := spec.Check(config, spec.CheckOptions{Local: true}); finding.HasErrors(local) {
-				t.Errorf("a local run is refused: %v", local)
-			}
-		})
+func BenchmarkParseComputation(b *testing.B) {
+	node := sample(b).Computations["sum"].Node
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := spec.ParseComputation(node); err != nil {
+			b.Fatal(err)
+		}
 	}
 }
 
-func FuzzCheck(f *testing.F) {
-	for _, c := range ruleCases {
-		text, err := yson.Marshal(patched(f, c.patch).Root)
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(text)
+func TestParseComputationAllocations(t *testing.T) {
+	const budget = 70
+	node := sample(t).Computations["sum"].Node
+	if got := testing.AllocsPerRun(20, func() { _, _ = spec.ParseComputation(node) }); got > budget {
+		t.Errorf("%v allocations, want at most %d", got, budget)
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		config, err := spec.Parse("f", data)
-		if err != nil {
-			return
-		}
-		findings := spec.Check(config, spec.CheckOptions{})
-		expect(t, "a second check", spec.Check(config, spec.CheckOptions{}), findings)
-		if config.Err() != nil && !finding.HasErrors(findings) {
-			t.Errorf("the check misses %v", config.Err())
-		}
-		for _, c := range config.Computations {
-			if _, err := spec.ParseComputation(c.Node); err != nil && !finding.HasErrors(findings) {
-				t.Errorf("a companion refuses what the check accepts: %v", err)
-			}
-		}
-	})
-}
-
-// Whatever stands in place of any one value, the check ends, and blames a map or list of the wrong kind.
-func TestEveryValueReplaced(t *testing.T) {
-	root := patched(t, vanilla+inSum(visitor+inJoiner("join_on={key_schema_override=[HASH;USER];key_provider_streams=[orders]}"))).Root
-	var walk func(n *yson.Node, path string)
-	walk = func(n *yson.Node, path string) {
-		original := *n
-		for _, text := range []string{"#", "{}", "[]", `""`, "-1", "[{}]", "{a=#}"} {
-			*n = *parseNode(t, text)
-			findings := spec.Check(spec.FromNode("p", root), spec.CheckOptions{})
-			if text == "-1" && (original.Kind == yson.KindMap || original.Kind == yson.KindList) && !finding.HasErrors(findings) {
-				t.Errorf("%s = -1 passes", path)
-			}
-		}
-		*n = original
-		for _, pair := range n.Pairs {
-			walk(pair.Value, path+"/"+pair.Key)
-		}
-		for _, item := range n.Items {
-			walk(item, path+"/item")
-		}
-	}
-	walk(root, "")
 }

@@ -5,12 +5,13 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 // Dynamic is the dynamic spec of one computation. Absent nodes are nil.
 type Dynamic struct {
-	Node, Parameters *yson.Node
+	Node *yson.Node
 
 	MaxRows, MaxBytes int
 	// MaxKeys is 0 where a batch may hold any number of keys.
@@ -28,6 +29,9 @@ type Dynamic struct {
 	Visitors map[string]DynamicVisitor
 }
 
+// StartPartitions returns how many partitions a keyed computation has until load changes that.
+func (d *Dynamic) StartPartitions() int { return cmp.Or(d.Partitions, d.MinPartitions) }
+
 // DynamicSource is the dynamic spec of a source. The typed settings are those of a [RandomSource].
 type DynamicSource struct {
 	Parameters *yson.Node
@@ -44,161 +48,137 @@ type DynamicVisitor struct {
 	Finite, FullFinalPass bool
 }
 
-func (p *place) count(fallback int) int { return int(p.size(int64(fallback))) }
-
-// readDynamic reads the dynamic spec of c.
-func readDynamic(p *place, c *Computation) *Dynamic {
-	parameters := p.block("parameters")
-	d := &Dynamic{
-		Node:          p.mapNode(),
-		Parameters:    parameters.mapNode(),
-		MaxRows:       p.at("max_rows_per_batch").count(1000),
-		MaxBytes:      p.at("max_bytes_per_batch").count(10 << 20),
-		MaxKeys:       int(positive[yson.Size](p.at("max_keys_per_batch"), 0)),
-		BatchDuration: p.at("batch_duration").duration(time.Second),
-		MaxTimers:     p.at("timer_store_count_limit").count(250_000),
-		SkipIf:        p.at("skip_if_expression").text(""),
-	}
-	p.block("processing_function_parameters")
-	p.at("empty_batch_backoff").duration(0)
-	p.at("timer_store_byte_size_limit").size(0)
-	d.readPartitions(parameters)
-	parameters.at("max_read_window").duration(0)
-
-	d.Sources = overlay(p.at("source_streams"), "source", c.Sources, readDynamicSource)
-	d.Visitors = overlay(p.at("key_visitor_streams"), "key visitor", c.Visitors, readDynamicVisitor)
-	overlay(p.at("sinks"), "sink", c.Sinks, readDynamicSink)
-	for _, key := range []string{"external_state_managers", "external_state_joiners", "state_joiners", "state_manager"} {
-		p.block(key)
-	}
-	for _, unit := range []string{"rows", "bytes"} {
-		p.at("input_" + unit + "_throttler_id").text("")
-		p.at("input_" + unit + "_throttler_class_id").text("")
-	}
-	p.at("draining").flag(false)
-	p.finish("input_store", "timer_store", "output_store", "output_store_count_limit", "output_store_byte_size_limit", "tracer",
-		"retryable_request", "lease_check_period", "blocked_time_window", "stale_input_boost_age", "async_processors",
-		"source_read_delay_estimator")
-	return d
+func (c *Config) readDynamicSpec(p *place.Place) {
+	c.Dynamic = overlay(p.At("computations"), "computation", c.Computations, readDynamic)
+	overlay(p.At("resources"), "resource", c.Resources, readDynamicResource)
+	p.Allow(place.Map, "throttlers")
+	p.Allow(place.Anything, "target_state", "job_tracker", "job_manager", "message_distributor", "controller_connector", "singletons",
+		"enable_mermaid_graph_describe", "enable_united_stream_metrics", "flow_view_cache_codec")
+	p.Finish()
 }
 
 // overlay reads the dynamic spec of each static entry, present or not, and reports those that match none.
-func overlay[S, D any](p *place, noun string, static map[string]S, read func(*place, S) D) map[string]D {
+func overlay[S, D any](p *place.Place, noun string, static map[string]S, read func(*place.Place, S) D) map[string]D {
 	result := make(map[string]D, len(static))
 	known := suggest.NewIndex(static)
-	p.is(yson.KindMap, "a map")
-	for name, entry := range p.entries(noun) {
-		if s, found := static[name]; found {
-			entry.is(yson.KindMap, "a map")
-			result[name] = read(entry, s)
+	p.Map()
+	for name, entry := range p.Entries(noun) {
+		if known.Has(name) {
+			entry.Map()
+			result[name] = read(entry, static[name])
 		} else {
-			entry.ignoredf("it is in dynamic_spec but not in spec%s", known.Hint(name))
+			entry.Ignoredf("it is in dynamic_spec but not in spec%s", known.Hint(name))
 		}
 	}
 	for name, s := range static {
 		if _, given := result[name]; !given {
-			result[name] = read(p.child(name, nil, p.pos), s)
+			result[name] = read(p.Child(name, nil, yson.Position{}), s)
 		}
 	}
 	return result
 }
 
-func (d *Dynamic) readPartitions(p *place) {
-	least, most := p.at("min_partition_count"), p.at("max_partition_count")
-	d.Partitions, d.MinPartitions, d.MaxPartitions = value(p.at("desired_partition_count"), 0), value(least, 3), value(most, 20_000)
-	switch {
-	case d.MinPartitions <= d.MaxPartitions:
-	case least.node == nil:
-		d.MinPartitions = d.MaxPartitions
-	case most.node == nil:
-		d.MaxPartitions = d.MinPartitions
-	default:
-		least.errorf("min_partition_count %d is above max_partition_count %d", d.MinPartitions, d.MaxPartitions)
+// readDynamic reads the dynamic spec of c.
+func readDynamic(p *place.Place, c *Computation) *Dynamic {
+	d := &Dynamic{
+		Node:          p.Map(),
+		MaxRows:       p.At("max_rows_per_batch").Size(1000),
+		MaxBytes:      p.At("max_bytes_per_batch").Size(10 << 20),
+		MaxKeys:       int(place.Positive[yson.Size](p.At("max_keys_per_batch"), 0)),
+		BatchDuration: p.At("batch_duration").Duration(time.Second),
+		MaxTimers:     p.At("timer_store_count_limit").Size(250_000),
+		SkipIf:        p.At("skip_if_expression").Text(""),
+		Sources:       overlay(p.At("source_streams"), "source", c.Sources, readDynamicSource),
+		Visitors:      overlay(p.At("key_visitor_streams"), "key visitor", c.Visitors, readDynamicVisitor),
 	}
-}
-
-func readDynamicSource(p *place, static Source) DynamicSource {
-	parameters := p.block("parameters")
-	p.finish("draining")
-	d := DynamicSource{Parameters: parameters.mapNode()}
-	switch static.Class {
-	case QueueSource:
-		parameters.at("pull_queue_timeout").duration(0)
-	case RandomSource:
-		d.Partitions = parameters.at("partition_count").count(3)
-		d.PartitionMessages = parameters.at("partition_message_count").count(-1)
-		d.MessageSizeMean = parameters.at("message_size_mean").count(1024)
-		parameters.at("message_count_mean").size(0)
-		d.KeyRange = parameters.at("message_key_range").count(1024)
-		parameters.allow("reported_backlog_bytes_per_second", "reported_backlog_messages_per_second")
-	case StaticTableSource:
-		for _, key := range []string{"desired_table_process_time", "desired_partition_process_time", "throttler_period", "read_timeout"} {
-			parameters.at(key).duration(0)
-		}
-		parameters.allow("max_rows_per_second", "max_bytes_per_second", "min_event_timestamp", "max_event_timestamp", "restart_instant",
-			"max_partition_count", "desired_partition_rows_per_second", "desired_partition_bytes_per_second")
-	default:
-		return d
-	}
-	parameters.finish("unavailable_threshold")
+	d.readParameters(p.Block("parameters"))
+	overlay(p.At("sinks"), "sink", c.Sinks, readDynamicSink)
+	p.Allow(place.Map, "processing_function_parameters", "external_state_managers", "external_state_joiners", "state_joiners", "state_manager")
+	p.Allow(place.Text, "input_rows_throttler_id", "input_rows_throttler_class_id", "input_bytes_throttler_id", "input_bytes_throttler_class_id")
+	p.Allow(place.Duration, "empty_batch_backoff")
+	p.Allow(place.Size, "timer_store_byte_size_limit")
+	p.Allow(place.Flag, "draining")
+	p.Allow(place.Anything, "input_store", "timer_store", "output_store", "output_store_count_limit", "output_store_byte_size_limit",
+		"tracer", "retryable_request", "lease_check_period", "blocked_time_window", "stale_input_boost_age", "async_processors",
+		"source_read_delay_estimator")
+	p.Finish()
 	return d
 }
 
-func readDynamicSink(p *place, static Sink) *yson.Node {
-	parameters := p.block("parameters")
-	p.finish()
+// readParameters reads the partition counts. A bound that is given moves the default of the other out of its way.
+func (d *Dynamic) readParameters(p *place.Place) {
+	const defaultMin, defaultMax = 3, 20_000
+	least, most := p.At("min_partition_count"), p.At("max_partition_count")
+	d.Partitions = place.Value(p.At("desired_partition_count"), 0)
+	d.MaxPartitions = place.Value(most, max(defaultMax, place.Value(least, 0)))
+	d.MinPartitions = place.Value(least, min(defaultMin, d.MaxPartitions))
+	p.Allow(place.Duration, "max_read_window")
+}
+
+func readDynamicSource(p *place.Place, static Source) DynamicSource {
+	parameters := p.Block("parameters")
+	p.Allow(place.Anything, "draining")
+	p.Finish()
+	d := DynamicSource{Parameters: parameters.Map()}
 	switch static.Class {
-	case AsyncQueueSink:
-		parameters.at("write_period").duration(0)
-		parameters.at("backoff_duration").duration(0)
-		parameters.at("max_rows_per_write").size(0)
-		parameters.at("max_bytes_per_write").size(0)
-		parameters.allow("at_most_once_strategy")
-		fallthrough
-	case SyncQueueSink:
-		parameters.at("flow_queue_meta_heartbeat_period").duration(0)
-		fallthrough
-	case SyncTableSink:
-		parameters.finish()
+	case QueueSource:
+		parameters.Allow(place.Duration, "pull_queue_timeout")
+	case RandomSource:
+		d.Partitions = parameters.At("partition_count").Size(3)
+		d.PartitionMessages = parameters.At("partition_message_count").Size(-1)
+		d.MessageSizeMean = parameters.At("message_size_mean").Size(1024)
+		d.KeyRange = parameters.At("message_key_range").Size(1024)
+		parameters.Allow(place.Size, "message_count_mean")
+		parameters.Allow(place.Anything, "reported_backlog_bytes_per_second", "reported_backlog_messages_per_second")
+	case StaticTableSource:
+		parameters.Allow(place.Duration, "desired_table_process_time", "desired_partition_process_time", "throttler_period", "read_timeout")
+		parameters.Allow(place.Anything, "max_rows_per_second", "max_bytes_per_second", "min_event_timestamp", "max_event_timestamp",
+			"restart_instant", "max_partition_count", "desired_partition_rows_per_second", "desired_partition_bytes_per_second")
+	default:
+		return d
 	}
-	return parameters.node
+	parameters.Allow(place.Anything, "unavailable_threshold")
+	parameters.Finish()
+	return d
 }
 
-func readDynamicVisitor(p *place, _ Visitor) DynamicVisitor {
-	defer p.finish("catchup_lag_threshold", "catchup_speedup_multiplier")
-	positive[yson.Size](p.at("buffer_row_limit"), 0)
-	positive[yson.Size](p.at("max_scan_rows_per_iteration"), 0)
-	positive[time.Duration](p.at("background_fill_period"), 0)
+func readDynamicSink(p *place.Place, static Sink) *yson.Node {
+	parameters := p.Block("parameters")
+	p.Finish()
+	if static.Class == AsyncQueueSink {
+		parameters.Allow(place.Duration, "write_period", "backoff_duration")
+		parameters.Allow(place.Size, "max_rows_per_write", "max_bytes_per_write")
+		parameters.Allow(place.Anything, "at_most_once_strategy")
+	}
+	if static.IsQueue() {
+		parameters.Allow(place.Duration, "flow_queue_meta_heartbeat_period")
+	}
+	if static.IsQueue() || static.Class == SyncTableSink {
+		parameters.Finish()
+	}
+	return parameters.Node
+}
+
+func readDynamicVisitor(p *place.Place, _ Visitor) DynamicVisitor {
+	defer p.Finish()
+	p.Allow(place.Anything, "catchup_lag_threshold", "catchup_speedup_multiplier")
+	place.Positive[yson.Size](p.At("buffer_row_limit"), 0)
+	place.Positive[yson.Size](p.At("max_scan_rows_per_iteration"), 0)
+	place.Positive[time.Duration](p.At("background_fill_period"), 0)
 	return DynamicVisitor{
-		Period:        positive(p.at("period"), 24*time.Hour),
-		Finite:        p.at("finite").flag(true),
-		FullFinalPass: p.at("full_final_pass").flag(true),
+		Period:        place.Positive(p.At("period"), 24*time.Hour),
+		Finite:        p.At("finite").Flag(true),
+		FullFinalPass: p.At("full_final_pass").Flag(true),
 	}
 }
 
-// fileSettings are the keys of a resource's dynamic spec that tune its file providers.
-var fileSettings = []string{
-	"file_provider_discover_period", "file_provider_update_retry_period", "file_snapshot_min_creation_period",
-	"file_snapshot_catalog_max_entries", "file_snapshot_rollout_warning_period",
-}
-
-func readDynamicResource(p *place, r *Resource) *Resource {
-	r.DynamicNode, r.DynamicParameters = p.mapNode(), p.at("parameters").mapNode()
-	overlay(p.at("file_providers"), "file provider", keysOf(r.Node.Get("file_providers")), func(*place, bool) bool { return true })
-	p.unknownKeys(fileSettings, func(key *place, hint string) {
-		key.ignoredf("unknown key %q%s", key.key, cmp.Or(hint, "; the resource's own settings go in its parameters"))
-	})
+func readDynamicResource(p *place.Place, r *Resource) *Resource {
+	r.DynamicNode, r.DynamicParameters = p.Map(), p.At("parameters").Map()
+	overlay(p.At("file_providers"), "file provider", r.FileProviders, func(_ *place.Place, static *yson.Node) *yson.Node { return static })
+	p.Allow(place.Anything, "file_provider_discover_period", "file_provider_update_retry_period", "file_snapshot_min_creation_period",
+		"file_snapshot_catalog_max_entries", "file_snapshot_rollout_warning_period")
+	for key, hint := range p.UnknownKeys() {
+		key.Ignoredf("unknown key %q%s", key.Key, cmp.Or(hint, "; the resource's own settings go in its parameters"))
+	}
 	return r
-}
-
-// keysOf returns the keys of a map node as a set.
-func keysOf(n *yson.Node) map[string]bool {
-	if n == nil {
-		return nil
-	}
-	keys := make(map[string]bool, len(n.Pairs))
-	for _, pair := range n.Pairs {
-		keys[pair.Key] = true
-	}
-	return keys
 }

@@ -5,29 +5,8 @@ import (
 	"log"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
-
-func ExampleCheck() {
-	config, err := spec.Parse("pipeline.yson", []byte(`{spec = {
-    streams = {words = {schema = [{name = key; type = string}]}};
-    computations = {read = {
-        computation_class_name = "NYT::NFlow::TSwiftPassthroughOrderedSourceComputation";
-        output_stream_ids = [wrods];
-        source_streams = {random = {source_class_name = "NYT::NFlow::TRandomSource"; parameter = {}}};
-    }};
-}}`))
-	if err != nil {
-		log.Fatal(err)
-	}
-	for _, f := range spec.Check(config, spec.CheckOptions{Local: true}) {
-		fmt.Println(f)
-	}
-	// Output:
-	// pipeline.yson:5:30: computation "read": stream "wrods" has no schema in spec.streams; did you mean "words"?
-	// pipeline.yson:6:86: warning: computation "read", source "random": unknown key "parameter"; did you mean "parameters"?
-}
 
 func ExampleLoad() {
 	config, err := spec.Load("testdata/pipeline.yson")
@@ -39,16 +18,20 @@ func ExampleLoad() {
 	// Output: true [orders flush] 2000
 }
 
-func ExampleConfig_FindingAt() {
+func ExampleConfig_Places() {
 	config, err := spec.Load("testdata/pipeline.yson")
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(config.FindingAt(finding.Error, "no handler", "spec", "computations", "sum", "input_stream_ids", "orders"))
-	fmt.Println(config.FindingAt(finding.Warning, "no window", "spec", "computations", "sum", "parameters", "window"))
+	places := config.Places()
+	places.Computation("sum").At("input_stream_ids", "orders").Errorf("no handler")
+	places.Computation("sum").At("parameters", "window").Warnf("no window")
+	for _, f := range places.Root.Findings(false) {
+		fmt.Println(f)
+	}
 	// Output:
-	// testdata/pipeline.yson:40:37: no handler
-	// testdata/pipeline.yson:43:17: warning: no window
+	// testdata/pipeline.yson:40:37: computation "sum": no handler
+	// testdata/pipeline.yson:43:17: warning: computation "sum": no window
 }
 
 func ExampleParseComputation() {

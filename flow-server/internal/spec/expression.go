@@ -42,11 +42,12 @@ func parseTerm(tokens []string, depth int) (e Expression, rest []string, ok bool
 	}
 	e.Function = strings.ToLower(name)
 	for separator := "("; startsWith(rest, separator); separator = "," {
-		var arg Expression
-		if arg, rest, ok = parseTerm(rest[1:], depth-1); !ok {
+		arg, after, ok := parseTerm(rest[1:], depth-1)
+		if !ok {
 			return e, nil, false
 		}
 		e.Args = append(e.Args, arg)
+		rest = after
 	}
 	if !startsWith(rest, ")") {
 		return e, nil, false
@@ -63,7 +64,7 @@ func identifier(token string) string {
 	switch first := token[0]; {
 	case (first == '[' || first == '`') && len(token) > 1:
 		return token[1 : len(token)-1]
-	case first == '_' || first == '$' || 'a' <= first|' ' && first|' ' <= 'z':
+	case first == '_' || first == '$' || 'a' <= first && first <= 'z' || 'A' <= first && first <= 'Z':
 		if !slices.Contains(keywords, strings.ToLower(token)) {
 			return token
 		}
@@ -71,8 +72,8 @@ func identifier(token string) string {
 	return ""
 }
 
-// referencedColumns lists the columns in any expression, and reports whether its parentheses match.
-func referencedColumns(text string) (columns []string, balanced bool) {
+// ReferencedColumns lists the columns in any expression, and reports whether its parentheses match.
+func ReferencedColumns(text string) (columns []string, balanced bool) {
 	tokens := token.FindAllString(text, -1)
 	depth := 0
 	for i, t := range tokens {
@@ -80,9 +81,10 @@ func referencedColumns(text string) (columns []string, balanced bool) {
 		case t == "(":
 			depth++
 		case t == ")":
-			if depth--; depth < 0 {
+			if depth == 0 {
 				return nil, false
 			}
+			depth--
 		case name != "" && !startsWith(tokens[i+1:], "(") && (i == 0 || !strings.EqualFold(tokens[i-1], "as")):
 			columns = append(columns, name)
 		}

@@ -16,12 +16,6 @@ import (
 // MaxSize is the size of the largest config that [Load] and [Parse] accept, in bytes.
 const MaxSize = 16 << 20
 
-// SyntaxError reports a config that is not YSON.
-type SyntaxError struct{ finding.Finding }
-
-// Error returns the finding as it prints.
-func (e *SyntaxError) Error() string { return e.String() }
-
 // Load reads the config in a file. See [Parse].
 func Load(path string) (*Config, error) {
 	file, err := os.Open(path)
@@ -37,7 +31,7 @@ func Load(path string) (*Config, error) {
 }
 
 // Parse reads a config in text or binary YSON. Text may start with a byte-order mark, and is then UTF-8 or UTF-16.
-// The name is used in findings. Parse fails only for data that is too large or, with a [*SyntaxError], not YSON.
+// The name is used in findings. Parse fails only for data that is too large or, with a [finding.Finding], not YSON.
 func Parse(name string, data []byte) (*Config, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("%s: a config may be at most %d MiB", name, MaxSize>>20)
@@ -48,8 +42,9 @@ func Parse(name string, data []byte) (*Config, error) {
 	}
 	root, err := yson.Parse(data)
 	if syntax, ok := errors.AsType[*yson.SyntaxError](err); ok {
-		return nil, &SyntaxError{finding.New(name, syntax.Pos, finding.Error, syntax.Message)}
-	} else if err != nil {
+		return nil, finding.New(name, syntax.Pos, finding.Error, syntax.Message)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return FromNode(name, root), nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 )
 
 // Path is a Cypress path with its cluster. The zero value stands for a path that is absent.
@@ -14,27 +15,28 @@ type Path struct {
 	Cluster string
 	// Name is the path itself, such as //home/demo/queue.
 	Name string
-
-	clusters  []string
-	hasRanges bool
+	// Clusters is nil unless the path has a list of them.
+	Clusters []string
+	// HasRanges is set if the path selects rows.
+	HasRanges bool
 }
 
 // richPath splits a path into its attributes, its "cluster:" prefix and the rest.
 var richPath = regexp.MustCompile(`(?s)^\s*(<(?:[^>"]|"(?:[^"\\]|\\.)*")*>)?\s*(?:([\w.-]+):)?(.*)$`)
 
-// path reads a path, whose attributes may stand before the string or inside it.
-func (p *place) path() Path {
-	if !p.is(yson.KindString, "a path") {
+// readPath reads a path, whose attributes may stand before the string or inside it.
+func readPath(p *place.Place) Path {
+	if !p.Is(yson.KindString, "a path") {
 		return Path{}
 	}
-	p = p.forCluster()
-	parts := richPath.FindStringSubmatch(p.node.Text)
+	p = p.ForCluster()
+	parts := richPath.FindStringSubmatch(p.Node.Text)
 	path := Path{Cluster: parts[2], Name: parts[3]}
-	attrs := p.node.Attrs
+	attrs := p.Node.Attrs
 	if parts[1] != "" {
 		inner, err := yson.Parse([]byte(parts[1] + "#"))
 		if err != nil {
-			p.refusef("%s %s has malformed attributes; write them like <cluster=name>", p.key, describe(p.node))
+			p.Refusef("%s %s has malformed attributes; write them like <cluster=name>", p.Key, p)
 			return path
 		}
 		attrs = slices.Concat(attrs, inner.Attrs)
@@ -44,39 +46,20 @@ func (p *place) path() Path {
 		case "cluster":
 			path.Cluster = attr.Value.Text
 		case "clusters":
-			path.clusters = p.child(attr.Key, attr.Value, p.pos).list()
+			path.Clusters = p.Child(attr.Key, attr.Value, p.Node.Pos).List()
 		case "ranges":
-			path.hasRanges = true
+			path.HasRanges = true
 		}
 	}
-	path.hasRanges = path.hasRanges || strings.HasSuffix(path.Name, "]") && !strings.HasSuffix(path.Name, `\]`)
+	path.HasRanges = path.HasRanges || strings.HasSuffix(path.Name, "]") && !strings.HasSuffix(path.Name, `\]`)
 	if !strings.HasPrefix(path.Name, "/") && !strings.HasPrefix(path.Name, "#") {
-		p.refusef("%s %s is not a Cypress path, which starts with //", p.key, describe(p.node))
+		p.Refusef("%s %s is not a Cypress path, which starts with //", p.Key, p)
 	}
 	return path
 }
 
-// requiredPath reads a path that a cluster cannot do without.
-func (p *place) requiredPath(key string) Path {
-	child := p.at(key)
-	child.forCluster().require()
-	return child.path()
-}
-
-// needsCluster reports a path that is present and names no cluster.
-func (p *place) needsCluster(path Path) {
-	if p.node != nil && path.Cluster == "" {
-		p.forCluster().errorf("%s %s names no cluster; write %q", p.key, describe(p.node), "<cluster=NAME>"+path.Name)
-	}
-}
-
-// clusterName reduces a cluster's name or URL to the part that all its usual spellings share.
-func clusterName(address string) string {
-	if _, rest, found := strings.Cut(address, "://"); found {
-		address = rest
-	}
-	if end := strings.IndexAny(address, ".:/"); end >= 0 {
-		return address[:end]
-	}
-	return address
+// readRequiredPath reads a path that a cluster cannot do without.
+func readRequiredPath(p *place.Place) Path {
+	p.ForCluster().Require()
+	return readPath(p)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 )
 
 // Requirement says how a computation or a resource needs a resource.
@@ -20,7 +21,12 @@ type Resource struct {
 	DynamicNode, DynamicParameters *yson.Node
 	Class                          string
 	// Dependencies holds the resources that this one needs, by id.
-	Dependencies map[string]Requirement
+	Dependencies  map[string]Requirement
+	FileProviders map[string]*yson.Node
+	// Preload and AlwaysOn each have a worker load the resource before anything needs it.
+	Preload, AlwaysOn bool
+	// InitRetries is how often the first load of a [CompanionResource] is retried.
+	InitRetries int
 	// CompanionClass is the name under which the companion registers a resource of the class [CompanionResource].
 	CompanionClass string
 	// Process is nil unless the resource is a companion manager.
@@ -36,34 +42,32 @@ type Process struct {
 	Timeout time.Duration
 }
 
-func readRequirement(p *place) Requirement {
-	defer p.finish()
-	return Requirement{Alias: p.at("alias").text(p.key), Worker: p.at("worker").flag(true), Controller: p.at("controller").flag(true)}
+func readRequirement(p *place.Place) Requirement {
+	return Requirement{Alias: p.At("alias").Text(p.Key), Worker: p.At("worker").Flag(true), Controller: p.At("controller").Flag(true)}
 }
 
-func readResource(p *place) *Resource {
-	parameters := p.block("parameters")
+func readResource(p *place.Place) *Resource {
+	parameters := p.Block("parameters")
 	r := &Resource{
-		Node:         p.node,
-		Parameters:   parameters.mapNode(),
-		Class:        p.required("resource_class_name").text(""),
-		Dependencies: blocksOf(p.at("dependencies"), "dependency", readRequirement),
+		Node:          p.Node,
+		Parameters:    parameters.Map(),
+		Class:         p.At("resource_class_name").Require().Text(""),
+		Dependencies:  place.BlocksOf(p.At("dependencies"), "dependency", readRequirement),
+		FileProviders: place.MapOf(p.At("file_providers"), "", func(provider *place.Place) *yson.Node { return provider.Node }),
+		Preload:       p.At("preload_required").Flag(false),
+		AlwaysOn:      p.At("always_on").Flag(false),
 	}
-	p.block("file_providers")
-	if preload, always := p.at("preload_required").flag(false), p.at("always_on"); always.flag(false) && preload {
-		always.errorf("preload_required and always_on are both set; keep one")
-	}
-	p.finish("required_capabilities")
+	p.Allow(place.Anything, "required_capabilities")
 
-	// The runner never looks for unknown keys here.
-	parameters.ignored = finding.Warning
+	parameters.Ignored = finding.Warning // The runner never looks for unknown keys here.
 	switch r.Class {
 	case CompanionResource:
-		r.CompanionClass = parameters.required("companion_resource_class").text("")
-		positive(parameters.at("keep_alive_interval"), time.Minute)
-		readBackoff(parameters.block("init_backoff"))
+		r.CompanionClass = parameters.At("companion_resource_class").Require().Text("")
+		place.Positive(parameters.At("keep_alive_interval"), time.Minute)
+		parameters.Allow(readBackoff, "init_backoff")
+		r.InitRetries = place.Value(parameters.At("init_backoff", "invocation_count"), 5)
 	case JavaCompanionManager:
-		parameters.allow("jdk_bin_path", "classpath", "main_class")
+		parameters.Allow(place.Anything, "jdk_bin_path", "classpath", "main_class")
 		fallthrough
 	case CompanionManager:
 		r.Process = readProcess(parameters)
@@ -71,40 +75,38 @@ func readResource(p *place) *Resource {
 	return r
 }
 
-func readProcess(p *place) *Process {
-	entrypoint := p.block("entrypoint").forCluster()
+func readProcess(p *place.Place) *Process {
+	entrypoint := p.Block("entrypoint").ForCluster()
 	process := &Process{
-		Executable: entrypoint.at("executable").text(""),
-		Args:       entrypoint.at("args").list(),
-		Env:        mapOf(entrypoint.at("env"), "variable", readVariable),
-		Timeout:    p.at("timeout").duration(10 * time.Second),
+		Executable: entrypoint.At("executable").Text(""),
+		Args:       entrypoint.At("args").List(),
+		Env:        place.MapOf(entrypoint.At("env"), "variable", readVariable),
+		Timeout:    p.At("timeout").Duration(10 * time.Second),
 	}
-	entrypoint.finish()
-	readBackoff(p.block("backoff"))
-	readBackoff(p.block("init_backoff"))
-	for _, key := range []string{"health_check_interval", "startup_grace_period", "restart_delay", "metrics_collection_interval"} {
-		p.at(key).duration(0)
-	}
-	positive(p.at("job_reconciliation_period"), time.Second)
+	entrypoint.Finish()
+	p.Allow(readBackoff, "backoff", "init_backoff")
+	p.Allow(place.Duration, "health_check_interval", "startup_grace_period", "restart_delay", "metrics_collection_interval")
+	place.Positive(p.At("job_reconciliation_period"), time.Second)
 	// The official launchers still write run_process, which workers no longer read.
-	p.finish("run_process")
+	p.Allow(place.Anything, "run_process")
+	p.Finish()
 	return process
 }
 
 // readVariable keeps the value out of its message, since it may be a secret.
-func readVariable(p *place) string {
-	if p.node == nil || p.node.Kind != yson.KindString {
-		p.refusef("the value must be a string; put it in quotes")
+func readVariable(p *place.Place) string {
+	if p.Node == nil || p.Node.Kind != yson.KindString {
+		p.Refusef("the value must be a string; put it in quotes")
 		return ""
 	}
-	return p.node.Text
+	return p.Node.Text
 }
 
-func readBackoff(p *place) {
-	value(p.at("invocation_count"), 0)
-	p.at("min_backoff").duration(0)
-	p.at("max_backoff").duration(0)
-	value(p.at("backoff_multiplier"), 0.0)
-	value(p.at("backoff_jitter"), 0.0)
-	p.finish("retry_count")
+func readBackoff(p *place.Place) {
+	p.Map()
+	p.Allow(place.Int, "invocation_count")
+	p.Allow(place.Duration, "min_backoff", "max_backoff")
+	p.Allow(place.Float, "backoff_multiplier", "backoff_jitter")
+	p.Allow(place.Anything, "retry_count")
+	p.Finish()
 }

@@ -1,82 +1,71 @@
 package spec
 
 import (
-	"slices"
+	"math"
 
-	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
-	"github.com/flowgo/flowgo/flow-server/internal/suggest"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 )
 
-// processSettings are the top-level keys that configure the runner's own process.
-var processSettings = []string{
-	"logging", "jaeger", "address_resolver", "clients_cache", "clients_cache_factory", "solomon_registry", "tcmalloc",
-	"direct_controller_commands",
-}
-
-// readRunner reads what surrounds the two specs.
-func (c *Config) readRunner(p *place) {
-	c.ClusterURL = p.required("cluster_url").text("")
-	c.Path = p.requiredPath("path").Name
-	if role := p.at("proxy_role"); role.text("") == "" && !p.has("proxy_role") {
-		role.errorf(`proxy_role is missing; write "default", or # for none`)
+// readRunner reads what surrounds the two specs. Only a cluster needs it.
+func (c *Config) readRunner(p *place.Place) {
+	c.ClusterURL = p.At("cluster_url").ForCluster().Require().Text("")
+	c.Path = readRequiredPath(p.At("path").ForCluster()).Name
+	if role := p.At("proxy_role").ForCluster(); role.Text("") == "" && p.Node.Get(role.Key) == nil {
+		role.Errorf(`proxy_role is missing; write "default", or # for none`)
 	}
-	p.at("set_flow_core_target").flag(true)
-	c.Vanilla = readVanilla(p.block("vanilla"))
+	p.At("set_flow_core_target").ForCluster().Flag(true)
+	c.Vanilla = readVanilla(p.At("vanilla").ForCluster())
 
-	// The process has more settings than we can list, so only a near miss is sure to be unknown.
-	p.unknownKeys(processSettings, func(key *place, hint string) {
-		if suggest.Nearest(key.key, slices.Concat(p.asked, processSettings)) == "" {
-			key.ignored = finding.Warning
+	// These configure the runner's own process. It has more settings than we can list, so only a near miss is sure to be unknown.
+	p.Allow(place.Anything, "logging", "jaeger", "address_resolver", "clients_cache", "clients_cache_factory", "solomon_registry",
+		"tcmalloc", "direct_controller_commands")
+	for key, hint := range p.UnknownKeys() {
+		if !p.IsNearMiss(key.Key) {
+			key.Ignored = finding.Warning
 		}
-		key.clusterOnly = false
-		key.ignoredf("unknown key %q%s", key.key, hint)
-	})
+		key.Ignoredf("unknown key %q%s", key.Key, hint)
+	}
 }
 
-func readVanilla(p *place) (enabled bool) {
-	if p.node == nil {
+func readVanilla(p *place.Place) (enabled bool) {
+	if p.Map() == nil {
 		return false
 	}
-	enabled = p.at("enable").flag(false)
-	p.required("pool").text("")
-	worker := p.required("worker")
-	readTask(worker)
-	readTask(p.at("controller"))
-	p.at("secret_env").list()
-	p.block("node_config")
-	p.block("proxy_url_aliasing_rules")
-	p.at("wait_timeout").duration(0)
-	value(p.at("max_failed_job_count"), 0)
-	value(p.at("max_stderr_count"), 0)
-	for _, key := range []string{"network_project", "alias", "title", "runtime_cluster", "runtime_proxy_role", "cache_path", "solomon_resolver_tag"} {
-		p.at(key).text("")
-	}
-	p.finish()
-	return enabled
+	defer p.Finish()
+	p.At("pool").Require().Text("")
+	readTask(p.At("worker").Require())
+	readTask(p.At("controller"))
+	p.Allow(place.List, "secret_env")
+	p.Allow(place.Map, "node_config", "proxy_url_aliasing_rules")
+	p.Allow(place.Duration, "wait_timeout")
+	p.Allow(place.Int, "max_failed_job_count", "max_stderr_count")
+	p.Allow(place.Text, "network_project", "alias", "title", "runtime_cluster", "runtime_proxy_role", "cache_path", "solomon_resolver_tag")
+	return p.At("enable").Flag(false)
 }
 
-func readTask(p *place) {
-	if !p.is(yson.KindMap, "a map") {
+func readTask(p *place.Place) {
+	if p.Map() == nil {
 		return
 	}
-	count := p.at("count")
-	if count.node == nil {
-		count.errorf("count is missing in vanilla.%s", p.key)
+	count := p.At("count")
+	if count.Node == nil {
+		count.Errorf("count is missing in vanilla.%s", p.Key)
 	}
-	positive(count, 1)
-	within(p.at("port_count"), 0, 0, 1<<16-1)
-	p.at("memory_limit").size(0)
-	value(p.at("cpu_limit"), 0.0)
-	p.at("set_container_cpu_limit").flag(false)
-	for _, key := range []string{"local_files", "cypress_files"} {
-		mapOf(p.at(key), "file", func(file *place) string { return file.text("") })
+	place.Positive(count, 1)
+	place.Within(p.At("port_count"), 0, 0, math.MaxUint16)
+	p.Allow(place.Size, "memory_limit")
+	p.Allow(place.Float, "cpu_limit")
+	p.Allow(place.Flag, "set_container_cpu_limit")
+	p.Allow(readFiles, "local_files", "cypress_files")
+	p.Allow(place.List, "layers")
+	p.Allow(place.Text, "docker_image", "system_layer_path")
+	if environment := p.At("environment"); environment.Node != nil {
+		environment.Ignoredf("a task has no environment; use the companion manager's entrypoint.env, or secret_env")
 	}
-	p.at("layers").list()
-	p.at("docker_image").text("")
-	p.at("system_layer_path").text("")
-	if environment := p.at("environment"); environment.node != nil {
-		environment.ignoredf("a task has no environment; use the companion manager's entrypoint.env, or secret_env")
-	}
-	p.finish()
+	p.Finish()
+}
+
+func readFiles(p *place.Place) {
+	place.MapOf(p, "file", func(file *place.Place) string { return file.Text("") })
 }

@@ -7,47 +7,49 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
-// schema reads a table schema. The result is nil if it is absent or refused.
-func (p *place) schema() *table.Schema {
-	if !p.is(yson.KindList, "a list of columns") {
+// readSchema reads a table schema. The result is nil if it is absent or refused.
+func readSchema(p *place.Place) *table.Schema {
+	if !p.Is(yson.KindList, "a list of columns") {
 		return nil
 	}
-	schema, err := table.SchemaFromNode(p.node)
+	schema, err := table.SchemaFromNode(p.Node)
 	if err != nil {
-		p.refuseSchema(err)
+		refuseSchema(p, err)
 		return nil
 	}
 	return schema
 }
 
 // refuseSchema reports each column's fault at its own position.
-func (p *place) refuseSchema(err error) {
+func refuseSchema(p *place.Place, err error) {
 	faults := []error{err}
 	var joined interface{ Unwrap() []error }
 	if errors.As(err, &joined) {
 		faults = joined.Unwrap()
 	}
 	typeNames := map[yson.Position]string{}
-	for _, column := range p.node.Items {
+	for _, column := range p.Node.Items {
 		if name := cmp.Or(column.Get("type"), column.Get("type_v3")); name != nil {
 			typeNames[name.Pos] = name.Text
 		}
 	}
 	for _, fault := range faults {
-		at, hint := p.child(p.key, nil, p.pos), ""
+		at, hint := p, ""
 		if column, ok := errors.AsType[*table.SchemaError](fault); ok {
-			at.pos = column.Pos
-			if !strings.Contains(column.Message, "; ") { // else it has a hint of its own
+			at = p.Child(p.Key, nil, column.Pos)
+			// A message with a semicolon has a hint of its own.
+			if !strings.Contains(column.Message, "; ") {
 				hint = suggestType(typeNames[column.Pos])
 			}
 		}
-		at.errorf("%s: %s%s", p.key, fault, hint)
+		at.Errorf("%s: %s%s", p.Key, fault, hint)
 	}
-	p.markUnreadable()
+	p.MarkUnreadable()
 }
 
 // suggestType suggests one of the types that "type" and "type_v3" spell alike.

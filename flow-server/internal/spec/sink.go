@@ -1,14 +1,11 @@
 package spec
 
-import (
-	"github.com/flowgo/flowgo/flow-core/yson"
-)
+import "github.com/flowgo/flowgo/flow-server/internal/place"
 
 // Sink writes some of a computation's outputs. Of the typed settings, only those of its class are set.
 type Sink struct {
-	Node, Parameters *yson.Node
-	Class            string
-	Inputs           []string
+	Class  string
+	Inputs []string
 	// Path is the queue or the table.
 	Path Path
 	// Columns lists the columns to write; nil means all.
@@ -16,64 +13,43 @@ type Sink struct {
 	// MetaColumn is the column that receives Flow's queue meta, or empty if none is written.
 	MetaColumn string
 	DeleteRows bool
-
-	producer Path
+	// Producer is that of an asynchronous queue sink.
+	Producer Path
 }
 
-func readSink(p *place) Sink {
-	s := Sink{
-		Node:       p.node,
-		Class:      p.required("sink_class_name").text(""),
-		Inputs:     p.at("input_stream_ids").set(),
-		Parameters: p.at("parameters").mapNode(),
-	}
-	p.finish()
-	if p.log.trusted {
-		return s
-	}
-	parameters := p.at("parameters")
-	switch s.Class {
-	case SyncQueueSink, AsyncQueueSink:
-		s.readQueue(parameters)
-	case SyncTableSink, AsyncTableSink:
-		s.readTable(parameters)
+// IsQueue reports whether the sink writes to a queue.
+func (s Sink) IsQueue() bool { return s.Class == SyncQueueSink || s.Class == AsyncQueueSink }
+
+// IsTable reports whether the sink writes to a sorted table.
+func (s Sink) IsTable() bool { return s.Class == SyncTableSink || s.Class == AsyncTableSink }
+
+func readSink(p *place.Place) Sink {
+	s := Sink{Class: p.At("sink_class_name").Require().Text(""), Inputs: p.At("input_stream_ids").Set()}
+	parameters := p.WorkerBlock("parameters")
+	switch {
+	case s.IsQueue():
+		s.Path = readRequiredPath(parameters.At("queue_path"))
+		s.MetaColumn = readMetaColumn(parameters, parameters.At("write_flow_queue_meta").Flag(false))
+		parameters.Allow(place.Anything,
+			"tablet_index_expression", "tablet_index_routing_hash_expression", "tablet_index_routing_hash_policy", "tablet_count")
+	case s.IsTable():
+		s.Path = readRequiredPath(parameters.At("table_path"))
+		s.DeleteRows = parameters.At("delete_rows").Flag(false)
+		parameters.Allow(place.List, "aggregate_columns")
 	default:
 		return s
 	}
-	s.Columns = parameters.at("column_filter").set()
-	parameters.at("update_partition_count_period").duration(0)
+	s.Columns = parameters.At("column_filter").Set()
+	parameters.Allow(place.Duration, "update_partition_count_period")
+	if s.Class == AsyncQueueSink {
+		s.Producer = readRequiredPath(parameters.At("producer_path"))
+	}
 	if s.Class != SyncQueueSink {
-		parameters.at("require_sync_replica").flag(true)
+		parameters.Allow(place.Flag, "require_sync_replica")
 	}
 	if s.Class == AsyncQueueSink || s.Class == AsyncTableSink {
-		parameters.block("at_most_once_strategy")
+		parameters.Allow(place.Map, "at_most_once_strategy")
 	}
-	parameters.finish()
+	parameters.Finish()
 	return s
-}
-
-func (s *Sink) readQueue(p *place) {
-	s.Path = p.requiredPath("queue_path")
-	if column := p.at("flow_queue_meta_column").text(defaultMetaColumn); p.at("write_flow_queue_meta").flag(false) {
-		s.MetaColumn = column
-	}
-	p.allow("tablet_index_expression", "tablet_index_routing_hash_expression", "tablet_index_routing_hash_policy", "tablet_count")
-	if s.Class == SyncQueueSink {
-		return
-	}
-	s.producer = p.requiredPath("producer_path")
-	p.at("queue_path").needsCluster(s.Path)
-	producer := p.at("producer_path")
-	producer.needsCluster(s.producer)
-	if s.Path.Cluster != "" && s.producer.Cluster != "" && s.Path.Cluster != s.producer.Cluster {
-		producer.forCluster().errorf("producer_path is on cluster %q, but queue_path is on %q", s.producer.Cluster, s.Path.Cluster)
-	}
-}
-
-func (s *Sink) readTable(p *place) {
-	s.Path = p.requiredPath("table_path")
-	s.DeleteRows = p.at("delete_rows").flag(false)
-	if aggregates := p.at("aggregate_columns"); len(aggregates.set()) > 0 && s.Class == AsyncTableSink {
-		aggregates.errorf("an asynchronous table sink cannot have aggregate_columns, since it may write a row twice")
-	}
 }

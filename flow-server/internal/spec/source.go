@@ -2,12 +2,13 @@ package spec
 
 import (
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 // Source is a source stream. Of the typed settings, only those of its class are set.
 type Source struct {
-	Node, Parameters *yson.Node
-	Class            string
+	Class string
 	// Finite ends a partition at the end of the data that it knows of.
 	Finite bool
 	// Path is the queue, or the directory of static tables.
@@ -20,18 +21,22 @@ type Source struct {
 	MetaColumn          string
 	IgnoreMalformedMeta bool
 
+	// Tables lists the static tables, if they are named one by one.
 	Tables []Path
 }
 
-const defaultMetaColumn = "flow_queue_meta"
-
-func readSource(p *place) Source {
-	s := Source{Node: p.node, Class: p.required("source_class_name").text(""), Parameters: p.at("parameters").mapNode()}
-	p.finish()
-	if p.log.trusted {
-		return s
+// Schema returns the schema that the source's class gives its rows, or nil if it is that of a queue or table.
+func (s Source) Schema() *table.Schema {
+	if s.Class != RandomSource {
+		return nil
 	}
-	parameters := p.at("parameters")
+	text := table.OptionalOf(table.Type{Kind: table.String})
+	return &table.Schema{Columns: []table.Column{{Name: "key", Type: text}, {Name: "data", Type: text}}}
+}
+
+func readSource(p *place.Place) Source {
+	s := Source{Class: p.At("source_class_name").Require().Text("")}
+	parameters := p.WorkerBlock("parameters")
 	switch s.Class {
 	case QueueSource:
 		s.readQueue(parameters)
@@ -41,86 +46,62 @@ func readSource(p *place) Source {
 	default:
 		return s
 	}
-	s.Finite = parameters.at("finite").flag(false)
-	parameters.at("update_info_period").duration(0)
-	value(parameters.at("byte_size_alpha"), 0.0)
-	parameters.finish()
+	s.Finite = parameters.At("finite").Flag(false)
+	parameters.Allow(place.Duration, "update_info_period")
+	parameters.Allow(place.Float, "byte_size_alpha")
+	parameters.Finish()
 	return s
 }
 
-func (s *Source) readQueue(p *place) {
-	s.Path, s.Consumer = p.requiredPath("queue_path"), p.requiredPath("consumer_path")
-	p.at("queue_path").needsCluster(s.Path)
-	p.at("consumer_path").needsCluster(s.Consumer)
-	if column := p.at("flow_queue_meta_column").text(defaultMetaColumn); p.at("try_parse_flow_queue_meta").flag(true) {
-		s.MetaColumn = column
-	}
-	s.IgnoreMalformedMeta = p.at("ignore_malformed_flow_queue_meta").flag(false)
-	p.at("update_partition_count_period").duration(0)
+func (s *Source) readQueue(p *place.Place) {
+	s.Path = readRequiredPath(p.At("queue_path"))
+	s.Consumer = readRequiredPath(p.At("consumer_path"))
+	s.MetaColumn = readMetaColumn(p, p.At("try_parse_flow_queue_meta").Flag(true))
+	s.IgnoreMalformedMeta = p.At("ignore_malformed_flow_queue_meta").Flag(false)
+	p.Allow(place.Duration, "update_partition_count_period")
 
-	filter := p.at("partition_filter")
-	if !filter.is(yson.KindList, "a list of [begin; end] ranges") {
-		return
+	filter := p.At("partition_filter")
+	if filter.Is(yson.KindList, "a list of [begin; end] ranges") {
+		s.Partitions = [][2]int{}
 	}
-	s.Partitions = [][2]int{}
-	for _, item := range filter.node.Items {
-		at := filter.child(filter.key, item, item.Pos)
-		if bounds := value[[]int](at, nil); len(bounds) == 2 && 0 <= bounds[0] && bounds[0] < bounds[1] {
+	for _, item := range filter.Items(filter.Key) {
+		if bounds := place.Value[[]int](item, nil); len(bounds) == 2 && 0 <= bounds[0] && bounds[0] < bounds[1] {
 			s.Partitions = append(s.Partitions, [2]int(bounds))
 		} else {
-			at.errorf("a range of partition_filter must be [begin; end] with 0 <= begin < end, not %v", bounds)
+			item.Errorf("a range of partition_filter must be [begin; end] with 0 <= begin < end, not %v", bounds)
 		}
 	}
 }
 
-func (s *Source) readTables(p *place) {
-	tables, directory := p.at("tables"), p.at("tables_path")
-	switch {
-	case tables.node == nil && directory.node == nil:
-		p.forCluster().errorf("tables or tables_path is missing")
-	case tables.node != nil && directory.node != nil:
-		directory.forCluster().errorf("tables and tables_path are both set; keep one")
+// readMetaColumn returns the name of a queue's meta column, or "" if it is not in use.
+func readMetaColumn(p *place.Place, used bool) string {
+	column := p.At("flow_queue_meta_column").Text("flow_queue_meta")
+	if !used {
+		return ""
 	}
-	if tables.is(yson.KindList, "a list of paths") {
-		for _, item := range tables.node.Items {
-			at := tables.child("table", item, item.Pos)
-			path := at.path()
-			at.needsCluster(path)
-			at.refuseRanges(path)
-			s.Tables = append(s.Tables, path)
-		}
-	}
-	s.Path = directory.path()
-	directory.refuseRanges(s.Path)
-	switch clusters := s.Path.clusters; {
-	case clusters == nil:
-		directory.needsCluster(s.Path)
-	case s.Path.Cluster != "":
-		directory.forCluster().errorf("tables_path has both cluster and clusters; keep one")
-	case len(clusters) == 0 || firstRepeat(clusters) != "":
-		directory.forCluster().errorf("the clusters of tables_path must be at least one and all different, not [%s]", quoted(clusters, "; "))
-	}
-
-	for _, key := range []string{"event_timestamp_locator", "system_timestamp_locator"} {
-		locator := p.block(key)
-		locator.at("attribute").text("")
-		format := readTimestampFormat(locator, ISO8601)
-		if zone := locator.at("timezone"); zone.text("") != "" && format != ISO8601 {
-			zone.errorf("timezone %s needs the format iso8601, not %s", describe(zone.node), format)
-		}
-		locator.finish()
-	}
-	for _, key := range []string{"use_planned_timestamps", "ignore_symlinks", "skip_non_table_nodes"} {
-		p.at(key).flag(false)
-	}
-	for _, key := range []string{"idle_watermark_delay", "watermark_delay", "failover_delay"} {
-		p.at(key).duration(0)
-	}
-	p.allow("table_name_filter")
+	return column
 }
 
-func (p *place) refuseRanges(path Path) {
-	if path.hasRanges {
-		p.forCluster().errorf("%s %s has row ranges, but tables are read whole", p.key, describe(p.node))
+func (s *Source) readTables(p *place.Place) {
+	tables := p.At("tables")
+	tables.Is(yson.KindList, "a list of paths")
+	for _, item := range tables.Items("table") {
+		s.Tables = append(s.Tables, readPath(item))
 	}
+	s.Path = readPath(p.At("tables_path"))
+	p.Allow(readLocator, "event_timestamp_locator", "system_timestamp_locator")
+	p.Allow(place.Flag, "use_planned_timestamps", "ignore_symlinks", "skip_non_table_nodes")
+	p.Allow(place.Duration, "idle_watermark_delay", "watermark_delay", "failover_delay")
+	p.Allow(place.Anything, "table_name_filter")
+}
+
+// readLocator reads where a static table's time comes from. Only one format has the key timezone.
+func readLocator(p *place.Place) {
+	p.Map()
+	p.Allow(place.Text, "attribute")
+	format := readTimestampFormat(p, ISO8601)
+	if zone := p.At("timezone"); zone.Text("") != "" && format != ISO8601 {
+		zone.Errorf("timezone %s needs the format iso8601, not %s", zone, format)
+	}
+	p.Finish()
 }

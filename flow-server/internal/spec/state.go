@@ -1,14 +1,15 @@
 package spec
 
 import (
-	"github.com/flowgo/flowgo/flow-core/yson"
+	"slices"
+
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 // Manager keeps a computation's state in a table of the user's.
 type Manager struct {
-	Node        *yson.Node
 	Class       string
 	Path        Path
 	AutoPreload bool
@@ -16,80 +17,78 @@ type Manager struct {
 
 // Joiner reads state from a table that something else writes.
 type Joiner struct {
-	Node  *yson.Node
-	Class string
-	Path  Path
-	// KeyOverride is nil where rows are looked up by the computation's own key.
-	KeyOverride *table.Schema
-	// KeyProviders lists the streams whose items are joined; nil means all.
-	KeyProviders []string
-	AutoPreload  bool
+	Class       string
+	Path        Path
+	AutoPreload bool
+	JoinOn
 }
 
 // StateJoiner reads the internal state of another computation. A companion never receives it.
 type StateJoiner struct {
-	Node               *yson.Node
 	Computation, State string
-	// KeyOverride and KeyProviders are as in [Joiner].
-	KeyOverride  *table.Schema
+	JoinOn
+}
+
+// JoinOn says by which keys a joiner looks rows up.
+type JoinOn struct {
+	// KeyOverride is nil where rows are looked up by the computation's own key.
+	KeyOverride *table.Schema
+	// KeyProviders lists the streams whose items are joined; nil means all.
 	KeyProviders []string
 }
 
-// classPlace returns the place of a class name that may also be spelled class_name.
-func classPlace(p *place, key string) *place {
-	long, short := p.at(key), p.at("class_name")
-	if long.node == nil && short.node != nil {
+// Joins reports whether the items of a stream are joined.
+func (j JoinOn) Joins(stream string) bool {
+	return j.KeyProviders == nil || slices.Contains(j.KeyProviders, stream)
+}
+
+// ClassPlace returns the place of a manager's or joiner's class, whose key may also be spelled class_name.
+func ClassPlace(p *place.Place, key string) *place.Place {
+	long, short := p.At(key), p.At("class_name")
+	if long.Node == nil && short.Node != nil {
 		return short
 	}
 	return long
 }
 
-// readStatePath reads the parameters of a manager or joiner, if its class is the stock one.
-func readStatePath(p *place, stock bool) Path {
-	parameters := p.forWorker("parameters")
-	if !stock || p.log.trusted {
-		return Path{}
-	}
-	// The runner never looks for unknown keys here.
-	parameters.ignored = finding.Warning
-	defer parameters.finish("unavailable_source_policy")
-	return parameters.requiredPath("path")
+func readManager(p *place.Place) Manager {
+	class := ClassPlace(p, "external_state_manager_class_name").Text(SimpleManager)
+	return Manager{Class: class, Path: readStatePath(p, class == SimpleManager), AutoPreload: p.At("auto_preload").Flag(true)}
 }
 
-func readManager(p *place) Manager {
-	defer p.finish()
-	class := classPlace(p, "external_state_manager_class_name").text(SimpleManager)
-	return Manager{
-		Node:        p.node,
-		Class:       class,
-		Path:        readStatePath(p, class == SimpleManager),
-		AutoPreload: p.at("auto_preload").flag(true),
-	}
-}
-
-func readJoinOn(p *place) (override *table.Schema, providers []string) {
-	on := p.block("join_on")
-	defer on.finish()
-	return on.at("key_schema_override").schema(), on.at("key_provider_streams").set()
-}
-
-func readJoiner(p *place) Joiner {
-	class := classPlace(p, "external_state_joiner_class_name").text(SimpleJoiner)
-	j := Joiner{
-		Node:        p.node,
+func readJoiner(p *place.Place) Joiner {
+	p.Allow(place.Anything, "client_provider_resource_id", "client_factory_resource_id")
+	class := ClassPlace(p, "external_state_joiner_class_name").Text(SimpleJoiner)
+	return Joiner{
 		Class:       class,
 		Path:        readStatePath(p, class == SimpleJoiner || class == VisitorJoiner),
-		AutoPreload: p.at("auto_preload").flag(true),
+		AutoPreload: p.At("auto_preload").Flag(true),
+		JoinOn:      readJoinOn(p.Block("join_on")),
 	}
-	j.KeyOverride, j.KeyProviders = readJoinOn(p)
-	p.finish("client_provider_resource_id", "client_factory_resource_id")
-	return j
 }
 
-func readStateJoiner(p *place) StateJoiner {
-	j := StateJoiner{Node: p.node, Computation: p.required("computation_id").text(""), State: p.required("state_name").text("")}
-	j.KeyOverride, j.KeyProviders = readJoinOn(p)
-	p.at("auto_preload").flag(true)
-	p.finish()
-	return j
+func readStateJoiner(p *place.Place) StateJoiner {
+	p.Allow(place.Flag, "auto_preload")
+	return StateJoiner{
+		Computation: p.At("computation_id").Require().Text(""),
+		State:       p.At("state_name").Require().Text(""),
+		JoinOn:      readJoinOn(p.Block("join_on")),
+	}
+}
+
+func readJoinOn(p *place.Place) JoinOn {
+	defer p.Finish()
+	return JoinOn{KeyOverride: readSchema(p.At("key_schema_override")), KeyProviders: p.At("key_provider_streams").Set()}
+}
+
+// readStatePath reads the parameters of a manager or joiner, if its class is a stock one.
+func readStatePath(p *place.Place, stock bool) Path {
+	parameters := p.WorkerBlock("parameters")
+	if !stock {
+		return Path{}
+	}
+	defer parameters.Finish()
+	parameters.Ignored = finding.Warning // The runner never looks for unknown keys here.
+	parameters.Allow(place.Anything, "unavailable_source_policy")
+	return readRequiredPath(parameters.At("path"))
 }

@@ -3,12 +3,11 @@ package spec
 import (
 	"time"
 
-	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 )
 
 // Watermarks is a computation's watermark_strategy.
 type Watermarks struct {
-	Node     *yson.Node
 	Assigner Assigner
 	// OutOfOrderness is how far a source's watermark stays behind the latest event.
 	OutOfOrderness time.Duration
@@ -52,45 +51,43 @@ type Alignment struct {
 	ReadDelays map[string]time.Duration
 }
 
-const precisePercentile = 100
+// PrecisePercentile is the percentile of a watermark that waits for every message.
+const PrecisePercentile = 100
 
-func readTimestampFormat(p *place, fallback TimestampFormat) TimestampFormat {
-	return choice(p.at("format"), fallback, Seconds, MilliSeconds, ISO8601)
+func readTimestampFormat(p *place.Place, fallback TimestampFormat) TimestampFormat {
+	return place.Choice(p.At("format"), fallback, Seconds, MilliSeconds, ISO8601)
 }
 
-func readWatermarks(p *place) Watermarks {
-	assigner, generator := p.block("event_timestamp_assigner"), p.forWorker("watermark_generator")
-	percentile := p.forWorker("watermark_percentile")
+func readWatermarks(p *place.Place) Watermarks {
+	assigner, generator := p.Block("event_timestamp_assigner"), p.WorkerBlock("watermark_generator")
+	percentile := p.WorkerBlock("watermark_percentile")
 	w := Watermarks{
-		Node: p.node,
 		Assigner: Assigner{
-			Column:            assigner.at("column").text(""),
+			Column:            assigner.At("column").Text(""),
 			Format:            readTimestampFormat(assigner, Seconds),
-			LimitBySystemTime: assigner.at("limit_by_system_timestamp").flag(false),
+			LimitBySystemTime: assigner.At("limit_by_system_timestamp").Flag(false),
 		},
-		OutOfOrderness:     generator.at("out_of_orderness_bound").duration(0),
-		UseSourceWatermark: generator.at("use_source_watermark").flag(false),
-		Percentile:         within[float64](percentile.at("value"), precisePercentile, 0, precisePercentile),
+		OutOfOrderness:     generator.At("out_of_orderness_bound").Duration(0),
+		UseSourceWatermark: generator.At("use_source_watermark").Flag(false),
+		Percentile:         place.Within[float64](percentile.At("value"), PrecisePercentile, 0, PrecisePercentile),
 	}
-	if bound := generator.at("out_of_orderness_bound"); w.OutOfOrderness > 0 && w.OutOfOrderness < time.Second && bound.node.Kind == yson.KindInt {
-		bound.warnf(`out_of_orderness_bound is %v, since a bare number counts milliseconds; for seconds write "%ds"`, w.OutOfOrderness, bound.node.Int)
+	if idle := generator.Block("idle_partitions"); idle.Node != nil {
+		w.Idle = &IdlePartitions{Duration: idle.At("duration").Duration(time.Minute), MaxRatio: place.Value(idle.At("max_ratio"), 0.4)}
+		idle.Finish()
 	}
-	if idle := generator.block("idle_partitions"); idle.node != nil {
-		w.Idle = &IdlePartitions{Duration: idle.at("duration").duration(time.Minute), MaxRatio: value(idle.at("max_ratio"), 0.4)}
-		idle.finish()
-	}
-	if alignment := p.forWorker("watermark_alignment"); alignment.node != nil {
+	if alignment := p.WorkerBlock("watermark_alignment"); alignment.Node != nil {
 		w.Alignment = &Alignment{
-			Group:      alignment.at("group_name").text("default-alignment-group"),
-			ReadDelays: durations(alignment.at("read_delays")),
+			Group:      alignment.At("group_name").Text("default-alignment-group"),
+			ReadDelays: readDurations(alignment.At("read_delays")),
 		}
-		alignment.at("drift_bound").duration(0)
-		alignment.finish()
+		alignment.Allow(place.Duration, "drift_bound")
+		alignment.Finish()
 	}
-	percentile.at("delay").duration(0)
-	percentile.finish()
-	assigner.finish()
-	generator.finish("unavailable_partition_groups", "late_data_partitions")
-	p.finish()
+	percentile.Allow(place.Duration, "delay")
+	percentile.Finish()
+	assigner.Finish()
+	generator.Allow(place.Anything, "unavailable_partition_groups", "late_data_partitions")
+	generator.Finish()
+	p.Finish()
 	return w
 }

@@ -33,7 +33,7 @@ func Program(ctx context.Context, dir string, config *spec.Config) (string, erro
 	}
 	if files, _ := fs.Glob(os.DirFS(dir), "*.go"); len(files) == 0 {
 		for _, c := range config.Computations {
-			if c.Class.IsCompanion() {
+			if c.Hosted {
 				return "", fmt.Errorf("%s holds no Go files: name the folder of the pipeline's main package", dir)
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/spec"
 )
 
 // BenchmarkRun counts words end to end, with the build, the check and the companion's start.
@@ -56,7 +55,7 @@ func BenchmarkCheck(b *testing.B) {
 			for i := range count {
 				fmt.Fprintf(&computations, `c%d = {computation_class_name = %q; input_stream_ids = [%s]; output_stream_ids = [s%[1]d];
 					group_by_schema = [{name = hash; type = uint64; required = %%true; expression = "farm_hash(word)"}; {name = word; type = string}];
-					required_resource_ids = {CompanionManager = {worker = %%true; controller = %%false}}};`, i, spec.Transform, previous)
+					required_resource_ids = {CompanionManager = {worker = %%true; controller = %%false}}};`, i, "NYT::NFlow::NCompanion::TTransformCompanionComputation", previous)
 				previous = "s" + strconv.Itoa(i)
 				fmt.Fprintf(&streams, "%s = {schema = [{name = word; type = string}]};\n", previous)
 			}

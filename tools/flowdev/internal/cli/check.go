@@ -62,9 +62,10 @@ config alone. It exits with 1 if there are errors, and with 0 for warnings alone
 // check checks a config against the code in dir, or alone if dir is empty.
 func check(ctx context.Context, dir, path string, options spec.CheckOptions) (spec.Report, error) {
 	config, err := build.LoadConfig(path)
-	if syntax, ok := errors.AsType[*spec.SyntaxError](err); ok {
-		return spec.Report{Findings: []spec.Finding{syntax.Finding}}, nil
-	} else if err != nil {
+	if syntax, ok := errors.AsType[spec.Finding](err); ok {
+		return spec.Report{Findings: []spec.Finding{syntax}}, nil
+	}
+	if err != nil {
 		return spec.Report{}, err
 	}
 	program := ""
@@ -77,7 +78,8 @@ func check(ctx context.Context, dir, path string, options spec.CheckOptions) (sp
 }
 
 func printReport(cmd *cobra.Command, config string, report spec.Report, withCode bool) {
-	if !spec.HasErrors(report.Findings) { // else they would bury the errors, and may follow from them
+	// Derived schemas would bury the errors, and may follow from them.
+	if !spec.HasErrors(report.Findings) {
 		for _, name := range slices.Sorted(maps.Keys(report.Streams)) {
 			cmd.PrintErrf("the stream %s takes its schema from the code: %v\n", name, report.Streams[name])
 		}

@@ -2,11 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
-	"github.com/flowgo/flowgo/tools/flowdev/internal/graph"
 )
 
 func graphCommand() *cobra.Command {
@@ -14,7 +15,7 @@ func graphCommand() *cobra.Command {
 		p      project
 		format string
 	)
-	renderers := map[string]func(*graph.Graph) string{"mermaid": (*graph.Graph).Mermaid, "dot": (*graph.Graph).DOT}
+	formats := []string{"mermaid", "dot"}
 	cmd := &cobra.Command{
 		Use:   "graph [DIR]",
 		Short: "Draw a pipeline and its resources as Mermaid or DOT",
@@ -23,7 +24,7 @@ resources. Messages flow along solid arrows. It reads the config alone and build
 		Example: `  flowdev graph ./wordcount
   flowdev graph --config pipeline.yson --format dot | dot -Tsvg >pipeline.svg`,
 		Args: cobra.MatchAll(cobra.MaximumNArgs(1), func(*cobra.Command, []string) error {
-			if renderers[format] == nil {
+			if !slices.Contains(formats, format) {
 				return fmt.Errorf("cannot draw as %q: the formats are mermaid and dot", format)
 			}
 			return nil
@@ -37,17 +38,17 @@ resources. Messages flow along solid arrows. It reads the config alone and build
 			if err != nil {
 				return err
 			}
-			// A part that does not parse would be missing from the picture.
-			if err := config.Err(); err != nil {
+			picture, err := spec.Draw(config, format)
+			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprint(cmd.OutOrStdout(), renderers[format](graph.New(config)))
+			_, err = fmt.Fprint(cmd.OutOrStdout(), picture)
 			return err
 		},
 	}
 	p.addTo(cmd)
 	cmd.Flags().StringVar(&format, "format", "mermaid", "draw as `FORMAT`: mermaid or dot")
 	_ = cmd.RegisterFlagCompletionFunc("format", // The flag has just been added.
-		cobra.FixedCompletions([]string{"mermaid", "dot"}, cobra.ShellCompDirectiveNoFileComp))
+		cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

@@ -19,32 +19,44 @@ func (f *files) bindDefaults(ctx context.Context) error {
 	entries, err := os.ReadDir(folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	for _, t := range f.targets.playing(^internalRole) {
-		if f.schemas[t] == nil {
-			path, err := namesake(folder, entries, f.targets.playing(^internalRole), t, schemaSuffix)
-			if path != "" {
-				err = f.readSchema(t, path)
-			}
-			if err != nil {
-				return err
-			}
+		if err := f.bindDefaultSchema(folder, entries, t); err != nil {
+			return err
 		}
-		if t.role&(sourceRole|externalRole) != 0 && f.rows[t] == nil {
-			path, err := namesake(folder, entries, f.targets.playing(t.role|sourceRole), t, "")
-			if path != "" && t.role == sourceRole {
-				err = f.bindInput(ctx, t.String(), path)
-			} else if path != "" {
-				err = f.bindTableAmong(ctx, targets{t}, t.String(), path)
-			}
-			if err != nil {
-				return err
-			}
+		if err := f.bindDefaultRows(ctx, folder, entries, t); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (f *files) bindDefaultSchema(folder string, entries []os.DirEntry, t *target) error {
+	if f.schemas[t] != nil {
+		return nil
+	}
+	path, err := namesake(folder, entries, f.targets.playing(^internalRole), t, schemaSuffix)
+	if path == "" {
+		return err
+	}
+	return f.readSchema(t, path)
+}
+
+func (f *files) bindDefaultRows(ctx context.Context, folder string, entries []os.DirEntry, t *target) error {
+	if t.role&(sourceRole|externalRole) == 0 || f.rows[t] != nil {
+		return nil
+	}
+	switch path, err := namesake(folder, entries, f.targets.playing(t.role|sourceRole), t, ""); {
+	case path == "":
+		return err
+	case t.role == sourceRole:
+		return f.bindInput(ctx, t.String(), path)
+	default:
+		return f.bindTableAmong(ctx, targets{t}, t.String(), path)
+	}
 }
 
 // namesake returns the file that is called COMPUTATION.NAME or, where that is enough to tell the

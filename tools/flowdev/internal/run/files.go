@@ -178,6 +178,9 @@ func (f *files) bindSchema(_ context.Context, name, path string) error {
 	return f.readSchema(t, path)
 }
 
+// maxSchemaSize is the size of the largest schema file, in bytes.
+const maxSchemaSize = 16 << 20
+
 func (f *files) readSchema(t *target, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -187,12 +190,12 @@ func (f *files) readSchema(t *target, path string) error {
 	if info, err := file.Stat(); err == nil {
 		f.read = append(f.read, info)
 	}
-	text, err := io.ReadAll(io.LimitReader(input.Decode(file), spec.MaxSize+1))
+	text, err := io.ReadAll(io.LimitReader(input.Decode(file), maxSchemaSize+1))
 	if err != nil {
 		return err
 	}
-	if len(text) > spec.MaxSize {
-		return fmt.Errorf("%s: a schema may be at most %d MiB", path, spec.MaxSize>>20)
+	if len(text) > maxSchemaSize {
+		return fmt.Errorf("%s: a schema may be at most %d MiB", path, maxSchemaSize>>20)
 	}
 	parse := yson.Parse
 	if input.FormatOf(path) == input.JSON {

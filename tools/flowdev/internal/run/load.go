@@ -7,7 +7,6 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/state"
@@ -41,7 +40,7 @@ func (r *runner) partitions(w *worker.Worker) ([]worker.Input, error) {
 	var empty targets
 	for _, source := range w.Sources() {
 		t := r.files.targets.playing(sourceRole).named(source.Name)[0]
-		if r.files.rows[t] == nil && source.Class != spec.RandomSource {
+		if r.files.rows[t] == nil && !source.Random {
 			empty = append(empty, t)
 		}
 		for _, file := range r.files.rows[t] {

@@ -59,16 +59,11 @@ func targetsOf(config *spec.Config) targets {
 		for _, name := range c.InternalStates {
 			all = append(all, &target{role: internalRole, computation: id, local: name})
 		}
-		for name, m := range c.Managers {
-			all = append(all, &target{externalRole, id, name, m.Path.Name, spec.Schema(c.GroupBy)})
+		for name, t := range c.Tables {
+			all = append(all, &target{externalRole, id, name, t.Path, t.Key})
 		}
-		for name, j := range c.Joiners {
-			all = append(all, &target{externalRole, id, name, j.Path.Name, spec.Schema(cmp.Or(j.KeyOverride, c.GroupBy))})
-		}
-		for name, sink := range c.Sinks {
-			if sink.Class == spec.SyncTableSink || sink.Class == spec.AsyncTableSink {
-				all = append(all, &target{role: sortedSinkRole, computation: id, local: name})
-			}
+		for _, name := range c.TableSinks {
+			all = append(all, &target{role: sortedSinkRole, computation: id, local: name})
 		}
 		for _, name := range c.Outputs {
 			streams[name] = true

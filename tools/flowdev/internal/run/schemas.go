@@ -21,7 +21,7 @@ var queueColumns = []string{"$tablet_index", "$row_index", "$timestamp"}
 // planSchemas fills in the schemas that the config lacks. A schema file says all there is to say.
 // Without one, the columns that the code declares are joined by the others in the data.
 func (r *runner) planSchemas(ctx context.Context, options *worker.Options) error {
-	options.Streams, options.Sources, options.Tables = spec.Schemas(r.report.Streams), spec.Schemas(r.report.Sources), spec.Schemas(r.report.Tables)
+	options.Streams, options.Sources, options.Tables = copyOf(r.report.Streams), copyOf(r.report.Sources), copyOf(r.report.Tables)
 	options.ProtoTypes = copyOf(r.report.ProtoTypes)
 	for _, t := range r.files.targets {
 		given := r.files.schemas[t]
@@ -56,16 +56,9 @@ func (r *runner) planSchemas(ctx context.Context, options *worker.Options) error
 }
 
 func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Options) (*table.Schema, error) {
-	c := r.config.Computations[t.computation]
-	known := options.Sources[t.String()]
-	var copiedTo *table.Schema
-	var hints []*table.Schema
-	if c.Class.IsPassthrough() && len(c.Outputs) == 1 {
-		stream := c.Outputs[0]
-		copiedTo = cmp.Or(spec.Schema(r.config.Streams[stream]), options.Streams[stream])
-		known, hints = cmp.Or(copiedTo, known), r.keyColumns(stream)
-	}
-	known = without(known, queueColumns)
+	source := r.config.Computations[t.computation].Sources[t.local]
+	copiedTo := cmp.Or(r.config.Streams[source.CopiedTo], options.Streams[source.CopiedTo])
+	known := without(cmp.Or(copiedTo, options.Sources[t.String()]), queueColumns)
 	survey, err := r.survey(ctx, t, known, known.Names())
 	if err != nil {
 		return nil, err
@@ -75,24 +68,14 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 		switch {
 		case slices.Contains(queueColumns, name):
 			r.warn("%s: the column %q is ignored, since the worker sets it", r.fileNames(t), name)
-		case copiedTo != nil && !copied[name] && name != c.Sources[t.local].MetaColumn:
-			r.warn("%s: the column %q is not in the stream %s, so %s drops it", r.fileNames(t), name, c.Outputs[0], t.computation)
+		case copiedTo != nil && !copied[name] && name != source.MetaColumn:
+			r.warn("%s: the column %q is not in the stream %s, so %s drops it", r.fileNames(t), name, source.CopiedTo, t.computation)
 		}
 	}
-	if schema := survey.Schema(known, table.Concat(hints...), queueColumns...); len(schema.Names()) > 0 {
+	if schema := survey.Schema(known, source.Keys, queueColumns...); len(schema.Names()) > 0 {
 		return schema, nil
 	}
-	return nil, nil //nolint:nilnil // Files without a row tell nothing.
-}
-
-// keyColumns returns the keys by which the readers of a stream group it.
-func (r *runner) keyColumns(stream string) (keys []*table.Schema) {
-	for _, id := range slices.Sorted(maps.Keys(r.config.Computations)) {
-		if c := r.config.Computations[id]; slices.Contains(c.Inputs, stream) {
-			keys = append(keys, spec.Schema(c.GroupBy))
-		}
-	}
-	return keys
+	return nil, nil // Files without a row tell nothing.
 }
 
 func (r *runner) tableSchema(ctx context.Context, t *target, options *worker.Options) (*table.Schema, error) {
@@ -107,7 +90,8 @@ func (r *runner) tableSchema(ctx context.Context, t *target, options *worker.Opt
 		}
 	}
 	expected := append(known.Names(), t.key.WithoutComputed().Names()...)
-	if header := r.files.headers[t]; header != nil {
+	header := r.files.headers[t]
+	if header != nil {
 		hints = append(hints, header.Schema)
 	}
 	survey, err := r.survey(ctx, t, known, expected)
@@ -115,13 +99,13 @@ func (r *runner) tableSchema(ctx context.Context, t *target, options *worker.Opt
 		return nil, err
 	}
 	schema := survey.Schema(known, table.Concat(hints...), t.key.Names()...)
-	if header := r.files.headers[t]; header != nil && len(schema.Names()) == 0 {
+	switch {
+	case len(schema.Names()) > 0:
+		return schema, nil
+	case header != nil:
 		return header.Schema, nil
 	}
-	if len(schema.Names()) == 0 {
-		return nil, nil //nolint:nilnil // Files without a row tell nothing.
-	}
-	return schema, nil
+	return nil, nil // Files without a row tell nothing.
 }
 
 // survey scans a target's files. An expected column that no row has is likely to be misspelled.

@@ -1,12 +1,64 @@
-package spec
+package place
 
 import (
-	"fmt"
+	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
+
+// Type reads a value only to refuse one of another type.
+type Type func(*Place)
+
+// The types of the keys that [Place.Allow] takes.
+var (
+	Anything Type = func(*Place) {}
+	Flag     Type = func(p *Place) { p.Flag(false) }
+	Int      Type = func(p *Place) { Value(p, 0) }
+	Float    Type = func(p *Place) { Value(p, 0.0) }
+	Size     Type = func(p *Place) { p.Size(0) }
+	Duration Type = func(p *Place) { p.Duration(0) }
+	Text     Type = func(p *Place) { p.Text("") }
+	List     Type = func(p *Place) { p.List() }
+	Map      Type = func(p *Place) { p.Map() }
+)
+
+// Allow marks keys as legal although the model has no use for them, and checks the type of their values.
+func (p *Place) Allow(check Type, keys ...string) {
+	for _, key := range keys {
+		check(p.At(key))
+	}
+}
+
+// Finish reports the keys of a map that nothing has looked up or allowed.
+func (p *Place) Finish() {
+	where := ""
+	if p.noun == "" && !p.Trusted() {
+		where = " in " + p.Key
+	}
+	for key, hint := range p.UnknownKeys() {
+		key.Ignoredf("unknown key %q%s%s", key.Key, where, hint)
+	}
+}
+
+// UnknownKeys yields the place of each key that nothing has looked up or allowed, with a hint at what it stands for.
+func (p *Place) UnknownKeys() iter.Seq2[*Place, string] {
+	return func(yield func(*Place, string) bool) {
+		for _, pair := range cmp.Or(p.Node, &noNode).Pairs {
+			if p.Trusted() || slices.Contains(p.known, pair.Key) {
+				continue
+			}
+			if !yield(p.Child(pair.Key, nil, pair.Pos), keyHint(pair.Key, p.known)) {
+				return
+			}
+		}
+	}
+}
+
+// IsNearMiss reports whether key differs by a slip from one that was looked up or allowed.
+func (p *Place) IsNearMiss(key string) bool { return suggest.Nearest(key, p.known) != "" }
 
 // homes says where the keys go that people most often write at another level.
 var homes = map[string]string{
@@ -54,28 +106,5 @@ func keyHint(key string, known []string) string {
 	if len(stem) < shortestStem || len(longer) == 0 {
 		return ""
 	}
-	return "; did you mean " + quoted(slices.Compact(longer), " or ") + "?"
-}
-
-// classHint names the stock class that is nearest to an unknown one, or else all of them.
-func classHint(class string, stock []string) string {
-	if hint := suggest.Hint(class, stock); hint != "" || len(stock) == 0 {
-		return hint
-	}
-	if slices.Contains(stock, CompanionResource) && !strings.Contains(class, "::") {
-		return fmt.Sprintf("; for a class of your program, write %q here and companion_resource_class = %q in parameters", CompanionResource, class)
-	}
-	return ", which has " + strings.Join(stock, ", ")
-}
-
-// outputsBehind maps the names of computations and sources to the streams that carry their messages.
-func (c *checker) outputsBehind() map[string][]string {
-	outputs := map[string][]string{}
-	for p, computation := range c.computations() {
-		outputs[p.key] = computation.Outputs
-		for source := range computation.Sources {
-			outputs[source] = computation.Outputs
-		}
-	}
-	return outputs
+	return "; did you mean " + Quoted(slices.Compact(longer), " or ") + "?"
 }

@@ -1,4 +1,4 @@
-package spec_test
+package rules_test
 
 import (
 	"fmt"
@@ -6,12 +6,14 @@ import (
 	"testing"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
+	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
-const samplePath = "testdata/pipeline.yson"
+const samplePath = "../../spec/testdata/pipeline.yson"
 
 // shorthand keeps the patches below readable.
 var shorthand = strings.NewReplacer(
@@ -273,7 +275,7 @@ var ruleCases = []struct{ name, patch, want string }{
 
 func TestRules(t *testing.T) {
 	for _, c := range ruleCases {
-		t.Run(c.name, func(t *testing.T) { expectFindings(t, spec.Check(patched(t, c.patch), spec.CheckOptions{}), c.want) })
+		t.Run(c.name, func(t *testing.T) { expectFindings(t, rules.Check(patched(t, c.patch), rules.Options{}), c.want) })
 	}
 }
 
@@ -283,11 +285,11 @@ func TestOptions(t *testing.T) {
 		t.Fatal(err)
 	}
 	type schemas = map[string]*table.Schema
-	local, code := spec.CheckOptions{Local: true}, spec.CheckOptions{WithCode: true}
+	local, code := rules.Options{Local: true}, rules.Options{WithCode: true}
 	userKeys := inSum("parameters={window=1};processing_function=Sum") + inDyn("parameters={rate=1}")
 	for _, c := range []struct {
 		name, patch string
-		options     spec.CheckOptions
+		options     rules.Options
 		want        string
 	}{
 		{"local address", "cluster_url=DROP;proxy_role=DROP;path=DROP;vanilla={enable=%true}", local, ""},
@@ -297,18 +299,59 @@ func TestOptions(t *testing.T) {
 		{"code judges user keys", userKeys, code, ""},
 		{"unless the runner aborts", abort + userKeys, code, `"window" | "Sum" | "rate"`},
 		{"code must give a schema", inSpec("streams={totals=DROP}"), code, `"totals" has no schema`},
-		{"reported by the caller", inSpec("streams={totals=DROP}"), spec.CheckOptions{WithCode: true, Streams: schemas{"totals": nil}}, ""},
-		{"derived schema", inSpec("streams={orders=DROP}"), spec.CheckOptions{Streams: schemas{"orders": schema}}, `but optional<int64> in stream "orders"`},
-		{"source schema", "", spec.CheckOptions{Sources: schemas{"read/queue": schema}}, `cannot copy column "user"`},
+		{"reported by the caller", inSpec("streams={totals=DROP}"), rules.Options{WithCode: true, Schemas: infer.Schemas{Streams: schemas{"totals": nil}}}, ""},
+		{"derived schema", inSpec("streams={orders=DROP}"), rules.Options{Schemas: infer.Schemas{Streams: schemas{"orders": schema}}}, `but optional<int64> in stream "orders"`},
+		{"source schema", "", rules.Options{Schemas: infer.Schemas{Sources: schemas{"read/queue": schema}}}, `cannot copy column "user"`},
 	} {
-		t.Run(c.name, func(t *testing.T) { expectFindings(t, spec.Check(patched(t, c.patch), c.options), c.want) })
+		t.Run(c.name, func(t *testing.T) { expectFindings(t, rules.Check(patched(t, c.patch), c.options), c.want) })
 	}
 }
 
 func TestVariablesStayOutOfFindings(t *testing.T) {
-	findings := spec.Check(patched(t, inManager("entrypoint={env={PIN=4711}}")), spec.CheckOptions{})
+	findings := rules.Check(patched(t, inManager("entrypoint={env={PIN=4711}}")), rules.Options{})
 	expectFindings(t, findings, `variable "PIN": the value must be a string`)
 	if text := fmt.Sprint(findings); strings.Contains(text, "4711") {
 		t.Errorf("the value is in %s", text)
 	}
+}
+
+// A cluster may run these, so they must not stop a launch. No local run can make sense of them.
+func TestErrorsOnlyInALocalRun(t *testing.T) {
+	const tableSink = `sink_class_name="F::NSortedDynamicTable::TSyncSink";`
+	queue, err := table.SchemaFromNode(parseNode(t, "[{name=flow_queue_meta;type=int64}]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		patch, want string
+		queue       *table.Schema
+	}{
+		{patch: inDyn("max_rows_per_batch=0"), want: "max_rows_per_batch must be above 0, not 0"},
+		{patch: inDyn("max_bytes_per_batch=-1"), want: "max_bytes_per_batch must be above 0"},
+		{patch: inDyn("parameters={desired_partition_count=-2}"), want: "the partition count must be above 0, not -2"},
+		{patch: inSum("timer_streams={flush={streams=[order]}}"), want: `it watches "order"`},
+		{patch: inSum(`key_visitor_streams={v={names=["/nothing"]}}`), want: `"/nothing" is not in parameters.internal_states`},
+		{patch: inSink(tableSink + `parameters={queue_path=DROP;table_path="//t";column_filter=[totl]}`), want: `did you mean "total"?`},
+		{
+			patch: inSpec(`streams={more={schema=[{name=user;type=int64}]}};computations={sum={output_stream_ids=[totals;more];
+				sinks={out={` + tableSink + `input_stream_ids=[totals;more];parameters={queue_path=DROP;table_path="//t"}}}}}`),
+			want: `column "user" is string in stream "totals", but int64 in stream "more"`,
+		},
+		{patch: inSum("timer_streams=DROP;" + inJoiner("join_on={key_schema_override=[{name=usr;type=string}]}")), want: `not in stream "orders", which is joined`},
+		{patch: inSum("timer_streams=DROP;" + inJoiner("join_on={key_schema_override=[{name=user;type=int64}]}")), want: `but optional<string> in stream "orders"`},
+		{want: `the queue meta column "flow_queue_meta" must be any or string`, queue: queue},
+	} {
+		t.Run(c.want, func(t *testing.T) {
+			options := rules.Options{Schemas: infer.Schemas{Sources: map[string]*table.Schema{"read/queue": c.queue}}}
+			expectFindings(t, rules.Check(patched(t, c.patch), options), "warning: "+c.want)
+			options.Local = true
+			expectFindings(t, rules.Check(patched(t, c.patch), options), c.want)
+		})
+	}
+}
+
+func TestEmbedded(t *testing.T) {
+	config := patched(t, inComps(`read=DROP;sum={required_resource_ids={CompanionManager=DROP};state_joiners={"/s"={computation_id=other;state_name="/s"}}}`))
+	expectFindings(t, rules.Check(config, rules.Options{}), `no computation's output | lacks the companion manager | there is no computation "other"`)
+	expectFindings(t, rules.Check(config, rules.Options{Embedded: true}), "")
 }

@@ -1,15 +1,15 @@
-// Package graph draws a pipeline as Mermaid or DOT.
+// Package graph draws a pipeline as Mermaid or DOT. [New] turns a config into nodes and edges,
+// and render.go spells those in each language so that no name from the config can become markup.
 package graph
 
 import (
 	"cmp"
 	"fmt"
-	"iter"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 type kind string
@@ -51,29 +51,29 @@ type Graph struct {
 // New draws the computations of a config with their streams, connectors, state and resources.
 func New(config *spec.Config) *Graph {
 	g := &Graph{byKey: map[nodeKey]*node{}}
-	for id, c := range sorted(config.Computations) {
+	for id, c := range order.ByKey(config.Computations) {
 		self := g.node(computationNode, id, id, shortClass(string(c.Class)))
 		for _, state := range c.InternalStates {
 			self.lines = append(self.lines, "state "+state)
 		}
 	}
-	for id, r := range sorted(config.Resources) {
+	for id, r := range order.ByKey(config.Resources) {
 		g.node(resourceNode, id, id, shortClass(cmp.Or(r.CompanionClass, r.Class)))
 	}
-	for id, c := range sorted(config.Computations) {
+	for id, c := range order.ByKey(config.Computations) {
 		self := g.node(computationNode, id)
 		g.addMessages(id, self, c)
 		g.addState(id, self, c)
 		g.addResources(self, c.Resources)
 	}
-	for id, r := range sorted(config.Resources) {
+	for id, r := range order.ByKey(config.Resources) {
 		g.addResources(g.node(resourceNode, id), r.Dependencies)
 	}
 	return g
 }
 
 func (g *Graph) addMessages(id string, self *node, c *spec.Computation) {
-	for name, source := range sorted(c.Sources) {
+	for name, source := range order.ByKey(c.Sources) {
 		g.flow(g.node(sourceNode, id+"/"+name, name, shortClass(source.Class), source.Path.Name), self)
 	}
 	for _, stream := range c.Inputs {
@@ -82,17 +82,17 @@ func (g *Graph) addMessages(id string, self *node, c *spec.Computation) {
 	for _, stream := range c.Outputs {
 		g.flow(self, g.node(streamNode, stream))
 	}
-	for name, sink := range sorted(c.Sinks) {
+	for name, sink := range order.ByKey(c.Sinks) {
 		to := g.node(sinkNode, id+"/"+name, name, shortClass(sink.Class), sink.Path.Name)
 		for _, stream := range sink.Inputs {
 			g.flow(g.node(streamNode, stream), to)
 		}
 	}
 	// Mermaid draws only one loop on a node, so these are lines of its label.
-	for name := range sorted(c.Timers) {
+	for name := range order.ByKey(c.Timers) {
 		self.lines = append(self.lines, "timer "+name)
 	}
-	for name := range sorted(c.Visitors) {
+	for name := range order.ByKey(c.Visitors) {
 		self.lines = append(self.lines, "visitor "+name)
 	}
 }
@@ -101,19 +101,19 @@ func (g *Graph) addState(id string, self *node, c *spec.Computation) {
 	table := func(name string, path spec.Path) *node {
 		return g.node(tableNode, cmp.Or(path.Name, id+name))
 	}
-	for name, manager := range sorted(c.Managers) {
+	for name, manager := range order.ByKey(c.Managers) {
 		g.use(self, table(name, manager.Path), "writes "+name)
 	}
-	for name, joiner := range sorted(c.Joiners) {
+	for name, joiner := range order.ByKey(c.Joiners) {
 		g.use(table(name, joiner.Path), self, "joined as "+name)
 	}
-	for name, joiner := range sorted(c.StateJoiners) {
+	for name, joiner := range order.ByKey(c.StateJoiners) {
 		g.use(g.node(computationNode, joiner.Computation), self, joiner.State+" joined as "+name)
 	}
 }
 
 func (g *Graph) addResources(user *node, required map[string]spec.Requirement) {
-	for id, requirement := range sorted(required) {
+	for id, requirement := range order.ByKey(required) {
 		label := ""
 		if requirement.Alias != id {
 			label = "as " + requirement.Alias
@@ -146,14 +146,4 @@ func (g *Graph) use(from, to *node, label string) {
 // shortClass drops the namespaces that all of Flow's own classes share.
 func shortClass(class string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(class, "NYT::NFlow::"), "NCompanion::")
-}
-
-func sorted[V any](m map[string]V) iter.Seq2[string, V] {
-	return func(yield func(string, V) bool) {
-		for _, key := range slices.Sorted(maps.Keys(m)) {
-			if !yield(key, m[key]) {
-				return
-			}
-		}
-	}
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flowgo/flowgo/flow-server/spec"
-	"github.com/flowgo/flowgo/tools/flowdev/internal/graph"
+	"github.com/flowgo/flowgo/flow-server/internal/graph"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
 const pipeline = `{spec = {

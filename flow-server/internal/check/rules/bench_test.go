@@ -1,10 +1,11 @@
-package spec_test
+package rules_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
@@ -39,29 +40,11 @@ func BenchmarkCheck(b *testing.B) {
 					if err != nil {
 						b.Fatal(err)
 					}
-					if findings := spec.Check(config, spec.CheckOptions{Local: true}); len(findings) != n*c.faultsOfEach {
+					if findings := rules.Check(config, rules.Options{Local: true}); len(findings) != n*c.faultsOfEach {
 						b.Fatal(findings)
 					}
 				}
 			})
 		}
-	}
-}
-
-func BenchmarkParseComputation(b *testing.B) {
-	node := patched(b, "").Computations["sum"].Node
-	b.ReportAllocs()
-	for b.Loop() {
-		if _, err := spec.ParseComputation(node); err != nil {
-			b.Fatal(err)
-		}
-	}
-}
-
-func TestParseComputationAllocations(t *testing.T) {
-	const budget = 70
-	node := patched(t, "").Computations["sum"].Node
-	if got := testing.AllocsPerRun(20, func() { _, _ = spec.ParseComputation(node) }); got > budget {
-		t.Errorf("%v allocations, want at most %d", got, budget)
 	}
 }

@@ -1,0 +1,29 @@
+package check
+
+import (
+	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/opaque"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/spec"
+)
+
+// Report is the outcome of a check. Its fields are those of [public.Report].
+type Report struct {
+	Findings []finding.Finding
+	infer.Schemas
+	Tables     map[string]*table.Schema
+	ProtoTypes map[string]string
+}
+
+// Public returns the report as users and tools get it.
+func (r Report) Public() public.Report {
+	findings := make([]public.Finding, len(r.Findings))
+	for i, f := range r.Findings {
+		findings[i] = public.Finding{File: f.File, Line: f.Line, Column: f.Column, Severity: public.Severity(f.Severity), Message: f.Message}
+	}
+	return public.Report{
+		Findings: findings, Streams: opaque.WrapAll(r.Streams), Sources: opaque.WrapAll(r.Sources),
+		Tables: opaque.WrapAll(r.Tables), ProtoTypes: r.ProtoTypes,
+	}
+}
