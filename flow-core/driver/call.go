@@ -40,8 +40,18 @@ type Scope interface {
 	Watermark(*Call) time.Time
 	StreamWatermarks(call *Call, stream string) (event, system time.Time)
 	Epoch(*Call) Epoch
+	// Merge returns a call with the inputs of all the parents, and with those inputs' own times.
 	Merge(parents []*Call) *Call
+	// At returns a call with the same inputs, and its own event time and watermark. The messages and
+	// timers that it makes inherit that event time. It ends with the running handler.
+	At(call *Call, eventTime, watermark time.Time) *Call
+	// Fail makes the running handler fail when it returns. The first error counts.
+	Fail(*Call, error)
 }
+
+// SlotsKey is the key of a *sync.Map in the context of a batch. That map is shared by all the
+// batch's calls and is empty in the next batch, so it suits what must not change during one.
+type SlotsKey struct{}
 
 // Epoch holds what newer workers say about the epoch of a batch. Zero fields were not sent.
 type Epoch struct {

@@ -1,6 +1,3 @@
-// Package driver holds the interfaces between package flow and what stands behind it: the runtime
-// that hosts computations and resources, and the optional modules that plug into that runtime.
-// Business code does not import it.
 package driver
 
 // Registry lists what a program has declared, in order. A runtime checks it as a whole.
@@ -18,9 +15,6 @@ func (r *Registry) Register(to *Registry) {
 	to.ResourceClasses = append(to.ResourceClasses, r.ResourceClasses...)
 	to.Modules = append(to.Modules, r.Modules...)
 }
-
-// Setup declares a job's handles and handlers.
-type Setup func(Job) error
 
 // Computation is a hosted computation.
 type Computation struct {

@@ -3,6 +3,8 @@ package driver
 import (
 	"context"
 	"reflect"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
 )
 
 // ResourceClass is a named factory of resources, with its types erased. Name, Type and New are
@@ -17,9 +19,9 @@ type ResourceClass struct {
 	Type reflect.Type
 	// New is the factory. If the class has an Unload hook, it must not return an object that is in service.
 	New func() any
-	// NewStatic and NewDynamic return a pointer to fresh parameters that hold their defaults, for the
-	// runtime to decode into and validate. Where one is nil, any parameters are accepted and ignored.
-	NewStatic, NewDynamic func() any
+	// ReadStatic and ReadDynamic decode and validate a map of parameters, which may be nil. They run
+	// user code. Where one is nil, any parameters are accepted and ignored.
+	ReadStatic, ReadDynamic func(*yson.Node) Parameters
 	// The hooks get what New returned. A nil hook succeeds.
 	Load, Reconfigure func(ctx context.Context, resource any, rc ResourceContext) error
 	Unload            func(ctx context.Context, resource any) error
@@ -32,8 +34,10 @@ func (c ResourceClass) Register(r *Registry) { r.ResourceClasses = append(r.Reso
 type ResourceContext struct {
 	Host Host
 	ID   string
-	// Static and Dynamic are the pointers from the class's NewStatic and NewDynamic.
+	// Static and Dynamic are the values from the class's ReadStatic and ReadDynamic.
 	Static, Dynamic any
+	// Revision is the worker's resource_revision, or nil.
+	Revision *yson.Node
 	// Dependencies are loaded resources by alias. Nobody changes the map.
 	Dependencies map[string]any
 }

@@ -1,4 +1,4 @@
-// Package flow is all that the business code of a YTsaurus Flow companion sees.
+// Package flow is for users: it is all that the business code of a YTsaurus Flow companion sees.
 //
 // A computation is a set-up function given to [Transform] or [Source]. It declares typed handles
 // ([NewInput], [NewOutput], [NewState], [NewTimer], [Use]) and the handlers that use them. It runs
@@ -49,11 +49,4 @@ func Bundle(components ...Component) Component {
 		component.Register(all)
 	}
 	return all
-}
-
-func eraseSetup(setup func(*Job) error) driver.Setup {
-	if setup == nil {
-		return nil
-	}
-	return func(job driver.Job) error { return setup(&Job{job}) }
 }

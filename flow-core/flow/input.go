@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
@@ -11,12 +12,18 @@ import (
 // Input reads streams as values of T. It needs exactly one of OnMessage, OnKey and OnBatch.
 // Messages may be kept after the handler returns. A handler's error or panic fails the whole
 // batch, which the worker then sends again.
-type Input[T any] struct{ input driver.Input }
+type Input[T any] struct {
+	job      *Job
+	declared driver.Input
+}
 
 // NewInput declares a reader of the given input or source streams, or with none given, of all.
 // T is a struct whose yson tags name columns, or [Row].
 func NewInput[T any](job *Job, streams ...string) *Input[T] {
-	return &Input[T]{job.job.Input(rowType[T](), streams)}
+	in := &Input[T]{job, driver.Input{Type: rowType[T](), Streams: slices.Clone(streams)}}
+	d := job.declare()
+	d.Inputs = append(d.Inputs, &in.declared)
+	return in
 }
 
 // Message is one of several messages in a call. Its Context makes it the only parent of an output.
@@ -27,56 +34,64 @@ type Message[T any] struct {
 
 // OnMessage calls the handler for each message, in order.
 func (in *Input[T]) OnMessage(handler func(ctx *Context, message T) error) *Input[T] {
-	refuseNil("OnMessage", handler == nil)
-	in.input.OnMessage(func(call *driver.Call, value raw.Pointer) error {
+	in.checkHandler("OnMessage", handler == nil, in.declared.OnMessage != nil)
+	in.declared.OnMessage = func(call *driver.Call, value raw.Pointer) error {
 		var zero T
 		slot := raw.As[T](value)
 		err := handler((*Context)(call), *slot)
 		*slot = zero
 		return err
-	})
+	}
 	return in
 }
 
 // OnKey calls the handler once for each key of a batch, with that key's messages in order.
 // Outputs made with ctx derive from all of them.
 func (in *Input[T]) OnKey(handler func(ctx *Context, messages []Message[T]) error) *Input[T] {
-	refuseNil("OnKey", handler == nil)
-	in.input.OnKey(func(call *driver.Call, source driver.Messages) error {
+	in.checkHandler("OnKey", handler == nil, in.declared.OnKey != nil)
+	in.declared.OnKey = func(call *driver.Call, source driver.Messages) error {
 		messages, err := decodeMessages[T](source)
 		if err != nil {
 			return err
 		}
 		return handler((*Context)(call), messages)
-	})
+	}
 	return in
 }
 
 // OnBatch calls the handler once for each batch that has messages of this input. It reaches state
 // and outputs through each message's Context, or through [Merge].
 func (in *Input[T]) OnBatch(handler func(ctx context.Context, messages []Message[T]) error) *Input[T] {
-	refuseNil("OnBatch", handler == nil)
-	in.input.OnBatch(func(ctx context.Context, source driver.Messages) error {
+	in.checkHandler("OnBatch", handler == nil, in.declared.OnBatch != nil)
+	in.declared.OnBatch = func(ctx context.Context, source driver.Messages) error {
 		messages, err := decodeMessages[T](source)
 		if err != nil {
 			return err
 		}
 		return handler(ctx, messages)
-	})
+	}
 	return in
 }
 
 // OnFailure takes a message that did not decode, or whose handler failed or panicked, after that
 // call's outputs, timers and state changes have been undone. It finds the message in [Context.Row],
 // and may emit it to a dead-letter stream. Returning nil goes on with the batch; an error fails it.
+// The cause is a [*DecodeError], a [*PanicError], or else the error of the handler or of a handle.
 //
 // When an OnKey or OnBatch call fails, it is undone and repeated with one message at a time, and
 // only the messages that then fail come here. Cancellation and corrupt state never do. Undoing a
 // call may run the key's earlier calls of the batch again, so their side effects may repeat.
 func (in *Input[T]) OnFailure(handler func(ctx *Context, cause error) error) *Input[T] {
-	refuseNil("OnFailure", handler == nil)
-	in.input.OnFailure(func(call *driver.Call, cause error) error { return handler((*Context)(call), cause) })
+	in.checkHandler("OnFailure", handler == nil, in.declared.OnFailure != nil)
+	in.declared.OnFailure = func(call *driver.Call, cause error) error { return handler((*Context)(call), cause) }
 	return in
+}
+
+func (in *Input[T]) checkHandler(method string, isNil, isSet bool) {
+	in.job.checkHandler(method, isNil)
+	if isSet {
+		in.job.fault("the input of %v has %s twice", in.declared.Type, method)
+	}
 }
 
 func decodeMessages[T any](source driver.Messages) ([]Message[T], error) {

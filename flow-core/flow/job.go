@@ -1,60 +1,98 @@
 package flow
 
 import (
+	"fmt"
 	"log/slog"
 	"net/http"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 )
 
+// maxConcurrency is far above what a batch of keys can use, and below what would exhaust memory.
+const maxConcurrency = 10_000
+
 // Job is one partition of a computation, while its set-up function runs. Declarations are checked
 // against the spec, and all faults are reported together when that function returns. Declaring
 // anything later panics.
-type Job struct{ job driver.Job }
-
-// ComputationID returns the computation's id in the spec.
-func (j *Job) ComputationID() string { return j.job.ComputationID() }
-
-// Inputs returns the sorted names of the input and source streams.
-func (j *Job) Inputs() []string { return j.job.Inputs() }
-
-// Outputs returns the sorted names of the output streams.
-func (j *Job) Outputs() []string { return j.job.Outputs() }
-
-// Parameters decodes the spec's parameters, overlaid by processing_function_parameters, into dst,
-// which holds the defaults. Both "10s" and 10000 give a duration of ten seconds. If dst has a
-// method Validate() error, it runs afterwards. A key that neither the worker nor dst knows is
-// logged at run time, and is an error in the offline check.
-func (j *Job) Parameters(dst any) error { return j.job.Parameters(dst) }
-
-// DynamicParameters is [Job.Parameters] for the dynamic spec. When that changes, the set-up
-// function runs again.
-func (j *Job) DynamicParameters(dst any) error { return j.job.DynamicParameters(dst) }
-
-// SetConcurrency lets the handlers of that many different keys run at once. Each key's inputs stay
-// in order, and the result is that of a serial run. The default is 1.
-func (j *Job) SetConcurrency(keys int) { j.job.SetConcurrency(keys) }
-
-// OnVisit sets the handler of the spec's key visitors. [Context.Stream] tells them apart.
-func (j *Job) OnVisit(handler func(ctx *Context) error) {
-	refuseNil("OnVisit", handler == nil)
-	j.job.OnVisit(func(call *driver.Call) error { return handler((*Context)(call)) })
+type Job struct {
+	environment  driver.Environment
+	declarations *driver.Declarations // nil once the set-up function has returned
 }
 
-// HTTPClient returns the process's shared client for http URLs. It needs flowhttp.Module in main.
-func (j *Job) HTTPClient() *http.Client { return j.job.HTTPClient() }
+// eraseSetup returns nil for nil, which leaves the choice of a set-up to the spec.
+func eraseSetup(setup func(*Job) error) driver.Setup {
+	if setup == nil {
+		return nil
+	}
+	return func(environment driver.Environment, declarations *driver.Declarations) error {
+		if environment.Host == nil {
+			environment.Host = detachedHost{slog.New(slog.DiscardHandler)}
+		}
+		job := &Job{environment, declarations}
+		defer func() { job.declarations = nil }()
+		return setup(job)
+	}
+}
 
-// HTTPSClient returns the process's shared client for https URLs. It needs flowhttp.Module in main.
-func (j *Job) HTTPSClient() *http.Client { return j.job.HTTPSClient() }
+// declare starts each declaration. A running job's handles must not change under its batches.
+func (j *Job) declare() *driver.Declarations {
+	if j.declarations == nil {
+		panic("flow: handles, handlers and metrics are declared in the set-up function, and that has returned")
+	}
+	return j.declarations
+}
 
-// Logger returns a logger that carries the ids of the computation and the job.
-func (j *Job) Logger() *slog.Logger { return j.job.Logger() }
+// fault fails the set-up when it returns, so that all its faults are reported together.
+func (j *Job) fault(format string, args ...any) {
+	d := j.declare()
+	d.Faults = append(d.Faults, fmt.Errorf(format, args...))
+}
 
-func (j *Job) host() driver.Host { return j.job }
-
-// refuseNil fails the set-up at the line at fault. The runtime sees only a wrapper, which is never nil.
-func refuseNil(method string, isNil bool) {
+// checkHandler fails the set-up at the line at fault. The runtime sees only a wrapper, which is never nil.
+func (j *Job) checkHandler(method string, isNil bool) {
+	j.declare()
 	if isNil {
 		panic("flow: " + method + " got a nil handler")
 	}
+}
+
+// ComputationID returns the computation's id in the spec.
+func (j *Job) ComputationID() string { return j.environment.ComputationID }
+
+// Inputs returns the sorted names of the input and source streams.
+func (j *Job) Inputs() []string { return j.environment.Inputs() }
+
+// Outputs returns the sorted names of the output streams.
+func (j *Job) Outputs() []string { return j.environment.Outputs() }
+
+// SetConcurrency lets the handlers of that many different keys run at once. Each key's inputs stay
+// in order, and the result is that of a serial run. The default is 1.
+func (j *Job) SetConcurrency(keys int) {
+	if keys < 1 || keys > maxConcurrency {
+		j.fault("SetConcurrency(%d): the number must be from 1 to %d", keys, maxConcurrency)
+		return
+	}
+	j.declare().Concurrency = keys
+}
+
+// OnVisit sets the handler of the spec's key visitors. [Context.Stream] tells them apart.
+func (j *Job) OnVisit(handler func(ctx *Context) error) {
+	j.checkHandler("OnVisit", handler == nil)
+	d := j.declare()
+	d.Visitors = append(d.Visitors, &driver.Visitor{OnVisit: func(call *driver.Call) error { return handler((*Context)(call)) }})
+}
+
+// HTTPClient returns the process's shared client for http URLs. It needs flowhttp.Module in main.
+func (j *Job) HTTPClient() *http.Client { return j.environment.Host.HTTPClient() }
+
+// HTTPSClient returns the process's shared client for https URLs. It needs flowhttp.Module in main.
+func (j *Job) HTTPSClient() *http.Client { return j.environment.Host.HTTPSClient() }
+
+// Logger returns a logger that carries the ids of the computation and the job.
+func (j *Job) Logger() *slog.Logger { return j.environment.Host.Logger() }
+
+// host is for metrics. After the set-up, nobody would report their faults.
+func (j *Job) host() driver.Host {
+	j.declare()
+	return j.environment.Host
 }

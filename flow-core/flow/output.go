@@ -8,25 +8,28 @@ import (
 )
 
 // Output writes values of T to a stream.
-type Output[T any] struct{ output driver.Output }
+type Output[T any] struct{ declared driver.Output }
 
 // NewOutput declares a writer of an output stream. T is a struct whose yson tags name columns, or
 // [Row]. Columns that T does not name are null.
 func NewOutput[T any](job *Job, stream string) *Output[T] {
-	return &Output[T]{job.job.Output(rowType[T](), stream)}
+	o := &Output[T]{driver.Output{Type: rowType[T](), Stream: stream}}
+	d := job.declare()
+	d.Outputs = append(d.Outputs, &o.declared)
+	return o
 }
 
 // Emit sends a message that derives from the inputs of ctx. It encodes the value at once, so the
 // caller may reuse it. If that fails, so does the handler when it returns. Goroutines that the
 // handler waits for may call Emit too.
 func (o *Output[T]) Emit(ctx *Context, message T, options ...Option) {
-	emission := o.output.Begin(ctx.call())
+	emission := o.declared.Handle.Begin(ctx.call())
 	*raw.As[T](emission.Value) = message
 	for i := range options {
 		emission.HasOptions = true
 		options[i].addTo(&emission.Options)
 	}
-	o.output.Finish(ctx.call(), emission)
+	o.declared.Handle.Finish(ctx.call(), emission)
 }
 
 // Option changes one message, or in the case of [WithEventTime] also one timer.

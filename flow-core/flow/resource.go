@@ -14,13 +14,8 @@ import (
 // Flow creates, configures and disposes of it. Many goroutines use one instance at once.
 //
 // S and D are the types of its static and dynamic parameters; struct{} stands for none. Either may
-// have a method SetDefaults(), which runs before decoding, and a method Validate() error, which
-// runs after it. No hook sees parameters that failed.
-//
-// A resource may also have a method Reconfigure, shaped as Load, which applies new dynamic
-// parameters to the live instance while batches that began earlier still use it. Without that
-// method, such changes are accepted and have no effect on the instance. If it fails, the instance
-// is unloaded and a new one is loaded.
+// be a [Defaulter] and a [Validator]. No hook sees parameters that failed. A resource may also be a
+// [Reconfigurer] and a [ClassNamer].
 //
 // A panic in a hook counts as that hook's error.
 type Resource[S, D any] interface {
@@ -32,8 +27,19 @@ type Resource[S, D any] interface {
 	Unload(ctx context.Context) error
 }
 
-type reconfigurer[S, D any] interface {
+// Reconfigurer is a [Resource] that takes new dynamic parameters, or a new [Revision], while it is in
+// service. For any other, such changes are accepted and have no effect on the instance.
+type Reconfigurer[S, D any] interface {
+	// Reconfigure runs while batches that began earlier still use the instance. If it fails, the
+	// instance is unloaded and a new one is loaded.
 	Reconfigure(ctx context.Context, rc *ResourceContext[S, D]) error
+}
+
+// ClassNamer is a [Resource] that states the name which [ResourceClassOf] registers it under, so
+// that renaming the type does not change the spec.
+type ClassNamer interface {
+	// ResourceClassName is called on a zero value.
+	ResourceClassName() string
 }
 
 // ResourceClass registers a factory under the name that a spec gives as companion_resource_class.
@@ -43,14 +49,16 @@ func ResourceClass[S, D any, R Resource[S, D]](name string, factory func() R) Co
 }
 
 // ResourceClassOf is [ResourceClass] named after the factory's result, without its package: a
-// factory of *geo.Cities registers "Cities".
+// factory of *geo.Cities registers "Cities". A [ClassNamer] gives its own name.
 func ResourceClassOf[S, D any, R Resource[S, D]](factory func() R) Component {
 	named := reflect.TypeFor[R]()
 	if named.Kind() == reflect.Pointer {
 		named = named.Elem()
 	}
 	class := eraseClass[S, D](named.Name(), factory, driver.CallSite())
-	if class.Name == "" || strings.Contains(class.Name, "[") {
+	if namer, ok := reflect.New(named).Interface().(ClassNamer); ok {
+		class.Name = namer.ResourceClassName()
+	} else if class.Name == "" || strings.Contains(class.Name, "[") {
 		class.Name = named.String()
 		class.Err = errors.New("the type has no plain name; give it one with flow.ResourceClass")
 	}
@@ -59,13 +67,13 @@ func ResourceClassOf[S, D any, R Resource[S, D]](factory func() R) Component {
 
 func eraseClass[S, D any, R Resource[S, D]](name string, factory func() R, site string) driver.ResourceClass {
 	class := driver.ResourceClass{
-		Name:       name,
-		Site:       site,
-		Err:        checkReconfigure[S, D](reflect.TypeFor[R]()),
-		Type:       reflect.TypeFor[R](),
-		New:        func() any { return factory() },
-		NewStatic:  newParameters[S],
-		NewDynamic: newParameters[D],
+		Name:        name,
+		Site:        site,
+		Err:         checkReconfigure[S, D](reflect.TypeFor[R]()),
+		Type:        reflect.TypeFor[R](),
+		New:         func() any { return factory() },
+		ReadStatic:  readResourceParameters[S],
+		ReadDynamic: readResourceParameters[D],
 		Load: func(ctx context.Context, resource any, rc driver.ResourceContext) error {
 			// If R is an interface, only now is the type behind it known.
 			if err := checkReconfigure[S, D](reflect.TypeOf(resource)); err != nil {
@@ -74,7 +82,7 @@ func eraseClass[S, D any, R Resource[S, D]](name string, factory func() R, site 
 			return resource.(R).Load(ctx, newResourceContext[S, D](rc))
 		},
 		Reconfigure: func(ctx context.Context, resource any, rc driver.ResourceContext) error {
-			if r, ok := resource.(reconfigurer[S, D]); ok {
+			if r, ok := resource.(Reconfigurer[S, D]); ok {
 				return r.Reconfigure(ctx, newResourceContext[S, D](rc))
 			}
 			return nil
@@ -89,7 +97,7 @@ func eraseClass[S, D any, R Resource[S, D]](name string, factory func() R, site 
 
 // checkReconfigure refuses a Reconfigure method that would never be called.
 func checkReconfigure[S, D any](t reflect.Type) error {
-	want := reflect.TypeFor[reconfigurer[S, D]]()
+	want := reflect.TypeFor[Reconfigurer[S, D]]()
 	if t.Implements(want) {
 		return nil
 	}
@@ -101,25 +109,4 @@ func checkReconfigure[S, D any](t reflect.Type) error {
 		return fmt.Errorf("the Reconfigure method of %v has a pointer receiver, so the factory must return *%[1]v", t)
 	}
 	return nil
-}
-
-// newParameters returns a *T with its defaults, or a T if that is a pointer already.
-func newParameters[T any]() any {
-	t := reflect.TypeFor[T]()
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	parameters := reflect.New(t).Interface()
-	if p, ok := parameters.(interface{ SetDefaults() }); ok {
-		p.SetDefaults()
-	}
-	return parameters
-}
-
-// typedParameters undoes the erasure of [newParameters].
-func typedParameters[T any](parameters any) T {
-	if p, ok := parameters.(*T); ok {
-		return *p
-	}
-	return parameters.(T)
 }

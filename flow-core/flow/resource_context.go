@@ -25,16 +25,28 @@ type ResourceContext[S, D any] struct {
 	Static S
 	// Dynamic holds the resource's parameters in the dynamic spec.
 	Dynamic D
+	// Revision is the version of outside data that the resource should serve, or nil if Flow names none.
+	Revision *Revision
 
 	rc driver.ResourceContext
 }
 
 func newResourceContext[S, D any](rc driver.ResourceContext) *ResourceContext[S, D] {
-	return &ResourceContext[S, D]{typedParameters[S](rc.Static), typedParameters[D](rc.Dynamic), rc}
+	c := &ResourceContext[S, D]{Static: typedParameters[S](rc.Static), Dynamic: typedParameters[D](rc.Dynamic), rc: rc}
+	// Most resources never look at the revision, so one in a newer form must not fail them.
+	if _, err := rc.Revision.Clone().Decode(&c.Revision); err != nil {
+		c.Logger().Warn("a part of the resource's revision is not understood", "error", err)
+	}
+	return c
 }
 
 // ID returns the resource's id in the spec.
 func (c *ResourceContext[S, D]) ID() string { return c.rc.ID }
+
+// Dependencies returns the sorted aliases that [Dependency] takes.
+func (c *ResourceContext[S, D]) Dependencies() []string {
+	return slices.Sorted(maps.Keys(c.rc.Dependencies))
+}
 
 // Logger returns a logger that carries the resource's id.
 func (c *ResourceContext[S, D]) Logger() *slog.Logger { return c.host().Logger() }
@@ -47,7 +59,7 @@ func (c *ResourceContext[S, D]) HTTPSClient() *http.Client { return c.host().HTT
 
 func (c *ResourceContext[S, D]) host() driver.Host {
 	if c.rc.Host == nil {
-		return detachedHost{}
+		return detachedHost{slog.Default()}
 	}
 	return c.rc.Host
 }
@@ -61,17 +73,17 @@ func Dependency[T, S, D any](rc *ResourceContext[S, D], alias string) (T, error)
 	switch {
 	case !ok:
 		return typed, fmt.Errorf("%w %q: the dependencies of resource %q are %q",
-			ErrUnbound, alias, rc.ID(), slices.Sorted(maps.Keys(rc.rc.Dependencies)))
+			ErrUnbound, alias, rc.ID(), rc.Dependencies())
 	case !fits:
 		return typed, fmt.Errorf("dependency %q of resource %q is a %T, not a %v", alias, rc.ID(), bound, reflect.TypeFor[T]())
 	}
 	return typed, nil
 }
 
-// detachedHost serves a ResourceContext that no runtime made. It is its own idle instrument.
-type detachedHost struct{}
+// detachedHost serves code that no runtime hosts. It is its own idle instrument.
+type detachedHost struct{ logger *slog.Logger }
 
-func (detachedHost) Logger() *slog.Logger                         { return slog.Default() }
+func (h detachedHost) Logger() *slog.Logger                       { return h.logger }
 func (detachedHost) HTTPClient() *http.Client                     { return http.DefaultClient }
 func (detachedHost) HTTPSClient() *http.Client                    { return http.DefaultClient }
 func (h detachedHost) Instrument(driver.Metric) driver.Instrument { return h }

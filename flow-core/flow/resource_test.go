@@ -45,7 +45,7 @@ func TestResourceClassIsErasedWithoutRunningItsFactory(t *testing.T) {
 		if class.Name != name || class.Err != nil || class.Type != reflect.TypeFor[*Tariff]() || !strings.HasPrefix(class.Site, "flow/resource_test.go:") {
 			t.Errorf("got %+v", class)
 		}
-		if got := class.NewStatic().(*TariffConfig); got.Currency != "EUR" || got == class.NewStatic() {
+		if got := class.ReadStatic(nil).Value.(*TariffConfig); got.Currency != "EUR" || got == class.ReadStatic(nil).Value {
 			t.Errorf("the static parameters are not fresh defaults: %+v", got)
 		}
 	}
@@ -67,7 +67,7 @@ func TestFaultyResourceClassesAreMarked(t *testing.T) {
 
 func TestMisshapenReconfigureBehindAnInterfaceFailsTheLoad(t *testing.T) {
 	class := registeredClass(flow.ResourceClass("x", uncalledFactory[flow.Resource[struct{}, struct{}]]))
-	rc := driver.ResourceContext{Static: class.NewStatic(), Dynamic: class.NewDynamic()}
+	rc := driver.ResourceContext{Static: class.ReadStatic(nil).Value, Dynamic: class.ReadDynamic(nil).Value}
 	if err := errors.Join(class.Err, class.Load(t.Context(), plainResource{}, rc), class.Reconfigure(t.Context(), plainResource{}, rc)); err != nil {
 		t.Error(err)
 	}
@@ -80,7 +80,7 @@ func TestDependencyErrorsSayWhatIsBound(t *testing.T) {
 	class := registeredClass(flow.ResourceClassOf(uncalledFactory[*Till]))
 	load := func(till *Till, dependencies map[string]any) error {
 		return class.Load(t.Context(), till, driver.ResourceContext{
-			ID: "till", Static: class.NewStatic(), Dynamic: class.NewDynamic(), Dependencies: dependencies,
+			ID: "till", Static: class.ReadStatic(nil).Value, Dynamic: class.ReadDynamic(nil).Value, Dependencies: dependencies,
 		})
 	}
 	till, tariff := &Till{}, NewTariff()

@@ -8,7 +8,7 @@ import (
 )
 
 // State is a value of T for each key. It is committed together with the batch's outputs.
-type State[T any] struct{ state driver.State }
+type State[T any] struct{ declared driver.State }
 
 // NewState declares a state that the spec lists in parameters.internal_states or in
 // external_state_managers. T decides how it is stored:
@@ -21,7 +21,10 @@ type State[T any] struct{ state driver.State }
 // Internal state that encodes to no bytes, and a row of nulls, count as cleared. A type of which a
 // part would be lost, such as an unexported field, fails the set-up.
 func NewState[T any](job *Job, name string) *State[T] {
-	return &State[T]{job.job.State(reflect.TypeFor[T](), name)}
+	s := &State[T]{driver.State{Type: reflect.TypeFor[T](), Name: name}}
+	d := job.declare()
+	d.States = append(d.States, &s.declared)
+	return s
 }
 
 // StateCodec gives a state type its own stored form. Equal values should give equal bytes.
@@ -33,44 +36,52 @@ type StateCodec interface {
 
 // Get returns the key's value, and whether it has one. The value's maps, slices and pointers are
 // for reading: change them through [State.Mutate].
-func (s *State[T]) Get(ctx *Context) (T, bool) { return load[T](s.state.Get(ctx.call())) }
+func (s *State[T]) Get(ctx *Context) (T, bool) { return load[T](s.declared.Handle.Get(ctx.call())) }
 
 // Mutate returns the key's value for changing in place, a zero value if it had none. The pointer is
 // valid until the handler returns or clears the state. The state owns the maps and slices that are put into it.
-func (s *State[T]) Mutate(ctx *Context) *T { return raw.As[T](s.state.Mutate(ctx.call())) }
+func (s *State[T]) Mutate(ctx *Context) *T { return raw.As[T](s.declared.Handle.Mutate(ctx.call())) }
 
 // Set replaces the key's value with a deep copy, so the caller may go on to reuse what it passed.
 func (s *State[T]) Set(ctx *Context, value T) {
 	*s.Mutate(ctx) = value
-	s.state.Detach(ctx.call())
+	s.declared.Handle.Detach(ctx.call())
 }
 
 // Clear removes the key's value.
-func (s *State[T]) Clear(ctx *Context) { s.state.Clear(ctx.call()) }
+func (s *State[T]) Clear(ctx *Context) { s.declared.Handle.Clear(ctx.call()) }
 
 // Joined is a read-only table that the worker looks up for each input.
-type Joined[T any] struct{ joined driver.Reader }
+type Joined[T any] struct{ declared driver.State }
 
 // NewJoined declares a state that the spec lists in external_state_joiners. T is a struct whose
 // yson tags name columns, or for a protobuf state one of the types that [NewState] lists.
 func NewJoined[T any](job *Job, name string) *Joined[T] {
-	return &Joined[T]{job.job.Joined(reflect.TypeFor[T](), name)}
+	j := &Joined[T]{driver.State{Type: reflect.TypeFor[T](), Name: name, Joined: true}}
+	d := job.declare()
+	d.States = append(d.States, &j.declared)
+	return j
 }
 
 // Get returns the row for the input's key, or for the key that the joiner's key_schema_override
 // takes from the message, and whether there is one. The value is for reading only.
-func (j *Joined[T]) Get(ctx *Context) (T, bool) { return load[T](j.joined.Get(ctx.call())) }
+func (j *Joined[T]) Get(ctx *Context) (T, bool) { return load[T](j.declared.Handle.Get(ctx.call())) }
 
 // Key reads the key of a message, timer or visit.
-type Key[T any] struct{ key driver.Reader }
+type Key[T any] struct{ declared driver.Key }
 
 // NewKey declares a reader of keys. T is a struct whose yson tags name columns of group_by_schema,
 // or, if that has one column besides its hash, the type of that column. Sources have no such key.
-func NewKey[T any](job *Job) *Key[T] { return &Key[T]{job.job.Key(reflect.TypeFor[T]())} }
+func NewKey[T any](job *Job) *Key[T] {
+	k := &Key[T]{driver.Key{Type: reflect.TypeFor[T]()}}
+	d := job.declare()
+	d.Keys = append(d.Keys, &k.declared)
+	return k
+}
 
 // Get returns the key. It may be kept.
 func (k *Key[T]) Get(ctx *Context) T {
-	key, _ := load[T](k.key.Get(ctx.call()))
+	key, _ := load[T](k.declared.Handle.Get(ctx.call()))
 	return key
 }
 

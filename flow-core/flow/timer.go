@@ -7,10 +7,18 @@ import (
 )
 
 // Timer is one of the spec's timer streams. Its time_type there says which clock it follows.
-type Timer struct{ timer driver.Timer }
+type Timer struct {
+	job      *Job
+	declared driver.Timer
+}
 
 // NewTimer declares a timer stream. It needs [Timer.OnFire].
-func NewTimer(job *Job, stream string) *Timer { return &Timer{job.job.Timer(stream)} }
+func NewTimer(job *Job, stream string) *Timer {
+	t := &Timer{job, driver.Timer{Stream: stream}}
+	d := job.declare()
+	d.Timers = append(d.Timers, &t.declared)
+	return t
+}
 
 // Set starts a timer for the key of ctx, rounded up to a second. A timer cannot be cancelled, so
 // let its handler look at state. The only option that applies is [WithEventTime].
@@ -19,12 +27,15 @@ func (t *Timer) Set(ctx *Context, due time.Time, options ...Option) {
 	for i := range options {
 		options[i].addTo(&all)
 	}
-	t.timer.Set(ctx.call(), due, all)
+	t.declared.Handle.Set(ctx.call(), due, all)
 }
 
 // OnFire sets the handler. Within a batch, timers run after messages and before visits.
 func (t *Timer) OnFire(handler func(ctx *Context, due time.Time) error) *Timer {
-	refuseNil("OnFire", handler == nil)
-	t.timer.OnFire(func(call *driver.Call, due time.Time) error { return handler((*Context)(call), due) })
+	t.job.checkHandler("OnFire", handler == nil)
+	if t.declared.OnFire != nil {
+		t.job.fault("the timer %q has OnFire twice", t.declared.Stream)
+	}
+	t.declared.OnFire = func(call *driver.Call, due time.Time) error { return handler((*Context)(call), due) }
 	return t
 }

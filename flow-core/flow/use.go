@@ -8,16 +8,19 @@ import (
 )
 
 // Binding is a job's way to a resource.
-type Binding[T any] struct{ binding driver.Binding }
+type Binding[T any] struct{ declared driver.Use }
 
 // Use declares that the job needs the resource that required_resource_ids binds to this alias, or
 // that has this id and no alias. T is the resource's type, or an interface that it implements.
 // Each batch checks that before user code runs.
 func Use[T any](job *Job, alias string) *Binding[T] {
-	return &Binding[T]{job.job.Resource(reflect.TypeFor[T](), alias)}
+	b := &Binding[T]{driver.Use{Type: reflect.TypeFor[T](), Alias: alias}}
+	d := job.declare()
+	d.Uses = append(d.Uses, &b.declared)
+	return b
 }
 
 // Get returns the resource. ctx is a handler's context, or one derived from it. The resource is
 // borrowed until the handler returns, since the next batch may get another instance. Other jobs
 // use it at the same time.
-func (b *Binding[T]) Get(ctx context.Context) T { return b.binding.Get(ctx).(T) }
+func (b *Binding[T]) Get(ctx context.Context) T { return b.declared.Handle.Get(ctx).(T) }

@@ -55,10 +55,7 @@ type Value struct {
 
 // Decode reads a row, or a state that is stored as YSON, into the value that dst points to.
 func (v Value) Decode(dst any) error {
-	if v.Schema != nil {
-		return v.Schema.Decode(v.Data, dst)
-	}
-	return yson.Unmarshal(v.Data, dst)
+	return public.DecodeState(v.Schema, v.Data, dst)
 }
 
 // String returns the value on one line, or its quoted bytes if it is neither a row nor YSON.

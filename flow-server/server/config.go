@@ -44,6 +44,15 @@ type Config struct {
 	// [ConfigFromEnv] sets it if FLOWGO_AUDIT_STATE is 1.
 	AuditState bool
 
+	// These turn off the tuning of a companion that a worker has spawned, at some cost in CPU.
+	// NoRawSockets reads and writes the worker's connections through package net alone.
+	NoRawSockets bool
+	// NoGCPacing leaves the garbage collector at Go's own pace. GOGC and debug.SetGCPercent also do.
+	NoGCPacing bool
+	// NoThreadClocks never pins a batch to its thread. The CPU time that is reported for a job is then
+	// its share of the whole process's.
+	NoThreadClocks bool
+
 	// parent is the pid of the worker that spawned the process, or 0.
 	parent int
 	// quiet is for a worker that shows failures itself, on the same terminal.

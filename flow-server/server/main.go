@@ -16,7 +16,7 @@ import (
 
 // Main is the whole of a companion's main function, and does not return. Spawned by a worker, it
 // serves until SIGTERM or SIGINT, or until that worker dies, and then drains and unloads.
-// Run in any other way, it is the launcher: see [Launch].
+// Run in any other way, it is the launcher: see [Launch]. A component may be an [Option].
 func Main(components ...flow.Component) {
 	config, err := ConfigFromEnv()
 	if errors.Is(err, ErrNoWorker) {
@@ -38,7 +38,7 @@ func Main(components ...flow.Component) {
 // and runs flow_server on the result. It takes the command line without the program's name (see
 // --help), and returns the exit status: flow_server's, or else 1 for a refusal and 2 for wrong flags.
 func Launch(args []string, components ...flow.Component) int {
-	launcher := launch.Launcher{Name: filepath.Base(os.Args[0]), Components: components, Stdout: os.Stdout, Stderr: os.Stderr}
+	launcher := launch.Launcher{Name: filepath.Base(os.Args[0]), Components: applyOptions(&Config{}, components), Stdout: os.Stdout, Stderr: os.Stderr}
 	return launcher.Run(args)
 }
 

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/flowgo/flowgo/flow-server/internal/tuning"
 )
 
 const (
@@ -34,19 +36,21 @@ func limitThreads() {
 
 // tendProcess looks after the process until stop is closed, or until its parent has died. Nothing
 // tells a companion of that, and it would hold the next worker's port.
-func tendProcess(parent int, stop <-chan struct{}) error {
-	paceCollector(stop)
+func tendProcess(parent int, pacesGC bool, stop <-chan struct{}) error {
+	if pacesGC {
+		tuning.PaceCollector(stop)
+	}
 	ticker := time.NewTicker(tendPeriod)
 	defer ticker.Stop()
-	var heap heapTrimmer
+	var heap tuning.HeapTrimmer
 	for period := 1; os.Getppid() == parent; period++ {
 		select {
 		case <-stop:
 			return nil
 		case <-ticker.C:
 		}
-		if period%heapPeriods == 0 {
-			heap.trim()
+		if pacesGC && period%heapPeriods == 0 {
+			heap.Trim()
 		}
 	}
 	return errOrphaned

@@ -1,4 +1,4 @@
-// Package server runs a program's components as the companion of a YTsaurus Flow worker.
+// Package server is for users: it runs a program's components as the companion of a YTsaurus Flow worker.
 //
 // Most programs call only [Main]. One that has its own life cycle uses [ConfigFromEnv], [New],
 // [Server.Serve] and [Server.Shutdown].
@@ -21,11 +21,13 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
-	"github.com/flowgo/flowgo/flow-server/internal/job"
+	"github.com/flowgo/flowgo/flow-server/internal/jobs"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
+	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/recorder"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
 	"github.com/flowgo/flowgo/flow-server/internal/rpc"
+	"github.com/flowgo/flowgo/flow-server/internal/tuning"
 )
 
 // A shutdown gives running calls this long, and then resources and modules that long.
@@ -37,6 +39,7 @@ const (
 // Server is a companion with its ports bound.
 type Server struct {
 	parent     int
+	pacesGC    bool
 	service    *rpc.Service
 	grpc       *grpc.Server
 	listener   net.Listener
@@ -50,10 +53,11 @@ type Server struct {
 // New checks the components, starts the modules among them and binds the ports. No set-up function
 // or factory runs until the worker asks. The caller must call [Server.Shutdown].
 func New(config Config, components ...flow.Component) (*Server, error) {
+	components = applyOptions(&config, components)
 	if config.parent != 0 {
 		limitThreads()
 	}
-	catalog, err := job.NewCatalog(components...)
+	catalog, err := plan.NewCatalog(components...)
 	if err != nil {
 		return nil, err
 	}
@@ -76,17 +80,17 @@ func New(config Config, components ...flow.Component) (*Server, error) {
 		return nil, errors.Join(fmt.Errorf("port %d: %w", config.Port, err), services.Stop(context.Background()))
 	}
 
-	if config.parent != 0 {
-		listener = rpc.Quicken(listener)
+	if config.parent != 0 && !config.NoRawSockets {
+		listener = tuning.WithRawSyscalls(listener)
 	}
 
 	store := resource.NewStore(catalog.ResourceClasses, services)
-	service := &rpc.Service{Catalog: catalog, Jobs: job.NewJobs(catalog, store, services), Resources: store, Services: services}
-	service.Jobs.AuditState = config.AuditState
+	options := jobs.Options{AuditState: config.AuditState, NoThreadClocks: config.NoThreadClocks}
 	if config.CaptureDir != "" {
-		service.Jobs.Captures = &recorder.Folder{Path: config.CaptureDir, Secrets: services.Secrets}
+		options.Captures = &recorder.Folder{Path: config.CaptureDir, Secrets: services.Secrets}
 	}
-	s := &Server{parent: config.parent, service: service, grpc: rpc.NewServer(service), listener: listener, stopping: make(chan struct{})}
+	service := &rpc.Service{Catalog: catalog, Jobs: jobs.NewTable(catalog, store, services, options), Resources: store, Services: services}
+	s := &Server{parent: config.parent, pacesGC: !config.NoGCPacing, service: service, grpc: rpc.NewServer(service), listener: listener, stopping: make(chan struct{})}
 	if config.MonitoringPort != 0 {
 		s.monitoring = monitor.Listen(config.MonitoringPort, metrics, s.status, logger)
 	}
@@ -106,7 +110,7 @@ func (s *Server) Serve() error {
 	ended := make(chan error, 2)
 	go func() { ended <- s.grpc.Serve(s.listener) }()
 	if s.parent != 0 {
-		go func() { ended <- tendProcess(s.parent, s.stopping) }()
+		go func() { ended <- tendProcess(s.parent, s.pacesGC, s.stopping) }()
 	}
 	select {
 	case <-s.stopping:

@@ -152,7 +152,7 @@ func TestSwiftSuffixesAndJointParents(t *testing.T) {
 		c.group(c.id(1), c.id(0)).Messages = []*pb.Message{c.message("out", row("x", 4))}
 	}})
 	r.ok(err)
-	for i, pattern := range []string{"in:01-out:mine", "in:01-out:[0-9a-f]{32}", "in:01-out:02", "in:00-[0-9a-f]{32}-out:00"} {
+	for i, pattern := range []string{"in:01-out:mine ", "in:01-out:[0-9a-f]{32}", "in:01-out:02", "in:00-[0-9a-f]{32}-out:00"} {
 		matches(t, r.messages["out"][i].ID, "[0-9a-f]{16}-"+pattern)
 	}
 	equal(t, r.messages["out"][3].EventTime, at(100))

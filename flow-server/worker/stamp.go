@@ -46,12 +46,29 @@ func (d *deriver) stampSwift(m *message, l *lineage, index int, idSuffix respons
 		if len(idSuffix.Text) == 0 {
 			return client.Rejected("an output for stream %q has an empty user-defined id suffix", m.stream.name)
 		}
-		d.ids, d.special = append(d.ids, idSuffix.Text...), true
+		d.ids, d.special = appendSuffix(d.ids, idSuffix.Text), true
 	}
 	*count++
 	m.originSize = int32(len(origin))
 	m.id = d.ids[start:]
 	return nil
+}
+
+// appendSuffix spells a user's suffix so that ids sort as their suffixes do. The space at its end keeps it from equalling a position or a hash.
+func appendSuffix(dst, suffix []byte) []byte {
+	for _, c := range suffix {
+		switch {
+		case c <= '!':
+			dst = append(dst, '!', c+62)
+		case c < '}':
+			dst = append(dst, c)
+		case c < 0xd8:
+			dst = append(dst, '}', c-91)
+		default:
+			dst = append(dst, '~', c-182)
+		}
+	}
+	return append(dst, ' ')
 }
 
 func appendDigest(dst, data []byte) []byte {

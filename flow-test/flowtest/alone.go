@@ -66,13 +66,13 @@ func deriveConfig(code *driver.Registry, s *settings) (*spec.Config, error) {
 	computations, dynamic := object{d.id: computation}, object{}
 	if hosted.Source {
 		computation["computation_class_name"] = map[bool]string{false: transformSourceClass, true: swiftSourceClass}[s.swift]
-		computation["source_streams"] = queues(d.Inputs()...)
+		computation["source_streams"] = queues(d.inputs()...)
 	} else {
 		computation["computation_class_name"] = map[bool]string{false: transformClass, true: swiftMapClass}[s.swift]
-		computation["input_stream_ids"] = d.Inputs()
+		computation["input_stream_ids"] = d.inputs()
 		dynamic[d.id] = object{"parameters": object{"desired_partition_count": 1}}
 		// The check wants a producer for each input. These never run.
-		for _, input := range d.Inputs() {
+		for _, input := range d.inputs() {
 			computations["producer-of-"+input] = object{
 				"computation_class_name": readerClass,
 				"source_streams":         queues("queue-of-" + input),
@@ -111,56 +111,41 @@ func soleComputation(code *driver.Registry) (driver.Computation, error) {
 	return code.Computations[0], nil
 }
 
-func declare(hosted driver.Computation, edits []edit) (*declarations, error) {
-	d := newDeclarations(hosted.ID)
-	for _, edit := range edits {
-		entry := d.static
-		if edit.dynamic {
-			entry = d.dynamic
-		}
-		if edit.id == d.id {
-			if err := edit.applyTo(entry); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if err := hosted.Setup(d); err != nil {
-		return nil, fmt.Errorf("setting up %q: %w", d.id, err)
-	}
-	return d, nil
-}
-
 // commonSpec returns the keys that do not depend on the class. Every output and timer may derive
 // from every input, timer and visit, as far as that makes no cycle.
 func (d *declarations) commonSpec() object {
 	internal, managers, joiners := []string{}, object{}, object{}
-	for _, name := range slices.Sorted(maps.Keys(d.states)) {
+	for _, name := range d.states(false) {
 		if strings.HasPrefix(name, "/") {
 			managers[name] = object{}
 		} else {
 			internal = append(internal, name)
 		}
 	}
-	for name := range d.joined {
+	for _, name := range d.states(true) {
 		joiners[name] = object{}
 	}
-	timers, visitors, dependencies, parents := object{}, object{}, object{}, d.Inputs()
-	if d.visits {
+	timers, visitors, dependencies, parents := object{}, object{}, object{}, d.inputs()
+	if len(d.Visitors) > 0 {
 		visitor := object{}
 		if len(managers) > 0 {
 			visitor = object{"external_names": slices.Sorted(maps.Keys(managers)), "names": slashed(internal)}
 		}
 		visitors["visit"], parents = visitor, append(parents, "visit")
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.timers)) {
-		parents = append(parents, name)
-		timers[name], dependencies[name] = object{"streams": d.Inputs()}, parents
+	var timerStreams []string
+	for _, timer := range d.Timers {
+		timerStreams = append(timerStreams, timer.Stream)
 	}
-	for name := range d.outputs {
+	for _, name := range distinct(timerStreams) {
+		parents = append(parents, name)
+		timers[name], dependencies[name] = object{"streams": d.inputs()}, parents
+	}
+	for _, name := range d.written() {
 		dependencies[name] = parents
 	}
 	computation := object{
-		"output_stream_ids":           slices.Sorted(maps.Keys(d.outputs)),
+		"output_stream_ids":           d.written(),
 		"external_state_managers":     managers,
 		"external_state_joiners":      joiners,
 		"timer_streams":               timers,
@@ -194,10 +179,11 @@ func queues(names ...string) object {
 func (d *declarations) resourceSpecs(classes []driver.ResourceClass, fakes map[string]any) (resources, required object, err error) {
 	resources = object{spec.ManagerAlias: object{"resource_class_name": managerClass}}
 	required = object{spec.ManagerAlias: onWorker}
-	for _, alias := range slices.Sorted(maps.Keys(d.resources)) {
+	for _, use := range d.Uses {
+		alias := use.Alias
 		var fitting []string
 		for _, class := range classes {
-			if class.Type.AssignableTo(d.resources[alias]) {
+			if class.Type.AssignableTo(use.Type) {
 				fitting = append(fitting, class.Name)
 			}
 		}
@@ -206,7 +192,7 @@ func (d *declarations) resourceSpecs(classes []driver.ResourceClass, fakes map[s
 		}
 		if len(fitting) != 1 {
 			return nil, nil, fmt.Errorf("the resource %q needs one class that gives a %v, but the code has %d; bundle one, or add the option flowtest.Fake(%[1]q, value)",
-				alias, d.resources[alias], len(fitting))
+				alias, use.Type, len(fitting))
 		}
 		required[alias] = onWorker
 		resources[alias] = object{

@@ -15,7 +15,7 @@ import (
 
 // addKey gives a derived spec its group_by_schema. A source has none, and joins by the key instead.
 func (d *declarations) addKey(computation object, isSource bool, s *settings) error {
-	if d.static.Get("group_by_schema") != nil || isSource && len(d.joined) == 0 {
+	if d.static.Get("group_by_schema") != nil || isSource && len(d.states(true)) == 0 {
 		return nil
 	}
 	key, err := d.keySchema(s)
@@ -27,7 +27,7 @@ func (d *declarations) addKey(computation object, isSource bool, s *settings) er
 		return nil
 	}
 	joiners := object{}
-	for name := range d.joined {
+	for _, name := range d.states(true) {
 		joiners[name] = object{"join_on": object{"key_schema_override": key}}
 	}
 	computation["external_state_joiners"] = joiners
@@ -61,12 +61,13 @@ func (d *declarations) keySchema(s *settings) (*yson.Node, error) {
 
 // defaultKey returns the columns of the declared key's struct. Where the key cannot matter, any column will do.
 func (d *declarations) defaultKey(common *table.Schema) ([]string, error) {
-	if d.key != nil {
-		if declared, err := table.Derive(d.key); err == nil {
+	if len(d.Keys) > 0 {
+		if declared, err := table.Derive(d.Keys[len(d.Keys)-1].Type); err == nil {
 			return slices.DeleteFunc(declared.Names(), func(name string) bool { return name == "hash" && !slices.Contains(common.Names(), name) }), nil
 		}
 	}
-	if keyed := d.key != nil || d.groupsByKey || len(d.states)+len(d.joined)+len(d.timers) > 0; !keyed {
+	groupsByKey := slices.ContainsFunc(d.Inputs, func(in *driver.Input) bool { return in.OnKey != nil })
+	if !groupsByKey && len(d.Keys)+len(d.States)+len(d.Timers) == 0 {
 		for i, name := range common.Names() {
 			if slices.Contains([]string{"string", "int64", "uint64", "boolean"}, common.StoredAs(i)) {
 				return []string{name}, nil
@@ -78,19 +79,9 @@ func (d *declarations) defaultKey(common *table.Schema) ([]string, error) {
 
 // commonColumns returns the columns that every input with a known schema has.
 func (d *declarations) commonColumns(given []givenSchema) (*table.Schema, error) {
-	var rows []reflect.Type
-	for _, schema := range given {
-		if slices.Contains(d.Inputs(), schema.name) {
-			rows = append(rows, schema.row)
-		}
-	}
-	if rows == nil {
-		rows = slices.DeleteFunc(d.rows, func(row reflect.Type) bool {
-			return row == reflect.TypeFor[driver.Row]() || row.Kind() != reflect.Struct
-		})
-	}
+	rows := d.inputTypes(given)
 	if len(rows) == 0 {
-		return nil, explainMissingSchema(&worker.MissingSchemaError{Kind: "stream", Name: d.Inputs()[0]})
+		return nil, explainMissingSchema(&worker.MissingSchemaError{Kind: "stream", Name: d.inputs()[0]})
 	}
 	var common *table.Schema
 	for i, row := range rows {
@@ -104,4 +95,22 @@ func (d *declarations) commonColumns(given []givenSchema) (*table.Schema, error)
 		common = common.Select(slices.DeleteFunc(common.Names(), func(name string) bool { return !slices.Contains(schema.Names(), name) })...)
 	}
 	return common, nil
+}
+
+// inputTypes returns the structs that options give to the inputs, or else those of the code.
+func (d *declarations) inputTypes(given []givenSchema) (rows []reflect.Type) {
+	for _, schema := range given {
+		if slices.Contains(d.inputs(), schema.name) {
+			rows = append(rows, schema.row)
+		}
+	}
+	if rows != nil {
+		return rows
+	}
+	for _, in := range d.Inputs {
+		if in.Type.Kind() == reflect.Struct && in.Type != reflect.TypeFor[driver.Row]() {
+			rows = append(rows, in.Type)
+		}
+	}
+	return rows
 }

@@ -1,15 +1,10 @@
 package flowtest
 
 import (
-	"bytes"
 	"reflect"
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/flowgo/flowgo/flow-core/flow"
-	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
@@ -27,7 +22,7 @@ func SetState[K comparable, V any](p *Pipeline, state string, values map[K]V) {
 		if err != nil {
 			p.t.Fatalf("key %v does not fit %s %v: %v", key, t.Name, t.PlainKey(), err)
 		}
-		data, err := encodeState(t.Value, addressOf(&value))
+		data, err := table.EncodeState(t.Value, addressOf(&value))
 		if err == nil {
 			err = t.Put(row, data)
 		}
@@ -48,7 +43,7 @@ func State[K comparable, V any](p *Pipeline, state string) map[K]V {
 			p.t.Fatalf("%T names too few of the key columns of %s %v: %v stands for several keys", key, t.Name, t.PlainKey(), key)
 		}
 		var value V
-		if err := decodeState(t.Value, data, addressOf(&value)); err != nil {
+		if err := table.DecodeState(t.Value, data, addressOf(&value)); err != nil {
 			p.t.Fatalf("reading %s of key %v: %v", t.Name, key, err)
 		}
 		values[key] = value
@@ -117,36 +112,4 @@ func addressOf[V any](slot *V) any {
 		value.Set(reflect.New(value.Type().Elem()))
 	}
 	return *slot
-}
-
-// encodeState stores a value as flow.NewState says. The schema is nil unless the state is a row.
-func encodeState(schema *table.Schema, value any) ([]byte, error) {
-	if schema != nil {
-		return schema.Encode(value)
-	}
-	switch value := value.(type) {
-	case proto.Message:
-		return proto.MarshalOptions{Deterministic: true}.Marshal(value)
-	case flow.StateCodec:
-		return value.MarshalState()
-	case *[]byte:
-		return *value, nil
-	}
-	return yson.MarshalFormat(value, yson.FormatBinary)
-}
-
-func decodeState(schema *table.Schema, data []byte, dst any) error {
-	if schema != nil {
-		return schema.Decode(data, dst)
-	}
-	switch dst := dst.(type) {
-	case proto.Message:
-		return proto.Unmarshal(data, dst)
-	case flow.StateCodec:
-		return dst.UnmarshalState(bytes.Clone(data))
-	case *[]byte:
-		*dst = bytes.Clone(data)
-		return nil
-	}
-	return yson.Unmarshal(data, dst)
 }

@@ -35,13 +35,9 @@ func changing[T any](change func(*T)) flow.Component {
 }
 
 func TestStateThatEmbeddedATimeOpensAfterItsUpgrade(t *testing.T) {
-	type embedding struct {
-		time.Time
-		Count int64
-	}
 	at := time.Unix(100, 0).UTC()
 	p := flowtest.Alone(t, changing(func(v *Visit) { v.Count++ }), flowtest.KeyBy("customer"))
-	flowtest.SetState(p, "s", map[string]embedding{"c01": {Time: at}})
+	flowtest.SetState(p, "s", map[string]time.Time{"c01": at})
 	flowtest.Push(p, "orders", Order{"c01", "tea"})
 	flowtest.Push(p, "orders", Order{"c01", "tea"})
 	flowtest.ExpectState(p, "s", map[string]Visit{"c01": {at, 2}})

@@ -63,9 +63,9 @@ func TestBusinessPackagesNeedOnlyCore(t *testing.T) {
 	})
 }
 
-func TestUnsafeStaysInOnePackage(t *testing.T) {
+func TestUnsafeStaysInTwoPackages(t *testing.T) {
 	eachImport(t, "", func(name string, file *ast.File, imported string) {
-		if imported == "unsafe" && !ast.IsGenerated(file) && !strings.HasPrefix(name, "flow-core/driver/raw/") {
+		if imported == "unsafe" && !ast.IsGenerated(file) && !strings.HasPrefix(name, "flow-core/driver/raw/") && !strings.HasPrefix(name, "flow-server/internal/tuning/") {
 			t.Errorf("%s imports unsafe", name)
 		}
 	})

@@ -9,6 +9,7 @@ package check
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -20,9 +21,9 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
-	"github.com/flowgo/flowgo/flow-server/internal/job"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/place"
+	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
@@ -33,19 +34,19 @@ type checker struct {
 	config  *spec.Config
 	places  spec.Places
 	options rules.Options
-	catalog *job.Catalog
+	catalog *plan.Catalog
 	classes map[string]*driver.ResourceClass
-	// drafts has an entry for each computation that this program hosts.
-	drafts map[string]*job.Draft
+	// plans has an entry for each computation that this program hosts.
+	plans  map[string]*plan.Plan
 	report Report
 }
 
 // Run returns every finding, and the schemas that the code implies.
 func Run(config *spec.Config, options rules.Options, components []flow.Component) Report {
-	c := &checker{config: config, places: config.Places(), options: options, classes: map[string]*driver.ResourceClass{}, drafts: map[string]*job.Draft{}}
+	c := &checker{config: config, places: config.Places(), options: options, classes: map[string]*driver.ResourceClass{}, plans: map[string]*plan.Plan{}}
 	c.report = Report{Tables: map[string]*table.Schema{}, ProtoTypes: map[string]string{}}
 	var err error
-	c.catalog, err = job.NewCatalog(components...)
+	c.catalog, err = plan.NewCatalog(components...)
 	c.places.Root.Fail("the program: ", err)
 	for i, class := range c.catalog.ResourceClasses {
 		c.classes[class.Name] = &c.catalog.ResourceClasses[i]
@@ -54,7 +55,7 @@ func Run(config *spec.Config, options rules.Options, components []flow.Component
 	code := c.setUp()
 
 	c.report.Schemas = infer.Run(config, c.places, options.Schemas, code)
-	for id := range c.drafts {
+	for id := range c.plans {
 		c.bindStreams(id)
 		c.deriveTables(id)
 	}
@@ -74,28 +75,45 @@ func (c *checker) setUp() map[string]*infer.Code {
 		if !computation.Class.IsCompanion() || c.runsInJava(computation.Resources) {
 			continue
 		}
-		draft := c.catalog.Draft(services, id, computation, c.config.Dynamic[id].Node, c.references(computation))
-		c.drafts[id] = draft
-		code[id] = &infer.Code{Inputs: draft.Inputs, Outputs: draft.Outputs, Incomplete: len(draft.Faults) > 0}
-		static, dynamic := c.places.Entry("computation", id)
-		for _, fault := range draft.Faults {
-			if fault.Dynamic {
-				dynamic.At(fault.Path...).Fail("", fault.Err)
-			} else {
-				static.At(fault.Path...).Fail("", fault.Err)
-			}
-		}
-		refuseUnknown(static, "parameter", draft.UnknownStatic, spec.WorkerParameters())
-		refuseUnknown(dynamic, "dynamic parameter", draft.UnknownDynamic, spec.WorkerDynamicParameters())
-		checkDraftTags(static, draft)
-		for _, use := range draft.Uses {
-			c.checkUse(static, use)
-		}
+		job := plan.Job{Computation: id, Spec: computation, DynamicSpec: c.config.Dynamic[id].Node}
+		job.Resources, job.Host = c.references(computation), services.ForJob(id, "")
+		planned := c.catalog.Plan(job)
+		c.plans[id], code[id] = planned, rowTypesOf(planned)
+		c.reportPlan(planned)
 	}
 	for _, registered := range c.catalog.Computations {
 		c.checkRegistered(registered)
 	}
 	return code
+}
+
+func rowTypesOf(planned *plan.Plan) *infer.Code {
+	code := &infer.Code{Inputs: map[string]reflect.Type{}, Outputs: map[string][]reflect.Type{}, Incomplete: len(planned.Faults) > 0}
+	for stream, in := range planned.InputOf {
+		code.Inputs[stream] = in.Type
+	}
+	for _, out := range planned.Declared.Outputs {
+		code.Outputs[out.Stream] = append(code.Outputs[out.Stream], out.Type)
+	}
+	return code
+}
+
+// reportPlan reports what is wrong with a computation's code before any schema is known.
+func (c *checker) reportPlan(planned *plan.Plan) {
+	static, dynamic := c.places.Entry("computation", planned.Computation)
+	for _, fault := range planned.Faults {
+		entry := static
+		if fault.Dynamic {
+			entry = dynamic
+		}
+		entry.At(fault.Path...).Fail("", fault.Err)
+	}
+	refuseUnknown(static, "parameter", planned.UnknownStatic, spec.WorkerParameters())
+	refuseUnknown(dynamic, "dynamic parameter", planned.UnknownDynamic, spec.WorkerDynamicParameters())
+	checkPlanTags(static, planned)
+	for _, use := range planned.Uses {
+		c.checkUse(static, planned.Resources[use.Reference].ID, use)
+	}
 }
 
 // checkRegistered warns of code that the config would never run.
@@ -127,7 +145,7 @@ func (c *checker) bindStreams(id string) {
 	computation, p := c.config.Computations[id], c.places.Computation(id)
 	bind := func(key, stream string, schema *table.Schema) {
 		if schema != nil {
-			p.At(key, stream).Fail("", c.drafts[id].Bind(stream, schema))
+			p.At(key, stream).Fail("", c.plans[id].CheckStream(stream, schema))
 		}
 	}
 	for _, stream := range computation.Inputs {

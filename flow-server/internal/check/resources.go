@@ -3,9 +3,9 @@ package check
 import (
 	"reflect"
 
-	"github.com/flowgo/flowgo/flow-server/internal/job"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/place"
+	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
@@ -30,12 +30,12 @@ func (c *checker) checkResources() {
 		decoded := resource.DecodeStatic(class, r.Parameters)
 		static.At("parameters").Fail("parameters: ", decoded.Err)
 		refuseUnknown(static, "parameter", decoded.Unknown, nil)
-		checkTags(static, decoded.Type())
+		checkTags(static, reflect.TypeOf(decoded.Value))
 
 		decoded = resource.DecodeDynamic(class, r.DynamicParameters)
 		dynamic.At("parameters").Fail("dynamic parameters: ", decoded.Err)
 		refuseUnknown(dynamic, "dynamic parameter", decoded.Unknown, nil)
-		checkTags(static, decoded.Type())
+		checkTags(static, reflect.TypeOf(decoded.Value))
 	}
 }
 
@@ -52,8 +52,8 @@ func (c *checker) references(computation *spec.Computation) (references []resour
 }
 
 // checkUse holds the type that a computation wants against the class of the resource that it is given.
-func (c *checker) checkUse(computation *place.Place, use job.ResourceUse) {
-	r := c.config.Resources[use.ID]
+func (c *checker) checkUse(computation *place.Place, id string, use plan.Use) {
+	r := c.config.Resources[id]
 	if r == nil {
 		return
 	}
@@ -65,6 +65,6 @@ func (c *checker) checkUse(computation *place.Place, use job.ResourceUse) {
 	if class.Type.Kind() == reflect.Interface && (use.Type.Kind() == reflect.Interface || use.Type.Implements(class.Type)) {
 		return
 	}
-	computation.At("required_resource_ids", use.ID).Errorf("the code uses %q as %v, but resource %q has the class %q and the type %v",
-		use.Alias, use.Type, use.ID, class.Name, class.Type)
+	computation.At("required_resource_ids", id).Errorf("the code uses %q as %v, but resource %q has the class %q and the type %v",
+		use.Alias, use.Type, id, class.Name, class.Type)
 }

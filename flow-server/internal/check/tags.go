@@ -5,27 +5,25 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
-	"github.com/flowgo/flowgo/flow-server/internal/job"
 	"github.com/flowgo/flowgo/flow-server/internal/place"
+	"github.com/flowgo/flowgo/flow-server/internal/plan"
 )
 
-// checkDraftTags checks the structs of a computation whose fields go by names that a schema or the config also has.
-func checkDraftTags(p *place.Place, draft *job.Draft) {
-	for _, t := range draft.Inputs {
-		checkTags(p, t)
+// checkPlanTags checks the structs of a computation whose fields go by names that a schema or the config also has.
+func checkPlanTags(p *place.Place, planned *plan.Plan) {
+	for _, in := range planned.Declared.Inputs {
+		checkTags(p, in.Type)
 	}
-	for _, types := range draft.Outputs {
-		for _, t := range types {
-			checkTags(p, t)
+	for _, out := range planned.Declared.Outputs {
+		checkTags(p, out.Type)
+	}
+	for _, state := range planned.States {
+		if state.Opaque == nil {
+			checkTags(p, state.Type)
 		}
 	}
-	for _, use := range draft.Tables {
-		if !use.Opaque {
-			checkTags(p, use.Type)
-		}
-	}
-	for _, t := range draft.Parameters {
-		checkTags(p, t)
+	for _, read := range planned.Declared.Parameters {
+		checkTags(p, reflect.TypeOf(read.Value))
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 )
@@ -156,7 +157,7 @@ func TestRecover(t *testing.T) {
 	}
 
 	err = recovered(func() { new(journal).expect(nil, "x") })
-	_, isPanic := errors.AsType[*host.PanicError](err)
+	_, isPanic := errors.AsType[*flow.PanicError](err)
 	if _, isRuntime := errors.AsType[runtime.Error](err); !isPanic || !isRuntime || strings.Contains(err.Error(), "runtime.") {
 		t.Errorf("got %v", err)
 	}

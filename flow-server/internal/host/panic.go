@@ -1,11 +1,13 @@
 package host
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"path"
 	"runtime"
 	"strings"
+
+	"github.com/flowgo/flowgo/flow-core/flow"
 )
 
 const (
@@ -13,27 +15,16 @@ const (
 	maxFrameBytes = 160
 )
 
-// PanicError is a panic of user code. Its text has the whole value, since a secret that is cut in
-// two can no longer be found. The frames after it take about 1,000 bytes at most.
-type PanicError struct {
-	text  string
-	cause error
-}
+// Recover turns a panic into a [*flow.PanicError] in *err. It works only when deferred directly.
+func Recover(err *error) { *err = cmp.Or(PanicError(recover()), *err) }
 
-// Error returns the panic's value and the innermost frames of user code.
-func (e *PanicError) Error() string { return e.text }
-
-// Unwrap returns the panic's value if that is an error.
-func (e *PanicError) Unwrap() error { return e.cause }
-
-// Recover turns a panic into a [*PanicError] in *err. It works only when deferred directly.
-func Recover(err *error) {
-	value := recover()
+// PanicError returns the error for what recover returned, which is nil without a panic. Its text has
+// the whole value, since a secret that is cut in two can no longer be found.
+func PanicError(value any) error {
 	if value == nil {
-		return
+		return nil
 	}
-	cause, _ := value.(error)
-	*err = &PanicError{"panic: " + fmt.Sprint(value) + whereabouts(), cause}
+	return &flow.PanicError{Value: value, Frames: panicFrames()}
 }
 
 // Run calls user code and then ended, in whatever way that code ends. After runtime.Goexit, exited is
@@ -44,7 +35,7 @@ func Run(call func() error, ended func(err error, exited bool)) {
 	defer func() {
 		exited := !returned && err == nil
 		if exited {
-			err = errors.New("the code ended its goroutine with runtime.Goexit, as t.Fatal does" + whereabouts())
+			err = fmt.Errorf("the code ended its goroutine with runtime.Goexit, as t.Fatal does [at %s]", strings.Join(panicFrames(), " < "))
 		}
 		ended(err, exited)
 	}()
@@ -52,12 +43,10 @@ func Run(call func() error, ended func(err error, exited bool)) {
 	err, returned = call(), true
 }
 
-func whereabouts() string { return " [at " + strings.Join(panicFrames(), " < ") + "]" }
-
 // panicFrames describes the innermost frames of user code, or of the SDK if it alone is on the stack.
 func panicFrames() []string {
 	var counters [64]uintptr
-	frames := runtime.CallersFrames(counters[:runtime.Callers(3, counters[:])])
+	frames := runtime.CallersFrames(counters[:runtime.Callers(2, counters[:])])
 	var user, own []string
 	for more := true; more && len(user) < maxFrames; {
 		var frame runtime.Frame

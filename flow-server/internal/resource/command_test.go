@@ -136,7 +136,7 @@ func TestDecodeForACheck(t *testing.T) {
 	flow.ResourceClassOf(func() *pool { panic("the factory ran") }).Register(&registry)
 	class := &registry.ResourceClasses[0]
 	for _, c := range []struct {
-		decode     func(*driver.ResourceClass, *yson.Node) resource.Parameters
+		decode     func(*driver.ResourceClass, *yson.Node) driver.Parameters
 		text, fail string
 		unknown    []string
 	}{

@@ -139,7 +139,7 @@ func (e *entry) reconfigure(ready *publication, want *desired, metadata driver.M
 		return errClosed
 	}
 	current.enter(reconfiguring)
-	if err := current.reconfigure(dynamic, metadata); err != nil {
+	if err := current.reconfigure(dynamic, want.revision, metadata); err != nil {
 		current.retire(metadata)
 		return err
 	}

@@ -41,7 +41,7 @@ func (e *entry) prepare(want *desired) (*instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	next := &instance{store: s, id: e.id, class: class, context: driver.ResourceContext{ID: e.id}}
+	next := &instance{store: s, id: e.id, class: class, context: driver.ResourceContext{ID: e.id, Revision: want.revision}}
 	static, staticErr := next.accept("static", DecodeStatic(class, want.spec.Get("parameters")))
 	dynamic, dynamicErr := next.accept("dynamic", DecodeDynamic(class, want.dynamicSpec.Get("parameters")))
 	if err := errors.Join(staticErr, dynamicErr); err != nil {
@@ -80,14 +80,14 @@ func (s *Store) classOf(resourceSpec *yson.Node) (*driver.ResourceClass, error) 
 }
 
 // accept logs the unknown keys of decoded parameters, and returns the parameters if they are valid.
-func (i *instance) accept(kind string, decoded Parameters) (any, error) {
+func (i *instance) accept(kind string, decoded driver.Parameters) (any, error) {
 	for _, key := range decoded.Unknown {
 		i.logger().Warn("ignoring an unknown "+kind+" parameter", "parameter", strings.Join(key.Path, "/"))
 	}
 	if decoded.Err != nil {
 		return nil, fmt.Errorf("%s parameters: %w", kind, decoded.Err)
 	}
-	return decoded.value, nil
+	return decoded.Value, nil
 }
 
 func (i *instance) logger() *slog.Logger {
@@ -103,8 +103,8 @@ func (i *instance) load(metadata driver.Metadata) error {
 	})
 }
 
-func (i *instance) reconfigure(dynamic any, metadata driver.Metadata) error {
-	i.context.Dynamic = dynamic
+func (i *instance) reconfigure(dynamic any, revision *yson.Node, metadata driver.Metadata) error {
+	i.context.Dynamic, i.context.Revision = dynamic, revision
 	return i.configure("reconfigure", metadata, func(ctx context.Context, rc driver.ResourceContext) error {
 		if i.class.Reconfigure == nil {
 			return nil

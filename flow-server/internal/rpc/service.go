@@ -20,7 +20,8 @@ import (
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
-	"github.com/flowgo/flowgo/flow-server/internal/job"
+	"github.com/flowgo/flowgo/flow-server/internal/jobs"
+	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
@@ -34,8 +35,8 @@ const (
 
 // Service answers the worker.
 type Service struct {
-	Catalog   *job.Catalog
-	Jobs      *job.Jobs
+	Catalog   *plan.Catalog
+	Jobs      *jobs.Table
 	Resources *resource.Store
 	Services  *host.Services
 }

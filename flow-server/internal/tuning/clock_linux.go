@@ -2,10 +2,9 @@ package tuning
 
 import (
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
 
 const (
@@ -23,4 +22,9 @@ func threadClock() clockID {
 	return ^clockID(unix.Gettid())<<3 | perThread | scheduled
 }
 
-func (c clockID) read() time.Duration { return raw.Clock(uintptr(c)) }
+// read never blocks, so it need not tell the scheduler. It returns 0 if there is no such clock.
+func (c clockID) read() time.Duration {
+	var now unix.Timespec
+	unix.RawSyscallNoError(unix.SYS_CLOCK_GETTIME, uintptr(c), uintptr(unsafe.Pointer(&now)), 0)
+	return time.Duration(now.Nano())
+}

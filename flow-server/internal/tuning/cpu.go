@@ -1,4 +1,3 @@
-// Package tuning holds what reaches below Go's usual interfaces to make a companion cheap, or to measure it.
 package tuning
 
 import (
@@ -10,52 +9,65 @@ import (
 )
 
 // The worker balances jobs by the CPU time that they report, and Go has no clock for a goroutine.
-// So a call is measured in one of two ways, and no nanosecond is counted twice:
+// So a call is measured in two parts, and no nanosecond is counted twice:
 //
-//   - It is pinned to its thread, and gets that thread's time. A pinned call keeps its thread while it
-//     waits, so only a few are pinned at once.
-//   - Otherwise it shares, with the other such calls that run meanwhile, what the process uses
-//     outside the pinned threads.
+//   - Its own goroutine is pinned to its thread, and gets that thread's time. A pinned call keeps its
+//     thread while it waits, so only a few are pinned at once.
+//   - The goroutines that are not pinned share what the process uses meanwhile outside the pinned
+//     threads. A job's share goes by how busy it was when it was last pinned.
 const (
 	maxPinned = 32
 	// maxPinnedWaiting leaves the other threads to the jobs that compute, whose figures matter most.
 	maxPinnedWaiting = maxPinned / 2
-	// A call waits if it takes waitingTime, and computes for less than a tenth of its time.
+	// busy is the weight of a goroutine that never waits. One that always does has the weight 1.
+	busy = 1000
+	// A call that is over in less than waitingTime is taken to be busy.
 	waitingTime = 10 * time.Millisecond
 )
 
 // Meter measures the CPU time of one job's calls, one at a time. The zero value is ready.
 type Meter struct {
-	waits bool // the latest pinned call mostly waited
+	// NoThreadClock never pins a call.
+	NoThreadClock bool
+
+	idle int // how far the latest pinned call was below busy
 
 	began  time.Time
 	thread *pinnedThread // or nil
-	share  time.Duration
+	weight int           // of the goroutines that are not pinned
+	share  float64
 }
 
-// Start begins a measurement, which the same goroutine ends with Stop. A call that spreads its work
-// over goroutines cannot be measured by its thread.
-func (m *Meter) Start(spreads bool) {
+// Start begins to measure a call on that many goroutines. The calling one ends that with Stop.
+func (m *Meter) Start(goroutines int) {
 	limit := maxPinned
-	if m.waits {
+	if m.idle > busy*9/10 {
 		limit = maxPinnedWaiting
 	}
 	m.thread = nil
-	if canPin && !spreads {
+	if canPin && !m.NoThreadClock {
 		m.began, m.thread = time.Now(), pin(limit)
 	}
-	if m.thread == nil {
-		m.share = shared.change(+1)
+	if m.thread != nil {
+		goroutines--
+	}
+	m.weight = goroutines * (busy - m.idle)
+	if m.weight > 0 {
+		m.share = shared.change(m.weight)
 	}
 }
 
 // Stop returns the CPU time since Start.
-func (m *Meter) Stop() time.Duration {
-	if m.thread == nil {
-		return shared.change(-1) - m.share
+func (m *Meter) Stop() (cpu time.Duration) {
+	if m.thread != nil {
+		cpu, m.idle = m.thread.unpin(), 0
+		if elapsed := time.Since(m.began); elapsed > waitingTime {
+			m.idle = min(max(busy-int(busy*cpu/elapsed), 0), busy-1)
+		}
 	}
-	cpu, elapsed := m.thread.unpin(), time.Since(m.began)
-	m.waits = elapsed > waitingTime && cpu < elapsed/10
+	if m.weight > 0 {
+		cpu += time.Duration((shared.change(-m.weight) - m.share) * float64(m.weight))
+	}
 	return cpu
 }
 
@@ -115,18 +127,18 @@ func (t *pinnedThread) used() time.Duration {
 	return t.total + t.clock.read() - t.started
 }
 
-// ledger divides the CPU time outside the pinned threads among the calls that are not pinned.
+// ledger divides the CPU time outside the pinned threads among the goroutines that are not pinned.
 type ledger struct {
 	mu      sync.Mutex
-	calls   int
+	weight  int           // of all that are running
 	divided time.Duration // the latest reading
-	share   time.Duration // what a call would have got, had it run from the start
+	share   float64       // the nanoseconds that a weight of 1 would have got, had it run from the start
 }
 
 var shared ledger
 
-// change adds or removes a call, and returns the share up to now.
-func (l *ledger) change(calls int) time.Duration {
+// change adds or removes weight, and returns the share up to now.
+func (l *ledger) change(weight int) float64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := processClock.read()
@@ -134,9 +146,10 @@ func (l *ledger) change(calls int) time.Duration {
 		now -= threads[i].used()
 	}
 	now = max(now, l.divided) // the clocks are not read at one instant
-	if l.calls > 0 {
-		l.share += (now - l.divided) / time.Duration(l.calls)
+	if l.weight > 0 {
+		l.share += float64(now-l.divided) / float64(l.weight)
 	}
-	l.calls, l.divided = l.calls+calls, now
+	l.weight += weight
+	l.divided = now
 	return l.share
 }

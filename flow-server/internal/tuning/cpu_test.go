@@ -25,7 +25,7 @@ func TestCallsNeverReportMoreThanTheProcessUsed(t *testing.T) {
 	for n := range calls {
 		ended.Go(func() {
 			var m Meter
-			m.Start(n%3 == 0)
+			m.Start(1 + n%3)
 			started.Done()
 			started.Wait()
 			if n%10 == 0 {
@@ -41,7 +41,7 @@ func TestCallsNeverReportMoreThanTheProcessUsed(t *testing.T) {
 	if made := pprof.Lookup("threadcreate").Count() - threadsBefore; made > calls/2 {
 		t.Errorf("%d waiting calls took %d threads", calls, made)
 	}
-	if taken.Load() != 0 || shared.calls != 0 {
+	if taken.Load() != 0 || shared.weight != 0 {
 		t.Error("a call is still being measured")
 	}
 }

@@ -1,0 +1,212 @@
+package batch
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-server/internal/plan"
+	"github.com/flowgo/flowgo/flow-server/internal/wire"
+)
+
+// scope answers a flow.Context. A lane has one for all calls with a single input, whose index the
+// call holds. A call with several inputs, or with times of its own, has its own.
+type scope struct {
+	ctx   *batchContext
+	lane  *lane
+	plain bool // it is the lane's own
+
+	parents   []int32 // in request order; nil for a single input
+	mixedKeys bool
+	own       *ownTimes // nil unless it comes from At
+
+	// What takes a look at every parent is worked out once, under the lane's lock.
+	earliest, latest uint64  // the event time and the system time; 0 until they are known
+	groups           []int32 // for each target, its family once that is known, else 0
+	joined           []int32 // for each state, its cell plus two once that is known, else 0
+}
+
+type ownTimes struct{ event, watermark time.Time }
+
+// batchContext lets a resource and the batch's slots be found from any context that derives from a handler's.
+type batchContext struct {
+	context.Context
+	runner *Runner
+	slots  *sync.Map
+	ended  atomic.Bool
+}
+
+type batchContextKey struct{}
+
+func (c *batchContext) Value(key any) any {
+	switch key.(type) {
+	case batchContextKey:
+		return c
+	case driver.SlotsKey:
+		return c.slots
+	}
+	return c.Context.Value(key)
+}
+
+// scopeOf returns the scope of a call with these inputs, which are sorted and distinct.
+func (l *lane) scopeOf(inputs []int32) *scope {
+	if len(inputs) == 1 {
+		return l.scope
+	}
+	sc, keyOf := l.newScope(), l.batch.keyOf
+	sc.mixedKeys = slices.ContainsFunc(inputs, func(i int32) bool { return keyOf[i] != keyOf[inputs[0]] })
+	sc.parents = l.numbers(len(inputs))
+	copy(sc.parents, inputs)
+	return sc
+}
+
+func (l *lane) newScope() *scope {
+	if len(l.spareScopes) == 0 {
+		l.spareScopes = make([]scope, scopeSlab)
+	}
+	sc := &l.spareScopes[0]
+	l.spareScopes = l.spareScopes[1:]
+	sc.ctx, sc.lane = l.scope.ctx, l
+	return sc
+}
+
+func (sc *scope) batch(call *driver.Call) *batch {
+	if !call.Live() {
+		panic(misuse(call))
+	}
+	return sc.lane.batch
+}
+
+func (sc *scope) input(call *driver.Call) *wire.Input {
+	return &sc.batch(call).request.Inputs[call.Index()]
+}
+
+func (sc *scope) Context() context.Context { return sc.ctx }
+
+func (sc *scope) Stream(call *driver.Call) string { return sc.batch(call).origins[call.Index()].Name }
+
+func (sc *scope) MessageID(call *driver.Call) string {
+	return string(sc.batch(call).request.Bytes(sc.input(call).ID))
+}
+
+func (sc *scope) EventTime(call *driver.Call) time.Time {
+	b := sc.batch(call)
+	switch {
+	case sc.own != nil:
+		return sc.own.event
+	case sc.parents == nil:
+		return timeOf(b.request.Number(sc.input(call).EventTime))
+	}
+	earliest, _ := sc.parentTimes(b)
+	return timeOf(earliest)
+}
+
+func (sc *scope) SystemTime(call *driver.Call) time.Time {
+	b := sc.batch(call)
+	if sc.parents == nil {
+		return timeOf(b.request.Number(sc.input(call).SystemTime))
+	}
+	_, latest := sc.parentTimes(b)
+	return timeOf(latest)
+}
+
+// parentTimes returns the earliest event time and the latest system time of several parents.
+func (sc *scope) parentTimes(b *batch) (earliest, latest uint64) {
+	sc.lane.mu.Lock()
+	defer sc.lane.mu.Unlock()
+	if sc.earliest == 0 && sc.latest == 0 {
+		r := b.request
+		sc.earliest = r.Number(r.Inputs[b.earliest(sc.parents)].EventTime)
+		for _, i := range sc.parents {
+			sc.latest = max(sc.latest, r.Number(r.Inputs[i].SystemTime))
+		}
+	}
+	return sc.earliest, sc.latest
+}
+
+func (sc *scope) Row(call *driver.Call) driver.Row {
+	b := sc.batch(call)
+	schema := b.origins[call.Index()].Schema
+	if schema == nil {
+		return driver.Row{}
+	}
+	return driver.Row{Schema: schema, Data: string(b.request.Row(sc.input(call), new([]byte)))}
+}
+
+func (sc *scope) Watermark(call *driver.Call) time.Time {
+	b := sc.batch(call)
+	if sc.own != nil {
+		return sc.own.watermark
+	}
+	return b.watermark
+}
+
+func (sc *scope) StreamWatermarks(call *driver.Call, stream string) (event, system time.Time) {
+	b := sc.batch(call)
+	if b.plan.InputOf[stream] == nil && b.plan.Timers[stream] == nil {
+		known := slices.AppendSeq(slices.Sorted(maps.Keys(b.plan.InputOf)), maps.Keys(b.plan.Timers))
+		sc.lane.fail(fmt.Errorf("%q has no watermark, as it is no input, source or timer stream%s", stream, plan.Choices(stream, known)))
+	}
+	for _, w := range b.request.Watermarks {
+		if string(w.Stream) == stream {
+			return timeOf(w.Event), timeOf(w.System)
+		}
+	}
+	return timeOf(0), timeOf(0)
+}
+
+// inputWatermark is the minimum over the input and source streams. One that is missing counts as 0.
+func (b *batch) inputWatermark() time.Time {
+	lowest, found := uint64(endOfTime), 0
+	for _, w := range b.request.Watermarks {
+		if b.plan.InputOf[string(w.Stream)] != nil {
+			lowest = min(lowest, w.Event)
+			found++
+		}
+	}
+	if found < len(b.plan.InputOf) {
+		return timeOf(0)
+	}
+	return timeOf(lowest)
+}
+
+func (sc *scope) Epoch(call *driver.Call) driver.Epoch {
+	request := sc.batch(call).request
+	epoch := driver.Epoch{Number: request.Epoch}
+	if request.Now != 0 {
+		epoch.Time = timeOf(request.Now)
+	}
+	return epoch
+}
+
+func (sc *scope) At(call *driver.Call, eventTime, watermark time.Time) *driver.Call {
+	_, l := sc.ctx.runner.enter(call)
+	l.lockFor(call)
+	defer l.mu.Unlock()
+	timed := l.newScope()
+	if sc.parents != nil && sc.groups == nil {
+		sc.groups = l.numbers(len(l.plan.Targets)) // so that the two share their families
+	}
+	timed.parents, timed.mixedKeys, timed.groups = sc.parents, sc.mixedKeys, sc.groups
+	timed.own = &ownTimes{eventTime, watermark}
+	return l.newExtraCall(timed, call.Index())
+}
+
+// inherit gives a message or a timer the scope's own event time, unless its options have one.
+func (sc *scope) inherit(options *driver.Options) {
+	if sc.own != nil && !options.HasEventTime {
+		options.EventTime, options.HasEventTime = sc.own.event, true
+	}
+}
+
+func (sc *scope) Fail(call *driver.Call, err error) {
+	_, l := sc.ctx.runner.enter(call)
+	if err != nil {
+		l.fail(err)
+	}
+}

@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+	"github.com/flowgo/flowgo/flow-server/internal/wire"
+)
+
+// idRoom is more than any id that a pipeline makes, but for a user's suffix.
+const idRoom = 64 << 10
+
+// Route is a declared output under one numbering of streams.
+type Route struct {
+	To *wire.Destination
+	// Encoder is nil if the output takes flow.Row.
+	Encoder *rowcodec.Encoder
+	// TimeColumn is the column that the worker takes event times from, or -1.
+	TimeColumn int
+	// SafeSize is a size up to which a row is sure to be within the worker's limit on a message.
+	SafeSize int
+
+	schema      *table.Schema
+	projections sync.Map // *RowSchema to *logical.Projection
+}
+
+func (p *Plan) newRoute(id int64, schema *table.Schema, t reflect.Type) (r *Route, err error) {
+	r = &Route{To: wire.NewDestination(id), TimeColumn: -1, schema: schema}
+	r.SafeSize = p.Spec.MaxMessageSize - table.CellMemorySize*len(schema.Columns) - idRoom
+	if column := p.Spec.Watermarks.Assigner.Column; column != "" {
+		r.TimeColumn = schema.Index(column) // the worker itself refuses a spec without it
+	}
+	if t != RowType {
+		r.Encoder, err = rowcodec.NewEncoder(schema, t)
+	}
+	return r, err
+}
+
+// Append appends a value of the output's type as a row. A flow.Row is copied by column name.
+func (r *Route) Append(dst []byte, value raw.Pointer) ([]byte, error) {
+	if r.Encoder != nil {
+		return r.Encoder.Append(dst, value)
+	}
+	row := raw.As[driver.Row](value)
+	from, ok := row.Schema.(*RowSchema)
+	if !ok {
+		return nil, errors.New("the Row is empty; only a message has one")
+	}
+	projection, err := r.projectionFrom(from)
+	if err != nil {
+		return nil, err
+	}
+	return projection.Append(dst, raw.View(row.Data))
+}
+
+func (r *Route) projectionFrom(from *RowSchema) (*logical.Projection, error) {
+	if known, ok := r.projections.Load(from); ok {
+		return known.(*logical.Projection), nil
+	}
+	projection, err := logical.NewProjection(from.Schema(), r.schema)
+	if err != nil {
+		return nil, err
+	}
+	// A queue's own columns, such as $row_index, are not the user's data.
+	lost := slices.DeleteFunc(projection.Dropped(), func(name string) bool { return strings.HasPrefix(name, "$") })
+	if len(lost) > 0 {
+		return nil, fmt.Errorf("the Row's columns %q are not in this stream", lost)
+	}
+	r.projections.Store(from, projection)
+	return projection, nil
+}

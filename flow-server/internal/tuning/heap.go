@@ -1,0 +1,81 @@
+package tuning
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+const (
+	// gcHeadroom is the least that a companion may allocate between collections. Its live heap is
+	// often tiny, so at Go's own pace it would collect every few batches.
+	gcHeadroom = 32 << 20
+	// Go's own pace is 100 percent, and it never collects below 4 MiB times its pace.
+	defaultGCPercent = 100
+	mostGCPercent    = gcHeadroom * 100 / (4 << 20)
+)
+
+// PaceCollector keeps the headroom until stop is closed, by setting the pace anew after each
+// collection. A fixed high pace would multiply a large heap. It yields for good to a pace that the
+// user sets, with GOGC or with debug.SetGCPercent.
+func PaceCollector(stop <-chan struct{}) {
+	if os.Getenv("GOGC") == "" {
+		pacer{stop}.pace(defaultGCPercent)
+	}
+}
+
+type pacer struct{ stop <-chan struct{} }
+
+// pace is given the pace that it left behind the last time.
+func (p pacer) pace(current int) {
+	if int(readMetrics("/gc/gogc:percent")) != current {
+		return
+	}
+	select {
+	case <-p.stop:
+		debug.SetGCPercent(defaultGCPercent)
+		return
+	default:
+	}
+	live := readMetrics("/gc/heap/live:bytes", "/gc/scan/globals:bytes", "/gc/scan/stack:bytes")
+	wanted := int(min(max(gcHeadroom*100/max(live, 1), defaultGCPercent), mostGCPercent))
+	wanted -= wanted % 50 // each change stops the world
+	if wanted != current {
+		debug.SetGCPercent(wanted)
+	}
+	runtime.AddCleanup(new(*int), p.pace, wanted) // this object dies in the next collection
+}
+
+// HeapTrimmer gives back the memory of a huge batch. A quiet process collects so rarely that it
+// would keep it for minutes. The zero value is ready.
+type HeapTrimmer struct{ settled, allocated uint64 }
+
+// Trim frees memory if the heap has grown, and little was allocated since the last call.
+func (h *HeapTrimmer) Trim() {
+	held, allocated := heldBytes(), readMetrics("/gc/heap/allocs:bytes")
+	grown, quiet := held > h.settled+h.settled/4+2*gcHeadroom, allocated-h.allocated < held/8
+	h.allocated = allocated
+	if grown && quiet {
+		runtime.GC() // pools give up their buffers only at the second collection
+		debug.FreeOSMemory()
+		h.settled = heldBytes()
+	}
+}
+
+func heldBytes() uint64 {
+	return readMetrics("/memory/classes/heap/objects:bytes", "/memory/classes/heap/free:bytes")
+}
+
+// readMetrics returns the sum of some of the runtime's metrics.
+func readMetrics(names ...string) (sum uint64) {
+	samples := make([]metrics.Sample, len(names))
+	for i, name := range names {
+		samples[i].Name = name
+	}
+	metrics.Read(samples)
+	for _, sample := range samples {
+		sum += sample.Value.Uint64()
+	}
+	return sum
+}
