@@ -26,11 +26,6 @@ func AppendString(dst []byte, s string) []byte {
 	return append(binary.AppendUvarint(append(dst, markString), uint64(len(s))<<1), s...)
 }
 
-// AppendBytes appends a binary string.
-func AppendBytes(dst, b []byte) []byte {
-	return append(binary.AppendUvarint(append(dst, markString), uint64(len(b))<<1), b...)
-}
-
 // AppendInt appends a binary int64.
 func AppendInt(dst []byte, v int64) []byte { return binary.AppendVarint(append(dst, markInt), v) }
 
@@ -57,12 +52,7 @@ func (f Format) appendString(dst []byte, s string) []byte {
 	return f.appendQuoted(dst, raw.View(s))
 }
 
-func (f Format) appendBytes(dst, b []byte) []byte {
-	if f == FormatBinary {
-		return AppendBytes(dst, b)
-	}
-	return f.appendQuoted(dst, b)
-}
+func (f Format) appendBytes(dst, b []byte) []byte { return f.appendString(dst, raw.String(b)) }
 
 func (f Format) appendInt(dst []byte, v int64) []byte {
 	if f == FormatBinary {
@@ -122,6 +112,7 @@ func appendMillionths(dst []byte, n uint64) []byte {
 }
 
 // needsEscape reports whether any of eight bytes is a quote, a backslash or not printable ASCII.
+// Each term sets the high bit of a byte that is, in order: above 0x7f, 0x7f, below a space, a quote, a backslash.
 func needsEscape(word uint64) bool {
 	const each, highBits = 0x0101010101010101, 0x8080808080808080
 	return (word|(word+each)|(word-each*' ')|((word^each*'"')-each)|((word^each*'\\')-each))&highBits != 0
@@ -134,7 +125,8 @@ func copyPlain(out, s []byte) bool {
 	if n >= 8 {
 		for i := 0; i < n-8; i += 8 {
 			word := order.Uint64(s[i:])
-			if order.PutUint64(out[i:], word); needsEscape(word) {
+			order.PutUint64(out[i:], word)
+			if needsEscape(word) {
 				return false
 			}
 		}

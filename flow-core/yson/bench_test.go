@@ -185,6 +185,8 @@ func BenchmarkCodec(b *testing.B) {
 	benchmarkCodec(b, "counter", counter{1234})
 	benchmarkCodec(b, "visits", visits{1234, someURLs})
 	benchmarkCodec(b, "strings", someURLs)
+	benchmarkCodec(b, "numbers", []int64{1, 20, 300, 4000, 50_000})
+	benchmarkCodec(b, "map50000", *randomMap(rand.New(rand.NewPCG(7, 8)), 50_000, (*rand.Rand).Int64))
 }
 
 func BenchmarkParse(b *testing.B) {

@@ -72,7 +72,7 @@ func (c *Codec) Load(data []byte, v raw.Pointer, arena *raw.Arena) (canonical bo
 	var d decoder
 	d.data, d.arena, d.use = data, arena, c.use
 	d.value(c.plan, v)
-	return !d.foreign, d.Finish()
+	return !d.noncanonical, d.Finish()
 }
 
 var arenas = sync.Pool{New: func() any { return new(raw.Arena) }}

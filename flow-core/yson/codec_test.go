@@ -77,7 +77,7 @@ func (p *pair) UnmarshalYSON(r *yson.Reader) error {
 func (v verbatim) MarshalYSON() ([]byte, error) { return v.data, nil }
 
 func (v *verbatim) UnmarshalYSON(data []byte) (err error) {
-	v.data, err = yson.AppendFormat(nil, data, yson.FormatText)
+	v.data, err = yson.MarshalFormat(yson.RawValue(data), yson.FormatText)
 	return err
 }
 

@@ -65,7 +65,8 @@ func (l *loader) value(n *Node, p *plan, v raw.Pointer) {
 	if n == nil || l.tooDeep {
 		return
 	}
-	if l.tooDeep = len(l.path) > MaxDepth || l.hops > maxHops; l.tooDeep {
+	if len(l.path) > MaxDepth || l.hops > maxHops {
+		l.tooDeep = true
 		l.report(n.Pos, errTooDeep)
 		return
 	}

@@ -60,7 +60,7 @@ func (d *decoder) enter(want Kind) bool {
 	if kind != KindEntity {
 		d.reject(mismatch(want.phrase(), kind))
 	}
-	d.foreign = true
+	d.noncanonical = true
 	return false
 }
 
@@ -70,12 +70,12 @@ func (d *decoder) number(p *plan) uint64 {
 		return d.bits
 	}
 	if kind == KindEntity && d.use != 0 {
-		d.foreign = true
+		d.noncanonical = true
 		return 0
 	}
 	bits, err := p.convert(kind, d.bits)
 	if err == nil && !p.writesBack(kind, d.bits, bits) {
-		d.foreign = true
+		d.noncanonical = true
 		if d.use != 0 && p.roundsInteger(kind, d.bits, bits) {
 			err = fmt.Errorf("the integer has more digits than a %s holds; use an integer type", p.typ)
 		}
@@ -100,24 +100,13 @@ func (d *decoder) value(p *plan, v raw.Pointer) {
 	case opString:
 		*raw.As[string](v) = d.string()
 	case opStruct:
-		if p.attrs.list != nil || p.allAttrs != nil {
-			d.attributes(p, v)
-		}
-		if p.value != nil {
-			d.value(p.value.plan, p.value.Locate(v, true))
+		if p.attributed {
+			d.attributed(p, v)
 		} else if d.enter(KindMap) {
 			d.fields(&p.fields, v, '}')
 		}
 	case opSlice:
-		if p.elem.read == opString && d.depth < MaxDepth {
-			if size := takeStringList(d.data[d.pos:], raw.As[[]string](v), d.arena); size > 0 {
-				d.pos += size
-				return
-			}
-		}
-		if d.enter(KindList) {
-			d.slice(p, v)
-		}
+		d.slice(p, v)
 	case opPointer:
 		*raw.As[raw.Pointer](v) = d.pointer(p.elem)
 	case opMap:
@@ -187,14 +176,14 @@ func (d *decoder) time(t *time.Time) {
 	// We write UTC as Z, and no zeros at the end of a fraction.
 	hasFraction := len(d.text) > len("2006-01-02T15:04:05Z")
 	if !bytes.HasSuffix(d.text, []byte("Z")) || hasFraction && bytes.HasSuffix(d.text, []byte("0Z")) {
-		d.foreign = true
+		d.noncanonical = true
 	}
 }
 
 // hook hands data over to the type's own method. For a [Codec], a null that the method refuses is a zero value.
 func (d *decoder) hook(p *plan, v raw.Pointer, data []byte, isNull bool) {
 	if p.typ != reflect.TypeFor[Time]() {
-		d.foreign = true // nothing says what the method makes of it
+		d.noncanonical = true // nothing says what the method makes of it
 	}
 	err := p.callUnmarshaler(v, data)
 	if err != nil && isNull && d.use != 0 {
@@ -208,23 +197,32 @@ func (p *plan) unreadableInterface() error {
 	return fmt.Errorf("cannot tell which type to make for the interface %s", p.typ)
 }
 
-func (d *decoder) attributes(p *plan, v raw.Pointer) {
+// attributed reads a struct that has attr, attrs or value fields.
+func (d *decoder) attributed(p *plan, v raw.Pointer) {
 	switch {
+	case p.attrs.list == nil && p.allAttrs == nil:
 	case !d.BeginAttrs():
-		d.foreign = true
+		d.noncanonical = true
 	case p.allAttrs != nil:
 		d.mapOf(p.allAttrs.plan, p.allAttrs.Locate(v, true), '>')
 	default:
 		d.fields(&p.attrs, v, '>')
 	}
+	if p.value != nil {
+		d.value(p.value.plan, p.value.Locate(v, true))
+	} else if d.enter(KindMap) {
+		d.fields(&p.fields, v, '}')
+	}
 }
 
 // fields expects the keys in declared order, spelled as we write them, and falls back on a look-up.
+//
+//nolint:gocognit // Every state passes through this loop, and a call for each field costs it up to a fifth.
 func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
 	format := FormatBinary
 	if d.pos < len(d.data) && d.data[d.pos] != markString {
 		format = FormatText
-		d.foreign = d.foreign || int(d.data[d.pos]) != closer
+		d.noncanonical = d.noncanonical || int(d.data[d.pos]) != closer
 	}
 	for i := 0; ; i++ {
 		if i >= len(set.list) || !d.takeKey(set.list[i].key[format].text) {
@@ -233,7 +231,7 @@ func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
 				found = d.findField(set, i, closer)
 			}
 			if found != i && !set.mayOmit(i, found) {
-				d.foreign = true
+				d.noncanonical = true
 			}
 			if found == len(set.list) {
 				return
@@ -253,7 +251,7 @@ func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
 			d.misfit.prepend(f.Name, closer)
 		}
 		if f.omitEmpty && f.plan.isEmpty(f.Locate(base, true)) {
-			d.foreign = true
+			d.noncanonical = true
 		}
 	}
 }
@@ -272,7 +270,7 @@ func (d *decoder) findField(set *fieldSet, likely, closer int) int {
 		if i, ok := set.byName[string(d.text)]; ok {
 			return i
 		}
-		d.foreign = true
+		d.noncanonical = true
 		d.Skip()
 	}
 	return len(set.list)
@@ -297,7 +295,8 @@ func (d *decoder) pointer(elem *plan) raw.Pointer {
 	default:
 		target = raw.New(elem.typ)
 	}
-	if d.hops++; d.hops > maxHops {
+	d.hops++
+	if d.hops > maxHops {
 		d.reject(errEndlessType)
 	} else {
 		d.value(elem, target)
@@ -315,9 +314,16 @@ func (p *plan) keepsAttrs() bool {
 	}
 }
 
-// slice reads the items of an open list into a new slice, which is nil if there are none.
+// slice reads a list into a new slice, which is nil if there are no items.
 func (d *decoder) slice(p *plan, v raw.Pointer) {
+	if p.elem.read == opString && d.depth < MaxDepth {
+		if size := takeStringList(d.data[d.pos:], raw.As[[]string](v), d.arena); size > 0 {
+			d.pos += size
+			return
+		}
+	}
 	switch elem := p.elem; {
+	case !d.enter(KindList):
 	case elem.read == opString:
 		*raw.As[[]string](v) = d.strings()
 	case elem.size == 8 && (elem.read == opInt || elem.read == opUint || elem.read == opFloat):
@@ -384,7 +390,7 @@ func (d *decoder) array(p *plan, v raw.Pointer) {
 			d.Skip()
 		}
 	}
-	d.foreign = d.foreign || i != count
+	d.noncanonical = d.noncanonical || i != count
 }
 
 func (d *decoder) dynamic() any {

@@ -2,7 +2,7 @@
 // spellings. It follows the struct tags, hooks and bytes of the official Go package, so types and
 // stored state carry over.
 //
-// # What a pipeline needs
+// # For pipelines
 //
 // Most business code only puts yson tags on its structs and never imports this package. The rest
 // needs a few names:
@@ -13,9 +13,14 @@
 //   - [Marshaler] and [Unmarshaler] for a type with a form of its own, or [StreamMarshaler] and
 //     [StreamUnmarshaler], which work token by token on a [Writer] and a [Reader].
 //
-// Tools also use [Parse], whose tree keeps attributes, order and positions; [Node.Decode], which
-// loads a config by the worker's more lenient rules; and [FragmentReader], which streams rows.
-// [Codec], [Fields], [CheckNames] and the Append functions are for runtimes and row codecs.
+// # For tools
+//
+// [Parse] gives a tree that keeps attributes, order and positions. [Node.Decode] loads a config from
+// it by the worker's more lenient rules, of which [ParseTime] is one. [FragmentReader] streams rows.
+//
+// # For runtimes
+//
+// [Codec] and the Append functions serve flow-server's states and rows. Business code has no use for them.
 //
 // # Struct tags
 //
@@ -42,4 +47,11 @@
 // then encoding.BinaryMarshaler, and their counterparts for reading. A marshaling method with a
 // pointer receiver also serves plain values of the type, provided that the type has an unmarshaling
 // method to read the result back.
+//
+// # How the parts fit
+//
+// The [Reader] is the only parser, for text and binary alike. Each Go type gets a plan on first use,
+// which the encoder, the decoder and the loader of configs all follow. The decoder first tries the
+// bytes that the encoder would have written, and notes any others, so that a [Codec] knows when
+// stored state holds more than its Go type and must be merged.
 package yson

@@ -40,7 +40,8 @@ func (e *encoder) result() error {
 
 // open enters a container, unless it is too deep. Either way close must follow.
 func (e *encoder) open() bool {
-	if e.depth++; e.depth > MaxDepth {
+	e.depth++
+	if e.depth > MaxDepth {
 		e.fail(errTooDeep)
 	}
 	return e.err == nil
@@ -53,12 +54,14 @@ func (e *encoder) close(dst []byte, closer byte) []byte {
 
 // hop follows a pointer, an interface or a hook. The caller counts hops down again.
 func (e *encoder) hop() bool {
-	if e.hops++; e.hops > maxHops {
+	e.hops++
+	if e.hops > maxHops {
 		e.fail(errTooDeep)
 	}
 	return e.err == nil
 }
 
+// failedAt reports whether the encoder has failed, and if so adds a step to the fault's path as it unwinds.
 func (e *encoder) failedAt(key string) bool {
 	if e.err != nil {
 		e.path = append(e.path, key)
@@ -84,10 +87,10 @@ func (e *encoder) value(dst []byte, p *plan, v raw.Pointer) []byte {
 		s := raw.As[raw.Slice](v)
 		return e.list(dst, p.elem, s.Data, s.Len)
 	case opStruct:
-		if p.value == nil && p.allAttrs == nil && p.attrs.list == nil {
-			return e.fields(dst, p.fields.list, v, '{', '}')
+		if p.attributed {
+			return e.attributed(dst, p, v)
 		}
-		return e.attributed(dst, p, v)
+		return e.fields(dst, p.fields.list, v, '{', '}')
 	case opPointer:
 		target := *raw.As[raw.Pointer](v)
 		if target.IsNil() || !e.hop() {
@@ -159,6 +162,9 @@ func (e *encoder) list(dst []byte, elem *plan, items raw.Pointer, count int) []b
 	return e.close(dst, ']')
 }
 
+// fields writes a struct. Strings and integers are written in the loop itself, without a call of value.
+//
+//nolint:gocognit // Every state passes through this loop, and a call for each field costs it up to a fifth.
 func (e *encoder) fields(dst []byte, fields []field, base raw.Pointer, opener, closer byte) []byte {
 	dst = append(dst, opener)
 	if !e.open() {
@@ -167,12 +173,12 @@ func (e *encoder) fields(dst []byte, fields []field, base raw.Pointer, opener, c
 	for i := range fields {
 		f := &fields[i]
 		var v raw.Pointer
-		if !f.Indirect {
+		if f.Indirect {
+			v = f.Locate(base, false)
+		} else {
 			v = base.Add(f.Offset)
-		} else if v = f.Locate(base, false); v.IsNil() {
-			continue
 		}
-		if f.omitEmpty && f.plan.isEmpty(v) && !e.keepsEmpty(f.plan, v) {
+		if v.IsNil() || f.omitEmpty && f.plan.isEmpty(v) && !e.keepsEmpty(f.plan, v) {
 			continue
 		}
 		start := len(dst)
@@ -187,7 +193,8 @@ func (e *encoder) fields(dst []byte, fields []field, base raw.Pointer, opener, c
 		case f.plan.write == opInt:
 			dst = AppendInt(dst, f.plan.loadInt(v))
 		default:
-			if dst = e.value(dst, f.plan, v); e.err != nil && e.failedAt(f.Name) {
+			dst = e.value(dst, f.plan, v)
+			if e.err != nil && e.failedAt(f.Name) {
 				return dst
 			}
 			// A pointer to a nil reads back as nil, so it must be left out as nil is.
@@ -274,7 +281,8 @@ func (e *encoder) dynamic(dst []byte, v any) []byte {
 		dst = append(dst, '[')
 		if e.open() {
 			for i, item := range v {
-				if dst = append(e.dynamic(dst, item), ';'); e.failedAtItem(i) {
+				dst = append(e.dynamic(dst, item), ';')
+				if e.failedAtItem(i) {
 					break
 				}
 			}
@@ -336,7 +344,8 @@ func (e *encoder) node(dst []byte, n *Node) []byte {
 		dst = append(dst, '[')
 		if e.open() {
 			for i, item := range n.Items {
-				if dst = append(e.node(dst, item), ';'); e.failedAtItem(i) {
+				dst = append(e.node(dst, item), ';')
+				if e.failedAtItem(i) {
 					break
 				}
 			}
@@ -353,7 +362,8 @@ func (e *encoder) node(dst []byte, n *Node) []byte {
 func (e *encoder) pairs(dst []byte, pairs []Pair, closer byte) []byte {
 	if e.open() {
 		for _, pair := range pairs {
-			if dst = append(e.node(e.key(dst, pair.Key), pair.Value), ';'); e.failedAt(pair.Key) {
+			dst = append(e.node(e.key(dst, pair.Key), pair.Value), ';')
+			if e.failedAt(pair.Key) {
 				break
 			}
 		}

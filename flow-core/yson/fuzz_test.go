@@ -18,7 +18,7 @@ func addSeeds(f *testing.F) {
 		`{D="1.5h";Z="2Gi";T="20240131 12:00+03"}`,
 	} {
 		f.Add([]byte(seed))
-		if binary, err := yson.AppendFormat(nil, []byte(seed), yson.FormatBinary); err == nil {
+		if binary, err := yson.MarshalFormat(yson.RawValue(seed), yson.FormatBinary); err == nil {
 			f.Add(binary)
 		}
 	}
@@ -34,7 +34,7 @@ func FuzzParse(f *testing.F) {
 		}
 		succeed(t, yson.Valid(data))
 		for _, format := range formats {
-			for _, out := range [][]byte{marshal(t, n, format), must(yson.AppendFormat(nil, data, format))} {
+			for _, out := range [][]byte{marshal(t, n, format), must(yson.MarshalFormat(yson.RawValue(data), format))} {
 				if !parse(t, string(out)).Equal(n) {
 					t.Fatalf("%q came back as %q", data, out)
 				}

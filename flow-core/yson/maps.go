@@ -10,55 +10,36 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
 
-// commonMap names the value type of a map with string keys that is handled without reflect.
-type commonMap uint8
-
-const (
-	mapOfOther commonMap = iota
-	mapOfString
-	mapOfInt
-	mapOfInt64
-	mapOfUint64
-	mapOfFloat64
-	mapOfBool
-	mapOfAny
-)
-
-func commonMapOf(t reflect.Type) commonMap {
-	if t.Key() != reflect.TypeFor[string]() {
-		return mapOfOther
+// commonMapKind returns the kind of the values of a map that is handled without reflect, or reflect.Invalid.
+// Such a map has string keys, and values of a predeclared type that the switches below list.
+func commonMapKind(t reflect.Type) reflect.Kind {
+	value := t.Elem()
+	if t.Key() != reflect.TypeFor[string]() || value.PkgPath() != "" || value.NumMethod() > 0 {
+		return reflect.Invalid
 	}
-	return map[reflect.Type]commonMap{
-		reflect.TypeFor[string]():  mapOfString,
-		reflect.TypeFor[int]():     mapOfInt,
-		reflect.TypeFor[int64]():   mapOfInt64,
-		reflect.TypeFor[uint64]():  mapOfUint64,
-		reflect.TypeFor[float64](): mapOfFloat64,
-		reflect.TypeFor[bool]():    mapOfBool,
-		reflect.TypeFor[any]():     mapOfAny,
-	}[t.Elem()]
+	return value.Kind()
 }
 
 func (e *encoder) mapOf(dst []byte, p *plan, v raw.Pointer, opener, closer byte) []byte {
 	dst = append(dst, opener)
-	if p.common == mapOfAny {
+	if p.common == reflect.Interface {
 		return e.dynamicMap(dst, *raw.As[map[string]any](v), closer)
 	}
 	if !e.open() {
 		return dst
 	}
 	switch p.common {
-	case mapOfString:
+	case reflect.String:
 		dst = appendEntries(e, dst, v, Format.appendString)
-	case mapOfInt:
+	case reflect.Int:
 		dst = appendEntries(e, dst, v, func(f Format, dst []byte, n int) []byte { return f.appendInt(dst, int64(n)) })
-	case mapOfInt64:
+	case reflect.Int64:
 		dst = appendEntries(e, dst, v, Format.appendInt)
-	case mapOfUint64:
+	case reflect.Uint64:
 		dst = appendEntries(e, dst, v, Format.appendUint)
-	case mapOfFloat64:
+	case reflect.Float64:
 		dst = appendEntries(e, dst, v, Format.appendDouble)
-	case mapOfBool:
+	case reflect.Bool:
 		dst = appendEntries(e, dst, v, Format.appendBool)
 	default:
 		dst = e.reflectedEntries(dst, p, v.Value(p.typ))
@@ -82,7 +63,8 @@ func (e *encoder) dynamicMap(dst []byte, m map[string]any, closer byte) []byte {
 		entries := entriesOf(small.entries[:0], m)
 		for _, i := range keyOrder(small.order[:0], entries) {
 			entry := &entries[i]
-			if dst = append(e.dynamic(e.key(dst, entry.key), entry.value), ';'); e.failedAt(entry.key) {
+			dst = append(e.dynamic(e.key(dst, entry.key), entry.value), ';')
+			if e.failedAt(entry.key) {
 				break
 			}
 		}
@@ -118,7 +100,8 @@ func (e *encoder) reflectedEntries(dst []byte, p *plan, m reflect.Value) []byte 
 		if p.key.write.isHook() && place > 0 && entry.key == entries[order[place-1]].key {
 			e.fail(fmt.Errorf("two keys of %s are written the same", p.typ))
 		}
-		if dst = append(e.value(e.key(dst, entry.key), p.elem, entry.value), ';'); e.failedAt(entry.key) {
+		dst = append(e.value(e.key(dst, entry.key), p.elem, entry.value), ';')
+		if e.failedAt(entry.key) {
 			break
 		}
 	}
@@ -206,19 +189,19 @@ func (b *mapBuilder) add(key string) error {
 // mapOf reads the entries of an open map or attribute block into a new map.
 func (d *decoder) mapOf(p *plan, v raw.Pointer, closer int) {
 	switch p.common {
-	case mapOfString:
+	case reflect.String:
 		*raw.As[map[string]string](v) = readEntries[string](d, p.elem, closer)
-	case mapOfInt:
+	case reflect.Int:
 		*raw.As[map[string]int](v) = readEntries[int](d, p.elem, closer)
-	case mapOfInt64:
+	case reflect.Int64:
 		*raw.As[map[string]int64](v) = readEntries[int64](d, p.elem, closer)
-	case mapOfUint64:
+	case reflect.Uint64:
 		*raw.As[map[string]uint64](v) = readEntries[uint64](d, p.elem, closer)
-	case mapOfFloat64:
+	case reflect.Float64:
 		*raw.As[map[string]float64](v) = readEntries[float64](d, p.elem, closer)
-	case mapOfBool:
+	case reflect.Bool:
 		*raw.As[map[string]bool](v) = readEntries[bool](d, p.elem, closer)
-	case mapOfAny:
+	case reflect.Interface:
 		*raw.As[map[string]any](v) = d.dynamicMap(closer)
 	default:
 		b := p.newMap(v)
@@ -268,7 +251,7 @@ func (d *decoder) dynamicMap(closer int) map[string]any {
 func (d *decoder) mapKey(previous string) string {
 	key := d.arena.String(d.text)
 	if key < previous {
-		d.foreign = true
+		d.noncanonical = true
 	}
 	return key
 }

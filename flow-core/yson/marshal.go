@@ -34,7 +34,7 @@ func MarshalFormat(v any, f Format) ([]byte, error) {
 	case e.err != nil:
 		return nil, e.result()
 	case f != e.format:
-		return AppendFormat(nil, out, f)
+		return f.respell(nil, out, 0)
 	case pooled:
 		return bytes.Clone(out), nil
 	}

@@ -2,6 +2,7 @@ package yson
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
@@ -29,7 +30,7 @@ func (c *Codec) AppendOver(dst []byte, v raw.Pointer, stored []byte) ([]byte, er
 	if bytes.Equal(before, after) {
 		return append(dst, stored...), nil
 	}
-	stored, err = AppendFormat(make([]byte, 0, len(stored)), stored, FormatBinary)
+	stored, err = FormatBinary.respell(make([]byte, 0, len(stored)), stored, 0)
 	if err != nil {
 		return dst, err
 	}
@@ -149,7 +150,7 @@ func (v versions) mergeSlice(dst []byte) []byte {
 	}
 	for item, list := range forms {
 		// If one of several equal items has gone, nobody can tell which. No keys are better than another item's.
-		if remaining[item] < len(list) && !allEqual(list) {
+		if remaining[item] < len(list) && slices.ContainsFunc(list, func(form []byte) bool { return !bytes.Equal(form, list[0]) }) {
 			delete(forms, item)
 		}
 	}
@@ -163,15 +164,6 @@ func (v versions) mergeSlice(dst []byte) []byte {
 		dst = append(append(dst, item...), ';')
 	}
 	return append(dst, ']')
-}
-
-func allEqual(list [][]byte) bool {
-	for _, item := range list {
-		if !bytes.Equal(item, list[0]) {
-			return false
-		}
-	}
-	return true
 }
 
 // parts is the top level of a valid binary node. All of it points into the node.

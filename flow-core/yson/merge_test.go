@@ -31,7 +31,7 @@ type older struct {
 }
 
 func binaryOf(text string) []byte {
-	return must(yson.AppendFormat(nil, []byte(text), yson.FormatBinary))
+	return must(yson.MarshalFormat(yson.RawValue(text), yson.FormatBinary))
 }
 
 func TestAppendOverKeepsWhatTheTypeDoesNotKnow(t *testing.T) {
@@ -60,7 +60,7 @@ func TestAppendOverKeepsWhatTheTypeDoesNotKnow(t *testing.T) {
 		}
 		test.change(&value)
 		if got := must(codec.AppendOver(nil, raw.To(&value), []byte(test.stored))); !bytes.Equal(got, binaryOf(test.want)) {
-			t.Errorf("%s became %s, want %s", test.stored, must(yson.AppendFormat(nil, got, yson.FormatText)), test.want)
+			t.Errorf("%s became %s, want %s", test.stored, must(yson.MarshalFormat(yson.RawValue(got), yson.FormatText)), test.want)
 		}
 	}
 }

@@ -61,12 +61,7 @@ type Pair struct {
 }
 
 func indexOf(pairs []Pair, key string) int {
-	for i := range pairs {
-		if pairs[i].Key == key {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(pairs, func(p Pair) bool { return p.Key == key })
 }
 
 func valueOf(pairs []Pair, key string) *Node {
@@ -203,4 +198,27 @@ func (n *Node) String() string {
 		return err.Error()
 	}
 	return string(text)
+}
+
+// keyIndex finds keys in a list of pairs that only grows, in constant time however long it gets.
+type keyIndex struct {
+	positions map[string]int
+	indexed   int // how many of the pairs are in positions
+}
+
+func (x *keyIndex) find(pairs []Pair, key string) int {
+	const longestScan = 16
+	if len(pairs) <= longestScan {
+		return indexOf(pairs, key)
+	}
+	if x.positions == nil {
+		x.positions = make(map[string]int, 2*len(pairs))
+	}
+	for ; x.indexed < len(pairs); x.indexed++ {
+		x.positions[pairs[x.indexed].Key] = x.indexed
+	}
+	if i, ok := x.positions[key]; ok {
+		return i
+	}
+	return -1
 }

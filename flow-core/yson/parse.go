@@ -78,7 +78,8 @@ func (b *treeBuilder) pairs(r *Reader, closer int) []Pair {
 			r.fail(r.start, fmt.Sprintf("duplicate key %.100q, first given on line %d", pair.Key, line))
 			break
 		}
-		if pair.Value = b.node(r); earlier >= 0 {
+		pair.Value = b.node(r)
+		if earlier >= 0 {
 			b.openPairs[first+earlier] = pair
 		} else {
 			b.openPairs = push(b.openPairs, pair)

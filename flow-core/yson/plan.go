@@ -40,17 +40,18 @@ const (
 
 func (o op) isHook() bool { return o >= opYSONHook }
 
-// plan is what the codecs need to know about a type.
+// plan is what the encoder, the decoder and the loader of configs need to know about a type. It is made once.
 type plan struct {
 	typ         reflect.Type
 	size        uintptr
 	write, read op
 	elem, key   *plan
-	common      commonMap
+	common      reflect.Kind // of the values of a map; see commonMapKind
 	elemSlice   reflect.Type // holds the values of a map while they are sorted
 
 	fields, attrs   fieldSet
 	value, allAttrs *field
+	attributed      bool // the struct has attr, attrs or value fields
 
 	// checkInInterface is the check of a type that shows only when a value is written.
 	checkInInterface func() error
@@ -118,7 +119,7 @@ func (b planner) plan(t reflect.Type) *plan {
 	case opPointer, opSlice, opArray:
 		p.elem = b.plan(t.Elem())
 	case opMap:
-		p.key, p.elem, p.common = keyPlan(t.Key()), b.plan(t.Elem()), commonMapOf(t)
+		p.key, p.elem, p.common = keyPlan(t.Key()), b.plan(t.Elem()), commonMapKind(t)
 		p.elemSlice = reflect.SliceOf(t.Elem())
 	case opStruct:
 		b.planFields(p)
@@ -215,6 +216,7 @@ func (b planner) planFields(p *plan) {
 	if len(attrMaps) == 1 && len(p.attrs.list) == 0 {
 		p.allAttrs = attrMaps[0]
 	}
+	p.attributed = p.value != nil || p.allAttrs != nil || p.attrs.list != nil
 }
 
 func (s *fieldSet) add(f field) {

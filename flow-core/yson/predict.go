@@ -32,13 +32,15 @@ func (r *Reader) takeString() bool {
 // listItem returns where the text lies in a binary string of under 8 KB at pos, if a ; follows it.
 // Otherwise end is 0.
 func listItem(data []byte, pos int) (start, end int) {
-	if start = pos + 2; start < len(data) && data[pos] == markString {
-		size := int(data[pos+1])
+	start = pos + 2
+	if start < len(data) && data[pos] == markString {
+		size := int(data[pos+1]) // a varint of one or two bytes that holds twice the length
 		if size >= 0x80 {
 			size += int(data[start])<<7 - 0x80
 			start++
 		}
-		if end = start + size>>1; size&^0x3ffe == 0 && end < len(data) && data[end] == ';' {
+		end = start + size>>1
+		if size&^0x3ffe == 0 && end < len(data) && data[end] == ';' {
 			return
 		}
 	}

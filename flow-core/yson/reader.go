@@ -32,9 +32,9 @@ type Reader struct {
 	text  []byte // the last string or key
 	err   error
 
-	fresh     bool // a container has just opened, so no separator is due
-	truncated bool // more input might have avoided err
-	foreign   bool // something was spelled otherwise than our encoder would, or was skipped
+	fresh        bool // a container has just opened, so no separator is due
+	truncated    bool // more input might have avoided err
+	noncanonical bool // something was spelled otherwise than our encoder would, or was skipped
 
 	unescaped      []byte
 	origin, cursor Position // of data[0], and the last one computed
@@ -144,14 +144,14 @@ func (r *Reader) Next() Kind {
 	case '{':
 		return r.open(KindMap)
 	case '<':
-		r.foreign = true
+		r.noncanonical = true
 		r.skipAttrs()
 		return r.Next()
 	case '"':
-		r.foreign = true
+		r.noncanonical = true
 		return r.quotedString()
 	}
-	r.foreign = true
+	r.noncanonical = true
 	return r.bareScalar(c)
 }
 
@@ -221,7 +221,7 @@ func (r *Reader) more(closer int) bool {
 		r.expectedSeparator(closer)
 		return false
 	default:
-		r.foreign = true // the last item has no separator
+		r.noncanonical = true // the last item has no separator
 	}
 	if c != closer {
 		return true
@@ -261,10 +261,10 @@ func (r *Reader) nextKey(closer int) bool {
 			r.binaryString()
 		}
 	case c == '"':
-		r.foreign = true
+		r.noncanonical = true
 		r.quotedString()
 	case c != endOfInput && classes[c]&classLetter != 0:
-		r.foreign = true
+		r.noncanonical = true
 		r.word()
 	default:
 		r.expected("a key or '" + string(rune(closer)) + "'")
@@ -305,7 +305,8 @@ func (r *Reader) skipAttrs() {
 func (r *Reader) Raw() []byte {
 	r.peek()
 	start := r.pos
-	if r.Skip(); r.err != nil {
+	r.Skip()
+	if r.err != nil {
 		return nil
 	}
 	return r.data[start:r.pos:r.pos]

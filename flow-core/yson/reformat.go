@@ -1,10 +1,7 @@
 package yson
 
-// AppendFormat appends the one node in data, respelled in format f. On an error it returns dst
-// as it was.
-func AppendFormat(dst, data []byte, f Format) ([]byte, error) { return f.respell(dst, data, 0) }
-
-// respell copies a node that will lie inside depth containers.
+// respell appends the one node in data in format f, for a place inside depth containers. On an error
+// it returns dst as it was.
 func (f Format) respell(dst, data []byte, depth int) ([]byte, error) {
 	r := Reader{data: data, depth: depth}
 	out := f.copyValue(dst, &r)

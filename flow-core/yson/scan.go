@@ -106,7 +106,8 @@ func (r *Reader) number() Kind {
 	switch {
 	case digits == 0, end < len(data) && classes[data[end]]&(classWord|classNumber) != 0:
 	case point == end && digits <= exactIntDigits:
-		if r.bits = value; negative {
+		r.bits = value
+		if negative {
 			r.bits = -value
 		}
 		return KindInt

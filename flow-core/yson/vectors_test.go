@@ -91,8 +91,8 @@ func (v *syntaxVector) check(t *testing.T, data []byte) {
 			t.Errorf("Valid(%q) = %v", data, err)
 		}
 		if !rejected {
-			equal(t, hex.EncodeToString(must(yson.AppendFormat(nil, data, yson.FormatBinary))), v.CppBinary)
-			equal(t, string(must(yson.AppendFormat(nil, data, yson.FormatText))), v.CppText)
+			equal(t, hex.EncodeToString(must(yson.MarshalFormat(yson.RawValue(data), yson.FormatBinary))), v.CppBinary)
+			equal(t, string(must(yson.MarshalFormat(yson.RawValue(data), yson.FormatText))), v.CppText)
 		}
 	}
 	if rejected || v.TreeError {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
 
 // Writer builds YSON token by token and supplies the separators. The first fault sticks, and
@@ -44,7 +46,7 @@ func (w *Writer) Float64(v float64) { w.endValue(AppendDouble(w.tokens, v)) }
 func (w *Writer) String(s string) { w.endValue(AppendString(w.tokens, s)) }
 
 // Bytes writes a string.
-func (w *Writer) Bytes(b []byte) { w.endValue(AppendBytes(w.tokens, b)) }
+func (w *Writer) Bytes(b []byte) { w.String(raw.String(b)) }
 
 // RawNode writes a node that is already YSON.
 func (w *Writer) RawNode(data []byte) { w.Any(RawValue(data)) }
@@ -82,10 +84,10 @@ func (w *Writer) EndAttrs() {
 }
 
 // MapKeyString writes the key of the next value in a map or among attributes.
-func (w *Writer) MapKeyString(key string) { w.tokens = append(AppendString(w.tokens, key), '=') }
+func (w *Writer) MapKeyString(key string) { w.tokens = appendKey(w.tokens, key) }
 
 // MapKeyBytes is [Writer.MapKeyString] for bytes.
-func (w *Writer) MapKeyBytes(key []byte) { w.tokens = append(AppendBytes(w.tokens, key), '=') }
+func (w *Writer) MapKeyBytes(key []byte) { w.MapKeyString(raw.String(key)) }
 
 // Err returns the first fault so far.
 func (w *Writer) Err() error { return w.err }
@@ -98,7 +100,7 @@ func (w *Writer) Finish() error {
 	if w.err != nil {
 		return w.err
 	}
-	out, err := AppendFormat(nil, w.tokens, w.format)
+	out, err := w.format.respell(nil, w.tokens, 0)
 	if err != nil {
 		w.err = fmt.Errorf("the calls to the Writer do not make one node: %w", err)
 		return w.err

@@ -42,14 +42,13 @@ func (f Format) CheckFields(t reflect.Type, written bool) error {
 	if err := f.checkFields(t, written, nil); err != nil {
 		return err
 	}
-	_, _, clash := f.resolve(t)
-	return clash
+	return f.resolved(t).clash
 }
 
 // CheckShadows refuses an embedded field whose name a shallower one has taken. A message may override
 // a field in that way, but a stored value would hold it only until its batch ends.
 func (f Format) CheckShadows(t reflect.Type) error {
-	if _, shadowed, _ := f.resolve(t); shadowed != nil {
+	if shadowed := f.resolved(t).shadowed; shadowed != nil {
 		return fmt.Errorf("the embedded field %s of %v would be lost, as another field has the name %q; rename one, or tag it `%s:\"-\"`",
 			shadowed[0].GoName, t, shadowed[0].Name, f)
 	}

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
@@ -52,20 +53,35 @@ func (f *Field) Locate(base raw.Pointer, allocate bool) raw.Pointer {
 }
 
 // Fields returns the fields of the struct type t in declared order, with embedded structs flattened.
-// It leaves out those that are unexported, skipped or shadowed, and two that claim one name at the same depth.
-func (f Format) Fields(t reflect.Type) []Field {
-	fields, _, _ := f.resolve(t)
-	return fields
+// It leaves out those that are unexported, skipped or shadowed, and two that claim one name at the
+// same depth. The result is shared, and must not be changed.
+func (f Format) Fields(t reflect.Type) []Field { return f.resolved(t).visible }
+
+// resolution says which field of a struct has each name.
+type resolution struct {
+	visible  []Field
+	shadowed []Field // lost their names to shallower fields
+	clash    error   // the first two fields of one name and depth
 }
 
-// resolve also returns the fields that lost their name to a shallower one, and the first clash of equals.
-func (f Format) resolve(t reflect.Type) (fields, shadowed []Field, clash error) {
+var resolutions sync.Map // by format and type
+
+func (f Format) resolved(t reflect.Type) *resolution {
+	key := [2]any{f, t}
+	r, ok := resolutions.Load(key)
+	if !ok {
+		r, _ = resolutions.LoadOrStore(key, f.resolve(t))
+	}
+	return r.(*resolution)
+}
+
+func (f Format) resolve(t reflect.Type) *resolution {
 	// An attribute and a key may have the same name.
 	type slot struct {
 		name string
 		attr bool
 	}
-	all := f.collect(make([]Field, 0, t.NumField()), Field{}, []reflect.Type{t})
+	all := f.collect(nil, Field{}, []reflect.Type{t})
 	claims := make(map[slot][]*Field, len(all)) // the shallowest fields of each name
 	for i := range all {
 		field := &all[i]
@@ -77,20 +93,18 @@ func (f Format) resolve(t reflect.Type) (fields, shadowed []Field, clash error) 
 			claims[key] = append(best, field)
 		}
 	}
-	if len(claims) == len(all) {
-		return all, nil, nil
-	}
+	r := new(resolution)
 	for _, field := range all {
 		switch best := claims[slot{field.Name, field.Has("attr")}]; {
 		case len(field.Index) > len(best[0].Index):
-			shadowed = append(shadowed, field)
+			r.shadowed = append(r.shadowed, field)
 		case len(best) == 1:
-			fields = append(fields, field)
-		case clash == nil:
-			clash = fmt.Errorf("the fields %s and %s of %v both have the %s %q", best[0].GoName, best[1].GoName, t, f.nameNoun(), field.Name)
+			r.visible = append(r.visible, field)
+		case r.clash == nil:
+			r.clash = fmt.Errorf("the fields %s and %s of %v both have the %s %q", best[0].GoName, best[1].GoName, t, f.nameNoun(), field.Name)
 		}
 	}
-	return fields, shadowed, clash
+	return r
 }
 
 func (f Format) nameNoun() string {

@@ -57,5 +57,9 @@ func IsTime(t reflect.Type) bool {
 
 // IsRecord reports whether t is a struct that is taken field by field, as time.Time and big.Rat are not.
 func IsRecord(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && (t.NumField() == 0 || len(YSON.collect(nil, Field{}, []reflect.Type{t})) > 0)
+	if t.Kind() != reflect.Struct {
+		return false
+	}
+	fields := YSON.resolved(t)
+	return t.NumField() == 0 || len(fields.visible) > 0 || fields.clash != nil
 }

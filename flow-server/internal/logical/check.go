@@ -9,6 +9,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
+// The faults that writers report too.
 var (
 	ErrNull       = errors.New("a value is required, but this one is null")
 	ErrAttributes = errors.New("a YSON value in a row cannot have attributes at its top")
@@ -35,6 +36,7 @@ func Validate(s *table.Schema, row []byte) error {
 	})
 }
 
+// WrongType reports a value whose physical type is not that of t.
 func WrongType(t *table.Type, got table.ValueType) error {
 	if got == table.ValueNull {
 		return ErrNull
@@ -69,12 +71,12 @@ func CheckCell(t *table.Type, v table.Value) error {
 
 // CheckYSON checks a value in the form that it has inside a composite.
 func CheckYSON(t *table.Type, data []byte) error {
-	c := OpenCursor(data)
-	defer c.Release()
-	if err := check(t, c); err != nil {
+	var c Cursor
+	c.Reader.Reset(data)
+	if err := check(t, &c); err != nil {
 		return err
 	}
-	return c.Finish()
+	return c.Reader.Finish()
 }
 
 // check checks the next value.
@@ -147,6 +149,7 @@ func isUTF8(text []byte) bool {
 	return true
 }
 
+// CheckInteger checks that an integer is in the range of a kind.
 func CheckInteger(k table.Kind, bits uint64, signed bool) error {
 	if !k.Range().Holds(bits, signed) {
 		return OutOfRange(bits, signed, k, k.Range())
@@ -154,6 +157,7 @@ func CheckInteger(k table.Kind, bits uint64, signed bool) error {
 	return nil
 }
 
+// OutOfRange reports an integer that a kind or a Go type does not hold.
 func OutOfRange(bits uint64, signed bool, target fmt.Stringer, b table.Range) error {
 	var n any = bits
 	if signed {

@@ -46,7 +46,8 @@ func NewProjection(from, to *table.Schema) (*Projection, error) {
 		} else if c.Required() {
 			faults = append(faults, table.InColumn(c.Name, errors.New("it is required, but the row has no such column")))
 		}
-		p.columns, p.same = append(p.columns, c), p.same && c.source == i && c.widens
+		p.columns = append(p.columns, c)
+		p.same = p.same && c.source == i && c.widens
 	}
 	p.dropped = slices.DeleteFunc(from.Names(), func(name string) bool {
 		_, left := positions[name]
@@ -109,9 +110,10 @@ func (p *Projection) fits(row []byte) bool {
 	}
 	for i := range p.columns {
 		v, id, next, err := table.ReadCell(row, pos)
-		if pos = next; err != nil || id != i || !p.columns[i].takes(v.Type) {
+		if err != nil || id != i || !p.columns[i].takes(v.Type) {
 			return false
 		}
+		pos = next
 	}
 	return pos == len(row)
 }

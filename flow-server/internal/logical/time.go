@@ -26,7 +26,7 @@ func TimeOf(k table.Kind, bits uint64) (time.Time, error) {
 	return TimeAt(k, bits), nil
 }
 
-// TimeAt is timeOf for a cell that is known to be in range.
+// TimeAt is [TimeOf] for a cell that is known to be in range.
 func TimeAt(k table.Kind, bits uint64) time.Time {
 	return time.UnixMicro(int64(bits) * k.Step()).UTC()
 }

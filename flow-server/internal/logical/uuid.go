@@ -7,10 +7,10 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
-const (
-	UUIDSize     = 16
-	uuidTextSize = 36
-)
+// UUIDSize is the number of bytes in a stored UUID.
+const UUIDSize = 16
+
+const uuidTextSize = 36
 
 // uuidGroups lists the bytes between the dashes of a UUID's text.
 var uuidGroups = [...]int{4, 2, 2, 2, 6}

@@ -9,6 +9,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
+// AppendNull appends null as YSON, if the type holds it.
 func AppendNull(t *table.Type, dst []byte) ([]byte, error) {
 	if !t.Nullable() {
 		return dst, ErrNull
@@ -16,15 +17,17 @@ func AppendNull(t *table.Type, dst []byte) ([]byte, error) {
 	return append(dst, Entity), nil
 }
 
+// Entity is the YSON for null.
+const Entity = '#'
+
 // The first bytes of binary YSON scalars.
 const (
-	StringMarker = 1 + iota
-	IntMarker
+	stringMarker = 1 + iota
+	intMarker
 	doubleMarker
 	falseMarker
 	trueMarker
-	UintMarker
-	Entity = '#'
+	uintMarker
 )
 
 // AppendNumber appends an integer, a double or a boolean as binary YSON.
@@ -41,19 +44,26 @@ func AppendNumber(dst []byte, t table.ValueType, bits uint64) []byte {
 	}
 }
 
+// BeginString starts a binary YSON string whose length is not known yet. Its bytes follow from
+// the end of the result on, and [EndString] completes it.
+func BeginString(dst []byte) []byte { return append(dst, stringMarker, 0) }
+
+// EndString completes the string whose bytes are dst[start:].
+func EndString(dst []byte, start int) []byte { return setLength(dst, start, uint64(len(dst)-start)<<1) }
+
 // scalarToCell turns the binary YSON scalar in dst[start:] into the type and data of a cell,
 // which are spelled almost alike.
 func scalarToCell(dst []byte, start int) ([]byte, error) {
 	switch marker := dst[start]; marker {
-	case IntMarker:
+	case intMarker:
 		dst[start] = byte(table.ValueInt64)
-	case UintMarker:
+	case uintMarker:
 		dst[start] = byte(table.ValueUint64)
 	case doubleMarker:
 		dst[start] = byte(table.ValueDouble)
 	case falseMarker, trueMarker:
 		return append(dst[:start], byte(table.ValueBool), marker-falseMarker), nil
-	case StringMarker:
+	case stringMarker:
 		_, lengthSize := binary.Uvarint(dst[start+1:])
 		data := start + 1 + lengthSize
 		size := len(dst) - data
@@ -66,7 +76,8 @@ func scalarToCell(dst []byte, start int) ([]byte, error) {
 	return dst, nil
 }
 
-// AppendAsCell appends the cell of a value that write appends as binary YSON.
+// AppendAsCell appends the cell of a value that write appends as binary YSON. value is t.ValueType().
+// A # gives a null cell, unless keepEntity is set.
 func AppendAsCell(dst []byte, id int, t *table.Type, value table.ValueType, keepEntity bool, write func([]byte) ([]byte, error)) ([]byte, error) {
 	dst = binary.AppendUvarint(dst, uint64(id))
 	if value != table.ValueAny && value != table.ValueComposite {
@@ -102,12 +113,12 @@ func FinishYSON(dst []byte, start int, entityIsNull bool) ([]byte, error) {
 	case size > table.MaxValueSize:
 		return dst, checkSize(size)
 	default:
-		return SetLength(dst, start, uint64(size)), nil
+		return setLength(dst, start, uint64(size)), nil
 	}
 }
 
-// SetLength writes n in front of dst[start:], where one byte was left for it.
-func SetLength(dst []byte, start int, n uint64) []byte {
+// setLength writes n in front of dst[start:], where one byte was left for it.
+func setLength(dst []byte, start int, n uint64) []byte {
 	if n < 0x80 {
 		dst[start-1] = byte(n)
 		return dst

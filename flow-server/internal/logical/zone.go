@@ -92,7 +92,8 @@ func notZoneID(name string) error {
 // formatZoned appends a text such as 2024-05-01T12:00:00Z[#1].
 func formatZoned(k table.Kind, dst, stored []byte) ([]byte, error) {
 	t, id, err := splitZoned(k, stored)
-	if dst = t.AppendFormat(dst, time.RFC3339Nano); id != 0 {
+	dst = t.AppendFormat(dst, time.RFC3339Nano)
+	if id != 0 {
 		dst = append(append(append(dst, '['), zoneName(id)...), ']')
 	}
 	return dst, err

@@ -15,20 +15,24 @@ import (
 // Only the direction that it was planned for is certain to be set.
 type codec struct {
 	// read stores the value that starts with v into a zero dst; c holds the rest of a composite.
+	// Call it through readValue.
 	read readFunc
+	// typ is set if read takes only values of its physical type, which is value.
+	typ   *table.Type
+	value table.ValueType
 	// write appends the value as binary YSON, in the form that it has inside a composite.
 	write writeFunc
 	// unset reports a Go value that stands for null. It may be nil.
 	unset func(src raw.Pointer) bool
 	// whole makes read take a composite as one any value.
 	whole bool
-	// any is set if it does all the work but for null and attributes.
+	// any is set for a value of type any, which package yson converts, apart from null and attributes.
 	any *yson.Codec
 	direct
 }
 
 type (
-	readFunc  = func(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error
+	readFunc  = func(c *cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error
 	writeFunc = func(dst []byte, src raw.Pointer) ([]byte, error)
 )
 
@@ -59,12 +63,21 @@ func (d direction) choose(t *table.Type, g reflect.Type) (*codec, error) {
 	case g == rawValueType && t.Base().Kind != table.Unknown && (t.IsOpaque() || t.ValueType() == table.ValueComposite):
 		return rawCodec(t)
 	case t.Kind == table.Null || t.Kind == table.Void:
-		return nullCodec(t, g), nil
+		return nullCodec(t, g).expecting(t), nil
 	case t.Kind == table.Optional:
 		return d.optional(t, g)
 	case g.Kind() == reflect.Pointer && pointerDepth(g) != endless:
 		return d.pointer(t, g)
 	}
+	c, err := d.chooseByKind(t, g)
+	if err != nil {
+		return nil, err
+	}
+	return c.expecting(t), nil
+}
+
+// chooseByKind plans a value that cannot be null, for a Go type that is no pointer.
+func (d direction) chooseByKind(t *table.Type, g reflect.Type) (*codec, error) {
 	switch t.Kind {
 	case table.Unknown:
 		return nil, fmt.Errorf("the type %v is not known to this version of the SDK", t)
@@ -80,6 +93,18 @@ func (d direction) choose(t *table.Type, g reflect.Type) (*codec, error) {
 	default:
 		return d.scalar(t, g)
 	}
+}
+
+func (c *codec) expecting(t *table.Type) *codec {
+	c.typ, c.value = t, t.ValueType()
+	return c
+}
+
+func (c *codec) readValue(from *cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
+	if c.typ != nil && v.Type != c.value {
+		return logical.WrongType(c.typ, v.Type)
+	}
+	return c.read(from, v, dst, arena)
 }
 
 func isAny(g reflect.Type) bool { return g.Kind() == reflect.Interface && g.NumMethod() == 0 }
@@ -98,7 +123,8 @@ const endless = math.MaxInt8
 // pointerDepth returns how many levels of g can be nil.
 func pointerDepth(g reflect.Type) (depth int) {
 	for ; g.Kind() == reflect.Pointer; g = g.Elem() {
-		if depth++; depth == endless {
+		depth++
+		if depth == endless {
 			return endless
 		}
 	}
@@ -137,10 +163,10 @@ func (d direction) pointer(t *table.Type, g reflect.Type) (*codec, error) {
 		direct: shortcut,
 		whole:  target.whole,
 		unset:  isNilPointer,
-		read: func(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
+		read: func(c *cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
 			p := allocate(elem, arena)
 			*raw.As[raw.Pointer](dst) = p
-			return target.read(c, v, p, arena)
+			return target.readValue(c, v, p, arena)
 		},
 		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
 			if isNilPointer(src) {
@@ -169,12 +195,12 @@ func (d direction) optional(t *table.Type, g reflect.Type) (*codec, error) {
 		any:   inner,
 		whole: item.whole && !nested,
 		unset: item.unset,
-		read: func(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
+		read: func(c *cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
 			switch {
 			case v.Type == table.ValueNull:
 				return nil
 			case !nested:
-				return item.read(c, v, dst, arena)
+				return item.readValue(c, v, dst, arena)
 			case v.Type != table.ValueComposite:
 				return logical.WrongType(t, v.Type)
 			}
@@ -200,12 +226,7 @@ func (d direction) optional(t *table.Type, g reflect.Type) (*codec, error) {
 // nullCodec lets any Go type stand for null and void, whose only value is that type's zero.
 func nullCodec(t *table.Type, g reflect.Type) *codec {
 	return &codec{
-		read: func(_ *logical.Cursor, v table.Value, _ raw.Pointer, _ *raw.Arena) error {
-			if v.Type != table.ValueNull {
-				return logical.WrongType(t, v.Type)
-			}
-			return nil
-		},
+		read: func(*cursor, table.Value, raw.Pointer, *raw.Arena) error { return nil },
 		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
 			if !src.Value(g).IsZero() {
 				return dst, fmt.Errorf("%v holds nothing but null", t)

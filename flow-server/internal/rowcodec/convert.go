@@ -14,14 +14,7 @@ import (
 type Converter struct {
 	schema table.Schema
 
-	decoders, encoders sync.Map // by reflect.Type
-	columnDecoders     sync.Map // by columnAs
-}
-
-// columnAs is a column that is read as a Go type.
-type columnAs struct {
-	name   string
-	goType reflect.Type
+	decoders, encoders, columnDecoders sync.Map // by reflect.Type
 }
 
 // NewConverter returns a Converter for a schema, whose columns must not change afterwards.
@@ -40,10 +33,23 @@ func (c *Converter) Decode(row []byte, dst any) error {
 // DecodeColumn replaces what dst points to with one column of a row. Null gives the zero value.
 func (c *Converter) DecodeColumn(row []byte, name string, dst any) error {
 	return decodeInto(row, dst, func(t reflect.Type) (*Decoder, error) {
-		return cached(&c.columnDecoders, columnAs{name, t}, func() (*Decoder, error) {
-			return newDecoder(&c.schema, []field{{name: name, goType: t}})
-		})
+		plans, _ := cached(&c.columnDecoders, t, func() (columnPlans, error) { return c.planColumns(t), nil })
+		if plan := plans[name]; plan != nil {
+			return plan()
+		}
+		return nil, noColumn(&c.schema, field{name: name})
 	})
+}
+
+// columnPlans has a function for each column name, which plans the reading of that column on its first call.
+type columnPlans map[string]func() (*Decoder, error)
+
+func (c *Converter) planColumns(t reflect.Type) columnPlans {
+	plans := columnPlans{}
+	for _, name := range c.schema.Names() {
+		plans[name] = sync.OnceValues(func() (*Decoder, error) { return newDecoder(&c.schema, []field{{name: name, goType: t}}) })
+	}
+	return plans
 }
 
 func decodeInto(row []byte, dst any, plan func(reflect.Type) (*Decoder, error)) error {

@@ -1,8 +1,8 @@
 package rowcodec
 
 import (
+	"errors"
 	"reflect"
-	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
@@ -58,7 +58,7 @@ func isDense(bindings []binding) bool {
 	texts, others := 0, 0
 	for i := range bindings {
 		switch b := &bindings[i]; {
-		case b.value < table.ValueString:
+		case b.stored < table.ValueString:
 			others++
 		case b.codec == nil:
 			others += 4
@@ -78,55 +78,48 @@ func (d *Decoder) Decode(row []byte, dst raw.Pointer, arena *raw.Arena) (err err
 	}
 	count, pos := 0, 2
 	if len(row) > 1 && row[0] == 0 && row[1] < 0x80 {
-		count = int(row[1])
+		count = int(row[1]) // the usual header, without a call
 	} else if count, pos, err = table.ReadHeader(row); err != nil {
 		return err
 	}
-	kept := d.dense && len(row) <= raw.MaxShared
-	if kept {
+	copied := d.dense && len(row) <= raw.MaxShared
+	if copied {
 		row = raw.View(arena.String(row))
 	}
 	ops := d.ops[:min(count, len(d.ops))]
 	for i := 0; i < len(ops); i++ {
-		var n uint64
-		var end int
-		if i, n, end = scan(ops, i, row, pos, dst, kept); i == len(ops) {
+		stop, at, n, ok := readFast(ops, i, row, pos, dst, copied)
+		if stop == len(ops) {
 			break
 		}
+		i, pos = stop, at
 		o := &ops[i]
-		field := dst.Add(o.offset)
-		switch pos = end; {
-		case n == unusual:
-			v, id, next, err := table.ReadCell(row, pos)
-			if err == nil && id != i {
-				return d.decodeByID(row, pos, count-i, i, dst, arena)
-			}
-			if err == nil {
-				err = o.binding.readCell(v, dst, arena)
-			}
-			if err != nil {
-				return o.fail(err)
-			}
-			pos = next
-		case o.code == opString && o.pointer:
-			*raw.As[*string](field) = arena.NewString(row[end-int(n) : end])
-		case o.code == opString:
-			*raw.As[string](field) = arena.String(row[end-int(n) : end])
-		case o.code == opAny:
-			if b := row[end-int(n) : end]; !logical.IsEntity(b) {
-				if err := o.any.Decode(b, field, arena); err != nil {
-					return o.fail(err)
-				}
-			}
-		case o.code == opBytes:
-			*raw.As[[]byte](field) = arena.Bytes(row[end-int(n) : end])
-		case o.code == opTime:
-			*raw.As[time.Time](field) = logical.TimeAt(o.kind, n)
-		default:
-			o.integer.store(newWord(field, arena), n)
+		if ok {
+			err = o.store(row[:at], n, dst.Add(o.offset), arena)
+		} else {
+			pos, err = o.binding.readAt(row, at, i, dst, arena)
+		}
+		if err == errOutOfOrder { //nolint:errorlint // It is never wrapped.
+			return d.decodeByID(row, at, count-i, i, dst, arena)
+		} else if err != nil {
+			return o.fail(err)
 		}
 	}
 	return nil
+}
+
+var errOutOfOrder = errors.New("the cell is that of another column")
+
+// readAt reads the cell at pos, which should be that of the column with this id, and returns where it ends.
+func (b *binding) readAt(row []byte, pos, id int, dst raw.Pointer, arena *raw.Arena) (end int, err error) {
+	v, found, end, err := table.ReadCell(row, pos)
+	switch {
+	case err != nil:
+		return 0, err
+	case found != id:
+		return 0, errOutOfOrder
+	}
+	return end, b.readCell(v, dst, arena)
 }
 
 // decodeByID reads the rest of a row whose cells are not in the order of the columns.
@@ -138,7 +131,8 @@ func (d *Decoder) decodeByID(row []byte, pos, count, first int, dst raw.Pointer,
 		if err != nil {
 			return err
 		}
-		if pos = next; id >= len(d.ops) {
+		pos = next
+		if id >= len(d.ops) {
 			continue
 		}
 		o := &d.ops[id]
@@ -153,6 +147,7 @@ func (d *Decoder) decodeByID(row []byte, pos, count, first int, dst raw.Pointer,
 	return nil
 }
 
+// readCell is the general path of a cell: it takes any value of any column, and reports every fault.
 func (b *binding) readCell(v table.Value, dst raw.Pointer, arena *raw.Arena) error {
 	if b.codec == nil || v.Type == table.ValueNull {
 		return nil
@@ -162,30 +157,32 @@ func (b *binding) readCell(v table.Value, dst raw.Pointer, arena *raw.Arena) err
 		if b.whole && b.column.Type.Base().Kind != table.Unknown {
 			return logical.WrongType(&b.column.Type, v.Type)
 		}
-		return b.read(nil, v, dst, arena)
+		return b.readValue(nil, v, dst, arena)
 	}
 	// Any and composite cells both hold YSON, and some writers mix the labels up.
-	if v.Type = table.ValueAny; logical.IsEntity(v.Bytes) && b.field.goType != rawValueType {
+	v.Type = table.ValueAny
+	if logical.IsEntity(v.Bytes) && b.field.goType != rawValueType {
 		return nil
 	}
 	if b.whole {
-		return b.read(nil, v, dst, arena)
+		return b.readValue(nil, v, dst, arena)
 	}
-	if b.value != table.ValueComposite {
+	if b.stored != table.ValueComposite {
 		return logical.WrongType(&b.column.Type, v.Type)
 	}
-	c := logical.OpenCursor(v.Bytes)
-	defer c.Release()
+	c := openCursor(v.Bytes)
+	defer c.release()
 	v, err := c.Next(false)
 	if err == nil && v.Type != table.ValueNull {
-		err = b.read(c, v, dst, arena)
+		err = b.readValue(c, v, dst, arena)
 	}
 	if err != nil {
 		return err
 	}
-	return c.Finish()
+	return c.Reader.Finish()
 }
 
+// decodeMap reads the columns into an array of any, and makes a map of that.
 func (d *Decoder) decodeMap(row []byte, dst *map[string]any, arena *raw.Arena) error {
 	s := borrowScratch()
 	defer s.release()

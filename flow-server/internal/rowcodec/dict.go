@@ -9,7 +9,6 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -23,7 +22,7 @@ func (d direction) dict(t *table.Type, g reflect.Type) (*codec, error) {
 		{label: "the key", goType: g.Key()},
 		{label: "the value", goType: g.Elem(), offset: entryType.Field(1).Offset},
 	})
-	m := &dict{t: t, goType: g, entry: &codec{read: entry.read, write: entry.write}, holders: holders{goType: entryType}}
+	m := &dict{goType: g, entry: (&codec{read: entry.read, write: entry.write}).expecting(entry.t), holders: holders{goType: entryType}}
 	if key := entry.parts[0].codec; key != nil {
 		m.exactKeys = !key.pointer && slices.Contains([]opCode{opInt, opUint, opBool, opString, opUTF8}, key.code)
 	}
@@ -46,7 +45,6 @@ func holdsInterface(g reflect.Type) bool {
 }
 
 type dict struct {
-	t       *table.Type
 	goType  reflect.Type
 	entry   *codec
 	holders holders
@@ -54,10 +52,7 @@ type dict struct {
 	exactKeys bool
 }
 
-func (m *dict) read(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
-	if v.Type != table.ValueComposite {
-		return logical.WrongType(m.t, v.Type)
-	}
+func (m *dict) read(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {
 	h, result := m.holders.borrow(), reflect.MakeMap(m.goType)
 	defer m.holders.release(h)
 	*raw.As[raw.Pointer](dst) = raw.Of(result)
@@ -67,7 +62,8 @@ func (m *dict) read(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *ra
 		if err := m.entry.readNext(c, h.address, arena); err != nil {
 			return err
 		}
-		if result.SetMapIndex(key, value); result.Len() == i {
+		result.SetMapIndex(key, value)
+		if result.Len() == i {
 			return errors.New("its key repeats an earlier one; use a slice of pairs to read such a dict")
 		}
 		return nil

@@ -1,7 +1,6 @@
 package rowcodec
 
 import (
-	"encoding/binary"
 	"reflect"
 	"unicode/utf8"
 
@@ -12,27 +11,27 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
-// opCode is how a loop over cells or items handles a value. The common pairs of logical type and
-// Go type are handled in the loop itself. It leaves to the codec every other pair, and every value
-// that is out of the ordinary, so that the errors have one source.
+// opCode names a common pair of logical type and Go type, which the loops over cells and items
+// convert themselves. They leave every other pair, and every value that is out of the ordinary, to
+// the codec, so that the errors have one source.
 type opCode uint8
 
 const (
-	opCodec opCode = iota
-	opInt
-	opUint
-	opDouble
-	opBool
-	opString
-	opUTF8
-	opBytes
-	opTime
-	opDuration
-	opAny
-	opNull
-	opSkipVarint
-	opSkipFixed
-	opSkipBytes
+	opCodec      opCode = iota // no fast path
+	opInt                      // a signed column and any Go integer
+	opUint                     // an unsigned column and any Go integer
+	opDouble                   // double and float64
+	opBool                     // bool and bool
+	opString                   // text that needs no check, and string
+	opUTF8                     // utf8 and string, when writing
+	opBytes                    // string and []byte
+	opTime                     // date, datetime or timestamp, and time.Time
+	opDuration                 // an interval and time.Duration
+	opAny                      // any, and whatever package yson takes
+	opNull                     // writes a column that has no field
+	opSkip                     // passes over an integer or a boolean that has no field
+	opSkipDouble               // passes over a double that has no field
+	opSkipBytes                // passes over a string or YSON that has no field
 )
 
 // direct is what a loop needs to handle a value without its codec.
@@ -47,7 +46,8 @@ type direct struct {
 
 func (d direction) planDirect(t *table.Type, g reflect.Type) direct {
 	o := direct{nullable: t.Nullable(), pointer: g.Kind() == reflect.Pointer}
-	if t = t.Base(); o.pointer {
+	t = t.Base()
+	if o.pointer {
 		g = g.Elem()
 	}
 	n, isInteger := integerOf(g)
@@ -55,7 +55,8 @@ func (d direction) planDirect(t *table.Type, g reflect.Type) direct {
 	value, valid := t.Kind.ValueType(), t.Kind.Range()
 	switch {
 	case isInteger && !isDuration(g) && value.IsInteger():
-		if o.code = opUint; value == table.ValueInt64 {
+		o.code = opUint
+		if value == table.ValueInt64 {
 			o.code = opInt
 		}
 		o.integer = integer{table.Range{Min: max(n.Min, valid.Min), Max: min(n.Max, valid.Max)}, n.size, n.signed}
@@ -66,9 +67,10 @@ func (d direction) planDirect(t *table.Type, g reflect.Type) direct {
 	case t.Kind == table.Double && g.Kind() == reflect.Float64:
 		o.code, o.integer.size = opDouble, 8
 	case t.Kind == table.Bool && g.Kind() == reflect.Bool:
-		o.code, o.integer.size = opBool, 1
+		o.code, o.integer = opBool, integer{Range: table.Range{Max: 1}, size: 1}
 	case t.Kind.IsText() && g.Kind() == reflect.String && !marshalsAsString(d, g):
-		if o.code = opString; t.Kind == table.UTF8 && d == writing {
+		o.code = opString
+		if t.Kind == table.UTF8 && d == writing {
 			o.code = opUTF8
 		}
 	case t.Kind == table.String && isBytes(g) && !o.pointer && !marshalsAsString(d, g):
@@ -81,26 +83,22 @@ func (d direction) planDirect(t *table.Type, g reflect.Type) direct {
 
 // word returns where a number or a bool goes, which for a pointer is first allocated.
 func (o *direct) word(dst raw.Pointer, arena *raw.Arena) raw.Pointer {
-	if o.pointer {
-		return newWord(dst, arena)
+	if !o.pointer {
+		return dst
 	}
-	return dst
-}
-
-func newWord(dst raw.Pointer, arena *raw.Arena) raw.Pointer {
 	p := arena.Word()
 	*raw.As[raw.Pointer](dst) = p
 	return p
 }
 
 // readNext reads the next value of a composite into a zero dst.
-func (o *codec) readNext(c *logical.Cursor, dst raw.Pointer, arena *raw.Arena) error {
+func (o *codec) readNext(c *cursor, dst raw.Pointer, arena *raw.Arena) error {
 	if o.code == opCodec {
 		v, err := c.Next(o.whole)
 		if err != nil {
 			return err
 		}
-		return o.read(c, v, dst, arena)
+		return o.readValue(c, v, dst, arena)
 	}
 	r := &c.Reader
 	kind := r.Next()
@@ -120,7 +118,7 @@ func (o *codec) readNext(c *logical.Cursor, dst raw.Pointer, arena *raw.Arena) e
 		if err != nil {
 			return err
 		}
-		return o.read(c, v, dst, arena)
+		return o.readValue(c, v, dst, arena)
 	}
 	return nil
 }
@@ -129,7 +127,8 @@ func (o *codec) readNext(c *logical.Cursor, dst raw.Pointer, arena *raw.Arena) e
 func (o *codec) writeNext(dst []byte, src raw.Pointer) ([]byte, error) {
 	p, code := src, o.code
 	if o.pointer {
-		if p = *raw.As[raw.Pointer](src); p.IsNil() {
+		p = *raw.As[raw.Pointer](src)
+		if p.IsNil() {
 			code = opCodec
 		}
 	}
@@ -137,9 +136,9 @@ func (o *codec) writeNext(dst []byte, src raw.Pointer) ([]byte, error) {
 	case opInt, opUint:
 		if n := o.integer.load(p); o.integer.Holds(n, o.integer.signed) {
 			if code == opInt {
-				return append(binary.AppendUvarint(append(dst, logical.IntMarker), zigzag(int64(n))), ';'), nil
+				return append(yson.AppendInt(dst, int64(n)), ';'), nil
 			}
-			return append(binary.AppendUvarint(append(dst, logical.UintMarker), n), ';'), nil
+			return append(yson.AppendUint(dst, n), ';'), nil
 		}
 	case opDouble:
 		return append(yson.AppendDouble(dst, *raw.As[float64](p)), ';'), nil

@@ -41,7 +41,7 @@ func (d direction) dynamic(t *table.Type) (*codec, error) {
 	}
 	base, value := t.Base(), t.ValueType()
 	if k := base.Kind; k <= table.UTF8 || k == table.Null || k == table.Void {
-		return &codec{whole: k == table.Unknown, read: func(_ *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
+		return &codec{whole: k == table.Unknown, read: func(_ *cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
 			if v.Type != value && v.Type != table.ValueNull && k != table.Unknown {
 				return logical.WrongType(t, v.Type)
 			}
@@ -53,12 +53,12 @@ func (d direction) dynamic(t *table.Type) (*codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &codec{read: func(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
+	return &codec{read: func(c *cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
 		if v.Type == table.ValueNull {
 			return nil
 		}
 		h := natural.borrow()
-		err := inner.read(c, v, h.address, arena)
+		err := inner.readValue(c, v, h.address, arena)
 		*raw.As[any](dst) = h.value.Interface()
 		natural.release(h)
 		return err

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"time"
-	"unicode/utf8"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
@@ -44,7 +42,8 @@ func newEncoder(s *table.Schema, t reflect.Type, complete bool) (*Encoder, error
 		b := &bindings[i]
 		e.ops[i] = writing.newOp(i, b)
 		if b.field.goType == nil {
-			if e.partial = true; complete && b.column.Required() {
+			e.partial = true
+			if complete && b.column.Required() {
 				faults = append(faults, table.InColumn(b.column.Name, fmt.Errorf("%w in %v", errNoField, t)))
 			}
 		}
@@ -58,7 +57,7 @@ func newEncoder(s *table.Schema, t reflect.Type, complete bool) (*Encoder, error
 	return e, nil
 }
 
-// Append appends *src, which must be of the encoder's type, as a row that [Schema.Validate]
+// Append appends *src, which must be of the encoder's type, as a row that [logical.Validate]
 // accepts. On an error, which names the column, it returns dst as it was.
 func (e *Encoder) Append(dst []byte, src raw.Pointer) ([]byte, error) {
 	if e.keys != nil {
@@ -102,107 +101,25 @@ func (e *Encoder) replaces(i int, m map[string]any) bool {
 	return ok
 }
 
-// append writes a row. The cells of base that are not null are kept.
-func (e *Encoder) append(dst []byte, src raw.Pointer, base []table.Value) (_ []byte, err error) {
-	start := len(dst)
-	if dst = append(dst, 0, byte(len(e.ops))); len(e.ops) >= 0x80 {
-		dst = binary.AppendUvarint(dst[:start+1], uint64(len(e.ops)))
-	}
-	for i := range e.ops {
-		o := &e.ops[i]
-		p, cell := src.Add(o.offset), len(dst)
-		// The commonest cells need none of the checks below.
-		if o.plain == opString {
-			if s := *raw.As[string](p); len(s) < 0x80 {
-				dst = append(append(dst, byte(o.head), byte(table.ValueString), byte(len(s))), s...)
-				continue
-			}
-		} else if o.plain == opInt {
-			dst = binary.AppendUvarint(binary.LittleEndian.AppendUint16(dst, o.head), zigzag(*raw.As[int64](p)))
-			continue
-		}
-		if o.lead != 0 {
-			dst = append(dst, o.lead)
-		}
-		code := o.code
-		if o.pointer {
-			if p = *raw.As[raw.Pointer](p); p.IsNil() {
-				if code = opCodec; o.nullable {
-					dst = binary.LittleEndian.AppendUint16(dst, o.null)
-					continue
-				}
-			}
-		}
-		dst = binary.LittleEndian.AppendUint16(dst, o.head)
-		switch code {
-		case opInt, opUint:
-			if n := o.integer.load(p); o.integer.Holds(n, o.integer.signed) {
-				if code == opInt {
-					n = zigzag(int64(n))
-				}
-				dst = binary.AppendUvarint(dst, n)
-				continue
-			}
-		case opTime:
-			if t := *raw.As[time.Time](p); !t.IsZero() {
-				if n, err := logical.StepsTo(o.kind, t); err == nil {
-					dst = binary.AppendUvarint(dst, n)
-					continue
-				}
-			}
-		case opDuration:
-			if n := raw.As[time.Duration](p).Microseconds(); o.integer.Holds(uint64(n), true) {
-				dst = binary.AppendUvarint(dst, zigzag(n))
-				continue
-			}
-		case opNull:
-			if base == nil {
-				continue
-			}
-		case opDouble:
-			dst = binary.LittleEndian.AppendUint64(dst, *raw.As[uint64](p))
-			continue
-		case opBool:
-			dst = append(dst, *raw.As[byte](p))
-			continue
-		case opString, opUTF8, opBytes:
-			// A string has the layout of the start of a slice.
-			if s := *raw.As[string](p); len(s) <= table.MaxValueSize && (code != opUTF8 || utf8.ValidString(s)) {
-				dst = append(binary.AppendUvarint(dst, uint64(len(s))), s...)
-				continue
-			}
-		case opAny:
-			if base != nil && base[i].Type != table.ValueNull {
-				break
-			}
-			at := len(dst) + 1
-			if dst, err = o.any.Append(append(dst, 0), p); err == nil {
-				dst, err = logical.FinishYSON(dst, at, true)
-			}
-			if err != nil {
-				return dst[:start], o.fail(err)
-			}
-			continue
-		}
-		if dst, err = o.binding.appendCell(dst[:cell], i, src, base); err != nil {
-			return dst[:start], o.fail(err)
-		}
-	}
-	return dst, nil
-}
-
-func (b *binding) appendCell(dst []byte, id int, src raw.Pointer, base []table.Value) ([]byte, error) {
-	t := &b.column.Type
+// appendCell is the general path of a cell: it takes any value of the field at p, and reports every fault.
+func (b *binding) appendCell(dst []byte, id int, p raw.Pointer, base []table.Value) (_ []byte, err error) {
 	switch {
 	case base != nil && base[id].Type != table.ValueNull:
-		return table.AppendCell(dst, id, base[id]), logical.CheckCell(t, base[id])
-	case b.codec == nil && !t.Nullable():
+		return table.AppendCell(dst, id, base[id]), logical.CheckCell(&b.column.Type, base[id])
+	case b.codec == nil && b.column.Required():
 		return dst, errNoField
 	case b.codec == nil:
 		return table.AppendCell(dst, id, table.Value{}), nil
+	case b.any != nil:
+		// One byte is left for the length, which is known only afterwards.
+		dst = append(binary.AppendUvarint(dst, uint64(id)), byte(table.ValueAny), 0)
+		start := len(dst)
+		if dst, err = b.any.Append(dst, p); err != nil {
+			return dst, err
+		}
+		return logical.FinishYSON(dst, start, true)
 	}
-	src = src.Add(b.field.offset)
 	// A raw value can tell an any cell that holds the entity from a null cell.
-	keepEntity := b.field.goType == rawValueType && !b.isUnset(src) && b.field.embedded == nil
-	return logical.AppendAsCell(dst, id, t, b.value, keepEntity, func(dst []byte) ([]byte, error) { return b.write(dst, src) })
+	keepEntity := b.field.goType == rawValueType && !b.isUnset(p) && b.field.embedded == nil
+	return logical.AppendAsCell(dst, id, &b.column.Type, b.stored, keepEntity, func(dst []byte) ([]byte, error) { return b.write(dst, p) })
 }

@@ -89,14 +89,15 @@ func (d direction) planField(t *table.Type, f field) (*codec, error) {
 func behindPointer(t *table.Type, f *gotypes.Field, inner *codec) *codec {
 	return &codec{
 		whole: inner.whole,
-		read: func(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
+		read: func(c *cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
 			if v.Type == table.ValueNull {
 				return nil
 			}
-			return inner.read(c, v, f.Locate(dst, true), arena)
+			return inner.readValue(c, v, f.Locate(dst, true), arena)
 		},
 		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
-			if src = f.Locate(src, false); src.IsNil() {
+			src = f.Locate(src, false)
+			if src.IsNil() {
 				return logical.AppendNull(t, dst)
 			}
 			return inner.write(dst, src)
@@ -109,14 +110,14 @@ type binding struct {
 	*codec
 	column *table.Column
 	field  field
-	value  table.ValueType
+	stored table.ValueType // of the column's cells
 }
 
 // bind returns a binding for every column, and all the faults.
 func (d direction) bind(s *table.Schema, fields []field) ([]binding, error) {
 	bindings := make([]binding, len(s.Columns))
 	for i := range bindings {
-		bindings[i] = binding{column: &s.Columns[i], value: s.Columns[i].Type.ValueType()}
+		bindings[i] = binding{column: &s.Columns[i], stored: s.Columns[i].Type.ValueType()}
 	}
 	var faults []error
 	positions := s.Positions()

@@ -2,7 +2,6 @@ package rowcodec
 
 import (
 	"bytes"
-	"cmp"
 	"encoding"
 	"encoding/json"
 	"fmt"
@@ -122,43 +121,34 @@ func checkJSONValue(v reflect.Value) error {
 	if v.Type().PkgPath() != "" && writing.jsonMethod(v.Type(), true) != "" {
 		return nil
 	}
-	switch v.Kind() {
-	case reflect.String:
-		if !utf8.ValidString(v.String()) {
-			return fmt.Errorf("%s is not valid UTF-8, which JSON needs; use a []byte", table.Quote(v.String()))
-		}
-	case reflect.Map:
-		for key, value := range v.Seq2() {
-			if err := cmp.Or(checkJSONValue(key), checkJSONValue(value)); err != nil {
-				return err
-			}
-		}
-	default:
-		for _, part := range jsonParts(v) {
-			if err := checkJSONValue(part); err != nil {
-				return err
-			}
+	if v.Kind() == reflect.String && !utf8.ValidString(v.String()) {
+		return fmt.Errorf("%s is not valid UTF-8, which JSON needs; use a []byte", table.Quote(v.String()))
+	}
+	for _, part := range jsonParts(v) {
+		if err := checkJSONValue(part); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-var jsonFields sync.Map // by reflect.Type
-
-// jsonParts returns the target of a pointer, the items of a list, or the fields of a struct.
+// jsonParts returns the target of a pointer, the keys and values of a map, the items of a list, or the fields of a struct.
 func jsonParts(v reflect.Value) (parts []reflect.Value) {
 	switch v.Kind() {
 	case reflect.Pointer:
 		if !v.IsNil() {
-			parts = append(parts, v.Elem())
+			return []reflect.Value{v.Elem()}
+		}
+	case reflect.Map:
+		for key, value := range v.Seq2() {
+			parts = append(parts, key, value)
 		}
 	case reflect.Slice, reflect.Array:
 		for i := 0; i < v.Len() && !isWord(v.Type().Elem()); i++ {
 			parts = append(parts, v.Index(i))
 		}
 	case reflect.Struct:
-		fields, _ := cached(&jsonFields, v.Type(), func() ([]gotypes.Field, error) { return gotypes.JSON.Fields(v.Type()), nil })
-		for _, f := range fields {
+		for _, f := range gotypes.JSON.Fields(v.Type()) {
 			if part, err := v.FieldByIndexErr(f.Index); err == nil {
 				parts = append(parts, part)
 			}

@@ -5,7 +5,6 @@ import (
 	"reflect"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
-	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -21,7 +20,7 @@ func (d direction) list(t *table.Type, g reflect.Type) (*codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &list{t: t, goType: g, item: item, stride: g.Elem().Size()}
+	l := &list{goType: g, item: item, stride: g.Elem().Size()}
 	if g.Kind() == reflect.Array {
 		l.length = g.Len()
 		return &codec{read: l.readArray, write: l.writeArray}, nil
@@ -37,7 +36,6 @@ func (d direction) list(t *table.Type, g reflect.Type) (*codec, error) {
 }
 
 type list struct {
-	t      *table.Type
 	goType reflect.Type
 	item   *codec
 	stride uintptr
@@ -45,10 +43,7 @@ type list struct {
 	empty  raw.Slice
 }
 
-func (l *list) readSlice(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
-	if v.Type != table.ValueComposite {
-		return logical.WrongType(l.t, v.Type)
-	}
+func (l *list) readSlice(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {
 	const firstCapacity = 4
 	s := raw.As[raw.Slice](dst)
 	*s = l.empty
@@ -62,48 +57,45 @@ func (l *list) readSlice(c *logical.Cursor, v table.Value, dst raw.Pointer, aren
 }
 
 // readWords gathers numbers or bools in the cursor, so that the slice is made once, at its size.
-func (l *list) readWords(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
-	if v.Type != table.ValueComposite {
-		return logical.WrongType(l.t, v.Type)
-	}
-	words, length := c.Words[:0], 0
+func (l *list) readWords(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {
+	words, length := c.words[:0], 0
 	err := c.Items(func(i int) error {
-		offset := uintptr(i) * l.stride % 8
-		if length++; offset == 0 {
+		offset := uintptr(i) * l.stride % 8 // small items are packed into words, as a slice has them
+		length++
+		if offset == 0 {
 			words = append(words, 0)
 		}
 		return l.item.readNext(c, raw.To(&words[len(words)-1]).Add(offset), arena)
 	})
-	if c.Words, *raw.As[raw.Slice](dst) = words, l.empty; length > 0 {
+	c.words = words
+	*raw.As[raw.Slice](dst) = l.empty
+	if length > 0 {
 		*raw.As[raw.Slice](dst) = raw.Slice{Data: raw.To(&arena.Words(words)[0]), Len: length, Cap: length}
 	}
 	return err
 }
 
 // readStrings is readWords for strings.
-func (l *list) readStrings(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
-	if v.Type != table.ValueComposite {
-		return logical.WrongType(l.t, v.Type)
-	}
-	texts := c.Texts[:0]
+func (l *list) readStrings(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {
+	texts := c.texts[:0]
 	err := c.Items(func(i int) error {
 		texts = append(texts, "")
 		return l.item.readNext(c, raw.To(&texts[i]), arena)
 	})
-	if c.Texts, *raw.As[raw.Slice](dst) = texts, l.empty; len(texts) > 0 {
+	c.texts = texts
+	*raw.As[raw.Slice](dst) = l.empty
+	if len(texts) > 0 {
 		*raw.As[[]string](dst) = arena.Strings(texts)
 	}
 	clear(texts)
 	return err
 }
 
-func (l *list) readArray(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
-	if v.Type != table.ValueComposite {
-		return logical.WrongType(l.t, v.Type)
-	}
+func (l *list) readArray(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {
 	count := 0
 	err := c.Items(func(i int) error {
-		if count++; count > l.length {
+		count++
+		if count > l.length {
 			return fmt.Errorf("the Go array has room for only %d", l.length)
 		}
 		return l.item.readNext(c, dst.Add(uintptr(i)*l.stride), arena)

@@ -61,10 +61,7 @@ func (d direction) scalar(t *table.Type, g reflect.Type) (*codec, error) {
 func numberCodec(t *table.Type, store func(bits uint64, dst raw.Pointer) error, load func(src raw.Pointer) (uint64, error)) *codec {
 	value := t.ValueType()
 	return &codec{
-		read: func(_ *logical.Cursor, v table.Value, dst raw.Pointer, _ *raw.Arena) error {
-			if v.Type != value {
-				return logical.WrongType(t, v.Type)
-			}
+		read: func(_ *cursor, v table.Value, dst raw.Pointer, _ *raw.Arena) error {
 			return store(v.Bits, dst)
 		},
 		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
@@ -171,6 +168,3 @@ func durationOf(bits uint64) (time.Duration, error) {
 	}
 	return time.Duration(bits) * time.Microsecond, nil
 }
-
-func zigzag(n int64) uint64   { return uint64(n<<1 ^ n>>63) }
-func unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }

@@ -26,10 +26,7 @@ func (d direction) anyCodec(g reflect.Type) (*codec, error) {
 	return &codec{
 		whole: true,
 		any:   inner,
-		read: func(_ *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
-			if v.Type != table.ValueAny {
-				return logical.WrongType(&table.Type{Kind: table.Any}, v.Type)
-			}
+		read: func(_ *cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
 			return inner.Decode(v.Bytes, dst, arena)
 		},
 		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
@@ -58,7 +55,7 @@ func rawCodec(t *table.Type) (*codec, error) {
 	return &codec{
 		whole: true,
 		unset: isEmptyBytes,
-		read: func(_ *logical.Cursor, v table.Value, dst raw.Pointer, _ *raw.Arena) error {
+		read: func(_ *cursor, v table.Value, dst raw.Pointer, _ *raw.Arena) error {
 			*raw.As[[]byte](dst) = append([]byte(nil), v.Bytes...)
 			return nil
 		},

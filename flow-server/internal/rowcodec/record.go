@@ -52,14 +52,15 @@ func (d direction) newRecord(t *table.Type, fields []field) (*record, error) {
 	var faults []error
 	bound, positions := make([]bool, len(t.Members)), t.MemberPositions()
 	for i, f := range fields {
+		found := true
 		if t.HasNames() && f.name != "" {
-			var ok bool
-			if i, ok = positions[f.name]; !ok {
-				if !f.optional {
-					faults = append(faults, fmt.Errorf("%s has no member %q in %v", f.label, f.name, t))
-				}
-				continue
+			i, found = positions[f.name]
+		}
+		if !found {
+			if !f.optional {
+				faults = append(faults, fmt.Errorf("%s has no member %q in %v", f.label, f.name, t))
 			}
+			continue
 		}
 		c, err := d.planField(&t.Members[i].Type, f)
 		if err != nil {
@@ -86,10 +87,7 @@ func (d direction) recordAsFields(t *table.Type, g reflect.Type, fields []field)
 	return &codec{read: r.read, write: r.write}, err
 }
 
-func (r *record) read(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
-	if v.Type != table.ValueComposite {
-		return logical.WrongType(r.t, v.Type)
-	}
+func (r *record) read(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {
 	return c.Members(r.t, func(i int) error {
 		if p := r.parts[i]; p.codec != nil {
 			return p.readNext(c, dst.Add(p.offset), arena)
@@ -117,11 +115,11 @@ func (d direction) tupleAsSlice(t *table.Type, g reflect.Type) (*codec, error) {
 	r, err := d.newRecord(t, elementsOf(reflect.ArrayOf(size, g.Elem())))
 	return &codec{
 		unset: func(src raw.Pointer) bool { return raw.As[raw.Slice](src).Data.IsNil() },
-		read: func(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
+		read: func(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {
 			s := raw.As[raw.Slice](dst)
 			grow(s, g, max(size, 1))
 			s.Len = size
-			return r.read(c, v, s.Data, arena)
+			return r.read(c, table.Value{}, s.Data, arena)
 		},
 		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
 			s := raw.As[raw.Slice](src)

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
-	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -19,10 +18,7 @@ func isAnyMap(g reflect.Type) bool { return g.Kind() == reflect.Map && g.Convert
 func (d direction) recordAsMap(t *table.Type) (*codec, error) {
 	keys := t.MemberKeys()
 	r, err := d.newRecord(t, elementsOf(reflect.ArrayOf(len(keys), anyType)))
-	read := func(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
-		if v.Type != table.ValueComposite {
-			return logical.WrongType(t, v.Type)
-		}
+	read := func(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {
 		s, m := borrowScratch(), map[string]any{}
 		defer s.release()
 		*raw.As[map[string]any](dst) = m
@@ -63,7 +59,8 @@ func (s *scratch) spread(m map[string]any, keys []string, noun string) (values r
 	found := 0
 	for i, key := range keys {
 		value, ok := m[key]
-		if s.values = append(s.values, value); ok {
+		s.values = append(s.values, value)
+		if ok {
 			found, last = found+1, i
 		}
 	}

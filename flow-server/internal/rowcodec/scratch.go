@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -61,8 +62,8 @@ func (p *holders) release(h *holder) {
 	p.pool.Put(h)
 }
 
-// cached returns what a cache has for a key, or builds and keeps it. Failures are not kept.
-func cached[K comparable, V any](cache *sync.Map, key K, build func() (V, error)) (V, error) {
+// cached returns what a cache has for a type, or builds and keeps it. Failures are not kept.
+func cached[V any](cache *sync.Map, key reflect.Type, build func() (V, error)) (V, error) {
 	if v, ok := cache.Load(key); ok {
 		return v.(V), nil
 	}
@@ -71,4 +72,27 @@ func cached[K comparable, V any](cache *sync.Map, key K, build func() (V, error)
 		cache.Store(key, v)
 	}
 	return v, err
+}
+
+// cursor reads one composite cell.
+type cursor struct {
+	logical.Cursor
+	// These hold the items of a list of scalars until their number is known.
+	words []uint64
+	texts []string
+}
+
+var cursors = sync.Pool{New: func() any { return new(cursor) }}
+
+func openCursor(data []byte) *cursor {
+	c := cursors.Get().(*cursor)
+	c.Reader.Reset(data)
+	return c
+}
+
+func (c *cursor) release() {
+	if 8*cap(c.words)+16*cap(c.texts) <= maxScratch {
+		c.Reader.Reset(nil)
+		cursors.Put(c)
+	}
 }

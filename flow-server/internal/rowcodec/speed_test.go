@@ -58,6 +58,7 @@ func shapes() []shape {
 		{"tz-timestamp", "tz_timestamp", instant.UTC(), 0, 0},
 		{"decimal", decimal("18", "2"), "1234567.89", 0, 0},
 		{"decimal-rat", decimal("18", "2"), big.NewRat(123456789, 100), 4, 0},
+		{"decimal-wide", decimal("35", "10"), "1234567890123456789.0123456789", 8, 8},
 		{"uuid", "uuid", uuidText, 0, 0},
 		{"json", "json", `{"name":"flow","tags":["a","b"],"size":12345}`, 0, 0},
 		{"marshaler", "string", shouted("a few words"), 2, 2},

@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"encoding/json"
 	"fmt"
+	"math/big"
 	"reflect"
 	"time"
 
@@ -31,22 +32,20 @@ func (d direction) text(t *table.Type, g reflect.Type) (*codec, error) {
 		return nil, err
 	}
 	c := &codec{
-		read: func(_ *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
-			if v.Type != table.ValueString {
-				return logical.WrongType(t, v.Type)
-			}
+		read: func(_ *cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
 			return form.store(v.Bytes, dst, arena)
 		},
 		write: func(dst []byte, src raw.Pointer) ([]byte, error) {
-			start := len(dst) + 2
-			dst, err := form.load(append(dst, logical.StringMarker, 0), src)
+			dst = logical.BeginString(dst)
+			start := len(dst)
+			dst, err := form.load(dst, src)
 			if err == nil && t.Kind != table.String && !form.valid {
 				err = logical.CheckScalar(t, table.Value{Type: table.ValueString, Bytes: dst[start:]})
 			}
 			if err != nil {
 				return dst, err
 			}
-			return logical.SetLength(dst, start, zigzag(int64(len(dst)-start))), nil
+			return logical.EndString(dst, start), nil
 		},
 	}
 	if !t.Kind.IsText() {
@@ -62,7 +61,7 @@ func (d direction) stringForm(t *table.Type, g reflect.Type) (*stringForm, error
 	switch {
 	case k.IsZoned() && gotypes.IsTime(g):
 		return zonedForm(k), nil
-	case k == table.Decimal && g == ratType:
+	case k == table.Decimal && g == reflect.TypeFor[big.Rat]():
 		return ratForm(t), nil
 	case k == table.UUID && isByteArray(g) && g.Len() == logical.UUIDSize:
 		return arrayForm(g), nil
@@ -218,6 +217,16 @@ func zonedForm(k table.Kind) *stringForm {
 			return logical.AppendZoned(k, dst, *raw.As[time.Time](src))
 		},
 		empty: isZeroTime,
+		valid: true,
+	}
+}
+
+func ratForm(t *table.Type) *stringForm {
+	return &stringForm{
+		store: func(b []byte, dst raw.Pointer, _ *raw.Arena) error { return logical.SetRat(raw.As[big.Rat](dst), t, b) },
+		load: func(dst []byte, src raw.Pointer) ([]byte, error) {
+			return logical.AppendRat(dst, t, raw.As[big.Rat](src))
+		},
 		valid: true,
 	}
 }

@@ -35,10 +35,7 @@ func (r *record) chosen(src raw.Pointer, from int) int {
 	return -1
 }
 
-func (r *record) readVariant(c *logical.Cursor, v table.Value, dst raw.Pointer, arena *raw.Arena) error {
-	if v.Type != table.ValueComposite {
-		return logical.WrongType(r.t, v.Type)
-	}
+func (r *record) readVariant(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {
 	return c.Alternative(r.t, func(i int) error {
 		if p := r.parts[i]; p.codec != nil {
 			return p.readNext(c, dst.Add(p.offset), arena)

@@ -57,7 +57,7 @@ func appendNode(t *table.Type, dst []byte, n *yson.Node) ([]byte, error) {
 		v, err = logical.Adopt(t, v)
 	}
 	if v.Type == table.ValueString {
-		return yson.AppendBytes(dst, v.Bytes), err
+		return yson.AppendString(dst, raw.String(v.Bytes)), err
 	}
 	return logical.AppendNumber(dst, v.Type, v.Bits), err
 }
@@ -183,7 +183,8 @@ func appendComposite(t *table.Type, dst []byte, n *yson.Node) ([]byte, error) {
 	dst = append(dst, '[')
 	item, first := t.Element(), 0
 	if t.Kind == table.Variant {
-		if first = alternativeOf(t, parts[0]); first < 0 {
+		first = alternativeOf(t, parts[0])
+		if first < 0 {
 			return dst, fmt.Errorf("%v has no alternative %s", t, table.Quote(parts[0].String()))
 		}
 		dst, parts = append(yson.AppendInt(dst, int64(first)), ';'), parts[1:]

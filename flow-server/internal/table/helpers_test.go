@@ -44,7 +44,9 @@ func signed(n int64) table.Value    { return table.Value{Type: table.ValueInt64,
 func unsigned(n uint64) table.Value { return table.Value{Type: table.ValueUint64, Bits: n} }
 func text(s string) table.Value     { return table.Value{Type: table.ValueString, Bytes: []byte(s)} }
 
-func binaryYSON(s string) []byte { return must(yson.AppendFormat(nil, []byte(s), yson.FormatBinary)) }
+func binaryYSON(s string) []byte {
+	return must(yson.MarshalFormat(yson.RawValue(s), yson.FormatBinary))
+}
 
 func anyCell(s string) table.Value { return table.Value{Type: table.ValueAny, Bytes: binaryYSON(s)} }
 

@@ -64,11 +64,13 @@ func ReadCell(row []byte, pos int) (v Value, id, next int, err error) {
 	case ValueUint64:
 		v.Bits, pos = readUvarint(row, pos)
 	case ValueDouble:
-		if pos += 8; pos <= len(row) {
+		pos += 8
+		if pos <= len(row) {
 			v.Bits = binary.LittleEndian.Uint64(row[pos-8:])
 		}
 	case ValueBool:
-		if pos++; pos <= len(row) && row[pos-1] == 1 {
+		pos++
+		if pos <= len(row) && row[pos-1] == 1 {
 			v.Bits = 1
 		}
 	case ValueString, ValueAny, ValueComposite:
@@ -163,12 +165,13 @@ func AppendCell(dst []byte, id int, v Value) []byte {
 // IsNullRow reports whether a row has no bytes, no cells or only nulls. A malformed row is not null.
 func IsNullRow(row []byte) bool {
 	if len(row) > 3 && row[0] == 0 && row[1]|row[2] < 0x80 && ValueType(row[3]) != ValueNull {
-		return false // by its first cell
+		return false // the count and the first id take a byte each, and the first cell is not null
 	}
 	count, pos, err := ReadHeader(row)
 	for ; count > 0 && err == nil; count-- {
 		var v Value
-		if v, _, pos, err = ReadCell(row, pos); v.Type != ValueNull {
+		v, _, pos, err = ReadCell(row, pos)
+		if v.Type != ValueNull {
 			return false
 		}
 	}

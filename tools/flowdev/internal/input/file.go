@@ -1,4 +1,8 @@
 // Package input reads rows from files and pipes, and works out their schema.
+//
+// A [File] is read twice. [Scan] previews it to find its columns: all of a regular file, and the head
+// of a pipe, which is kept. A [Reader] then builds its rows in the chosen schema. Both get each row as a
+// map of columns from the type records, which hides the three formats.
 package input
 
 import (
@@ -67,7 +71,8 @@ func (f *File) prepare(ctx context.Context, extension string) (err error) {
 		return err
 	}
 	start, err := io.ReadAll(io.LimitReader(f.preview(), 4096))
-	if f.Format = guessFormat(start); errors.Is(err, errMoreToCome) {
+	f.Format = guessFormat(start)
+	if errors.Is(err, errMoreToCome) {
 		return nil
 	}
 	return err

@@ -38,7 +38,8 @@ func newPipe(ctx context.Context, r io.Reader) (*pipe, error) {
 	for len(p.head) < headSize {
 		select {
 		case chunk, open := <-p.chunks:
-			if p.ended = !open; p.ended {
+			if !open {
+				p.ended = true
 				return p, nil
 			}
 			p.head = append(p.head, chunk...)
@@ -59,7 +60,8 @@ func (p *pipe) pump(r io.Reader) {
 	buffer := make([]byte, 64<<10)
 	for p.err == nil {
 		var n int
-		if n, p.err = r.Read(buffer); n > 0 {
+		n, p.err = r.Read(buffer)
+		if n > 0 {
 			select {
 			case p.chunks <- bytes.Clone(buffer[:n]):
 			case <-p.done:

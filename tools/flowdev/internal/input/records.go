@@ -82,7 +82,8 @@ func (r *records) nextYSON() (*yson.Node, error) {
 }
 
 func (r *records) ysonRow(item *yson.Node) (*yson.Node, error) {
-	if r.line = item.Pos.Line; item.Kind != yson.KindMap {
+	r.line = item.Pos.Line
+	if item.Kind != yson.KindMap {
 		return nil, errors.New("a row of YSON is a map such as {column=1};")
 	}
 	return item, nil

@@ -71,12 +71,12 @@ func (s *splitter) row() ([]byte, error) {
 func (s *splitter) splitLine(data []byte, _ bool) (int, []byte, error) {
 	for start := 0; start < len(data); {
 		s.line = s.next
-		end := start + s.scanned
-		for end < len(data) && (data[end] > '\r' || data[end] != '\n' && data[end] != '\r') {
-			if data[end] == 0 {
-				return 0, nil, errNotText
-			}
-			end++
+		end := len(data)
+		if i := bytes.IndexAny(data[start+s.scanned:], "\n\r\x00"); i >= 0 {
+			end = start + s.scanned + i
+		}
+		if end < len(data) && data[end] == 0 {
+			return 0, nil, errNotText
 		}
 		if !s.ended && (end == len(data) || end == len(data)-1 && data[end] == '\r') {
 			s.scanned = end - start
@@ -159,7 +159,8 @@ func (s *splitter) scanObject(row []byte) bool {
 			}
 			s.depth++
 		case c == '}':
-			if s.depth--; s.depth == 0 {
+			s.depth--
+			if s.depth == 0 {
 				return true
 			}
 		}

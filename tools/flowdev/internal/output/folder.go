@@ -1,4 +1,5 @@
-// Package output writes results to a folder, a stream or a terminal.
+// Package output writes results: a [Folder] takes files that appear all at once, a [Stream] takes
+// lines for a reader that may stall, and a [Console] takes messages and a line of progress.
 package output
 
 import (

@@ -29,7 +29,8 @@ func NewStream(ctx context.Context, out io.Writer) *Stream { return &Stream{ctx:
 
 // Write takes whole lines, and never passes on a part of them.
 func (s *Stream) Write(lines []byte) (int, error) {
-	if s.buffer = append(s.buffer, lines...); len(s.buffer) >= bufferSize {
+	s.buffer = append(s.buffer, lines...)
+	if len(s.buffer) >= bufferSize {
 		return len(lines), s.Flush()
 	}
 	return len(lines), s.err

@@ -1,4 +1,7 @@
 // Package rowjson converts table rows to JSON that people can read, and back without loss.
+//
+// It knows only the syntax of JSON. A [Parser] makes a YSON tree of a line, and a [Builder] a row of
+// that tree; a [Writer] goes the other way. What each column type takes and gives is up to package table.
 package rowjson
 
 import (
