@@ -75,7 +75,7 @@ func (w *Worker) plan() error {
 	for _, c := range w.computations {
 		c.link()
 	}
-	w.streams, _ = order.ByDependency(w.streams, (*stream).otherParents)
+	w.streams = order.ByDependency(w.streams, (*stream).otherParents)
 	p.planCompanion()
 	p.planTables()
 	w.planResources()
@@ -86,7 +86,7 @@ func (w *Worker) plan() error {
 	for _, c := range w.computations {
 		p.planComputation(c)
 	}
-	w.computations, _ = order.ByDependency(w.computations, (*computation).upstream)
+	w.computations = order.ByDependency(w.computations, (*computation).upstream)
 	return p.err()
 }
 

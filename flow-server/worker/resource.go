@@ -30,7 +30,7 @@ func (w *Worker) planResources() {
 		c.resources = hostedAmong(c.spec.Resources, hosted)
 		roots = append(roots, client.Targets(c.resources)...)
 	}
-	w.resources, _ = order.ByDependency(roots, (*client.Resource).Needs)
+	w.resources = order.ByDependency(roots, (*client.Resource).Needs)
 }
 
 // hostedAmong returns the requirements that a worker meets through its companion.

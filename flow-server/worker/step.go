@@ -69,7 +69,7 @@ func (w *Worker) AdvanceWatermark(ctx context.Context, name string, t time.Time)
 		if err != nil {
 			return err
 		}
-		streams, _ = order.ByDependency([]*stream{s}, (*stream).otherParents)
+		streams = order.ByDependency([]*stream{s}, (*stream).otherParents)
 	}
 	return w.do(ctx, func() error {
 		if err := w.advanceClock(ctx, t); err != nil {

@@ -46,8 +46,7 @@ func (r *Resource) Needs() []*Resource { return Targets(r.Dependencies) }
 
 // Closure lists the resources and all that they depend on, dependencies first.
 func Closure(dependencies []Dependency) []*Resource {
-	all, _ := order.ByDependency(Targets(dependencies), (*Resource).Needs)
-	return all
+	return order.ByDependency(Targets(dependencies), (*Resource).Needs)
 }
 
 // References describes a job's resources. Those that it needs only through others have no alias.

@@ -98,14 +98,11 @@ func (g *Graph) addMessages(id string, self *node, c *spec.Computation) {
 }
 
 func (g *Graph) addState(id string, self *node, c *spec.Computation) {
-	table := func(name string, path spec.Path) *node {
-		return g.node(tableNode, cmp.Or(path.Name, id+name))
-	}
 	for name, manager := range order.ByKey(c.Managers) {
-		g.use(self, table(name, manager.Path), "writes "+name)
+		g.use(self, g.node(tableNode, cmp.Or(manager.Path.Name, id+name)), "writes "+name)
 	}
 	for name, joiner := range order.ByKey(c.Joiners) {
-		g.use(table(name, joiner.Path), self, "joined as "+name)
+		g.use(g.node(tableNode, cmp.Or(joiner.Path.Name, id+name)), self, "joined as "+name)
 	}
 	for name, joiner := range order.ByKey(c.StateJoiners) {
 		g.use(g.node(computationNode, joiner.Computation), self, joiner.State+" joined as "+name)
@@ -128,7 +125,8 @@ func (g *Graph) node(k kind, name string, lines ...string) *node {
 	if n := g.byKey[key]; n != nil {
 		return n
 	}
-	if lines = slices.DeleteFunc(lines, func(s string) bool { return s == "" }); len(lines) == 0 {
+	lines = slices.DeleteFunc(lines, func(s string) bool { return s == "" })
+	if len(lines) == 0 {
 		lines = []string{cmp.Or(name, "(no name)")}
 	}
 	n := &node{id: fmt.Sprintf("%s%d", k, len(g.nodes)), kind: k, lines: lines}

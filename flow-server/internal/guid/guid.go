@@ -36,12 +36,3 @@ func (g GUID) String() string {
 
 // MarshalText implements [encoding.TextMarshaler].
 func (g GUID) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (g *GUID) UnmarshalText(text []byte) error {
-	parsed, err := Parse(string(text))
-	if err == nil {
-		*g = parsed
-	}
-	return err
-}

@@ -32,8 +32,7 @@ func TestGUIDVectors(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, c := range vectors.Cases {
-		var got guid.GUID
-		err := got.UnmarshalText([]byte(c.Text))
+		got, err := guid.Parse(c.Text)
 		expect(t, c.Text+" refused", err != nil, string(c.Want) == `"error"`)
 		if err != nil {
 			continue

@@ -27,27 +27,19 @@ func ByKey[K cmp.Ordered, V any](m map[K]V) iter.Seq2[K, V] {
 	}
 }
 
-// ByDependency lists the items and all that they need, each after what it needs. It also returns
-// the items at which a cycle closed.
-func ByDependency[T comparable](items []T, needs func(T) []T) (order, cyclic []T) {
-	finished := map[T]bool{}
-	var visit func(T)
-	visit = func(item T) {
-		if done, seen := finished[item]; seen {
-			if !done {
-				cyclic = append(cyclic, item)
+// ByDependency lists the items and all that they need, each after what it needs. A cycle is cut where it closes.
+func ByDependency[T comparable](items []T, needs func(T) []T) (order []T) {
+	seen := map[T]bool{}
+	var visit func([]T)
+	visit = func(items []T) {
+		for _, item := range items {
+			if !seen[item] {
+				seen[item] = true
+				visit(needs(item))
+				order = append(order, item)
 			}
-			return
 		}
-		finished[item] = false
-		for _, need := range needs(item) {
-			visit(need)
-		}
-		finished[item] = true
-		order = append(order, item)
 	}
-	for _, item := range items {
-		visit(item)
-	}
-	return order, cyclic
+	visit(items)
+	return order
 }

@@ -32,8 +32,9 @@ func (p *Place) Allow(check Type, keys ...string) {
 	}
 }
 
-// Finish reports the keys of a map that nothing has looked up or allowed.
-func (p *Place) Finish() {
+// Finish reports the keys of a map that nothing has looked up or allowed, except for the others, which may hold anything.
+func (p *Place) Finish(others ...string) {
+	p.Allow(Anything, others...)
 	where := ""
 	if p.noun == "" && !p.Trusted() {
 		where = " in " + p.Key

@@ -95,8 +95,7 @@ func (c *Config) readSpec(p *place.Place) {
 	c.Computations = place.BlocksOf(p.At("computations"), "computation", readComputation)
 	c.Streams = place.BlocksOf(p.At("streams"), "stream", readStream)
 	c.Resources = place.BlocksOf(p.At("resources"), "resource", readResource)
-	p.Allow(place.Anything, "failure_handler", "binary_version", "binary_checksum", "validate_binary_version", "validate_binary_checksum")
-	p.Finish()
+	p.Finish("failure_handler", "binary_version", "binary_checksum", "validate_binary_version", "validate_binary_checksum")
 }
 
 func readStream(p *place.Place) *table.Schema {

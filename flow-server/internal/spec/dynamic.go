@@ -52,9 +52,8 @@ func (c *Config) readDynamicSpec(p *place.Place) {
 	c.Dynamic = overlay(p.At("computations"), "computation", c.Computations, readDynamic)
 	overlay(p.At("resources"), "resource", c.Resources, readDynamicResource)
 	p.Allow(place.Map, "throttlers")
-	p.Allow(place.Anything, "target_state", "job_tracker", "job_manager", "message_distributor", "controller_connector", "singletons",
+	p.Finish("target_state", "job_tracker", "job_manager", "message_distributor", "controller_connector", "singletons",
 		"enable_mermaid_graph_describe", "enable_united_stream_metrics", "flow_view_cache_codec")
-	p.Finish()
 }
 
 // overlay reads the dynamic spec of each static entry, present or not, and reports those that match none.
@@ -98,10 +97,9 @@ func readDynamic(p *place.Place, c *Computation) *Dynamic {
 	p.Allow(place.Duration, "empty_batch_backoff")
 	p.Allow(place.Size, "timer_store_byte_size_limit")
 	p.Allow(place.Flag, "draining")
-	p.Allow(place.Anything, "input_store", "timer_store", "output_store", "output_store_count_limit", "output_store_byte_size_limit",
+	p.Finish("input_store", "timer_store", "output_store", "output_store_count_limit", "output_store_byte_size_limit",
 		"tracer", "retryable_request", "lease_check_period", "blocked_time_window", "stale_input_boost_age", "async_processors",
 		"source_read_delay_estimator")
-	p.Finish()
 	return d
 }
 
@@ -117,8 +115,7 @@ func (d *Dynamic) readParameters(p *place.Place) {
 
 func readDynamicSource(p *place.Place, static Source) DynamicSource {
 	parameters := p.Block("parameters")
-	p.Allow(place.Anything, "draining")
-	p.Finish()
+	p.Finish("draining")
 	d := DynamicSource{Parameters: parameters.Map()}
 	switch static.Class {
 	case QueueSource:
@@ -137,8 +134,7 @@ func readDynamicSource(p *place.Place, static Source) DynamicSource {
 	default:
 		return d
 	}
-	parameters.Allow(place.Anything, "unavailable_threshold")
-	parameters.Finish()
+	parameters.Finish("unavailable_threshold")
 	return d
 }
 
@@ -160,8 +156,7 @@ func readDynamicSink(p *place.Place, static Sink) *yson.Node {
 }
 
 func readDynamicVisitor(p *place.Place, _ Visitor) DynamicVisitor {
-	defer p.Finish()
-	p.Allow(place.Anything, "catchup_lag_threshold", "catchup_speedup_multiplier")
+	defer p.Finish("catchup_lag_threshold", "catchup_speedup_multiplier")
 	place.Positive[yson.Size](p.At("buffer_row_limit"), 0)
 	place.Positive[yson.Size](p.At("max_scan_rows_per_iteration"), 0)
 	place.Positive[time.Duration](p.At("background_fill_period"), 0)

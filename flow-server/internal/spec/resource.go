@@ -88,8 +88,7 @@ func readProcess(p *place.Place) *Process {
 	p.Allow(place.Duration, "health_check_interval", "startup_grace_period", "restart_delay", "metrics_collection_interval")
 	place.Positive(p.At("job_reconciliation_period"), time.Second)
 	// The official launchers still write run_process, which workers no longer read.
-	p.Allow(place.Anything, "run_process")
-	p.Finish()
+	p.Finish("run_process")
 	return process
 }
 
@@ -107,6 +106,5 @@ func readBackoff(p *place.Place) {
 	p.Allow(place.Int, "invocation_count")
 	p.Allow(place.Duration, "min_backoff", "max_backoff")
 	p.Allow(place.Float, "backoff_multiplier", "backoff_jitter")
-	p.Allow(place.Anything, "retry_count")
-	p.Finish()
+	p.Finish("retry_count")
 }

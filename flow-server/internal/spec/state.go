@@ -87,8 +87,7 @@ func readStatePath(p *place.Place, stock bool) Path {
 	if !stock {
 		return Path{}
 	}
-	defer parameters.Finish()
+	defer parameters.Finish("unavailable_source_policy")
 	parameters.Ignored = finding.Warning // The runner never looks for unknown keys here.
-	parameters.Allow(place.Anything, "unavailable_source_policy")
 	return readRequiredPath(parameters.At("path"))
 }

@@ -15,8 +15,6 @@ type Watermarks struct {
 	UseSourceWatermark bool
 	// Idle is nil unless silent source partitions are excused.
 	Idle *IdlePartitions
-	// Alignment is nil unless reading is held back.
-	Alignment *Alignment
 	// Percentile is 100 for a precise watermark.
 	Percentile float64
 }
@@ -45,12 +43,6 @@ type IdlePartitions struct {
 	MaxRatio float64
 }
 
-// Alignment keeps sources from running ahead of each other.
-type Alignment struct {
-	Group      string
-	ReadDelays map[string]time.Duration
-}
-
 // PrecisePercentile is the percentile of a watermark that waits for every message.
 const PrecisePercentile = 100
 
@@ -75,19 +67,15 @@ func readWatermarks(p *place.Place) Watermarks {
 		w.Idle = &IdlePartitions{Duration: idle.At("duration").Duration(time.Minute), MaxRatio: place.Value(idle.At("max_ratio"), 0.4)}
 		idle.Finish()
 	}
-	if alignment := p.WorkerBlock("watermark_alignment"); alignment.Node != nil {
-		w.Alignment = &Alignment{
-			Group:      alignment.At("group_name").Text("default-alignment-group"),
-			ReadDelays: readDurations(alignment.At("read_delays")),
-		}
-		alignment.Allow(place.Duration, "drift_bound")
-		alignment.Finish()
-	}
+	alignment := p.WorkerBlock("watermark_alignment")
+	alignment.Allow(place.Text, "group_name")
+	alignment.Allow(place.Duration, "drift_bound")
+	readDurations(alignment.At("read_delays"))
+	alignment.Finish()
 	percentile.Allow(place.Duration, "delay")
 	percentile.Finish()
 	assigner.Finish()
-	generator.Allow(place.Anything, "unavailable_partition_groups", "late_data_partitions")
-	generator.Finish()
+	generator.Finish("unavailable_partition_groups", "late_data_partitions")
 	p.Finish()
 	return w
 }

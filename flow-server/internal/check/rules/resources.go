@@ -42,7 +42,11 @@ func (c *checker) checkResources() {
 		}
 	}
 	dependencies.cycles(func(at *place.Place, cycle string) { at.Errorf("resources depend on each other: %s", cycle) })
+	c.checkLoading(ids)
+}
 
+// checkLoading checks what the computations require, and so what workers and controllers load.
+func (c *checker) checkLoading(ids *suggest.Index[*spec.Resource]) {
 	onWorker, onController := map[string]bool{}, map[string]bool{}
 	for p, computation := range c.computations() {
 		required := p.At("required_resource_ids")

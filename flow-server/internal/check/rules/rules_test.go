@@ -337,7 +337,7 @@ func TestErrorsOnlyInALocalRun(t *testing.T) {
 				sinks={out={` + tableSink + `input_stream_ids=[totals;more];parameters={queue_path=DROP;table_path="//t"}}}}}`),
 			want: `column "user" is string in stream "totals", but int64 in stream "more"`,
 		},
-		{patch: inSum("timer_streams=DROP;" + inJoiner("join_on={key_schema_override=[{name=usr;type=string}]}")), want: `not in stream "orders", which is joined`},
+		{patch: inSum("timer_streams=DROP;" + inJoiner("join_on={key_schema_override=[{name=usr;type=string}]}")), want: `the key column is not in stream "orders"`},
 		{patch: inSum("timer_streams=DROP;" + inJoiner("join_on={key_schema_override=[{name=user;type=int64}]}")), want: `but optional<string> in stream "orders"`},
 		{want: `the queue meta column "flow_queue_meta" must be any or string`, queue: queue},
 	} {

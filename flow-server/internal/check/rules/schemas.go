@@ -84,18 +84,23 @@ func isRequiredUint(column table.Column) bool {
 }
 
 // checkGroupable checks that the plain columns of a key can be copied from rows of a schema, which may be nil.
-func (c *checker) checkGroupable(p *place.Place, key, rows *table.Schema, origin string) {
+// What a launch checks must have the key's very type. Elsewhere the stored type is enough, and the worker adds system columns.
+func (c *checker) checkGroupable(p *place.Place, key, rows *table.Schema, origin string, atLaunch bool) {
 	if rows == nil {
 		return
 	}
 	for at, column := range columnsOf(p, key) {
-		switch source, found := c.index(rows).ByName[column.Name]; {
-		case column.Expression != "":
+		source, found := c.index(rows).ByName[column.Name]
+		report, fits := at.Errorf, source.Type.Equal(column.Type) || table.OptionalOf(source.Type).Equal(column.Type)
+		if !atLaunch {
+			report, fits = at.LocalErrorf, source.Type.ValueType() == column.Type.ValueType()
+		}
+		switch {
+		case column.Expression != "" || !atLaunch && strings.HasPrefix(column.Name, "$"):
 		case !found:
-			at.Errorf("the key column is not in %s%s", origin, c.index(rows).Hint(column.Name))
-		case source.Type.Equal(column.Type), table.OptionalOf(source.Type).Equal(column.Type):
-		default:
-			at.Errorf("the key column is %v here, but %v in %s", column.Type, source.Type, origin)
+			report("the key column is not in %s%s", origin, c.index(rows).Hint(column.Name))
+		case !fits:
+			report("the key column is %v here, but %v in %s", column.Type, source.Type, origin)
 		}
 	}
 }
@@ -110,7 +115,7 @@ func (c *checker) checkKey(p *place.Place, computation *spec.Computation) {
 		}
 	}
 	for _, input := range computation.Inputs {
-		c.checkGroupable(at, key, c.streamSchema(input), fmt.Sprintf("stream %q", input))
+		c.checkGroupable(at, key, c.streamSchema(input), fmt.Sprintf("stream %q", input), true)
 	}
 	if computation.CompactInput && computation.NonUintKey {
 		p.At("use_compact_input_messages").Errorf("use_compact_input_messages cannot be on with experimental_enable_non_uint_key")

@@ -36,74 +36,45 @@ func (c *checker) checkStates() {
 		for entry, joiner := range place.Each(p.At("external_state_joiners"), "joiner", computation.Joiners) {
 			checkStateName(entry, entry.Key)
 			checkClassName(spec.ClassPlace(entry, "external_state_joiner_class_name"), joiner.Class, spec.SimpleJoiner, spec.VisitorJoiner)
-			c.checkJoin(entry.At("join_on"), joiner.JoinOn, computation)
-			c.checkJoinedRows(entry.At("join_on", "key_schema_override"), joiner.JoinOn, p.Key)
+			c.checkJoin(entry.At("join_on"), joiner.JoinOn, p.Key, true)
 			if _, managed := computation.Managers[entry.Key]; managed {
 				entry.Errorf("the name is also in external_state_managers")
 			}
 		}
 		for entry, joiner := range place.Each(p.At("state_joiners"), "state joiner", computation.StateJoiners) {
 			c.checkStateJoiner(entry, joiner, computation, ids)
-			c.checkJoin(entry.At("join_on"), joiner.JoinOn, computation)
+			c.checkJoin(entry.At("join_on"), joiner.JoinOn, p.Key, false)
 		}
 		checkVisitors(p, computation)
 	}
 }
 
-func (c *checker) checkJoin(p *place.Place, j spec.JoinOn, computation *spec.Computation) {
+// checkJoin checks that the streams of computation id can supply a joiner's own key. A launch checks only the
+// inputs and timers that the joiner lists. A local run joins external state by the others too, so they must fit as well.
+func (c *checker) checkJoin(p *place.Place, j spec.JoinOn, id string, external bool) {
 	if j.KeyOverride == nil {
 		return
 	}
-	at := p.At("key_schema_override")
+	at, computation := p.At("key_schema_override"), c.Computations[id]
 	c.checkKeySchema(at, j.KeyOverride)
-	for _, visitor := range order.Keys(computation.Visitors) {
+	for visitor := range computation.Visitors {
 		if j.Joins(visitor) {
 			at.Errorf("key visitor %q has no payload to compute key_schema_override from; leave it out of key_provider_streams", visitor)
 		}
 	}
-	for _, stream := range j.KeyProviders {
-		if _, timer := computation.Timers[stream]; timer {
-			c.checkGroupable(at, j.KeyOverride, computation.GroupBy, fmt.Sprintf("the key of timer stream %q", stream))
-		} else if slices.Contains(computation.Inputs, stream) {
-			c.checkGroupable(at, j.KeyOverride, c.streamSchema(stream), fmt.Sprintf("stream %q", stream))
+	check := func(stream string, rows *table.Schema, origin string, atLaunch bool) {
+		if j.Joins(stream) && (atLaunch || external) {
+			c.checkGroupable(at, j.KeyOverride, rows, fmt.Sprintf("%s %q", origin, stream), atLaunch)
 		}
 	}
-}
-
-// checkJoinedRows checks a key_schema_override against the streams that a launch does not check it against:
-// those of computation id that are joined by default, and its sources.
-func (c *checker) checkJoinedRows(p *place.Place, j spec.JoinOn, id string) {
-	if j.KeyOverride == nil {
-		return
+	for _, stream := range computation.Inputs {
+		check(stream, c.streamSchema(stream), "stream", j.KeyProviders != nil)
 	}
-	computation, rows := c.Computations[id], map[string]*table.Schema{}
-	for name := range computation.Sources {
-		rows[name] = c.options.Source(c.Config, id, name)
+	for stream := range computation.Timers {
+		check(stream, computation.GroupBy, "the key of timer stream", j.KeyProviders != nil)
 	}
-	if j.KeyProviders == nil {
-		for _, name := range computation.Inputs {
-			rows[name] = c.streamSchema(name)
-		}
-		for name := range computation.Timers {
-			rows[name] = computation.GroupBy
-		}
-	}
-	for stream, schema := range rows {
-		if schema != nil && j.Joins(stream) {
-			c.checkJoinedColumns(p, j.KeyOverride, schema, stream)
-		}
-	}
-}
-
-func (c *checker) checkJoinedColumns(p *place.Place, key, rows *table.Schema, stream string) {
-	for at, column := range columnsOf(p, key) {
-		switch source, found := c.index(rows).ByName[column.Name]; {
-		case column.Expression != "" || strings.HasPrefix(column.Name, "$"): // The worker fills these in.
-		case !found:
-			at.LocalErrorf("the key column is not in stream %q, which is joined%s", stream, c.index(rows).Hint(column.Name))
-		case source.Type.ValueType() != column.Type.ValueType():
-			at.LocalErrorf("the key column is %v here, but %v in stream %q", column.Type, source.Type, stream)
-		}
+	for stream := range computation.Sources {
+		check(stream, c.options.Source(c.Config, id, stream), "source", false)
 	}
 }
 
