@@ -27,12 +27,14 @@ type result struct {
 type deriver struct {
 	batch
 	result
-	c                      *computation
-	swift, follow, special bool // follow: the clock keeps up with event times. special: an id may repeat.
+	c            *computation
+	swift        bool
+	clockFollows bool // the clock keeps up with the event times of these outputs
+	idsMayRepeat bool // some id is not made from a counter
 
 	parents      []int     // of the current group, as positions in the batch
 	lineages     []lineage // of the current group, for the streams that it has written to so far
-	cursor       int
+	cursor       int       // with positions, where find looks
 	positions    map[string]int
 	counts       []uint32 // swift outputs so far, by parent and stream
 	groupCounts  []uint32 // the same for a group with several parents, by stream
@@ -41,7 +43,7 @@ type deriver struct {
 
 func newDeriver(b batch, clockFollowsEvents bool) *deriver {
 	c := b.job.computation
-	d := &deriver{batch: b, c: c, swift: c.spec.Class.IsSwift(), follow: clockFollowsEvents && c.spec.Class.IsSource()}
+	d := &deriver{batch: b, c: c, swift: c.spec.Class.IsSwift(), clockFollows: clockFollowsEvents && c.spec.Class.IsSource()}
 	d.outputs, d.ids = b.job.outputs, b.job.ids
 	if d.swift {
 		d.counts, d.groupCounts = make([]uint32, len(b.inputs)*len(c.outputs)), make([]uint32, len(c.outputs))
@@ -49,8 +51,9 @@ func newDeriver(b batch, clockFollowsEvents bool) *deriver {
 	return d
 }
 
-func (d *deriver) finish() error {
-	if !d.special {
+// checkIDs holds the outputs to distinct ids.
+func (d *deriver) checkIDs() error {
+	if !d.idsMayRepeat {
 		return nil
 	}
 	seen := map[string]bool{}
@@ -84,7 +87,7 @@ func (d *deriver) copyInputs() error {
 			return err
 		}
 	}
-	return d.finish()
+	return d.checkIDs()
 }
 
 func (d *deriver) applyResponse(r *response.Response) error {
@@ -101,37 +104,19 @@ func (d *deriver) applyResponse(r *response.Response) error {
 	if err := d.applyStates(r); err != nil {
 		return err
 	}
-	return d.finish()
+	return d.checkIDs()
 }
 
 func (d *deriver) applyGroup(g *response.Group) error {
 	if err := d.findParents(g.Parents); err != nil {
 		return err
 	}
-	if n := len(g.Suffixes); n != 0 && n != len(g.Messages) {
-		return client.Rejected("a group has %d message_id_suffixes for %d messages", n, len(g.Messages))
-	}
-	if n := len(g.Distribute); n != 0 && n != len(g.Messages) && d.c.spec.Class == spec.TransformSource {
-		return client.Rejected("a group has %d distribute flags for %d messages", n, len(g.Messages))
-	} else if n != 0 && n < len(g.Messages) {
-		return client.Aborted("a group has %d distribute flags for %d messages", n, len(g.Messages))
+	if err := d.checkLists(g); err != nil {
+		return err
 	}
 	clear(d.groupCounts)
-	for i, m := range g.Messages {
-		hidden := len(g.Distribute) > 0 && !g.Distribute[i]
-		if hidden && d.job.source == nil {
-			continue
-		}
-		index, err := d.checkPayload(m)
-		if err != nil {
-			return err
-		}
-		m.Payload = d.job.keep(m.Payload)
-		var idSuffix response.Suffix
-		if len(g.Suffixes) > 0 {
-			idSuffix = g.Suffixes[i]
-		}
-		if err := d.emit(index, m, idSuffix, hidden); err != nil {
+	for i := range g.Messages {
+		if err := d.applyMessage(g, i); err != nil {
 			return err
 		}
 	}
@@ -141,6 +126,36 @@ func (d *deriver) applyGroup(g *response.Group) error {
 		}
 	}
 	return nil
+}
+
+// checkLists holds the lists that go with a group's messages to their number.
+func (d *deriver) checkLists(g *response.Group) error {
+	switch messages, flags, suffixes := len(g.Messages), len(g.Distribute), len(g.Suffixes); {
+	case suffixes != 0 && suffixes != messages:
+		return client.Rejected("a group has %d message_id_suffixes for %d messages", suffixes, messages)
+	case flags != 0 && flags != messages && d.c.spec.Class == spec.TransformSource:
+		return client.Rejected("a group has %d distribute flags for %d messages", flags, messages)
+	case flags != 0 && flags < messages:
+		return client.Aborted("a group has %d distribute flags for %d messages", flags, messages)
+	}
+	return nil
+}
+
+func (d *deriver) applyMessage(g *response.Group, i int) error {
+	m, hidden := g.Messages[i], len(g.Distribute) > 0 && !g.Distribute[i]
+	if hidden && d.job.source == nil {
+		return nil // only in a source does it count, for the watermark
+	}
+	index, err := d.checkPayload(m)
+	if err != nil {
+		return err
+	}
+	m.Payload = d.job.keep(m.Payload)
+	var idSuffix response.Suffix
+	if len(g.Suffixes) > 0 {
+		idSuffix = g.Suffixes[i]
+	}
+	return d.emit(index, m, idSuffix, hidden)
 }
 
 func (d *deriver) findParents(ids [][]byte) error {
@@ -216,6 +231,7 @@ func (d *deriver) descend(l *lineage, event uint64) (*message, error) {
 	return m, nil
 }
 
+// emit adds a message for the output stream at index, as a child of the current parents.
 func (d *deriver) emit(index int, raw response.Message, idSuffix response.Suffix, hidden bool) error {
 	l := d.lineageOf(d.c.outputs[index])
 	m, err := d.descend(l, raw.Event)
@@ -250,7 +266,7 @@ func (d *deriver) assignEventTime(m *message, l *lineage, index int) (err error)
 			return client.Rejected("event_timestamp_assigner: column %q of an output of message %s: %v", a.Column, d.inputs[l.kept[0]].id, err)
 		}
 	}
-	if d.follow && m.event <= maxTimestamp {
+	if d.clockFollows && m.event <= maxTimestamp {
 		d.unlimited = d.unlimited || a != nil && a.LimitBySystemTime && m.event > m.system
 		m.system = max(m.system, m.event)
 	}

@@ -67,7 +67,7 @@ func TestOutputsKeepInputOrderAcrossPartitions(t *testing.T) {
 	}
 	equal(t, len(quarters) > 1, true)
 	batches := len(companion.batches)
-	equal(t, r.Stats(), []worker.Stats{{Computation: "c", RowsIn: 10, RowsOut: 10, Keys: 6, Batches: int64(batches), CPU: time.Duration(batches) * time.Microsecond}})
+	equal(t, r.Stats(), []worker.Stats{{Computation: "c", RowsIn: 10, RowsOut: 10, Keys: 6, CPU: time.Duration(batches) * time.Microsecond}})
 }
 
 func TestBatchLimits(t *testing.T) {
@@ -193,7 +193,7 @@ func TestTableAccess(t *testing.T) {
 	for _, key := range [][]byte{row("b"), row(nil, "a"), row(7, "c"), row("d")} {
 		r.ok(state.Put(key, row("v", 1)))
 	}
-	r.ok(state.Delete(row("d")))
+	r.ok(state.Put(row("d"), row(nil, nil)))
 	r.send("in", event("b", 1))
 	equal(t, dump(state), `"a"=["v";1] "c"=["v";1]`)
 	value, found, err := state.Get(row("a"))

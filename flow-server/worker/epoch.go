@@ -58,7 +58,8 @@ func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
 			count = w.read(p, c, count)
 		}
 	}
-	if c.mergeInputs(); len(c.inbox) > 0 {
+	c.mergeInputs()
+	if len(c.inbox) > 0 {
 		if count, err = c.routeMessages(); err != nil {
 			return 0, true, err
 		}
@@ -81,12 +82,12 @@ func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
 	for i, m := range due {
 		j := c.jobOf(m.key)
 		j.inputs = append(j.inputs, input{m, m.key, count})
-		if count++; i < timers {
+		count++
+		if i < timers {
 			j.timers--
 		}
 	}
 	c.stats.TimersFired += int64(timers)
-	c.stats.Visits += int64(len(due) - timers)
 	return count, moved, nil
 }
 
@@ -108,7 +109,7 @@ func batchSize(inputs []input, dynamic *spec.Dynamic) int {
 	rows, size := 0, 0
 	keys := map[string]bool{}
 	for i, in := range inputs {
-		if i > 0 && in.stream != inputs[i-1].stream && in.stream.field() != inputs[i-1].stream.field() {
+		if i > 0 && in.stream != inputs[i-1].stream && in.stream.list() != inputs[i-1].stream.list() {
 			rows, size = 0, 0
 		}
 		if dynamic.MaxKeys > 0 {
@@ -135,7 +136,8 @@ func (w *Worker) runWave(ctx context.Context, wave []batch) error {
 		results, errs := make([]*result, len(batches)), make([]error, len(batches))
 		var calls sync.WaitGroup
 		for i, b := range batches {
-			if run := func() { results[i], errs[i] = w.process(ctx, b) }; hosted && i < len(batches)-1 {
+			run := func() { results[i], errs[i] = w.process(ctx, b) }
+			if hosted && i < len(batches)-1 {
 				calls.Go(run)
 			} else {
 				run()
@@ -181,7 +183,6 @@ func (w *Worker) commit(b batch, r *result) {
 	}
 	j.outputs, j.ids = r.outputs, r.ids
 	j.computation.unlimited = j.computation.unlimited || r.unlimited
-	j.computation.stats.Batches++
 	j.computation.stats.CPU += r.cpu
 	if j.computation.spec.Class.IsCompanion() {
 		w.client.Progressed()

@@ -128,15 +128,6 @@ func (j *job) checkHosted(ctx context.Context, c *client.Client) error {
 	return nil
 }
 
-func (j *job) initResources(ctx context.Context, c *client.Client) error {
-	for _, required := range j.computation.resources {
-		if err := c.Load(ctx, required); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (j *job) info() (*pb.JobInfo, error) {
 	c := j.computation
 	dynamic, err := yson.MarshalFormat(dynamicAsSent(c.dynamic), yson.FormatBinary)
@@ -164,7 +155,7 @@ func (j *job) outputID(index int) int64 {
 
 // put loads the job's resources, and creates or replaces the job.
 func (j *job) put(ctx context.Context, c *client.Client) error {
-	if err := j.initResources(ctx, c); err != nil {
+	if err := c.Load(ctx, j.computation.resources...); err != nil {
 		return err
 	}
 	info, err := j.info()
@@ -234,7 +225,7 @@ func (j *job) heal(ctx context.Context, c *client.Client, head *pb.ProcessBatchR
 		case sends == maxSends:
 			return client.Rejected("the companion still answers %v after %d sends of a batch", status, maxSends)
 		case status == pb.Status_STATUS_RESOURCE_NOT_INITIALIZED:
-			if err := j.initResources(ctx, c); err != nil {
+			if err := c.Load(ctx, j.computation.resources...); err != nil {
 				return err
 			}
 		}

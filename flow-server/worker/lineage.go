@@ -3,6 +3,8 @@ package worker
 import (
 	"bytes"
 	"slices"
+
+	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
 )
 
 // lineage is what the parents of a group give to an item of one stream. It is worked out once for
@@ -66,7 +68,7 @@ func (l *lineage) merge(inputs []input) {
 	for _, at := range l.kept {
 		parent := inputs[at]
 		l.system, l.align = max(l.system, parent.system), min(l.align, parent.align)
-		all = appendBytes(all, 1, parent.id)
+		all = appendBytes(all, pbtag.MessageMessageID, parent.id)
 		if bytes.Compare(parent.id, least) < 0 {
 			least = parent.id
 		}

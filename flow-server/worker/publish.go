@@ -7,6 +7,7 @@ import (
 // publish releases the outputs of a step. Those of different jobs are merged in the order of their
 // inputs, so that the order depends neither on partitions nor on batches.
 func (w *Worker) publish(c *computation, inputs int32) error {
+	// This is a counting sort by rank.
 	starts := make([]int32, inputs+1)
 	for _, j := range c.jobs {
 		for i := range j.outputs {
@@ -61,7 +62,8 @@ func (w *Worker) setTimer(c *computation, t *message) error {
 		return nil
 	}
 	j := c.jobOf(t.key)
-	if j.timers++; j.timers > c.dynamic.MaxTimers {
+	j.timers++
+	if j.timers > c.dynamic.MaxTimers {
 		return client.Rejected("one partition holds more than %d pending timers, its timer_store_count_limit", c.dynamic.MaxTimers)
 	}
 	return nil

@@ -43,7 +43,7 @@ func (w *Worker) findInput(name string) (*stream, error) {
 	case err != nil:
 		return nil, err
 	case s.schema == nil:
-		return nil, &MissingSchemaError{"source", name}
+		return nil, &MissingSchemaError{"source", s.name}
 	case s.closed:
 		return nil, fmt.Errorf("the input of %q has ended", name)
 	}

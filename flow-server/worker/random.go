@@ -29,7 +29,8 @@ func (w *Worker) randomInputs(s *source) []Input {
 	for index := range settings.Partitions {
 		random, left := rand.New(rand.NewPCG(farm.Fingerprint64([]byte(s.Name)), uint64(index))), count
 		inputs = append(inputs, Input{Source: s.Name, Read: func() (Row, error) {
-			if left--; left < 0 {
+			left--
+			if left < 0 {
 				return Row{}, io.EOF
 			}
 			data := make([]byte, poisson(random, settings.MessageSizeMean))

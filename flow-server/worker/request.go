@@ -7,32 +7,20 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
-// The fields of a ProcessBatch request that differ from batch to batch.
-const (
-	messagesField   = 6
-	timersField     = 7
-	internalField   = 8
-	externalField   = 9
-	watermarksField = 10
-	visitsField     = 11
-	joinedField     = 12
-	nowField        = 13
-	seqField        = 14
-)
-
-// field returns the list of a request in which the stream's items travel.
-func (s *stream) field() byte {
+// list returns the tag of the list of a request in which the stream's items travel.
+func (s *stream) list() byte {
 	switch {
 	case s.timers != nil:
-		return timersField
+		return pbtag.RequestTimers
 	case s.visitor != nil:
-		return visitsField
+		return pbtag.RequestVisits
 	}
-	return messagesField
+	return pbtag.RequestMessages
 }
 
 // request encodes the part of a batch that stays the same when it is sent again. It does by hand what
@@ -68,24 +56,26 @@ func (s *keySet) reset() {
 
 func (s *keySet) add(key string) {
 	if _, listed := s.at[key]; !listed {
-		s.at[key], s.list = len(s.list), append(s.list, key)
+		s.at[key] = len(s.list)
+		s.list = append(s.list, key)
 	}
 }
 
-func appendBytes[T string | []byte](dst []byte, field byte, value T) []byte {
-	return append(appendLength(dst, field, len(value)), value...)
+func appendBytes[T string | []byte](dst []byte, tag byte, value T) []byte {
+	return append(appendLength(dst, tag, len(value)), value...)
 }
 
-func appendLength(dst []byte, field byte, length int) []byte {
-	return binary.AppendUvarint(append(dst, field<<3|byte(protowire.BytesType)), uint64(length))
+func appendLength(dst []byte, tag byte, length int) []byte {
+	return binary.AppendUvarint(append(dst, tag), uint64(length))
 }
 
 func fieldSize(length int) int { return 1 + protowire.SizeBytes(length) }
 
-func appendNumber(dst []byte, field byte, value uint64) []byte {
-	return binary.AppendUvarint(append(dst, field<<3|byte(protowire.VarintType)), value)
+func appendNumber(dst []byte, tag byte, value uint64) []byte {
+	return binary.AppendUvarint(append(dst, tag), value)
 }
 
+// encode writes the fields in the order in which a real worker does. A swift batch has no state.
 func (r *request) encode(b batch) error {
 	c := b.job.computation
 	r.body = r.body[:0]
@@ -95,32 +85,28 @@ func (r *request) encode(b batch) error {
 		if stateful {
 			r.keys.add(in.key)
 		}
-		if in.stream.field() == messagesField {
+		if in.stream.list() == pbtag.RequestMessages {
 			r.addMessage(in)
 		}
 	}
-	r.addKeyed(timersField, b.inputs)
+	r.addKeyed(pbtag.RequestTimers, b.inputs)
 	if stateful {
-		for _, s := range c.internal {
-			r.addState(internalField, s, r.keys.list)
-		}
-		for _, s := range c.external {
-			r.addState(externalField, s, r.keys.list)
-		}
+		r.addStates(pbtag.RequestInternalStates, c.internal)
+		r.addStates(pbtag.RequestExternalStates, c.external)
 	}
 	r.addWatermarks(c)
-	r.addKeyed(visitsField, b.inputs)
-	if stateful {
-		for _, s := range c.joined {
-			if err := r.addJoined(s, b.inputs); err != nil {
-				return fmt.Errorf("key of state %q: %w", s.name, err)
-			}
+	r.addKeyed(pbtag.RequestVisits, b.inputs)
+	if !stateful {
+		r.body = appendNumber(r.body, pbtag.RequestCurrentTimestamp, b.now)
+		return nil
+	}
+	for _, s := range c.joined {
+		if err := r.addJoined(s, b.inputs); err != nil {
+			return fmt.Errorf("key of state %q: %w", s.name, err)
 		}
 	}
-	r.body = appendNumber(r.body, nowField, b.now)
-	if stateful {
-		r.body = appendNumber(r.body, seqField, b.seq)
-	}
+	r.body = appendNumber(r.body, pbtag.RequestCurrentTimestamp, b.now)
+	r.body = appendNumber(r.body, pbtag.RequestEpochUniqueSeqNo, b.seq)
 	return nil
 }
 
@@ -131,31 +117,35 @@ func (r *request) addMessage(in input) {
 	}
 	// Neighbours mostly share their stream and times, which take longer to encode than all the rest.
 	if next := [...]uint64{in.system, uint64(specID), in.event, in.align}; next != r.numbers {
-		r.numbers, r.system = next, appendNumber(r.system[:0], 2, in.system)
-		r.rest = appendNumber(appendNumber(appendNumber(r.rest[:0], 5, uint64(specID)), 6, in.event), 7, in.align)
+		r.numbers = next
+		r.system = appendNumber(r.system[:0], pbtag.MessageSystemTimestamp, in.system)
+		r.rest = appendNumber(r.rest[:0], pbtag.MessageStreamSpecID, uint64(specID))
+		r.rest = appendNumber(r.rest, pbtag.MessageEventTimestamp, in.event)
+		r.rest = appendNumber(r.rest, pbtag.MessageAlignmentTimestamp, in.align)
 	}
 	size := fieldSize(len(in.id)) + len(r.system) + fieldSize(len(in.payload)) + len(r.rest)
-	body := appendLength(appendLength(r.body, messagesField, fieldSize(size)+fieldSize(len(in.key))), 1, size)
-	body = append(appendBytes(body, 1, in.id), r.system...)
-	body = append(appendBytes(body, 4, in.payload), r.rest...)
-	r.body = appendBytes(body, 2, in.key)
+	body := appendLength(r.body, pbtag.RequestMessages, fieldSize(size)+fieldSize(len(in.key)))
+	body = appendLength(body, pbtag.KeyedMessageMessage, size)
+	body = append(appendBytes(body, pbtag.MessageMessageID, in.id), r.system...)
+	body = append(appendBytes(body, pbtag.MessagePayload, in.payload), r.rest...)
+	r.body = appendBytes(body, pbtag.KeyedMessageKey, in.key)
 }
 
 // addKeyed adds the timers or the visits, which differ only in the trigger.
-func (r *request) addKeyed(field byte, inputs []input) {
+func (r *request) addKeyed(tag byte, inputs []input) {
 	for _, in := range inputs {
-		if in.stream.field() != field {
+		if in.stream.list() != tag {
 			continue
 		}
-		m := appendBytes(r.inner[:0], 1, in.id)
-		m = appendNumber(m, 2, in.system)
-		m = appendNumber(m, 3, in.event)
-		m = appendBytes(m, 4, in.stream.local)
-		r.inner = appendBytes(m, 5, in.key)
-		if field == timersField {
-			r.inner = appendNumber(r.inner, 6, in.trigger)
+		m := appendBytes(r.inner[:0], pbtag.TimerMessageID, in.id)
+		m = appendNumber(m, pbtag.TimerSystemTimestamp, in.system)
+		m = appendNumber(m, pbtag.TimerEventTimestamp, in.event)
+		m = appendBytes(m, pbtag.TimerStreamID, in.stream.local)
+		r.inner = appendBytes(m, pbtag.TimerKey, in.key)
+		if tag == pbtag.RequestTimers {
+			r.inner = appendNumber(r.inner, pbtag.TimerTriggerTimestamp, in.trigger)
 		}
-		r.body = appendBytes(r.body, field, r.inner)
+		r.body = appendBytes(r.body, tag, r.inner)
 	}
 }
 
@@ -168,8 +158,10 @@ func (r *request) addWatermarks(c *computation) {
 		streams = append(streams, c.timers...)
 	}
 	for _, s := range streams {
-		r.inner = appendNumber(appendNumber(appendBytes(r.inner[:0], 1, s.local), 2, s.event), 3, s.system)
-		r.body = appendBytes(r.body, watermarksField, r.inner)
+		r.inner = appendBytes(r.inner[:0], pbtag.WatermarkStreamID, s.local)
+		r.inner = appendNumber(r.inner, pbtag.WatermarkWatermark, s.event)
+		r.inner = appendNumber(r.inner, pbtag.WatermarkSystemWatermark, s.system)
+		r.body = appendBytes(r.body, pbtag.RequestWatermarks, r.inner)
 	}
 }
 
@@ -183,7 +175,7 @@ func (r *request) addJoined(s *state, inputs []input) error {
 		key := in.key
 		if keyer != nil {
 			row := in.payload
-			if in.stream.field() != messagesField {
+			if in.stream.list() != pbtag.RequestMessages {
 				row = []byte(key)
 			}
 			var err error
@@ -194,15 +186,21 @@ func (r *request) addJoined(s *state, inputs []input) error {
 		}
 		r.joinKeys.add(key)
 	}
-	r.addState(joinedField, s, r.joinKeys.list)
+	r.addState(pbtag.RequestJoinedExternalStates, s, r.joinKeys.list)
 	return nil
 }
 
+func (r *request) addStates(tag byte, states []*state) {
+	for _, s := range states {
+		r.addState(tag, s, r.keys.list)
+	}
+}
+
 // addState sends a missing row as nulls, and leaves out any other missing value.
-func (r *request) addState(field byte, s *state, keys []string) {
-	r.outer = appendBytes(r.outer[:0], 1, s.name)
+func (r *request) addState(tag byte, s *state, keys []string) {
+	r.outer = appendBytes(r.outer[:0], pbtag.StateName, s.name)
 	if s.schemaBytes != nil {
-		r.outer = appendBytes(r.outer, 2, s.schemaBytes)
+		r.outer = appendBytes(r.outer, pbtag.StateSchema, s.schemaBytes)
 	}
 	head := len(r.outer)
 	// A loop of its own lets the searches overlap.
@@ -218,13 +216,15 @@ func (r *request) addState(field byte, s *state, keys []string) {
 		} else if value == nil {
 			continue
 		}
-		r.inner = appendBytes(appendNumber(appendBytes(r.inner[:0], 1, key), 2, 0), 3, value)
-		r.outer = appendBytes(r.outer, 3, r.inner)
+		item := appendBytes(r.inner[:0], pbtag.StateItemKey, key)
+		r.inner = appendBytes(append(item, pbtag.StateItemErase, 0), pbtag.StateItemState, value)
+		r.outer = appendBytes(r.outer, pbtag.StateItems, r.inner)
 	}
 	if s.format() == protoFormat {
-		r.outer = appendBytes(appendNumber(r.outer, 4, protoFormat), 5, s.table.ProtoType)
+		r.outer = appendNumber(r.outer, pbtag.StateFormat, protoFormat)
+		r.outer = appendBytes(r.outer, pbtag.StateProtoType, s.table.ProtoType)
 	}
 	if len(r.outer) > head {
-		r.body = appendBytes(r.body, field, r.outer)
+		r.body = appendBytes(r.body, tag, r.outer)
 	}
 }

@@ -1,8 +1,9 @@
 package worker
 
 import (
-	"container/heap"
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
@@ -59,44 +60,43 @@ func (c *computation) routeMessages() (int32, error) {
 // mergeInputs fills the inbox from the readers' queues. Each stream keeps its order, and the one whose
 // next message is earliest by the input_ordering goes first.
 func (c *computation) mergeInputs() {
-	var waiting readerHeap
-	for place, r := range c.inputs {
-		if len(r.queue) > 0 {
-			waiting = append(waiting, waitingReader{r, r.nextTime(), place})
-		}
+	waiting := slices.DeleteFunc(slices.Clone(c.inputs), func(r *reader) bool { return len(r.queue) == 0 })
+	if len(waiting) == 1 {
+		c.inbox = append(c.inbox, waiting[0].queue...)
+	} else {
+		c.inbox = appendInterleaved(c.inbox, waiting)
 	}
-	if len(waiting) > 1 {
-		waiting = c.interleave(waiting)
-	}
-	for _, last := range waiting {
-		c.inbox = append(c.inbox, last.queue[last.taken:]...)
-	}
-	for _, r := range c.inputs {
+	for _, r := range waiting {
 		clear(r.queue)
-		r.queue, r.taken = r.queue[:0], 0
+		r.queue = r.queue[:0]
 	}
 }
 
-// interleave moves messages to the inbox until only one reader has any left, and returns that one.
-func (c *computation) interleave(waiting readerHeap) readerHeap {
-	heap.Init(&waiting)
-	for len(waiting) > 1 {
-		first := &waiting[0]
-		c.inbox = append(c.inbox, first.queue[first.taken])
-		first.taken++
-		if first.taken == len(first.queue) {
-			heap.Pop(&waiting)
-			continue
+// appendInterleaved sorts by the latest time so far in each queue, since a message waits for those before it.
+func appendInterleaved(inbox []*message, readers []*reader) []*message {
+	type turn struct {
+		message *message
+		time    uint64
+		place   int
+	}
+	var turns []turn
+	for _, r := range readers {
+		var latest uint64
+		for _, m := range r.queue {
+			latest = max(latest, r.timeOf(m))
+			turns = append(turns, turn{m, latest, len(turns)})
 		}
-		first.time = first.nextTime()
-		heap.Fix(&waiting, 0)
 	}
-	return waiting
+	slices.SortFunc(turns, func(a, b turn) int { return cmp.Or(cmp.Compare(a.time, b.time), a.place-b.place) })
+	for _, t := range turns {
+		inbox = append(inbox, t.message)
+	}
+	return inbox
 }
 
-// nextTime returns the time by which the reader's next message is ordered.
-func (r *reader) nextTime() uint64 {
-	switch m := r.queue[r.taken]; r.order {
+// timeOf returns the time by which the reader orders a message.
+func (r *reader) timeOf(m *message) uint64 {
+	switch r.order {
 	case spec.SystemTime:
 		return m.system + r.delay
 	case spec.CurrentTime:
@@ -104,29 +104,4 @@ func (r *reader) nextTime() uint64 {
 	default:
 		return m.event + r.delay
 	}
-}
-
-// readerHeap is a [heap.Interface] with the reader of the earliest message at the top. Among equals
-// it is the first of the computation's inputs.
-type readerHeap []waitingReader
-
-type waitingReader struct {
-	*reader
-	time  uint64
-	place int
-}
-
-func (h *readerHeap) Len() int      { return len(*h) }
-func (h *readerHeap) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *readerHeap) Push(item any) { *h = append(*h, item.(waitingReader)) }
-
-func (h *readerHeap) Less(i, j int) bool {
-	a, b := &(*h)[i], &(*h)[j]
-	return a.time < b.time || a.time == b.time && a.place < b.place
-}
-
-// Pop returns nothing, since callers read the top first.
-func (h *readerHeap) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
 }

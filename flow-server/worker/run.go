@@ -43,7 +43,7 @@ type feed struct {
 	chunks    chan []Row
 	err       error // why chunks was closed
 
-	rest    []Row
+	rest    []Row // of the current chunk
 	ended   bool
 	starved bool // a live input left the last batch unfilled
 	quiet   bool // it gave nothing at all, so the next batch does not wait for it
@@ -63,34 +63,50 @@ func (w *Worker) Run(ctx context.Context, inputs ...Input) (Summary, error) {
 	return w.Finish(ctx)
 }
 
-func (w *Worker) openFeeds(inputs []Input) ([]*feed, error) {
+func (w *Worker) openFeeds(inputs []Input) (feeds []*feed, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, s := range w.sources {
-		if s.spec.Class == spec.RandomSource && !slices.ContainsFunc(inputs, func(in Input) bool { return in.Source == s.Name }) {
-			inputs = slices.Concat(inputs, w.randomInputs(s))
-		}
-	}
-	var feeds []*feed
 	counts := map[*stream]int{}
+	open := func(s *stream, in Input) {
+		feeds = append(feeds, &feed{Input: in, stream: s, partition: counts[s]})
+		counts[s]++
+	}
 	for _, in := range inputs {
 		s, err := w.findInput(in.Source)
 		if err != nil {
 			return nil, err
 		}
-		feeds = append(feeds, &feed{Input: in, stream: s, partition: counts[s]})
-		if counts[s]++; s.source == nil {
+		open(s, in)
+	}
+	for _, s := range w.sources {
+		if s.spec.Class != spec.RandomSource || counts[s.stream] > 0 {
 			continue
 		}
-		s.source.grow(counts[s], w.instant())
-		if p := s.source.partitions[counts[s]-1]; !s.source.reads(p) {
-			w.notes = append(w.notes, fmt.Sprintf("partition_filter of source %q leaves out its partition %d", s.name, p.index))
+		if _, err := w.findInput(s.Name); err != nil {
+			return nil, err
 		}
+		for _, in := range w.randomInputs(s) {
+			open(s.stream, in)
+		}
+	}
+	for _, f := range feeds {
+		w.addPartition(f.stream.source, f.partition)
 	}
 	for _, s := range w.streams {
 		s.closed = s.closed || counts[s] == 0
 	}
 	return feeds, nil
+}
+
+// addPartition does nothing for a stream that is no source.
+func (w *Worker) addPartition(s *source, index int) {
+	if s == nil {
+		return
+	}
+	s.grow(index+1, w.instant())
+	if !s.reads(s.partitions[index]) {
+		w.notes = append(w.notes, fmt.Sprintf("partition_filter of source %q leaves out its partition %d", s.Name, index))
+	}
 }
 
 func (w *Worker) consume(ctx context.Context, feeds []*feed) error {
@@ -156,58 +172,65 @@ func (f *feed) take(ctx context.Context, rows []Row, limit *spec.Dynamic) ([]Row
 	if f.Live {
 		patience = time.After(livePatience)
 	}
-	f.starved = false
 	for size := 0; len(rows) < limit.MaxRows && size < limit.MaxBytes; {
 		if len(f.rest) > 0 {
-			rows, size, f.rest = append(rows, f.rest[0]), size+len(f.rest[0].Data), f.rest[1:]
+			rows, size = append(rows, f.rest[0]), size+len(f.rest[0].Data)
+			f.rest = f.rest[1:]
 			continue
 		}
-		open := true
-		select {
-		case f.rest, open = <-f.chunks:
-		default:
-			if f.starved = f.quiet && len(rows) == 0; f.starved {
-				return nil, nil
-			}
-			select {
-			case f.rest, open = <-f.chunks:
-			case <-patience:
-				f.starved, f.quiet = true, len(rows) == 0
-				return rows, nil
-			case <-ctx.Done():
-				return nil, context.Cause(ctx)
-			}
+		err := f.receive(ctx, patience, f.quiet && len(rows) == 0)
+		if errors.Is(err, io.EOF) {
+			f.ended = len(rows) == 0 // the end is a step of its own, wherever in a batch it falls
+			break
 		}
-		if f.quiet = false; open {
-			continue
+		if err != nil {
+			return nil, err
 		}
-		if !errors.Is(f.err, io.EOF) {
-			return nil, f.err
+		if f.starved {
+			break
 		}
-		// The end is a step of its own, wherever in a batch it falls.
-		f.ended = len(rows) == 0
-		break
 	}
+	f.quiet = f.starved && len(rows) == 0
 	return rows, nil
 }
 
-func (w *Worker) consumeInTurn(ctx context.Context, feeds []*feed, wake <-chan struct{}) error {
+// receive fills rest with the next chunk, or sets starved if none comes in time.
+func (f *feed) receive(ctx context.Context, patience <-chan time.Time, atOnce bool) error {
+	open := true
+	f.starved = false
+	select {
+	case f.rest, open = <-f.chunks:
+	default:
+		if atOnce {
+			f.starved = true
+			return nil
+		}
+		select {
+		case f.rest, open = <-f.chunks:
+		case <-patience:
+			f.starved = true
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	if !open {
+		return f.err
+	}
+	return nil
+}
+
+// consumeInTurn takes a batch from each feed and settles, until all have ended.
+func (w *Worker) consumeInTurn(ctx context.Context, feeds []*feed, wake <-chan struct{}) (err error) {
 	var rows []Row
 	var waited time.Duration
 	for len(feeds) > 0 {
 		began := time.Now()
-		for _, f := range feeds {
-			var err error
-			if rows, err = f.take(ctx, rows[:0], w.batchLimits(f.stream)); err != nil {
-				return err
-			}
-			if err := w.do(ctx, func() error { return w.accept(f, rows, feeds) }); err != nil {
-				return err
-			}
+		if rows, err = w.takeBatches(ctx, feeds, rows); err != nil {
+			return err
 		}
 		feeds = slices.DeleteFunc(feeds, func(f *feed) bool { return f.ended })
 		idle := len(feeds) > 0 && !slices.ContainsFunc(feeds, func(f *feed) bool { return !f.starved })
-		err := w.do(ctx, func() error {
+		err = w.do(ctx, func() error {
 			if err := w.advanceClock(ctx, w.instant().Add(waited)); err != nil || !idle || w.options.OnIdle == nil {
 				return err
 			}
@@ -217,18 +240,34 @@ func (w *Worker) consumeInTurn(ctx context.Context, feeds []*feed, wake <-chan s
 			return err
 		}
 		waited = 0
-		if !idle {
-			continue
+		if idle {
+			w.sleep(ctx, wake)
+			waited = time.Since(began)
 		}
-		untilNextSecond := time.Second - time.Duration(w.Now().Nanosecond())
-		select {
-		case <-wake:
-		case <-time.After(untilNextSecond):
-		case <-ctx.Done():
-		}
-		waited = time.Since(began)
 	}
 	return nil
+}
+
+// takeBatches uses rows as scratch space, and returns it for the next call.
+func (w *Worker) takeBatches(ctx context.Context, feeds []*feed, rows []Row) (_ []Row, err error) {
+	for _, f := range feeds {
+		if rows, err = f.take(ctx, rows[:0], w.batchLimits(f.stream)); err != nil {
+			return nil, err
+		}
+		if err := w.do(ctx, func() error { return w.accept(f, rows, feeds) }); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+// sleep waits for more input, but only until the clock's next second, at which a timer may be due.
+func (w *Worker) sleep(ctx context.Context, wake <-chan struct{}) {
+	select {
+	case <-wake:
+	case <-time.After(time.Second - time.Duration(w.Now().Nanosecond())):
+	case <-ctx.Done():
+	}
 }
 
 func (w *Worker) batchLimits(s *stream) *spec.Dynamic {

@@ -23,7 +23,8 @@ func (d *deriver) stampFresh(m *message) {
 func (d *deriver) stampSwift(m *message, l *lineage, index int, idSuffix response.Suffix) error {
 	first := d.inputs[l.kept[0]]
 	origin, count := first.id, &d.counts[l.kept[0]*len(d.c.outputs)+index]
-	if m.align = first.align; d.job.source == nil {
+	m.align = first.align
+	if d.job.source == nil {
 		m.system = first.system
 	}
 	if len(l.kept) > 1 {
@@ -33,7 +34,7 @@ func (d *deriver) stampSwift(m *message, l *lineage, index int, idSuffix respons
 		}
 		l.merge(d.inputs)
 		m.system, m.align = l.system, l.align
-		origin, count, d.special = l.origin, &d.groupCounts[index], true
+		origin, count, d.idsMayRepeat = l.origin, &d.groupCounts[index], true
 	}
 	start := len(d.ids)
 	d.ids = appendID(d.ids, origin, m.stream)
@@ -41,12 +42,12 @@ func (d *deriver) stampSwift(m *message, l *lineage, index int, idSuffix respons
 	case pb.SuffixMode_SUFFIX_MODE_SEQUENCE_NUMBER:
 		d.ids = appendLex(d.ids, uint64(*count))
 	case pb.SuffixMode_SUFFIX_MODE_PAYLOAD_HASH:
-		d.ids, d.special = appendDigest(d.ids, m.payload), true
+		d.ids, d.idsMayRepeat = appendDigest(d.ids, m.payload), true
 	case pb.SuffixMode_SUFFIX_MODE_USER_DEFINED:
 		if len(idSuffix.Text) == 0 {
 			return client.Rejected("an output for stream %q has an empty user-defined id suffix", m.stream.name)
 		}
-		d.ids, d.special = appendSuffix(d.ids, idSuffix.Text), true
+		d.ids, d.idsMayRepeat = appendSuffix(d.ids, idSuffix.Text), true
 	}
 	*count++
 	m.originSize = int32(len(origin))

@@ -35,7 +35,7 @@ func findState(states []*state, name string) *state {
 
 // format is the state's encoding on the wire.
 func (s *state) format() int32 {
-	if s.table.Kind == ProtoState {
+	if s.table.kind == protoState {
 		return protoFormat
 	}
 	return rowFormat
@@ -99,7 +99,7 @@ func (w *planner) planTables() {
 	for _, t := range w.tables {
 		p.finish(t)
 	}
-	slices.SortStableFunc(w.tables, compareTables)
+	slices.SortStableFunc(w.tables, func(a, b *Table) int { return strings.Compare(a.Name, b.Name) })
 	for _, c := range w.computations {
 		for _, s := range slices.Concat(c.external, c.joined) {
 			if s.table.value != nil {
@@ -111,8 +111,8 @@ func (w *planner) planTables() {
 	}
 }
 
-func (p tablePlanner) add(at *place.Place, name string, kind TableKind, key *table.Schema, writer *computation, path spec.Path) *Table {
-	t := &Table{Name: name, Kind: kind, key: key, worker: p.Worker, writer: writer, entries: map[string]*entry{}}
+func (p tablePlanner) add(at *place.Place, name string, kind tableKind, key *table.Schema, writer *computation, path spec.Path) *Table {
+	t := &Table{Name: name, IsSink: kind == sortedSink, kind: kind, key: key, worker: p.Worker, writer: writer, entries: map[string]*entry{}}
 	p.tables = append(p.tables, t)
 	p.origin[t] = at
 	if !p.placeholders[path.Name] {
@@ -129,11 +129,11 @@ func (p tablePlanner) addWritten(c *computation) {
 			key = c.sources[0].source.keySchema()
 		}
 		for _, name := range c.spec.InternalStates {
-			c.internal = append(c.internal, &state{name: name, table: p.add(at, c.name+"/"+name, InternalState, key, c, spec.Path{})})
+			c.internal = append(c.internal, &state{name: name, table: p.add(at, c.name+"/"+name, internalState, key, c, spec.Path{})})
 		}
 	}
 	for name, manager := range order.ByKey(c.spec.Managers) {
-		t := p.add(at.At("external_state_managers", name), c.name+name, RowState, c.spec.GroupBy, c, manager.Path)
+		t := p.add(at.At("external_state_managers", name), c.name+name, rowState, c.spec.GroupBy, c, manager.Path)
 		p.describe(p.origin[t], t, c.name+name, manager.Class, manager.Class == spec.SimpleManager)
 		c.external = append(c.external, &state{name: name, table: t})
 	}
@@ -146,7 +146,7 @@ func (p tablePlanner) addWritten(c *computation) {
 		if len(key.Columns) == 0 {
 			p.missing = append(p.missing, &MissingSchemaError{"sink", full})
 		}
-		t := p.add(at.At("sinks", name), full, SortedSink, key, c, sink.Path)
+		t := p.add(at.At("sinks", name), full, sortedSink, key, c, sink.Path)
 		t.value = &table.Schema{}
 		p.describe(p.origin[t], t, full, sink.Class, true)
 		c.sinkTables = append(c.sinkTables, &state{name: name, table: t})
@@ -158,7 +158,7 @@ func (p tablePlanner) addJoined(c *computation, name string, joiner spec.Joiner)
 	at := p.places.Computation(c.name).At("external_state_joiners", name)
 	t := p.byPath[joiner.Path.Name]
 	if t == nil {
-		t = p.add(at, full, RowState, key, nil, joiner.Path)
+		t = p.add(at, full, rowState, key, nil, joiner.Path)
 	} else {
 		t.Aliases = append(t.Aliases, full)
 	}
@@ -176,8 +176,8 @@ func (p tablePlanner) addJoined(c *computation, name string, joiner spec.Joiner)
 
 // describe adds to a table what the options say about it under one of its names.
 func (p tablePlanner) describe(entry *place.Place, t *Table, name, class string, modelled bool) {
-	if protoType := p.options.ProtoTypes[name]; protoType != "" && t.Kind != SortedSink {
-		t.Kind, t.ProtoType = ProtoState, protoType
+	if protoType := p.options.ProtoTypes[name]; protoType != "" && t.kind != sortedSink {
+		t.kind, t.ProtoType = protoState, protoType
 		return
 	}
 	refuseClass(modelled, entry, class)
@@ -207,11 +207,11 @@ func (p tablePlanner) finish(t *Table) {
 	t.keyer, err = rowkey.NewBuilder(t.plain, t.key)
 	p.origin[t].Fail(fmt.Sprintf("the key of table %q: ", t.Name), err)
 	switch {
-	case t.Kind == InternalState || t.Kind == ProtoState:
+	case t.kind == internalState || t.kind == protoState:
 		t.value = nil
 	case t.value == nil:
 		p.missing = append(p.missing, &MissingSchemaError{"table", t.Name})
-	case t.Kind == RowState && len(t.value.Columns) == 0:
+	case t.kind == rowState && len(t.value.Columns) == 0:
 		p.origin[t].Errorf("table %q needs a column besides those of its key", t.Name)
 	default:
 		slices.SortFunc(t.value.Columns, func(a, b table.Column) int { return strings.Compare(a.Name, b.Name) })

@@ -11,7 +11,6 @@ type Stats struct {
 	RowsIn, RowsOut        int64
 	Keys                   int64 // the keys of its largest state
 	TimersSet, TimersFired int64
-	Visits, Batches        int64
 	CPU                    time.Duration // as the companion reports it
 }
 

@@ -62,7 +62,6 @@ type reader struct {
 	delay       uint64
 
 	queue []*message
-	taken int
 	// The earliest times among the messages that it has not processed yet.
 	event, system uint64
 }

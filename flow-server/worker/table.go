@@ -6,7 +6,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
@@ -14,15 +13,13 @@ import (
 	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
-// TableKind says what the values of a [Table] are.
-type TableKind int
+type tableKind int
 
-// The kinds of table.
 const (
-	InternalState TableKind = iota // opaque bytes
-	RowState                       // external or joined rows
-	ProtoState                     // external or joined protobuf messages, which may be empty
-	SortedSink                     // the rows of a sorted-table sink
+	internalState tableKind = iota // opaque bytes
+	rowState                       // external or joined rows
+	protoState                     // external or joined protobuf messages, which may be empty
+	sortedSink                     // the rows of a sorted-table sink
 )
 
 // Table is one state or sorted table. A writer and the joiners of its path share one.
@@ -34,13 +31,16 @@ type Table struct {
 	Name string
 	// Aliases holds the names of the other joiners, and the path unless it is a placeholder.
 	Aliases []string
-	Kind    TableKind
+	// IsSink tells the table of a sorted-table sink from a state.
+	IsSink bool
 	// Key includes the computed columns. The state of a source computation is kept by source partition.
 	Key *public.Schema
 	// Value holds the other columns, sorted by name. It is nil unless the values are rows.
-	Value     *public.Schema
+	Value *public.Schema
+	// ProtoType is set if the values are protobuf messages. With neither, they are the bytes of an internal state.
 	ProtoType string
 
+	kind              tableKind
 	worker            *Worker
 	writer            *computation
 	entries           map[string]*entry
@@ -82,32 +82,19 @@ func (t *Table) Put(key, value []byte) error {
 	if err != nil {
 		return err
 	}
-	empty := t.Kind == InternalState && len(value) == 0 || t.Kind == RowState && table.IsNullRow(value)
+	empty := t.kind == internalState && len(value) == 0 || t.kind == rowState && table.IsNullRow(value)
 	if t.value != nil && !empty {
 		if err := logical.Validate(t.value, value); err != nil {
 			return fmt.Errorf("table %q: key %s: %w", t.Name, table.FormatRow(key), err)
 		}
 	}
-	t.change(write{table: t, key: full, value: value, erase: empty})
-	return nil
-}
-
-// Delete removes a key, if it is there.
-func (t *Table) Delete(key []byte) error {
-	full, err := t.fullKey(key)
-	if err == nil {
-		t.change(write{table: t, key: full, erase: true})
-	}
-	return err
-}
-
-func (t *Table) change(change write) {
 	t.worker.mu.Lock()
 	defer t.worker.mu.Unlock()
-	change.apply()
+	write{table: t, key: full, value: value, erase: empty}.apply()
 	if t.writer != nil {
 		t.worker.showStats(t.writer)
 	}
+	return nil
 }
 
 // Get returns a copy of a key's value.
@@ -191,5 +178,3 @@ func (w write) apply() {
 		w.table.entries[string(w.key)] = &entry{value: bytes.Clone(w.value)}
 	}
 }
-
-func compareTables(a, b *Table) int { return strings.Compare(a.Name, b.Name) }

@@ -279,15 +279,19 @@ func TestClockThatFollowsAnEventHasNoFraction(t *testing.T) {
 }
 
 func TestVisitorPeriodKeepsItsFraction(t *testing.T) {
+	visits := 0
 	r := pipeline{
 		computations: `c={$TRANSFORM;$KEYED;$IO;parameters={internal_states=[s]};key_visitor_streams={v={}}}`,
 		dynamic:      `computations={c={key_visitor_streams={v={period="1500ms"}}}}`,
-	}.start(t, &fake{handle: count})
+	}.start(t, &fake{handle: func(c *call) {
+		visits += len(c.GetVisits())
+		count(c)
+	}})
 	r.send("in", event("a", 1))
 	r.ok(r.AdvanceClock(t.Context(), 5999*time.Millisecond))
-	equal(t, r.Stats()[0].Visits, 3)
+	equal(t, visits, 3)
 	r.ok(r.AdvanceClock(t.Context(), time.Millisecond))
-	equal(t, r.Stats()[0].Visits, 4)
+	equal(t, visits, 4)
 }
 
 func TestIdleDurationKeepsItsFraction(t *testing.T) {

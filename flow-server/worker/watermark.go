@@ -1,5 +1,7 @@
 package worker
 
+import "github.com/flowgo/flowgo/flow-server/internal/spec"
+
 // held returns the earliest event and system time among the stream's unprocessed items.
 func (s *stream) held() (event, system uint64) {
 	if s.timers != nil {
@@ -12,13 +14,14 @@ func (s *stream) held() (event, system uint64) {
 	return event, system
 }
 
+// updateWatermarks raises the system and then the event watermark of every stream as far as it can go.
 func (w *Worker) updateWatermarks() {
 	// A swift map may come before its inputs in the order of the streams.
 	for moved := true; moved; {
 		moved = false
 		for _, s := range w.streams {
 			_, held := s.held()
-			if system := min(held, s.present(w.now)); system > s.system {
+			if system := min(held, s.earliestSystemTime(w.now)); system > s.system {
 				s.system, moved = system, true
 			}
 		}
@@ -54,8 +57,8 @@ func (s *stream) inputWatermark(c clock) uint64 {
 	return watermark
 }
 
-// present returns the earliest system time that a new item of the stream can have.
-func (s *stream) present(now uint64) uint64 {
+// earliestSystemTime returns the earliest system time that a new item of the stream can have.
+func (s *stream) earliestSystemTime(now uint64) uint64 {
 	switch {
 	case s.source != nil:
 		for _, p := range s.source.partitions {
@@ -73,7 +76,7 @@ func (s *stream) present(now uint64) uint64 {
 
 // inherit takes over the progress of the stream's parents, and returns their event watermark.
 func (s *stream) inherit(now uint64) uint64 {
-	watermark := s.present(now)
+	watermark := s.earliestSystemTime(now)
 	s.drained = true
 	for _, parent := range s.parents {
 		if parent != s {
@@ -93,14 +96,12 @@ func (s *source) watermark(c clock) (watermark uint64, drained bool) {
 		if !s.reads(p) {
 			continue
 		}
-		if total++; (p.closed || s.stream.closed) && len(p.queue) == 0 {
+		total++
+		if (p.closed || s.stream.closed) && len(p.queue) == 0 {
 			continue
 		}
 		open++
-		reached := earlier(p.latest, seconds(strategy.OutOfOrderness))
-		if strategy.UseSourceWatermark || p.promised != 0 && p.promised < reached {
-			reached = p.promised
-		}
+		reached := p.watermark(&strategy)
 		all = min(all, reached)
 		if strategy.Idle != nil && len(p.queue) == 0 && c.instant().Sub(p.lastRead) >= strategy.Idle.Duration {
 			idle++
@@ -115,4 +116,13 @@ func (s *source) watermark(c clock) (watermark uint64, drained bool) {
 		return min(busy, c.now), false
 	}
 	return all, false
+}
+
+// watermark returns how far a partition has come, by its event times and by what its rows have promised.
+func (p *partition) watermark(strategy *spec.Watermarks) uint64 {
+	reached := earlier(p.latest, seconds(strategy.OutOfOrderness))
+	if strategy.UseSourceWatermark || p.promised != 0 && p.promised < reached {
+		return p.promised
+	}
+	return reached
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
-	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	publicspec "github.com/flowgo/flowgo/flow-server/spec"
 	public "github.com/flowgo/flowgo/flow-server/table"
 )
@@ -210,20 +209,4 @@ func (w *Worker) Schema(name string) *public.Schema {
 	default:
 		return opaque.Wrap(s.schema)
 	}
-}
-
-// find returns the named stream if it is of the wanted sort.
-func (w *Worker) find(sort, name string, wanted func(*stream) bool) (*stream, error) {
-	var known []string
-	for _, s := range w.streams {
-		if !wanted(s) {
-			continue
-		}
-		if s.name == name {
-			return s, nil
-		}
-		known = append(known, s.name)
-	}
-	slices.Sort(known)
-	return nil, fmt.Errorf("no %s is named %q (the pipeline has %q)%s", sort, name, known, suggest.Hint(name, known))
 }

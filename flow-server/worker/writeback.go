@@ -45,10 +45,10 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 		s = nil // what a swift computation returns is checked this far, and dropped
 	case s == nil:
 		return client.Rejected("%s is not declared in the spec", place)
-	case s.table.Kind != InternalState && returned.Format != s.format():
+	case s.table.kind != internalState && returned.Format != s.format():
 		return client.Rejected("%s was sent in format %d and came back in format %d", place, s.format(), returned.Format)
 	}
-	mayBeEmpty := returned.Format == protoFormat && (s == nil || s.table.Kind == ProtoState)
+	mayBeEmpty := returned.Format == protoFormat && (s == nil || s.table.kind == protoState)
 	found := d.job.request.found[s]
 	for _, item := range returned.Items {
 		if !item.Reset && len(item.Value) == 0 && !mayBeEmpty {
@@ -57,21 +57,29 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 		if s == nil {
 			continue
 		}
-		at, inBatch := d.job.request.keys.at[string(item.Key)]
-		if !inBatch {
-			return client.Rejected("%s was written for key %s, which is not a key of the batch", place, table.FormatRow(item.Key))
+		if err := d.addWrite(place, write{table: s.table, key: item.Key, value: item.Value, erase: item.Reset}, found); err != nil {
+			return err
 		}
-		if s.table.Kind == InternalState && !item.Reset && len(item.Value) > limits.MaxStateSize {
-			return client.Rejected("%s has %d bytes for key %s, and the limit is %d", place, len(item.Value), table.FormatRow(item.Key), limits.MaxStateSize)
-		}
-		change := write{s.table, item.Key, item.Value, item.Reset, found[at]}
-		if s.table.Kind == RowState && !item.Reset {
-			if err := change.checkRow(); err != nil {
-				return fmt.Errorf("%s, key %s: %w", place, table.FormatRow(item.Key), err)
-			}
-		}
-		d.writes = append(d.writes, change)
 	}
+	return nil
+}
+
+// addWrite checks one change. found has the entries that the batch's keys had when it was sent.
+func (d *deriver) addWrite(place string, change write, found []*entry) error {
+	at, inBatch := d.job.request.keys.at[string(change.key)]
+	switch {
+	case !inBatch:
+		return client.Rejected("%s was written for key %s, which is not a key of the batch", place, table.FormatRow(change.key))
+	case change.erase:
+	case change.table.kind == internalState && len(change.value) > limits.MaxStateSize:
+		return client.Rejected("%s has %d bytes for key %s, and the limit is %d", place, len(change.value), table.FormatRow(change.key), limits.MaxStateSize)
+	case change.table.kind == rowState:
+		if err := change.checkRow(); err != nil {
+			return fmt.Errorf("%s, key %s: %w", place, table.FormatRow(change.key), err)
+		}
+	}
+	change.entry = found[at]
+	d.writes = append(d.writes, change)
 	return nil
 }
 
@@ -82,7 +90,8 @@ func (w *write) checkRow() error {
 		return err
 	}
 	invalid := logical.Validate(schema, w.value)
-	if w.erase = table.IsNullRow(w.value); invalid == nil {
+	w.erase = table.IsNullRow(w.value)
+	if invalid == nil {
 		return nil
 	}
 	switch values, err := table.DecodeRow(nil, w.value); {

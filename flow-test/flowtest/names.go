@@ -1,12 +1,11 @@
 package flowtest
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
 // find is how a call on a pipeline begins: it reports an earlier failure, then resolves a name.
@@ -20,25 +19,11 @@ func find[V any](p *Pipeline, kind, name string, known map[string]V) (string, V)
 
 // resolve returns the known name that equals name, or the only one that is name after a computation's id.
 func resolve[V any](kind, name string, known map[string]V) (string, error) {
-	if _, ok := known[name]; ok {
-		return name, nil
+	matches, err := worker.Resolve(kind, name, slices.Collect(maps.Keys(known)))
+	if err != nil {
+		return "", err
 	}
-	all := slices.Sorted(maps.Keys(known))
-	var matches, spellings []string
-	for _, full := range all {
-		_, short, _ := strings.Cut(full, "/")
-		if short != "" && short == strings.TrimPrefix(name, "/") {
-			matches = append(matches, full)
-		}
-		spellings = append(spellings, full, short)
-	}
-	switch len(matches) {
-	case 1:
-		return matches[0], nil
-	case 0:
-		return "", fmt.Errorf("no %s is named %q among %q%s", kind, name, all, spec.Suggest(name, spellings))
-	}
-	return "", fmt.Errorf("more than one %s is named %q; write one of %q", kind, name, matches)
+	return matches[0], nil
 }
 
 // qualify gathers the names of one sort of the computations' parts as "computation/name".

@@ -122,7 +122,7 @@ func TestOutputIsNotAppendedToAnInput(t *testing.T) {
 func TestRunRefuses(t *testing.T) {
 	file := func(name string, lines ...string) string { return tempFile(t, name, lines...) }
 	for _, c := range []struct{ flag, value, message string }{
-		{"--input", "order=x.jsonl", `there is no source "order" among read/orders; did you mean "orders"?`},
+		{"--input", "order=x.jsonl", `no source is named "order" among ["read/orders"]; did you mean "orders"?`},
 		{"--input", "orders=", "the file is missing"},
 		{"--input", "absent.jsonl", "no such file"},
 		{"--input", file("a.csv", "a,b"), "we read JSON Lines"},

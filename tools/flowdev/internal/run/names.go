@@ -9,6 +9,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
 // role is the part that a named thing plays in the pipeline.
@@ -86,13 +87,11 @@ func (ts targets) playing(roles role) targets {
 	return ts.where(func(t *target) bool { return t.role&roles != 0 })
 }
 
-// named returns the targets with this full name or, failing that, this short one. No name fits all.
+// named returns the targets that a name stands for. The path of a table is one too, and no name fits all.
 func (ts targets) named(name string) targets {
-	if full := ts.where(func(t *target) bool { return t.String() == name }); len(full) > 0 {
-		return full
-	}
+	matches, _ := worker.Resolve("", name, ts.names())
 	return ts.where(func(t *target) bool {
-		return name == "" || name == t.shortName() || name == t.local || name == t.path
+		return name == "" || len(matches) == 0 && name == t.path || slices.Contains(matches, t.String())
 	})
 }
 
@@ -110,14 +109,9 @@ func (ts targets) find(noun, name string) (*target, error) {
 		return nil, fmt.Errorf("the pipeline has no %s", noun)
 	case name == "":
 		return nil, fmt.Errorf("say which %s it is for, as NAME=FILE: %v", noun, ts)
-	case len(found) > 0:
-		return nil, fmt.Errorf("%q names more than one %s: choose among %v", name, noun, found)
 	}
-	var known []string
-	for _, t := range ts {
-		known = append(known, t.shortName(), t.String())
-	}
-	return nil, fmt.Errorf("there is no %s %q among %v%s", noun, name, ts, spec.Suggest(name, known))
+	_, err := worker.Resolve(noun, name, ts.names())
+	return nil, err
 }
 
 func (ts targets) String() string { return strings.Join(ts.names(), ", ") }

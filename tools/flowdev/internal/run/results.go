@@ -53,10 +53,10 @@ func (r *results) prepare(w *worker.Worker) (err error) {
 	}
 	for _, t := range w.Tables() {
 		stem := fileStem(t.Name)
-		if t.Kind == worker.InternalState && uses[t.Name] > 1 {
+		if state.KindOf(t) == state.Internal && uses[t.Name] > 1 {
 			stem += ".internal"
 		}
-		if t.Kind != worker.SortedSink {
+		if !t.IsSink {
 			if r.folder == nil {
 				continue
 			}
@@ -74,7 +74,7 @@ func (r *results) prepare(w *worker.Worker) (err error) {
 func countSinks(w *worker.Worker) int {
 	count := len(w.Sinks())
 	for _, t := range w.Tables() {
-		if t.Kind == worker.SortedSink {
+		if t.IsSink {
 			count++
 		}
 	}
@@ -106,7 +106,7 @@ func (r *results) write(sink *worker.Sink, row []byte) error {
 // finish writes the tables, which are final only now.
 func (r *results) finish() (err error) {
 	for _, t := range r.tables {
-		if t.table.Kind == worker.SortedSink {
+		if t.table.IsSink {
 			err = state.WriteRows(t.out, t.table, t.opening, rowjson.Plain)
 		} else {
 			err = state.Save(t.out, t.table)

@@ -79,16 +79,15 @@ func ReadHeader(f *input.File) (*Header, error) {
 	return h, nil
 }
 
-// kindOf returns the kind under which a table is saved.
-func kindOf(t *worker.Table) Kind {
-	switch t.Kind {
-	case worker.InternalState:
-		return Internal
-	case worker.ProtoState:
-		return Proto
-	default:
+// KindOf returns the kind under which a table is saved.
+func KindOf(t *worker.Table) Kind {
+	switch {
+	case t.Value != nil:
 		return Rows
+	case t.ProtoType != "":
+		return Proto
 	}
+	return Internal
 }
 
 // Save writes a header, and a line for each key in order.
@@ -110,7 +109,7 @@ func headerLine(t *worker.Table) ([]byte, error) {
 		}
 		return columns
 	}
-	h := Header{Version: version, Name: t.Name, Kind: kindOf(t), ProtoType: t.ProtoType, Key: saved(t.PlainKey())}
+	h := Header{Version: version, Name: t.Name, Kind: KindOf(t), ProtoType: t.ProtoType, Key: saved(t.PlainKey())}
 	if t.Value != nil {
 		h.Columns = saved(t.Value)
 	}
