@@ -3,6 +3,7 @@
 //
 // A row is a byte slice in the format that a worker sends. [Schema.Encode] and [Schema.Decode]
 // convert it from and to Go values, by the same rules as a running pipeline, and [FormatRow] shows it.
+// [EncodeState] and [DecodeState] do the same for the values of a state.
 // A schema comes from the embedded worker, from YSON through [ParseSchema], or from a struct through [Derive].
 //
 // The rest is for tools that meet rows without a Go type: [Schema.FromValues] and [Schema.ToValues]
