@@ -27,8 +27,13 @@ var (
 
 // Allow marks keys as legal although the model has no use for them, and checks the type of their values.
 func (p *Place) Allow(check Type, keys ...string) {
+	if !p.Trusted() {
+		p.known = append(p.known, keys...)
+	}
 	for _, key := range keys {
-		check(p.At(key))
+		if node, pos := p.find(key); node != nil {
+			check(p.Child(key, node, pos))
+		}
 	}
 }
 

@@ -155,8 +155,12 @@ func (p *Place) Items(key string) []*Place {
 // but counts as listed, so that what refers to it is not blamed as well.
 func (p *Place) Names() iter.Seq2[string, *Place] {
 	return func(yield func(string, *Place) bool) {
-		for _, item := range append(p.Items(p.Key), p) {
-			if item.Node != nil && item.Node.Kind == yson.KindString && !yield(item.Node.Text, item) {
+		node := cmp.Or(p.Node, &noNode)
+		if node.Kind == yson.KindString {
+			yield(node.Text, p)
+		}
+		for _, item := range node.Items {
+			if item.Kind == yson.KindString && !yield(item.Text, p.Child(p.Key, item, item.Pos)) {
 				return
 			}
 		}

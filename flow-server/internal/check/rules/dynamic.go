@@ -23,7 +23,7 @@ func (c *checker) checkDynamic() {
 			}
 		}
 		checkLimits(p, c.Dynamic[p.Key])
-		checkDynamicStates(p, c.places.Computation(p.Key))
+		checkDynamicStates(p, computation)
 		rows, bytes := checkThrottler(p, "input_rows_throttler", known), checkThrottler(p, "input_bytes_throttler", known)
 		if rows != "" && rows == bytes {
 			p.At("input_bytes_throttler_id").Errorf("throttler %q cannot count both rows and bytes", rows)
@@ -74,16 +74,20 @@ func checkThrottler(p *place.Place, prefix string, throttlers *suggest.Index[*pl
 }
 
 // checkDynamicStates checks the state names in a computation's dynamic spec.
-func checkDynamicStates(p, static *place.Place) {
-	for _, key := range []string{"external_state_managers", "external_state_joiners", "state_joiners"} {
-		known := suggest.NewIndex(maps.Collect(static.At(key).Entries("")))
-		for name, at := range p.At(key).Entries("") {
-			if checkStateName(at, name) && !known.Has(name) {
-				at.Warnf("%q is in the %s of dynamic_spec but not of spec%s", name, key, known.Hint(name))
-			}
-		}
-	}
+func checkDynamicStates(p *place.Place, c *spec.Computation) {
+	checkKnownStates(p.At("external_state_managers"), c.Managers)
+	checkKnownStates(p.At("external_state_joiners"), c.Joiners)
+	checkKnownStates(p.At("state_joiners"), c.StateJoiners)
 	for name, at := range p.At("state_manager", "format_overrides").Entries("") {
 		checkStateName(at, name)
+	}
+}
+
+func checkKnownStates[T any](p *place.Place, static map[string]T) {
+	known := suggest.NewIndex(static)
+	for name, at := range p.Entries("") {
+		if checkStateName(at, name) && !known.Has(name) {
+			at.Warnf("%q is in the %s of dynamic_spec but not of spec%s", name, p.Key, known.Hint(name))
+		}
 	}
 }
