@@ -3,6 +3,7 @@ package rownode
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -20,33 +21,31 @@ var arenas = sync.Pool{New: func() any { return new(raw.Arena) }}
 // ToValues appends a node for each column of a row. It differs from [ToNode] in the scalars, which
 // take the forms that people read, and which JSON can hold. With exact, a float keeps all the digits of its double.
 func ToValues(dst []yson.Node, s *table.Schema, row []byte, exact bool) ([]yson.Node, error) {
-	arena := arenas.Get().(*raw.Arena)
-	defer arenas.Put(arena)
-	var room [32]table.Value // keeps the cells of a usual row off the heap
-	cells, err := table.DecodeRow(room[:0], row)
+	count, _, err := table.ReadHeader(row)
 	if err != nil {
 		return dst, err
 	}
-	if len(cells) != len(s.Columns) {
-		return dst, fmt.Errorf("the row has %d cells for %d columns", len(cells), len(s.Columns))
+	if count != len(s.Columns) {
+		return dst, fmt.Errorf("the row has %d cells for %d columns", count, len(s.Columns))
 	}
+	arena := arenas.Get().(*raw.Arena)
+	defer arenas.Put(arena)
+	nodes := slices.Grow(dst, count)[:len(dst)+count]
+	clear(nodes[len(dst):])
 	restyle := func(k table.Kind, n *yson.Node) { forPeople(k, n, exact) }
-	for i, v := range cells {
-		c := &s.Columns[i]
-		dst = append(dst, yson.Node{})
-		switch n, k := &dst[len(dst)-1], c.Type.Base().Kind; {
+	return nodes, table.EachCell(row, func(i, _ int, v table.Value) error {
+		c, n := &s.Columns[i], &nodes[len(dst)+i]
+		switch k := c.Type.Base().Kind; {
 		case v.Type == table.ValueString && k.IsText():
 			n.Kind, n.Text = yson.KindString, arena.String(v.Bytes)
 		case v.Type < table.ValueString:
 			setScalar(n, v)
 			restyle(k, n)
 		default:
-			if err := setCell(n, &c.Type, v, restyle); err != nil {
-				return dst, table.InColumn(c.Name, err)
-			}
+			return table.InColumn(c.Name, setCell(n, &c.Type, v, restyle))
 		}
-	}
-	return dst, nil
+		return nil
+	})
 }
 
 // forPeople gives a scalar the form that people read, wherever that form reads back the same.
