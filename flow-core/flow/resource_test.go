@@ -105,3 +105,13 @@ func TestLiteralResourceContextIsUsable(t *testing.T) {
 		t.Error("a service is missing")
 	}
 }
+
+type namedResource[T any] struct{ plainResource }
+
+func (*namedResource[T]) ResourceClassName() string { return "shop.Prices" }
+
+func TestTypeMayStateItsClassName(t *testing.T) {
+	if class := registeredClass(flow.ResourceClassOf(uncalledFactory[*namedResource[int]])); class.Name != "shop.Prices" || class.Err != nil {
+		t.Errorf("got %+v", class)
+	}
+}

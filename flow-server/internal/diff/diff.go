@@ -32,7 +32,7 @@ type Difference struct {
 	Path string
 	// Text says what the part holds and what it reads back as.
 	Text string
-	// Private is set for the unexported fields of another module's type, which may hold one value in several ways.
+	// Private is set for the inside of another module's type, which may hold one value in several ways.
 	Private bool
 }
 
@@ -69,6 +69,23 @@ func (w *walker) same(held, read reflect.Value) bool {
 	case reflect.TypeFor[yson.RawValue](), reflect.TypeFor[yson.Node]():
 		return sameYSON(held, read) || w.differ("reads back as other YSON")
 	}
+	if marshalsItselfElsewhere(held.Type()) {
+		return w.sameForeign(held, read)
+	}
+	return w.sameParts(held, read)
+}
+
+// sameForeign compares two values of another module's type that has a stored form of its own.
+func (w *walker) sameForeign(held, read reflect.Value) bool {
+	if equal, known := equalByMethod(held, read); known {
+		return equal || w.converted() || w.differ("holds a %v that reads back as another value; store it in an exact form", held.Type())
+	}
+	w.private++
+	defer func() { w.private-- }()
+	return w.sameParts(held, read)
+}
+
+func (w *walker) sameParts(held, read reflect.Value) bool {
 	switch held.Kind() {
 	case reflect.Interface:
 		return w.sameDynamic(held, read)
@@ -176,6 +193,9 @@ func (w *walker) sameTarget(held, read reflect.Value) bool {
 
 func (w *walker) sameFields(held, read reflect.Value) bool {
 	for _, f := range fieldsOf(held.Type()) {
+		if f.notInJSON && w.Row && len(w.path) > 0 {
+			continue // it may well lie in a json column
+		}
 		if f.private {
 			w.private++
 		}

@@ -3,6 +3,8 @@ package jobs_test
 import (
 	"fmt"
 	"math/big"
+	"net"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -30,6 +32,10 @@ type basket struct {
 	At    time.Time        `yson:"at"`
 	Wait  yson.Duration    `yson:"wait"`
 	Raw   *yson.RawValue   `yson:"raw"`
+	Ratio *big.Float       `yson:"ratio"`
+	Host  net.IP           `yson:"host"`
+	Link  *url.URL         `yson:"link"`
+	Inner any              `yson:"inner" json:"-"`
 	index []string         `yson:"-"`
 }
 
@@ -40,6 +46,7 @@ func TestAuditNamesTheStateAndTheField(t *testing.T) {
 		case "sound":
 			b := state.Mutate(ctx)
 			b.Items, b.Total, b.Note, b.At = map[string]int64{"a": 1}, big.NewInt(0), []any{int64(1)}, time.Now()
+			b.Ratio, b.Host, b.Link = big.NewFloat(0.5), net.IPv4(10, 0, 0, 1).To4(), must(url.Parse("https://example.com/a b")).JoinPath("c")
 			b.Raw, b.index = new(yson.RawValue("{a = 1}")), []string{"a"}
 		case "get-set":
 			got.Items["b"]++
@@ -55,6 +62,10 @@ func TestAuditNamesTheStateAndTheField(t *testing.T) {
 			state.Set(ctx, basket{Note: 1})
 		case "zone":
 			state.Mutate(ctx).At = time.Unix(epoch, 0).In(time.FixedZone("CET", 3600))
+		case "float":
+			state.Mutate(ctx).Ratio = big.NewFloat(0.1)
+		case "json":
+			state.Mutate(ctx).Inner = 1
 		case "round":
 			state.Mutate(ctx).Wait = 1
 		}
@@ -67,6 +78,8 @@ func TestAuditNamesTheStateAndTheField(t *testing.T) {
 		"int":         `the field Note["n"] holds a value of type int, which reads back as int64`,
 		"set-int":     "the field Note holds a value of type int",
 		"zone":        `the field At holds a time in the location "CET"`,
+		"float":       "the field Ratio holds a big.Float that reads back as another value",
+		"json":        "the field Inner holds a value of type int",
 		"round":       "the field Wait has a part of a millisecond",
 	} {
 		c.refuses(p.batch().messages("A=sound", "A="+step, "A=sound"), `message "m2"`, `state "s"`, says)

@@ -235,3 +235,25 @@ func TestCancellationAndCorruptStateNeverReachOnFailure(t *testing.T) {
 func TestUndecodableMessageOfAKeyIsNamed(t *testing.T) {
 	transform(t, joinByKey).refuses((&plan{}).batch().messages("a").payload(inID, "a", []byte{0, 2, 0, 0x10, 9}), `message "m2"`)
 }
+
+func TestOnFailureCanTellCausesApart(t *testing.T) {
+	c := transform(t, func(job *flow.Job) error {
+		dead := flow.NewOutput[row](job, "dead")
+		flow.NewInput[row](job).OnKey(func(_ *flow.Context, messages []flow.Message[row]) error {
+			if messages[0].Value.V == "panic" {
+				panic(7)
+			}
+			return errors.New("refused")
+		}).OnFailure(func(ctx *flow.Context, cause error) error {
+			kind := "other"
+			if undecodable, ok := errors.AsType[*flow.DecodeError](cause); ok {
+				kind = "a row of " + undecodable.Stream
+			} else if panicked, ok := errors.AsType[*flow.PanicError](cause); ok {
+				kind = fmt.Sprint(panicked.Value, strings.Contains(panicked.Frames[0], "failure_test.go"))
+			}
+			return echo(ctx, row{V: kind}, dead)
+		})
+		return nil
+	})
+	c.expect((&plan{}).batch().messages("a=panic", "a").payload(inID, "a", []byte{0, 2, 0, 0x10, 9}), "[m1] 8(,7 true)", "[m2] 8(,other)", "[m3] 8(,a row of in)")
+}

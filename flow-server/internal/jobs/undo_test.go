@@ -47,6 +47,9 @@ func historian(calls *atomic.Int64) func(*flow.Job) error {
 				return errors.New("refused")
 			}
 			*count.Mutate(ctx)++
+			if in.V == "bad-count" {
+				return errors.New("refused")
+			}
 			h, _ := large.Get(ctx)
 			if in.V != "read" {
 				h.Seen[ctx.MessageID()]++
@@ -96,7 +99,7 @@ func TestFailuresLeaveNoTraceInALargeState(t *testing.T) {
 		var dead []string
 		for n := range 30 {
 			stream, key := pick[int64](random, inID, inID+1), pick(random, "A", "A", "B", "C")
-			step := pick(random, "add", "add", "add", "add", "add", "read", "bad-early", "bad-late", "bad-get", "bad-value")
+			step := pick(random, "add", "add", "add", "add", "add", "read", "bad-early", "bad-count", "bad-late", "bad-get", "bad-value")
 			b.on(stream, key+"="+step)
 			if strings.HasPrefix(step, "bad") {
 				dead = append(dead, fmt.Sprintf("[m%d] 8(dead,)", n+1))
@@ -117,6 +120,7 @@ func TestCallsRunAgainOnlyAfterAFailureHasSpoiledALargeState(t *testing.T) {
 	for messages, want := range map[string]int64{
 		"A A A B B":                     5,
 		"A A A=bad-early A":             4,
+		"A A A=bad-count A":             4,
 		"C C C=bad-late C":              4,
 		"A B A A=bad-late A A=bad-late": 6 + 2 + 1,
 	} {

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -18,127 +19,109 @@ type desired struct {
 	dependencies          []Reference
 }
 
+// identified is the part of an argument that names an incarnation. Arguments may have other keys, as newer workers add some.
+type identified struct {
+	Incarnation *guid.GUID `yson:"incarnation_id"`
+}
+
+type initArgument struct {
+	identified
+	Spec                  *yson.Node      `yson:"spec"`
+	DynamicSpec           *yson.Node      `yson:"dynamic_spec"`
+	IncarnationGeneration *uint64         `yson:"incarnation_generation"`
+	Generation            *uint64         `yson:"configuration_generation"`
+	Revision              *yson.Node      `yson:"resource_revision"`
+	Dependencies          []dependencyKey `yson:"dependencies"`
+}
+
+type dependencyKey struct {
+	identified
+	ID         *string `yson:"resource_id"`
+	Generation *uint64 `yson:"configuration_generation"`
+	Alias      *string `yson:"alias"`
+}
+
 func parseInit(id string, argument []byte) (*desired, error) {
-	f, err := parseArgument(argument)
+	var a initArgument
+	if err := decodeArgument(argument, &a); err != nil {
+		return nil, err
+	}
+	if a.Revision != nil && a.Revision.Kind == yson.KindEntity {
+		a.Revision = nil
+	}
+	err := cmp.Or(checkMap("spec", a.Spec), checkMap("dynamic_spec", a.DynamicSpec), a.check())
+	if err == nil && a.Revision != nil {
+		err = checkMap("resource_revision", a.Revision)
+	}
 	if err != nil {
 		return nil, err
 	}
 	want := &desired{
-		spec:                  f.required("spec", yson.KindMap),
-		dynamicSpec:           f.required("dynamic_spec", yson.KindMap),
-		incarnation:           f.incarnation(),
-		incarnationGeneration: f.generation("incarnation_generation"),
-		generation:            f.generation("configuration_generation"),
-		revision:              f.optional("resource_revision", yson.KindMap),
+		incarnation: *a.Incarnation, incarnationGeneration: orZero(a.IncarnationGeneration), generation: orZero(a.Generation),
+		spec: a.Spec, dynamicSpec: a.DynamicSpec, revision: a.Revision,
 	}
-	if list := f.optional("dependencies", yson.KindList); list != nil && f.err == nil {
-		want.dependencies, f.err = parseDependencies(id, list.Items)
-	}
-	return want, f.err
+	want.dependencies, err = references(id, a.Dependencies)
+	return want, err
 }
 
 func parseUnload(argument []byte) (guid.GUID, error) {
-	f, err := parseArgument(argument)
-	if err != nil {
-		return guid.GUID{}, err
-	}
-	incarnation := f.incarnation()
-	return incarnation, f.err
+	var a identified
+	err := cmp.Or(decodeArgument(argument, &a), a.check())
+	return orZero(a.Incarnation), err
 }
 
-func parseArgument(argument []byte) (*fields, error) {
+func decodeArgument[T any](argument []byte, dst *T) error {
 	if len(argument) == 0 {
-		return nil, errors.New("there is none")
+		return errors.New("there is none")
 	}
 	root, err := yson.Parse(argument)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		_, err = root.Decode(dst)
 	}
-	return newFields(root), nil
+	return err
 }
 
-func parseDependencies(id string, items []*yson.Node) ([]Reference, error) {
-	refs := make([]Reference, len(items))
-	aliases := make(map[string]bool, len(items))
-	for i, item := range items {
-		f := newFields(item)
-		ref := Reference{
-			ID:          f.required("resource_id", yson.KindString).Text,
-			Incarnation: f.incarnation(),
-			Generation:  f.generation("configuration_generation"),
-		}
-		ref.Alias = ref.ID
-		if alias := f.optional("alias", yson.KindString); alias != nil {
-			ref.Alias = alias.Text
-		}
+func (a *identified) check() error {
+	if a.Incarnation == nil {
+		return errors.New("incarnation_id is missing")
+	}
+	return nil
+}
+
+func checkMap(key string, n *yson.Node) error {
+	switch {
+	case n == nil || n.Kind == yson.KindEntity:
+		return fmt.Errorf("%s is missing", key)
+	case n.Kind != yson.KindMap:
+		return fmt.Errorf("%s: expected a map, found %v", key, n.Kind)
+	}
+	return nil
+}
+
+func references(id string, keys []dependencyKey) ([]Reference, error) {
+	refs, aliases := make([]Reference, len(keys)), map[string]bool{}
+	for i, key := range keys {
+		alias := orZero(cmp.Or(key.Alias, key.ID))
 		switch {
-		case f.err != nil:
-			return nil, fmt.Errorf("dependencies[%d]: %w", i, f.err)
-		case ref.ID == id:
+		case key.ID == nil:
+			return nil, fmt.Errorf("dependencies/%d: resource_id is missing", i)
+		case key.Incarnation == nil:
+			return nil, fmt.Errorf("dependencies/%d: %w", i, key.check())
+		case *key.ID == id:
 			return nil, errors.New("the resource depends on itself")
-		case aliases[ref.Alias]:
-			return nil, fmt.Errorf("two dependencies have the alias %q", ref.Alias)
+		case aliases[alias]:
+			return nil, fmt.Errorf("two dependencies have the alias %q", alias)
 		}
-		refs[i], aliases[ref.Alias] = ref, true
+		refs[i] = Reference{ID: *key.ID, Incarnation: *key.Incarnation, Generation: orZero(key.Generation), Alias: alias}
+		aliases[alias] = true
 	}
 	return refs, nil
 }
 
-// fields reads a map's keys and keeps the first fault. Other keys are ignored, as newer workers add some.
-type fields struct {
-	node *yson.Node
-	err  error
-}
-
-func newFields(node *yson.Node) *fields {
-	f := &fields{node: node}
-	if node.Kind != yson.KindMap {
-		f.fail("want a map, got %v", node.Kind)
+// orZero reads a key that may be absent or #.
+func orZero[T any](p *T) (value T) {
+	if p != nil {
+		value = *p
 	}
-	return f
-}
-
-func (f *fields) fail(format string, args ...any) {
-	if f.err == nil {
-		f.err = fmt.Errorf(format, args...)
-	}
-}
-
-func (f *fields) optional(key string, kind yson.Kind) *yson.Node {
-	n := f.node.Get(key)
-	if n == nil || n.Kind == yson.KindEntity {
-		return nil
-	}
-	if n.Kind != kind {
-		f.fail("%s: want %v, got %v", key, kind, n.Kind)
-		return nil
-	}
-	return n
-}
-
-// required returns an empty node after a fault.
-func (f *fields) required(key string, kind yson.Kind) *yson.Node {
-	if n := f.optional(key, kind); n != nil {
-		return n
-	}
-	f.fail("%s is missing", key)
-	return &yson.Node{}
-}
-
-func (f *fields) incarnation() guid.GUID {
-	id, err := guid.Parse(f.required("incarnation_id", yson.KindString).Text)
-	if err != nil {
-		f.fail("incarnation_id: %w", err)
-	}
-	return id
-}
-
-func (f *fields) generation(key string) uint64 {
-	if n := f.node.Get(key); n != nil && n.Kind == yson.KindInt && n.Int >= 0 {
-		return uint64(n.Int)
-	}
-	if n := f.optional(key, yson.KindUint); n != nil {
-		return n.Uint
-	}
-	return 0
+	return value
 }

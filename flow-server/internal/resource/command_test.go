@@ -32,17 +32,17 @@ func TestScenario13BadCommands(t *testing.T) {
 	const reference = `incarnation_id="1-2-3-5";resource_id=`
 	for argument, want := range map[string]string{
 		``:                                "there is none",
-		`[]`:                              "want a map",
+		`[]`:                              "expected a map",
 		`{spec=`:                          "bad init argument",
 		`{dynamic_spec={}}`:               "spec is missing",
 		`{spec={};dynamic_spec=#}`:        "dynamic_spec is missing",
-		`{spec=[]}`:                       "spec: want",
+		`{spec=[]}`:                       "spec: expected",
 		`{` + specs + `}`:                 "incarnation_id is missing",
 		`{` + specs + `incarnation_id=x}`: "invalid GUID",
 		`{` + valid + `incarnation_generation=-1}`:                                        "incarnation_generation",
 		`{` + valid + `configuration_generation="1"}`:                                     "configuration_generation",
-		`{` + valid + `dependencies={}}`:                                                  "dependencies: want",
-		`{` + valid + `dependencies=[{}]}`:                                                "dependencies[0]: resource_id is missing",
+		`{` + valid + `dependencies={}}`:                                                  "dependencies: expected",
+		`{` + valid + `dependencies=[{}]}`:                                                "dependencies/0: resource_id is missing",
 		`{` + valid + `dependencies=[{` + reference + `b}]}`:                              "depends on itself",
 		`{` + valid + `dependencies=[{` + reference + `c};{` + reference + `d;alias=c}]}`: `the alias "c"`,
 	} {
