@@ -36,3 +36,9 @@ func (g GUID) String() string {
 
 // MarshalText implements [encoding.TextMarshaler].
 func (g GUID) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (g *GUID) UnmarshalText(text []byte) (err error) {
+	*g, err = Parse(string(text))
+	return err
+}
