@@ -150,6 +150,20 @@ func ExampleInput_OnFailure() {
 	// Output: computation audit
 }
 
+func ExampleDecodeError() {
+	onFailure := func(ctx *flow.Context, cause error) error {
+		if _, ok := errors.AsType[*flow.DecodeError](cause); ok {
+			return nil // a broken row will never pass, so skip it
+		}
+		return cause // anything else is tried again
+	}
+	fmt.Println(onFailure(nil, &flow.DecodeError{Stream: "orders", Err: errors.New("bad row")}))
+	fmt.Println(onFailure(nil, errors.New("the service is down")))
+	// Output:
+	// <nil>
+	// the service is down
+}
+
 func ExampleTimer() {
 	list(flow.Transform("hourly", func(job *flow.Job) error {
 		customer := flow.NewKey[string](job)

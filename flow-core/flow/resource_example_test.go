@@ -103,6 +103,38 @@ func ExampleResourceClassOf() {
 	// Output: Tariff
 }
 
+// Rates notes which version of its data Flow wants served.
+type Rates struct{ revision atomic.Int64 }
+
+func (*Rates) ResourceClassName() string { return "shop.Rates" }
+
+func (r *Rates) Load(ctx context.Context, rc *flow.ResourceContext[struct{}, struct{}]) error {
+	return r.Reconfigure(ctx, rc)
+}
+
+func (r *Rates) Reconfigure(_ context.Context, rc *flow.ResourceContext[struct{}, struct{}]) error {
+	if rc.Revision != nil {
+		r.revision.Store(rc.Revision.ID)
+	}
+	return nil
+}
+
+func (*Rates) Unload(context.Context) error { return nil }
+
+func ExampleClassNamer() {
+	var registry driver.Registry
+	flow.ResourceClassOf(func() *Rates { return new(Rates) }).Register(&registry)
+	fmt.Println(registry.ResourceClasses[0].Name)
+	// Output: shop.Rates
+}
+
+func ExampleRevision() {
+	var rates Rates
+	err := rates.Load(context.Background(), &flow.ResourceContext[struct{}, struct{}]{Revision: &flow.Revision{ID: 7}})
+	fmt.Println(rates.revision.Load(), err)
+	// Output: 7 <nil>
+}
+
 // Till depends on a Tariff.
 type Till struct{ tariff *Tariff }
 

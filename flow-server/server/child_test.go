@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/exec"
 	"strings"
@@ -26,6 +27,11 @@ func TestMain(m *testing.M) {
 		goleak.VerifyTestMain(m)
 	case "companion":
 		server.Main(components(os.Stdout, os.Stdin))
+	case "with options":
+		untuned := server.Option(func(c *server.Config) { c.NoRawSockets, c.NoGCPacing, c.NoThreadClocks = true, true, true })
+		server.Main(components(os.Stdout, os.Stdin), server.WithLogger(slog.New(slog.NewJSONHandler(os.Stdout, nil))), untuned)
+	case "bundled option":
+		server.Main(flow.Bundle(server.WithLogger(slog.Default())))
 	case "registered twice":
 		server.Main(components(os.Stdout, os.Stdin), components(os.Stdout, os.Stdin))
 	case "failing module":

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"log/slog"
+	"os"
 
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/server"
@@ -20,6 +22,17 @@ var forward = flow.Transform("forward", func(job *flow.Job) error {
 
 func ExampleMain() {
 	server.Main(forward)
+}
+
+func ExampleWithLogger() {
+	logger := slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	server.Main(forward, server.WithLogger(logger))
+}
+
+func ExampleOption() {
+	server.Main(forward, server.Option(func(config *server.Config) {
+		config.NoGCPacing = true
+	}))
 }
 
 func ExampleNew() {

@@ -43,6 +43,7 @@ func TestStartUpRefusalIsOneLineWithoutSecrets(t *testing.T) {
 		"several processes":   {config("port=1;companion_process_count=2"), "companion_process_count is 2"},
 		"taken port":          {withRole("companion"), fmt.Sprint("port ", taken)},
 		"registered twice":    {withRole("registered twice"), "child_test.go"},
+		"bundled option":      {withRole("bundled option"), "not inside a flow.Bundle"},
 		"failing module":      {withRole("failing module"), "first; second"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -71,6 +72,18 @@ func TestSignalDrainsAndThenUnloads(t *testing.T) {
 		if child.exits(t, 0); child.events.String() != "holding\nunload top\nunload base\n" {
 			t.Errorf("after %v:\n%v", signal, &child.events)
 		}
+	}
+}
+
+func TestOptionsOfMainChooseTheLoggerAndTurnTuningOff(t *testing.T) {
+	t.Parallel()
+	child, worker := serve(t, freePort(t), 0, []string{roleVariable + "=with options"})
+	worker.load(version{})
+	worker.expect(batch("a", "b"), "STATUS_OK 2")
+	worker.expect(batch("fail"), "told to fail")
+	child.events.await(t, `"level":"ERROR"`)
+	if log := child.log.String(); log != "" {
+		t.Errorf("the default logger got: %s", log)
 	}
 }
 

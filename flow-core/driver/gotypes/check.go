@@ -22,8 +22,8 @@ func (f Format) HoldsData(owner reflect.Type, field reflect.StructField) bool {
 	return !generated || field.Anonymous || !slices.Contains([]string{"state", "sizeCache", "unknownFields"}, field.Name)
 }
 
+// isLock is false for a pointer to a lock, which would read back as nil.
 func isLock(t reflect.Type) bool {
-	t = indirect(t)
 	return t.PkgPath() == "sync" && strings.HasSuffix(t.Name(), "Mutex")
 }
 
@@ -94,7 +94,9 @@ func (f Format) checkField(owner reflect.Type, field reflect.StructField, writte
 	tag, tagged := field.Tag.Lookup(string(f))
 	_, options, _ := strings.Cut(tag, ",")
 	for option := range strings.SplitSeq(options, ",") {
-		if option != "" && !slices.Contains(f.options(), option) {
+		// Kubernetes' types carry this option, where encoding/json flattens with or without it.
+		redundant := option == "inline" && f.flattens(field)
+		if option != "" && !redundant && !slices.Contains(f.options(), option) {
 			return fmt.Errorf("the field %s of %v has the unknown %s option %q; %s", field.Name, owner, f, option, f.optionCure(option))
 		}
 	}

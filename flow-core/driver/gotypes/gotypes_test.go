@@ -87,6 +87,7 @@ func TestFieldsMustBeReachableAndTheirTagsKnown(t *testing.T) {
 	}{
 		{reflect.TypeFor[loop](), "", ""},
 		{reflect.TypeFor[struct{ sync.RWMutex }](), "", ""},
+		{reflect.TypeFor[struct{ *sync.Mutex }](), "embedded *sync.Mutex", "embedded *sync.Mutex"},
 		{tagged(`yson:"a,omitempty,key" db:"a,inline"`), "", ""},
 		{reflect.TypeFor[half](), "", "field count of gotypes_test.half is not exported"},
 		{reflect.TypeFor[struct{ *half }](), "", "field count"},
@@ -99,4 +100,16 @@ func TestFieldsMustBeReachableAndTheirTagsKnown(t *testing.T) {
 		expect(t, test.typ, gotypes.YSON.CheckFields(test.typ, false), test.read)
 		expect(t, test.typ, gotypes.YSON.CheckFields(test.typ, true), test.written)
 	}
+}
+
+func TestJSONMayCallAnEmbeddedStructInline(t *testing.T) {
+	type Meta struct{ Kind string }
+	embedded := reflect.TypeFor[struct {
+		Meta `json:",inline"`
+	}]()
+	expect(t, embedded, gotypes.JSON.CheckFields(embedded, true), "")
+	named := reflect.TypeFor[struct {
+		Meta Meta `json:",inline"`
+	}]()
+	expect(t, named, gotypes.JSON.CheckFields(named, true), "embed it without a tag")
 }

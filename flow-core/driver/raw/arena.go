@@ -73,7 +73,8 @@ func (a *Arena) Bytes(b []byte) []byte {
 func (a *Arena) newChunk() {
 	a.chunk, a.free = new([chunkSize]byte), chunkSize
 	// One kept header pins its slab, and so every chunk that the slab points into.
-	if a.headerAge++; a.headerAge > slabsChunks {
+	a.headerAge++
+	if a.headerAge > slabsChunks {
 		a.headers, a.freeHeaders = nil, 0
 	}
 }

@@ -75,7 +75,8 @@ func (w wrapper[T]) run(ctx context.Context, subject T, next func(context.Contex
 	var calls int
 	var failure error
 	err = w(ctx, subject, func(ctx context.Context) error {
-		if calls++; calls > 1 {
+		calls++
+		if calls > 1 {
 			return errNotOnce
 		}
 		failure = errUnfinished
