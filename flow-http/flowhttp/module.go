@@ -1,7 +1,12 @@
 // Package flowhttp builds the HTTP and HTTPS clients that a companion's jobs and resources share,
 // from the http_client_config and https_client_config that the worker passes on.
 //
-// Only main imports it. Business code gets the clients from [flow.Job] and [flow.ResourceContext].
+// It is for users, and only main imports it. Business code gets the clients from [flow.Job] and
+// [flow.ResourceContext].
+//
+// [Module] reads the settings (config.go) and gives each client a transport, which adds the limits on
+// stalled reads and writes that net/http lacks (transport.go). The HTTPS one makes its own handshakes, so
+// that each connection gets the credentials (credentials.go) as their files are at that moment (renewal.go).
 package flowhttp
 
 import (

@@ -2,7 +2,10 @@
 // of a resource's hook. The span is in the context that user code gets, so the code's own spans and
 // its outgoing requests nest under it. Secrets are hidden in all of these spans.
 //
-// The package neither sets nor reads the process-wide tracer provider.
+// It is for users, and only main imports it. It neither sets nor reads the process-wide tracer provider.
+//
+// [Module] takes a provider or builds one from the environment (provider.go), and starts a span around
+// each call (span.go). The span that user code sees is a wrapper that hides secrets (hiding.go).
 package flowotel
 
 import (

@@ -2,7 +2,6 @@ package replay
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/rownode"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
@@ -139,57 +139,67 @@ func newResult(computation *yson.Node, request *pb.ProcessBatchRequest, data *pb
 	if err != nil {
 		return nil, err
 	}
-	streams := request.GetStreams()
-	if len(streams) == 0 {
-		streams = request.GetJobInfo().GetStreams()
-	}
-	r := &Result{}
-	if err := r.addGroups(data.GetOutput(), streams, slices.Collect(maps.Keys(parsed.Timers))); err != nil {
+	blanks, err := blankMessages(request)
+	if err != nil {
 		return nil, err
 	}
-	stored := slices.Concat(request.GetInternalStates(), request.GetExternalStates())
-	for _, state := range slices.Concat(data.GetInternalStates(), data.GetExternalStates()) {
-		var before *pb.State
-		if i := slices.IndexFunc(stored, func(s *pb.State) bool { return s.GetName() == state.GetName() }); i >= 0 {
-			before = stored[i]
+	r, timerStreams := &Result{}, order.Keys(parsed.Timers)
+	for _, group := range data.GetOutput() {
+		if err := r.addGroup(group, blanks, timerStreams); err != nil {
+			return nil, err
 		}
-		if err := r.addChanges(before, state, parsed); err != nil {
+	}
+	stored := map[string]*pb.State{}
+	for _, state := range slices.Concat(request.GetExternalStates(), request.GetInternalStates()) {
+		stored[state.GetName()] = state
+	}
+	for _, state := range slices.Concat(data.GetInternalStates(), data.GetExternalStates()) {
+		if err := r.addChanges(stored[state.GetName()], state, parsed); err != nil {
 			return nil, fmt.Errorf("state %q: %w", state.GetName(), err)
 		}
 	}
 	return r, nil
 }
 
-func (r *Result) addGroups(groups []*pb.Group, streams []*pb.Stream, timerStreams []string) (err error) {
-	names, schemas := map[int64]string{}, map[int64]*public.Schema{}
-	for _, stream := range streams {
-		id := stream.GetStreamSpecId()
-		names[id] = stream.GetStreamId()
-		if schemas[id], err = public.ParseSchema(stream.GetSchema()); err != nil {
-			return fmt.Errorf("stream %q: %w", names[id], err)
-		}
+// addGroup takes the group's messages and timers. blanks has an empty message for each stream of the job, by the stream's number.
+func (r *Result) addGroup(group *pb.Group, blanks map[int64]Message, timerStreams []string) error {
+	var parents []string
+	for _, id := range group.GetParentIds() {
+		parents = append(parents, string(id))
 	}
-	for _, group := range groups {
-		var parents []string
-		for _, id := range group.GetParentIds() {
-			parents = append(parents, string(id))
+	for _, sent := range group.GetMessages() {
+		m, known := blanks[sent.GetStreamSpecId()]
+		if !known {
+			return fmt.Errorf("an output has the stream id %d, which names no stream of the job", sent.GetStreamSpecId())
 		}
-		for _, m := range group.GetMessages() {
-			id := m.GetStreamSpecId()
-			if schemas[id] == nil {
-				return fmt.Errorf("an output has the stream id %d, which names no stream of the job", id)
-			}
-			r.Messages = append(r.Messages, Message{names[id], Value{schemas[id], m.GetPayload()}, timeOf(m.GetEventTimestamp()), parents})
+		m.Row.Data, m.EventTime, m.Parents = sent.GetPayload(), timeOf(sent.GetEventTimestamp()), parents
+		r.Messages = append(r.Messages, m)
+	}
+	for _, t := range group.GetTimers() {
+		stream := string(t.GetStreamId())
+		if stream == "" && len(timerStreams) == 1 {
+			stream = timerStreams[0]
 		}
-		for _, t := range group.GetTimers() {
-			stream := string(t.GetStreamId())
-			if stream == "" && len(timerStreams) == 1 {
-				stream = timerStreams[0]
-			}
-			r.Timers = append(r.Timers, Timer{stream, timeOf(t.GetTriggerTimestamp()), parents})
-		}
+		r.Timers = append(r.Timers, Timer{stream, timeOf(t.GetTriggerTimestamp()), parents})
 	}
 	return nil
+}
+
+// blankMessages takes a source's streams from the request itself, and any other's from its job.
+func blankMessages(request *pb.ProcessBatchRequest) (map[int64]Message, error) {
+	streams := request.GetStreams()
+	if len(streams) == 0 {
+		streams = request.GetJobInfo().GetStreams()
+	}
+	blanks := map[int64]Message{}
+	for _, stream := range streams {
+		schema, err := public.ParseSchema(stream.GetSchema())
+		if err != nil {
+			return nil, fmt.Errorf("stream %q: %w", stream.GetStreamId(), err)
+		}
+		blanks[stream.GetStreamSpecId()] = Message{Stream: stream.GetStreamId(), Row: Value{Schema: schema}}
+	}
+	return blanks, nil
 }
 
 func (r *Result) addChanges(before, after *pb.State, computation *spec.Computation) (err error) {

@@ -30,44 +30,17 @@ func compare[T any](t TB, what string, want, got T) {
 // alignWith orders got so that each row stands where its equal does in want. The rest fill the gaps,
 // so that a diff shows only them.
 func alignWith[T any](want, got []T) []T {
-	byContent := map[string][]int{}
-	for at := range got {
-		content := contentOf(got[at])
-		byContent[content] = append(byContent[content], at)
-	}
-	matches, matched := make([]*T, len(want)), make([]bool, len(got))
-	for i := range want {
-		content := contentOf(want[i])
-		if equals := byContent[content]; len(equals) > 0 {
-			matches[i], matched[equals[0]], byContent[content] = &got[equals[0]], true, equals[1:]
-		}
-	}
+	m := matching[T]{want, got, make([]*T, len(want)), make([]bool, len(got))}
+	m.pair(func(row T) any { return contentOf(row) }, func(T, T) bool { return true })
 	// Equal rows may still be spelled differently, as nil and empty lists are.
-	byOutline := map[uint64][]int{}
-	for at := range got {
-		if !matched[at] {
-			outline := outlineOf(got[at])
-			byOutline[outline] = append(byOutline[outline], at)
-		}
-	}
-	for i := range want {
-		if matches[i] != nil {
-			continue
-		}
-		outline := outlineOf(want[i])
-		alike := byOutline[outline]
-		if k := slices.IndexFunc(alike, func(at int) bool { return cmp.Equal(want[i], got[at], sameData) }); k >= 0 {
-			matches[i], matched[alike[k]] = &got[alike[k]], true
-			byOutline[outline] = slices.Delete(alike, k, k+1)
-		}
-	}
+	m.pair(func(row T) any { return outlineOf(row) }, func(a, b T) bool { return cmp.Equal(a, b, sameData) })
 	var rest, aligned []T
 	for at := range got {
-		if !matched[at] {
+		if !m.taken[at] {
 			rest = append(rest, got[at])
 		}
 	}
-	for _, match := range matches {
+	for _, match := range m.matches {
 		if match != nil {
 			aligned = append(aligned, *match)
 		} else if len(rest) > 0 {
@@ -75,6 +48,34 @@ func alignWith[T any](want, got []T) []T {
 		}
 	}
 	return append(aligned, rest...)
+}
+
+type matching[T any] struct {
+	want, got []T
+	matches   []*T   // for each of want, its equal in got
+	taken     []bool // for each of got, whether it is one of matches
+}
+
+// pair matches the rows that are still single, comparing only those that have the same key.
+func (m matching[T]) pair(keyOf func(T) any, equal func(a, b T) bool) {
+	byKey := map[any][]int{}
+	for at, row := range m.got {
+		if !m.taken[at] {
+			key := keyOf(row)
+			byKey[key] = append(byKey[key], at)
+		}
+	}
+	for i, row := range m.want {
+		if m.matches[i] != nil {
+			continue
+		}
+		key := keyOf(row)
+		alike := byKey[key]
+		if k := slices.IndexFunc(alike, func(at int) bool { return equal(row, m.got[at]) }); k >= 0 {
+			m.matches[i], m.taken[alike[k]] = &m.got[alike[k]], true
+			alike[k], byKey[key] = alike[0], alike[1:]
+		}
+	}
 }
 
 // contentOf spells out a row, with what its pointers lead to if it has a YSON form.

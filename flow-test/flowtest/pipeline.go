@@ -1,4 +1,4 @@
-// Package flowtest runs a pipeline inside go test. The embedded worker drives the production server
+// Package flowtest is for users: it runs a pipeline inside go test. The embedded worker drives the production server
 // over gRPC on loopback, so a test takes the same path as a deployed companion, in milliseconds.
 //
 // [New] starts the pipeline of a config file, and [Alone] one computation without any. Every step,

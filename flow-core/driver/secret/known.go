@@ -69,7 +69,9 @@ func (s *Set) learnShapes(value string) {
 	}
 	// A parser that splits a URL inside its password quotes a piece of that as the host or the path.
 	isDelimiter := func(r rune) bool { return strings.ContainsRune("/?#@", r) }
-	for _, found := range findInURLs(nil, value, false) {
+	inURLs := search{text: value}
+	inURLs.urls()
+	for _, found := range inURLs.found {
 		for piece := range strings.FieldsFuncSeq(value[found.start:found.end], isDelimiter) {
 			if !isPlain(piece) {
 				s.add(piece)

@@ -1,25 +1,32 @@
 package secret
 
 import (
-	"slices"
+	"regexp"
 	"strings"
 )
 
 // punctuation after a value belongs to the text around it.
 const punctuation = `,.:;)]}'\`
 
-// findInPairs finds the values of secret names, as queries, connection strings, headers, JSON, YSON
+// pairName matches a name in a query or a connection string, with its "=".
+const pairName = `[\w.%\[\]-]+=`
+
+var (
+	startsWithPair = regexp.MustCompile(`^` + pairName)
+	// valueEnd takes an "&" or a ";" for a part of the value, unless another pair follows.
+	valueEnd   = regexp.MustCompile(`[\x00- "]|[&;]` + pairName)
+	portNumber = regexp.MustCompile(`^\d{1,5}([^[:alnum:]]|$)`)
+)
+
+// pairs finds the values of secret names, as queries, connection strings, headers, JSON, YSON
 // and fmt's %+v write them.
-func findInPairs(found []span, text string, anyQuery bool) []span {
-	for at := 0; ; {
-		i := strings.IndexAny(text[at:], "=:")
-		if i < 0 {
-			return found
+func (s *search) pairs() {
+	for at := 0; at < len(s.text); at++ {
+		if s.text[at] != '=' && s.text[at] != ':' {
+			continue
 		}
-		p := pairAt(text, at+i)
-		at += i + 1
-		if value := p.findSecret(anyQuery); value.end > value.start {
-			found = append(found, span{at + value.start, at + value.end})
+		if value := pairAt(s.text, at).findSecret(s.anyQuery); value.end > value.start {
+			s.add(at+1+value.start, value.end-value.start)
 			at += value.end
 		}
 	}
@@ -46,13 +53,13 @@ func pairAt(text string, separator int) pair {
 
 // findSecret returns the place of a secret value in p.after, or an empty span.
 func (p pair) findSecret(anyQuery bool) span {
-	if p.separator == '=' && endsWithAny(p.before, "?&") {
+	if p.separator == '=' && (strings.HasSuffix(p.before, "?") || strings.HasSuffix(p.before, "&")) {
 		return p.findInQuery(anyQuery)
 	}
 	if !isSecretName(p.name) || strings.HasSuffix(p.before, "://") || startsWithAny(p.after, "=:") {
 		return span{}
 	}
-	start := count(p.after, isSpace)
+	start := len(p.after) - len(strings.TrimLeft(p.after, " "))
 	if start > 0 && p.separator == '=' && !p.spaced {
 		return span{} // The value is empty, and the next pair follows.
 	}
@@ -73,31 +80,27 @@ func (p pair) findInQuery(anyQuery bool) span {
 	if !named && !anyQuery {
 		return span{}
 	}
-	value := strings.TrimRight(head(p.after, inValue), punctuation)
+	value := strings.TrimRight(head(p.after, func(c byte) bool { return inWord(c) && c != '&' }), punctuation)
 	if named && mayBeSecret(p.name, value) || anyQuery && !isPlain(value) {
 		return span{0, len(value)}
 	}
 	return span{}
 }
 
-func inValue(c byte) bool { return inWord(c) && c != '&' }
-
 // bareValue returns the value without quotes that starts at p.after[start], or "" if that is none.
 func (p pair) bareValue(start int) string {
 	text := p.after[start:]
-	if p.separator == '=' && p.inConnectionString() {
+	switch {
+	case p.separator == '=' && p.inConnectionString():
 		return head(text, func(c byte) bool { return c >= ' ' && c != ';' && c != '"' })
-	}
-	if p.separator == ':' && strings.HasSuffix(p.name, "Cookie") && startsWithPair(text) {
+	case p.separator == ':' && strings.HasSuffix(p.name, "Cookie") && startsWithPair.MatchString(text):
 		return head(text, func(c byte) bool { return c >= ' ' && c != '"' && c != '\\' })
-	}
-	if p.separator == ':' && start == 0 && !p.quoted && isPortNumber(text) {
+	case p.separator == ':' && start == 0 && !p.quoted && portNumber.MatchString(text):
 		return "" // The name is that of a host.
-	}
-	if p.quoted {
+	case p.quoted:
 		return head(text, isDigit) // JSON quotes all other values.
 	}
-	word := text[:wordLength(text)]
+	word := upToMatch(text, valueEnd)
 	value := strings.TrimRight(word, punctuation)
 	// A colon and a space also join an error to its cause, as in "refresh token: connection refused".
 	if p.separator == ':' && start > 0 && (isPlain(value) || strings.Contains(word, ":") || word[0] == '/') {
@@ -109,22 +112,6 @@ func (p pair) bareValue(start int) string {
 // inConnectionString recognises "Server=db;Password=two words", where only a ";" ends a value.
 func (p pair) inConnectionString() bool {
 	return strings.HasSuffix(p.before, ";") || strings.HasSuffix(p.before, "; ") && isUpper(p.name[0])
-}
-
-// wordLength returns where a value ends. An "&" or a ";" is part of it, unless another pair follows.
-func wordLength(text string) int {
-	for i := range len(text) {
-		if !inWord(text[i]) || startsWithAny(text[i:], "&;") && startsWithPair(text[i+1:]) {
-			return i
-		}
-	}
-	return len(text)
-}
-
-func isPortNumber(text string) bool {
-	const maxDigits = 5
-	word := head(text, isAlphanumeric)
-	return len(word) <= maxDigits && count(word, isDigit) == len(word) && word != ""
 }
 
 // findEnclosed returns what is inside the quotes or brackets that text starts with, if it does.
@@ -165,46 +152,4 @@ func closingBracket(text string) int {
 		}
 	}
 	return len(text)
-}
-
-// authSchemes come before the credentials in an Authorization header.
-var authSchemes = []string{"Bearer", "bearer", "Basic", "OAuth", "Token"}
-
-// findAfterWords finds the secrets that a word announces, as "Bearer" and "--password" do.
-func findAfterWords(found []span, text string) []span {
-	for at := 0; ; {
-		i := strings.IndexByte(text[at:], ' ')
-		if i < 0 {
-			return found
-		}
-		word := tail(text[at:at+i], inName)
-		at += i + 1
-		if !isSecretFlag(word) && !slices.Contains(authSchemes, word) {
-			continue
-		}
-		value := strings.TrimRight(head(text[at:], inWord), punctuation)
-		// A server's challenge goes on with a name, as in: Bearer realm="api".
-		if !isPlain(strings.TrimSuffix(value, "=")) && value[0] != '-' {
-			found = append(found, span{at, at + len(value)})
-		}
-	}
-}
-
-func isSecretFlag(word string) bool { return strings.HasPrefix(word, "-") && isSecretName(word) }
-
-// findPrivateKeys finds what is inside the PEM blocks of private keys.
-func findPrivateKeys(found []span, text string) []span {
-	const label = "PRIVATE KEY-----"
-	for at := 0; ; {
-		before, after, ok := strings.Cut(text[at:], label)
-		if !ok {
-			return found
-		}
-		at += len(before) + len(label)
-		if strings.Contains(before, "-----BEGIN") {
-			key := upTo(after, "-----END")
-			found = append(found, span{at, at + len(key)})
-			at += len(key)
-		}
-	}
 }

@@ -1,13 +1,15 @@
 package secret
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 func isDigit(c byte) bool        { return '0' <= c && c <= '9' }
 func isLower(c byte) bool        { return 'a' <= c && c <= 'z' }
 func isUpper(c byte) bool        { return 'A' <= c && c <= 'Z' }
 func isLetter(c byte) bool       { return isLower(c) || isUpper(c) }
 func isAlphanumeric(c byte) bool { return isLetter(c) || isDigit(c) }
-func isSpace(c byte) bool        { return c == ' ' }
 func isBackslash(c byte) bool    { return c == '\\' }
 
 // inName is for the names of settings and of hosts.
@@ -46,16 +48,14 @@ func upTo(text, stop string) string {
 	return before
 }
 
-// startsWithPair reports whether text starts with a name and an "=".
-func startsWithPair(text string) bool {
-	name := head(text, func(c byte) bool { return inName(c) || c == '%' || c == '[' || c == ']' })
-	return name != "" && startsWithAny(text[len(name):], "=")
+// upToMatch returns the text before the first match of stop, or all of it.
+func upToMatch(text string, stop *regexp.Regexp) string {
+	if match := stop.FindStringIndex(text); match != nil {
+		return text[:match[0]]
+	}
+	return text
 }
 
 func startsWithAny(text, chars string) bool {
 	return text != "" && strings.IndexByte(chars, text[0]) >= 0
-}
-
-func endsWithAny(text, chars string) bool {
-	return text != "" && strings.IndexByte(chars, text[len(text)-1]) >= 0
 }

@@ -4,12 +4,14 @@
 // A secret is recognised in three ways:
 //
 //   - By its name, as a parameter called api_key is (names.go).
-//   - By its shape in a text: the password of a URL (urls.go), or what follows "token=",
-//     "Bearer" or the header of a private key (pairs.go).
+//   - By its shape in a text (shapes.go): the password of a URL (urls.go), or what follows "token="
+//     (pairs.go), "Bearer" or the header of a private key.
 //   - By its value, once a [Set] has met it under a name or in a shape (known.go). That finds it
 //     wherever code quotes it later.
 //
-// Each is replaced with "xxxxx", in time that is linear in the text. The rules are for accidents:
+// tree.go applies the same three to the values of a spec.
+//
+// Each secret is replaced with "xxxxx", in time that is linear in the text. The rules are for accidents:
 // they do not stop code that means to reveal a secret, and they may grow in any release.
 package secret
 
@@ -69,19 +71,6 @@ type hiddenError struct {
 
 func (e *hiddenError) Error() string { return e.text }
 func (e *hiddenError) Unwrap() error { return e.cause }
-
-// span is the place of a secret in a text.
-type span struct{ start, end int }
-
-// findShapes finds what looks like a secret. With anyQuery that includes every value in a query
-// that could be one. This suits an error, but would take too much from a parameter.
-func findShapes(text string, anyQuery bool) []span {
-	found := findInURLs(nil, text, anyQuery)
-	found = findInDSNs(found, text)
-	found = findInPairs(found, text, anyQuery)
-	found = findPrivateKeys(found, text)
-	return findAfterWords(found, text)
-}
 
 // hide writes one mask for each run of spans that touch or overlap.
 func hide(text string, spans []span) string {

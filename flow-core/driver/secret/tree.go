@@ -12,7 +12,7 @@ import (
 // Learn adds the secrets in specs or configs: what [Set.Mask] would hide, and the values of the
 // variables that a list called secret_env names. It does not change the trees.
 func (s *Set) Learn(trees ...*yson.Node) {
-	learn := walker{func(text string, at place) string {
+	learn := walker(func(text string, at place) string {
 		switch {
 		case at.secret:
 			s.learnSecret(text)
@@ -22,7 +22,7 @@ func (s *Set) Learn(trees ...*yson.Node) {
 			s.learnShapes(text)
 		}
 		return text
-	}}
+	})
 	for _, tree := range trees {
 		learn.walk(tree, place{})
 	}
@@ -32,7 +32,7 @@ func (s *Set) Learn(trees ...*yson.Node) {
 // A path ends at a secret name, at a list, and at a map whose keys or attributes changed. A string
 // stays a string, and a number becomes 0, so the spec still decodes.
 func (s *Set) Mask(tree *yson.Node) (changed [][]string) {
-	return walker{func(text string, at place) string {
+	return walker(func(text string, at place) string {
 		if at.secret {
 			return mask
 		}
@@ -42,7 +42,7 @@ func (s *Set) Mask(tree *yson.Node) (changed [][]string) {
 			found = append(found, s.findKnown(text)...)
 		}
 		return hide(text, found)
-	}}.walk(tree, place{})
+	}).walk(tree, place{})
 }
 
 // place is what the way to a value says about it.
@@ -72,39 +72,37 @@ func (p place) enter(name string, value *yson.Node) place {
 	return next
 }
 
-func digitsOf(number *yson.Node) string {
-	if number.Kind == yson.KindUint {
-		return strconv.FormatUint(number.Uint, 10)
+func digitsOf(integer *yson.Node) string {
+	if integer.Kind == yson.KindUint {
+		return strconv.FormatUint(integer.Uint, 10)
 	}
-	return strings.TrimPrefix(strconv.FormatInt(number.Int, 10), "-")
+	return strings.TrimPrefix(strconv.FormatInt(integer.Int, 10), "-")
 }
 
 // walker replaces each text in a tree. It writes only what differs, so a tree that stays the same
 // may have other readers.
-type walker struct {
-	replace func(text string, at place) string
-}
+type walker func(text string, at place) string
 
 // itself is the list of changed paths that stands for a whole node.
 var itself = [][]string{nil}
 
 // walk returns the paths, from n, of what it changed.
-func (w walker) walk(n *yson.Node, at place) (changed [][]string) {
+func (replace walker) walk(n *yson.Node, at place) (changed [][]string) {
 	if n == nil {
 		return nil
 	}
-	whole := w.walkScalar(n, at)
+	whole := replace.walkScalar(n, at)
 	for i, item := range n.Items {
-		whole = w.walk(item, itemPlace(n, i, at)) != nil || whole
+		whole = replace.walk(item, itemPlace(n, i, at)) != nil || whole
 	}
 	for _, attribute := range n.Attrs {
-		whole = w.walk(attribute.Value, at.enter(attribute.Key, attribute.Value)) != nil || whole
+		whole = replace.walk(attribute.Value, at.enter(attribute.Key, attribute.Value)) != nil || whole
 	}
 	for i, entry := range n.Pairs {
-		for _, path := range w.walk(entry.Value, at.enter(nameOf(n, entry.Key), entry.Value)) {
+		for _, path := range replace.walk(entry.Value, at.enter(nameOf(n, entry.Key), entry.Value)) {
 			changed = append(changed, slices.Concat([]string{entry.Key}, path))
 		}
-		whole = w.walkKey(n, i, at) || whole
+		whole = replace.walkKey(n, i, at) || whole
 	}
 	if whole || at.secret && changed != nil {
 		return itself
@@ -112,27 +110,23 @@ func (w walker) walk(n *yson.Node, at place) (changed [][]string) {
 	return changed
 }
 
-func (w walker) walkScalar(n *yson.Node, at place) (changed bool) {
-	switch {
-	case n.Kind == yson.KindString && n.Text != "":
-		text := w.replace(n.Text, at)
-		changed = text != n.Text
-		if changed {
-			n.Text = text
+func (replace walker) walkScalar(n *yson.Node, at place) (changed bool) {
+	if n.Kind == yson.KindString && n.Text != "" {
+		if text := replace(n.Text, at); text != n.Text {
+			n.Text, changed = text, true
 		}
-	case (n.Kind == yson.KindInt || n.Kind == yson.KindUint) && at.secret:
-		changed = w.replace(digitsOf(n), at) == mask
-		if changed {
-			n.Int, n.Uint = 0, 0
-		}
+	} else if isInteger(n) && at.secret && replace(digitsOf(n), at) == mask {
+		n.Int, n.Uint, changed = 0, 0, true
 	}
 	return changed
 }
 
+func isInteger(n *yson.Node) bool { return n.Kind == yson.KindInt || n.Kind == yson.KindUint }
+
 // walkKey is for maps such as api_keys, whose keys are the secrets. The names of fields stay.
-func (w walker) walkKey(n *yson.Node, i int, at place) (changed bool) {
+func (replace walker) walkKey(n *yson.Node, i int, at place) (changed bool) {
 	key := n.Pairs[i].Key
-	text := w.replace(key, place{secret: at.secret && !isPlain(key)})
+	text := replace(key, place{secret: at.secret && !isPlain(key)})
 	if text == key {
 		return false
 	}
@@ -165,7 +159,7 @@ func itemPlace(list *yson.Node, i int, at place) place {
 			return at.enter(previous, item)
 		}
 	}
-	if item.Kind == yson.KindInt || item.Kind == yson.KindUint {
+	if isInteger(item) {
 		return at.enter(at.name, item)
 	}
 	at.inList = true

@@ -50,62 +50,43 @@ const (
 	Response Direction = "response"
 )
 
-const batchRequestType = "process_batch"
-
-type batchSeries struct {
-	requests, responses, recreations, cpu, failed *prometheus.CounterVec
-	size, duration, messages, timers, visits      *prometheus.HistogramVec
-	stateSize, stateItems                         *prometheus.HistogramVec
-}
-
-func newBatchSeries(b builder) batchSeries {
-	batch := []string{"request_type", computationLabel}
-	state := []string{"request_type", computationLabel, "direction", "state_type", "state_name"}
-	return batchSeries{
-		requests:    b.counter("request.count", "Batches received.", batch...),
-		responses:   b.counter("request.response.count", "Batches answered, by status.", "request_type", computationLabel, "status"),
-		recreations: b.counter("job.recreation.count", "Batches that carried their job's description.", batch...),
-		cpu:         b.counter("request.cpu_time", "Seconds of CPU spent on batches.", batch...),
-		failed:      b.counter("request.failed_message.count", "Messages given to OnFailure.", batch...),
-		size:        b.histogram("request.size", "Bytes in a batch.", byteBounds, batch...),
-		duration:    b.histogram("request.duration", "Seconds taken by a batch.", secondBounds, batch...),
-		messages:    b.histogram("request.message_count", "Messages in a batch.", countBounds, batch...),
-		timers:      b.histogram("request.timer_count", "Timers in a batch.", countBounds, batch...),
-		visits:      b.histogram("request.visit_count", "Visits in a batch.", countBounds, batch...),
-		stateSize:   b.histogram("state.size", "Bytes of a state in a batch.", byteBounds, state...),
-		stateItems:  b.histogram("state.item_count", "Keys of a state in a batch.", countBounds, state...),
-	}
-}
-
 // Computation records the batches of one computation, without locking or allocating.
 type Computation struct {
-	id     string
-	series *batchSeries
-
 	requests, recreations, cpu, failed       prometheus.Counter
 	responses                                [len(batchStatusNames)]prometheus.Counter
 	size, duration, messages, timers, visits prometheus.Observer
+	stateSize, stateItems                    *prometheus.HistogramVec
 }
 
 // Computation looks up a computation's series. Call it once per job.
 func (m *Metrics) Computation(id string) *Computation {
 	id = labelValue(id)
-	s := &m.batches
-	c := &Computation{
-		id:          id,
-		series:      s,
-		requests:    s.requests.WithLabelValues(batchRequestType, id),
-		recreations: s.recreations.WithLabelValues(batchRequestType, id),
-		cpu:         s.cpu.WithLabelValues(batchRequestType, id),
-		failed:      s.failed.WithLabelValues(batchRequestType, id),
-		size:        s.size.WithLabelValues(batchRequestType, id),
-		duration:    s.duration.WithLabelValues(batchRequestType, id),
-		messages:    s.messages.WithLabelValues(batchRequestType, id),
-		timers:      s.timers.WithLabelValues(batchRequestType, id),
-		visits:      s.visits.WithLabelValues(batchRequestType, id),
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.computations[id] == nil {
+		m.computations[id] = newComputation(m.builtin.with(prometheus.Labels{"request_type": "process_batch", computationLabel: id}))
 	}
+	return m.computations[id]
+}
+
+func newComputation(b builder) *Computation {
+	state := []string{"direction", "state_type", "state_name"}
+	c := &Computation{
+		requests:    b.counter("request.count", "Batches received.").WithLabelValues(),
+		recreations: b.counter("job.recreation.count", "Batches that carried their job's description.").WithLabelValues(),
+		cpu:         b.counter("request.cpu_time", "Seconds of CPU spent on batches.").WithLabelValues(),
+		failed:      b.counter("request.failed_message.count", "Messages given to OnFailure.").WithLabelValues(),
+		size:        b.histogram("request.size", "Bytes in a batch.", byteBounds).WithLabelValues(),
+		duration:    b.histogram("request.duration", "Seconds taken by a batch.", secondBounds).WithLabelValues(),
+		messages:    b.histogram("request.message_count", "Messages in a batch.", countBounds).WithLabelValues(),
+		timers:      b.histogram("request.timer_count", "Timers in a batch.", countBounds).WithLabelValues(),
+		visits:      b.histogram("request.visit_count", "Visits in a batch.", countBounds).WithLabelValues(),
+		stateSize:   b.histogram("state.size", "Bytes of a state in a batch.", byteBounds, state...),
+		stateItems:  b.histogram("state.item_count", "Keys of a state in a batch.", countBounds, state...),
+	}
+	responses := b.counter("request.response.count", "Batches answered, by status.", "status")
 	for status, name := range batchStatusNames {
-		c.responses[status] = s.responses.WithLabelValues(batchRequestType, id, name)
+		c.responses[status] = responses.WithLabelValues(name)
 	}
 	return c
 }
@@ -135,8 +116,8 @@ type State struct{ size, items prometheus.Observer }
 
 // State looks up a state's series. Call it once per job.
 func (c *Computation) State(name string, kind StateKind, direction Direction) *State {
-	labels := []string{batchRequestType, c.id, string(direction), string(kind), labelValue(name)}
-	return &State{c.series.stateSize.WithLabelValues(labels...), c.series.stateItems.WithLabelValues(labels...)}
+	labels := []string{string(direction), string(kind), labelValue(name)}
+	return &State{c.stateSize.WithLabelValues(labels...), c.stateItems.WithLabelValues(labels...)}
 }
 
 // Observe records what one batch carried of the state.

@@ -1,14 +1,21 @@
 // Package monitor keeps a companion's metrics and latest errors, and serves them on the monitoring
 // port together with profiles and a status page.
+//
+// [Metrics] is one Prometheus registry. It holds the built-in series of batches (batch.go) and of
+// resources (resource.go), and those that user code declares (user.go), once rules.go and names.go
+// have found that they cannot spoil a scrape. [Listen] opens the port, and routes.go lists what it
+// serves: the series as text or as the worker's spack (spack.go), the status page (page.go) and profiles.
 package monitor
 
 import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
 const builtinPrefix = "yt.flow.companion."
@@ -31,21 +38,23 @@ type Metrics struct {
 	registry    *prometheus.Registry
 
 	jobs      prometheus.Gauge
-	batches   batchSeries
 	resources resourceSeries
 	user      userSeries
 	errors    errorLog
+
+	builtin      builder
+	mu           sync.Mutex
+	computations map[string]*Computation
 }
 
 // NewMetrics returns the metrics of one companion.
 func NewMetrics(options Options) *Metrics {
-	m := &Metrics{options: options, registry: prometheus.NewRegistry()}
+	m := &Metrics{options: options, registry: prometheus.NewRegistry(), computations: map[string]*Computation{}}
 	m.common, m.droppedTags = commonLabels(options)
-	b := builder{prometheus.WrapRegistererWith(m.common, m.registry)}
-	m.jobs = b.gauge("job.count", "Jobs that the companion holds.").WithLabelValues()
-	m.batches = newBatchSeries(b)
-	m.resources = newResourceSeries(b)
-	b.MustRegister(&m.user, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.builtin = builder{m.registry}.with(m.common)
+	m.jobs = m.builtin.gauge("job.count", "Jobs that the companion holds.").WithLabelValues()
+	m.resources = newResourceSeries(m.builtin)
+	m.builtin.MustRegister(&m.user, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -87,22 +96,20 @@ func labelValue(text string) string {
 // builder declares built-in series.
 type builder struct{ prometheus.Registerer }
 
+func (b builder) with(labels prometheus.Labels) builder {
+	return builder{prometheus.WrapRegistererWith(labels, b.Registerer)}
+}
+
 func (b builder) counter(name, help string, labels ...string) *prometheus.CounterVec {
-	vec := prometheus.NewCounterVec(prometheus.CounterOpts{Name: builtinPrefix + name, Help: help}, labels)
-	b.MustRegister(vec)
-	return vec
+	return promauto.With(b).NewCounterVec(prometheus.CounterOpts{Name: builtinPrefix + name, Help: help}, labels)
 }
 
 func (b builder) gauge(name, help string, labels ...string) *prometheus.GaugeVec {
-	vec := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: builtinPrefix + name, Help: help}, labels)
-	b.MustRegister(vec)
-	return vec
+	return promauto.With(b).NewGaugeVec(prometheus.GaugeOpts{Name: builtinPrefix + name, Help: help}, labels)
 }
 
 func (b builder) histogram(name, help string, bounds []float64, labels ...string) *prometheus.HistogramVec {
-	vec := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: builtinPrefix + name, Help: help, Buckets: bounds}, labels)
-	b.MustRegister(vec)
-	return vec
+	return promauto.With(b).NewHistogramVec(prometheus.HistogramOpts{Name: builtinPrefix + name, Help: help, Buckets: bounds}, labels)
 }
 
 var (

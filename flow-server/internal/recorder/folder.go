@@ -1,5 +1,8 @@
 // Package recorder saves failing batches to a folder.
 //
+// [Folder.Save] locks the folder, looks for an earlier capture of the same failure, masks the secrets
+// (content.go) and writes the file in one piece.
+//
 // The worker resends a failing batch for ever and may respawn the process, so the folder itself is
 // the only record of what has been saved.
 package recorder

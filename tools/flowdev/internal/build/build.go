@@ -108,7 +108,8 @@ func failure(ctx context.Context, what string, err error, output []byte) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if output = bytes.TrimSpace(output); len(output) > 0 {
+	output = bytes.TrimSpace(output)
+	if len(output) > 0 {
 		return fmt.Errorf("%s: %w\n%s", what, err, output)
 	}
 	return fmt.Errorf("%s: %w", what, err)

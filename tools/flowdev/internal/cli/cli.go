@@ -1,4 +1,5 @@
-// Package cli is flowdev's command line.
+// Package cli is flowdev's command line. [Main] turns signals and errors into an exit status. Each command
+// has a file that checks its arguments and hands the work to another package.
 package cli
 
 import (

@@ -45,6 +45,8 @@ func flaky(job *flow.Job) error {
 			}
 		}
 		switch {
+		case os.Getenv(fixedVariable) == "crash":
+			os.Exit(3)
 		case settings.Token != "sesame":
 			return errors.New("the token is wrong")
 		case *seen.Mutate(ctx) == 1 && os.Getenv(fixedVariable) == "":
@@ -81,6 +83,8 @@ func TestReplayShowsTheErrorAndAfterAFixTheResult(t *testing.T) {
 		`state "seen" of {"text": "thé"}: 1 -> 2`,
 		`state "last" of {"text": "thé"}: "\xff\x01" -> "\xff\x02"`)
 
+	t.Setenv(fixedVariable, "crash")
+	flowdev(t, "replay", files[0], "--", self).ends(1, "the companion died", "exit status 3")
 	flowdev(t, "replay", files[0], dir).ends(1, "holds no Go files")
 	flowdev(t, "replay", files[0], "--config", "absent.yson", "--", self).ends(1, "absent.yson")
 }

@@ -141,10 +141,12 @@ func (f *files) bindTableAmong(ctx context.Context, tables targets, name, path s
 	if f.rows[t] == nil {
 		f.tables = append(f.tables, t)
 	}
-	if f.rows[t] = append(f.rows[t], file); header == nil {
+	f.rows[t] = append(f.rows[t], file)
+	if header == nil {
 		return nil
 	}
-	if f.headers[t] = header; (t.role == internalRole) != (header.Kind == state.Internal) {
+	f.headers[t] = header
+	if (t.role == internalRole) != (header.Kind == state.Internal) {
 		return fmt.Errorf("the file holds state of the kind %q, which %v is not", header.Kind, t)
 	}
 	return nil

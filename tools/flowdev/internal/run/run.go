@@ -1,4 +1,9 @@
 // Package run runs a pipeline on the embedded worker, with files in place of its queues and tables.
+//
+// [Run] builds and checks the program, and then binds each file to a target: a source, stream or table of
+// the config (names.go, files.go, defaults.go). It works out the schemas that the config lacks (schemas.go),
+// loads the tables and opens the sources (load.go), and runs the worker, whose rows go to results.go.
+// [Replay] starts the same program for one captured batch.
 package run
 
 import (

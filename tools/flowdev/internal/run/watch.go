@@ -35,7 +35,8 @@ func (w *watcher) poll(ctx context.Context) {
 	file := w.runner.config.File
 	text, err := os.ReadFile(file)
 	settled := err == nil && bytes.Equal(text, w.seen)
-	if w.seen = text; !settled || bytes.Equal(text, w.handled) {
+	w.seen = text
+	if !settled || bytes.Equal(text, w.handled) {
 		return
 	}
 	w.handled = text

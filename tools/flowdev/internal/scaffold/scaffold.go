@@ -1,4 +1,5 @@
-// Package scaffold writes the files of a new project.
+// Package scaffold writes the files of a new project: the templates in the folder project, and a go.mod
+// if the project lies in no module yet (module.go).
 package scaffold
 
 import (
@@ -44,7 +45,8 @@ func Write(dir string) (*Result, error) {
 		return nil, err
 	}
 	result := &Result{Steps: append(m.steps, "go mod tidy", "go test ./...", m.flowdev+" run .", m.flowdev+" check .")}
-	if dir = filepath.Clean(dir); dir != "." {
+	dir = filepath.Clean(dir)
+	if dir != "." {
 		result.Steps = slices.Insert(result.Steps, 0, "cd "+quote(dir))
 	}
 	var taken []string
