@@ -76,6 +76,7 @@ func TestReplayHasFakeHTTPAndNoDeadline(t *testing.T) {
 func TestReplayFailsTheTestWithTheCause(t *testing.T) {
 	for want, option := range map[string]flowtest.Option{
 		`no price for "caviar"` + "\nwhen it was captured": flowtest.Parameters("database", "{password = real}"),
+		`resources: resource "database": load`:             flowtest.Parameters("database", "{down = %true}"),
 		"the database is down":                             flowtest.Parameters("database", "{down = %true}"),
 		`did you mean "prices"`:                            flowtest.Fake("price", fixedPrices{}),
 		`did you mean "bill"`:                              flowtest.Parameters("bil", "{}"),

@@ -146,10 +146,11 @@ func (c *Client) execute(ctx context.Context, r *Resource, command pb.ResourceCo
 	if err == nil && answer.GetStatus() != pb.ResourceStatus_RESOURCE_STATUS_OK {
 		err = &refusal{errorText(answer.GetError()), answer.GetStatus()}
 	}
-	if err != nil {
-		return fmt.Errorf("resource %q: %w", r.ID, err)
+	place := fmt.Sprintf("resource %q", r.ID)
+	if err == nil || strings.HasPrefix(err.Error(), place) { // a Go companion names it too
+		return err
 	}
-	return nil
+	return fmt.Errorf("%s: %w", place, err)
 }
 
 // refusal is a command that the companion answered with another status than success.
