@@ -128,7 +128,7 @@ func (b *batch) numberKeys() {
 	b.keys.reset(r, len(r.Inputs))
 	b.keyOf = resize(b.keyOf, len(r.Inputs))
 	for i := range r.Inputs {
-		b.keyOf[i] = b.keys.add(r.Inputs[i].Key)
+		b.keyOf[i] = b.keys.number(r.Inputs[i].Key, true)
 	}
 }
 
@@ -151,8 +151,9 @@ func (b *batch) runSerially(ctx context.Context) error {
 	l.open(ctx, b)
 	defer l.close()
 	holdsOutputs := b.runner.holdsOutputs()
-	for i := range int32(len(b.origins)) {
-		err := l.dispatch(i)
+	for next, end := int32(0), int32(len(b.origins)); next < end; {
+		var err error
+		next, err = l.dispatch(next, end)
 		if err == nil && len(l.draft.Bytes) > draftSize && !holdsOutputs {
 			err = l.commitDraft()
 		}

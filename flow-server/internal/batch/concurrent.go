@@ -86,7 +86,7 @@ func (f *fanOut) work(l *lane) {
 func (f *fanOut) runKeys(l *lane) error {
 	for key := f.taken.Add(1) - 1; int(key) < len(f.firsts); key = f.taken.Add(1) - 1 {
 		for i := range f.byKey.from(f.firsts[key]) {
-			if err := l.dispatch(i); err != nil {
+			if _, err := l.dispatch(i, i+1); err != nil {
 				return err
 			}
 		}

@@ -22,24 +22,34 @@ type step struct {
 // draftMark is how long a lane's draft was when a call began.
 type draftMark struct{ bytes, items int }
 
-// dispatch gives an input to its handler. A per-key or whole-batch call happens at its first message.
-func (l *lane) dispatch(i int32) error {
-	if l.plan.Grouped && l.batch.calls.follows[i] {
-		return nil
+// dispatch gives the input first to its handler, and perhaps those after it, up to end. It returns the
+// next one to dispatch. A per-key or whole-batch call happens at its first message.
+func (l *lane) dispatch(first, end int32) (next int32, err error) {
+	switch {
+	case l.plan.Grouped && l.batch.calls.follows[first]:
+		return first + 1, nil
+	case l.plan.Grouped && l.batch.calls.next[first] != 0:
+		return first + 1, l.runTogether(first)
+	case l.plan.Grouped, l.plan.Undoes:
+		end = first + 1
 	}
-	if l.plan.Grouped && l.batch.calls.next[i] != 0 {
-		return l.runTogether(i)
+	last, err := l.call(step{input: first}, end, nil)
+	l.handled += int(last - first)
+	if err := l.endStep(step{input: last}, err); err != nil {
+		return 0, err
 	}
-	err := l.runStep(step{input: i})
-	if err == nil {
-		l.handled++
-	}
-	return err
+	l.handled++
+	return last + 1, nil
 }
 
-// runStep makes a call with one input. If that fails, it goes on to OnFailure where it may.
+// runStep makes a call with one input.
 func (l *lane) runStep(s step) error {
-	err := l.call(s, nil)
+	_, err := l.call(s, s.input+1, nil)
+	return l.endStep(s, err)
+}
+
+// endStep takes the outcome of a call with one input. If that has failed, it goes on to OnFailure where it may.
+func (l *lane) endStep(s step, err error) error {
 	switch {
 	case err == nil && l.plan.Undoes:
 		return l.record(s)
@@ -80,7 +90,7 @@ func (l *lane) runTogether(first int32) error {
 		return err
 	}
 	l.undecodable = none
-	err := l.call(step{input: first}, l.together)
+	_, err := l.call(step{input: first}, first+1, l.together)
 	if err == nil && l.plan.Undoes {
 		err = l.save(l.touched)
 	}
@@ -112,37 +122,61 @@ func (l *lane) runApart(inputs []int32) error {
 	return nil
 }
 
-// call runs one handler, with the step's input or with several messages. It keeps the outputs only
-// if the handler succeeds.
-func (l *lane) call(s step, messages []int32) (err error) {
-	select {
-	case <-l.done:
-		return l.scope.ctx.Err()
-	default:
-	}
-	from, start := l.batch.origins[s.input], draftMark{len(l.draft.Bytes), len(l.draft.Items)}
-	call, accepted := l.newCall(l.scope, s.input), false
+// call runs a handler with the step's input, or with several messages. It then goes on with the next
+// inputs before end, as long as they are of the same stream and the draft is small, so that they share
+// the set-up of the loop. It returns the last input that it took, and drops its outputs if that failed.
+func (l *lane) call(s step, end int32, messages []int32) (last int32, err error) {
+	origins := l.batch.origins[:end]
+	from := origins[s.input]
+	onMessage, value := l.messageHandler(from, s)
+	var call *driver.Call // nil between calls
+	var start draftMark
 	defer func() {
-		l.endCall(call)
-		if !accepted {
+		if call != nil {
+			l.endCall(call)
 			err = l.reject(start, cmp.Or(host.PanicError(recover()), err))
 		}
 	}()
 
-	if in := from.Input; s.cause == nil && in != nil && in.OnMessage != nil {
-		value := slotFor(&l.inputSlots[in.Index], in.Type)
-		err = l.decode(from, s.input, value)
-		if err == nil {
-			err = in.OnMessage(call, value)
+	for last = s.input; !l.isCancelled(); last++ {
+		start = draftMark{len(l.draft.Bytes), len(l.draft.Items)}
+		call = l.newCall(l.scope, last)
+		if onMessage == nil {
+			err = l.callOther(from, step{last, s.cause}, call, messages)
+		} else if err = l.decode(from, last, value); err == nil {
+			err = onMessage(call, value)
 		}
-	} else {
-		err = l.callOther(from, s, call, messages)
+		if err == nil && (l.needsReview || l.runner.notesCalls) {
+			err = l.review(last, start, max(len(messages), 1))
+		}
+		if err != nil {
+			return last, err
+		}
+		l.endCall(call)
+		call = nil
+		if last+1 == end || origins[last+1] != from || len(l.draft.Bytes) > draftSize {
+			return last, nil
+		}
 	}
-	if err == nil && (l.needsReview || l.runner.notesCalls) {
-		err = l.review(s.input, start, max(len(messages), 1))
+	return last, l.scope.ctx.Err()
+}
+
+// messageHandler returns OnMessage and a value to decode into, unless the step is for another handler.
+func (l *lane) messageHandler(from *plan.Origin, s step) (func(*driver.Call, raw.Pointer) error, raw.Pointer) {
+	in := from.Input
+	if s.cause != nil || in == nil || in.OnMessage == nil {
+		return nil, raw.Pointer{}
 	}
-	accepted = err == nil
-	return err
+	return in.OnMessage, slotFor(&l.inputSlots[in.Index], in.Type)
+}
+
+func (l *lane) isCancelled() bool {
+	select {
+	case <-l.done:
+		return true
+	default:
+		return false
+	}
 }
 
 // callOther calls any handler but OnMessage.

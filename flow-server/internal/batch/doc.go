@@ -4,7 +4,7 @@
 //
 //	batch.go       finds each input's stream and key
 //	load.go        decodes all the state that came with the request into cells
-//	dispatch.go    calls the handlers, one input at a time, on a lane
+//	dispatch.go    calls the handlers, one after another, on a lane
 //	output.go      takes what they emit, as timer.go and state.go take the rest
 //	commit.go      writes the outputs and the changed state to the response
 //

@@ -90,7 +90,7 @@ func (b *batch) loadItems(s *state, items []wire.StateItem) (key wire.Span, err 
 		key = item.Key
 		cell := int32(i)
 		if s.Joiner.KeyOverride == nil {
-			cell = b.keys.find(key)
+			cell = b.keys.number(key, false)
 		}
 		if cell == none || item.Erase {
 			continue

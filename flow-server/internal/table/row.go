@@ -192,9 +192,12 @@ func MemorySize(row []byte) int {
 	return size
 }
 
-// HasNull reports whether a row has a null cell, or is malformed.
+// HasNull reports whether a row has a null cell. For a malformed row it may say either.
 func HasNull(row []byte) bool {
 	count, pos, err := ReadHeader(row)
+	if err == nil && bytes.IndexByte(row[pos:], byte(ValueNull)) < 0 {
+		return false // most rows are told by this alone
+	}
 	for ; count > 0 && err == nil; count-- {
 		var v Value
 		v, _, pos, err = ReadCell(row, pos)
