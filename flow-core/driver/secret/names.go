@@ -16,6 +16,8 @@ var (
 	keyKinds = []string{"api", "access", "private", "secret", "signing", "encryption", "auth", "account", "license", "hmac"}
 	// qualifiers may follow any of them, as in password_old.
 	qualifiers = []string{"", "v", "old", "new", "prod", "value", "string", "base", "b", "hex", "pem", "json"}
+	// ordinaryKinds make a token or a pass an ordinary thing, as in stop_tokens and first_pass.
+	ordinaryKinds = []string{"stop", "base", "quote", "page", "continuation", "first", "second", "last", "final", "single"}
 	// queryNames are secret only in the query of a URL.
 	queryNames = []string{"key", "sig", "signature", "code", "appid", "session", "sessionid", "pw"}
 	// notSecrets are what a setting such as USE_TOKEN or "auth" holds instead of a secret.
@@ -29,13 +31,15 @@ func isSecretName(name string) bool {
 	for rest != "" && slices.Contains(qualifiers, word) {
 		rest, word = cutLastWord(rest)
 	}
+	_, previous := cutLastWord(rest)
+	if (word == "pass" || strings.HasPrefix(word, "token")) && slices.Contains(ordinaryKinds, previous) {
+		return false
+	}
 	if slices.Contains(secretWords, word) {
 		return true
 	}
 	word = strings.TrimSuffix(word, "s")
-	switch word {
-	case "key", "word", "phrase":
-		_, previous := cutLastWord(rest)
+	if word == "key" || word == "word" || word == "phrase" {
 		word = previous + word
 	}
 	if kind, isKey := strings.CutSuffix(word, "key"); isKey {

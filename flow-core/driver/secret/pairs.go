@@ -103,10 +103,15 @@ func (p pair) bareValue(start int) string {
 	word := upToMatch(text, valueEnd)
 	value := strings.TrimRight(word, punctuation)
 	// A colon and a space also join an error to its cause, as in "refresh token: connection refused".
-	if p.separator == ':' && start > 0 && (isPlain(value) || strings.Contains(word, ":") || word[0] == '/') {
+	if p.separator == ':' && start > 0 && (isProse(value) || strings.Contains(word, ":") || word[0] == '/') {
 		return ""
 	}
 	return value
+}
+
+// isProse is false for a word with digits in it, such as "Summer-2024".
+func isProse(word string) bool {
+	return isPlain(word) && (len(word) <= minLength || !isLetter(word[0]) || !strings.ContainsAny(word, "0123456789"))
 }
 
 // inConnectionString recognises "Server=db;Password=two words", where only a ";" ends a value.

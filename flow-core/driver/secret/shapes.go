@@ -56,7 +56,8 @@ func (s *search) announced() {
 		if word := tail(before, inName); isSecretFlag(word) || slices.Contains(authSchemes, word) {
 			value := strings.TrimRight(head(s.text[at:], inWord), punctuation)
 			// A server's challenge goes on with a name, as in: Bearer realm="api".
-			if !isPlain(strings.TrimSuffix(value, "=")) && value[0] != '-' {
+			inHeader := strings.HasSuffix(s.text[:at-len(word)-len(" ")], "uthorization: ")
+			if inHeader || !isPlain(strings.TrimSuffix(value, "=")) && value[0] != '-' {
 				s.add(at, len(value))
 			}
 		}

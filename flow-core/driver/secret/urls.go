@@ -9,16 +9,8 @@ import (
 // urls finds the credentials of URLs. It does not use url.Parse, which refuses or misreads
 // a list of hosts, a nested scheme, and a password with an unescaped "/", "#" or "%".
 func (s *search) urls() {
-	s.each("://", func(before string, at int) int {
-		rest := upTo(upTo(s.text[at:], "://"), "\n")
-		start, length := findCredential(strings.ToLower(tail(before, isLetter)), rest)
-		s.add(at+start, length)
-		address, query, _ := strings.Cut(head(rest, inWord), "?")
-		if s.anyQuery && !strings.ContainsAny(query, "=@") && !isPlain(query) {
-			s.add(at+len(address)+len("?"), len(query))
-		}
-		return 0
-	})
+	s.urlsAfter("://")
+	s.urlsAfter(`:\/\/`) // as some writers of JSON escape it
 	// url.Parse quotes a password that it takes for a port twice:
 	// parse "amqp://user:abc": invalid port ":abc" after host
 	const complaint = `invalid port ":`
@@ -28,6 +20,19 @@ func (s *search) urls() {
 			s.add(at-len(complaint)-len(`": `)-len(port), len(port))
 		}
 		s.add(at, len(port))
+		return 0
+	})
+}
+
+func (s *search) urlsAfter(marker string) {
+	s.each(marker, func(before string, at int) int {
+		rest := upTo(upTo(s.text[at:], marker), "\n")
+		start, length := findCredential(strings.ToLower(tail(before, isLetter)), rest)
+		s.add(at+start, length)
+		address, query, _ := strings.Cut(head(rest, inWord), "?")
+		if s.anyQuery && !strings.ContainsAny(query, "=@") && !isPlain(query) {
+			s.add(at+len(address)+len("?"), len(query))
+		}
 		return 0
 	})
 }

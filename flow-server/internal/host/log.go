@@ -49,7 +49,7 @@ func (h *hidingHandler) hide(attr slog.Attr) slog.Attr {
 	value := attr.Value.Resolve()
 	switch value.Kind() {
 	case slog.KindGroup:
-		value = slog.GroupValue(h.hideAll(value.Group())...)
+		value = h.hideGroup(attr.Key, value)
 	case slog.KindString, slog.KindInt64, slog.KindUint64:
 		text := value.String()
 		if hidden := h.secrets.Named(attr.Key, text); hidden != text {
@@ -59,6 +59,15 @@ func (h *hidingHandler) hide(attr slog.Attr) slog.Attr {
 		value = h.hideAny(attr.Key, value)
 	}
 	return slog.Attr{Key: h.secrets.Text(attr.Key), Value: value}
+}
+
+// hideGroup hides all of a group that has a secret name, as hideAny does with a struct.
+func (h *hidingHandler) hideGroup(key string, group slog.Value) slog.Value {
+	const anything = "group"
+	if hidden := h.secrets.Named(key, anything); hidden != anything {
+		return slog.StringValue(hidden)
+	}
+	return slog.GroupValue(h.hideAll(group.Group())...)
 }
 
 // hideAny looks at a value both as text and as JSON, since the next handler may write either, and

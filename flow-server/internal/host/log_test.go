@@ -40,7 +40,7 @@ func TestLogHasNoSecret(t *testing.T) {
 			"url", &url.URL{Scheme: "pg", Host: "db", User: url.UserPassword("ann", "unheard")},
 			"header", http.Header{"Cookie": {"unheard"}}, "body", []byte("hunter2"), "lazy", lazy("hunter2"),
 			"login", login{"ann", "an unheard one"}, "nested", struct{ To *login }{&login{"ann", "unheard"}},
-			slog.Group("db", "password", "unheard"), "hunter2", 1,
+			slog.Group("db", "password", "unheard"), slog.Group("credentials", "id", "unheard"), "hunter2", 1,
 			"tokens", 4096, "plain", []int{1, 2}, "broken", (*url.URL)(nil))
 		for _, secret := range []string{"hunter2", "unheard", "password=987654", ":987654", "aHVudGVyMg"} {
 			if strings.Contains(log.String(), secret) {
