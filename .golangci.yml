@@ -11,11 +11,14 @@ linters:
   enable:
     - errorlint # Users match our errors with errors.Is and errors.As, so causes must stay wrapped.
     - gochecknoinits # Nothing registers itself: main lists what a companion holds.
+    - gocognit # A tangled function is split into named steps.
     - misspell # Doc comments and error texts are the manual.
     - nolintlint # An exception names its linter and says why.
     - revive # Only for the rules below.
     - unconvert # In codecs, a needless conversion hides the ones that lose bits.
   settings:
+    gocognit:
+      min-complexity: 15
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -29,6 +32,10 @@ linters:
     presets:
       # Printing to a terminal, and closing or removing in a clean-up, have no one to report to.
       - std-error-handling
+    rules:
+      # A test reads as one story, with its checks along the way.
+      - path: _test\.go
+        linters: [gocognit]
 
 formatters:
   enable:
