@@ -54,8 +54,10 @@ func (c *Codec) Append(dst []byte, v raw.Pointer) ([]byte, error) {
 // Decode reads the one node in data into the value at v. It takes small values from arena, which
 // may be nil, and keeps no pointer into data.
 func (c *Codec) Decode(data []byte, v raw.Pointer, arena *raw.Arena) error {
-	if p := c.plan; p.read == opSlice && p.elem.read == opString && arena != nil && len(data) > 0 && takeStringList(data, raw.As[[]string](v), arena) == len(data) {
-		return nil // without the cost of setting up a reader
+	// Lists of strings are common in cells, and reading one costs less than setting up a decoder.
+	isStringList := c.plan.read == opSlice && c.plan.elem.read == opString
+	if isStringList && arena != nil && len(data) > 0 && takeStringList(data, raw.As[[]string](v), arena) == len(data) {
+		return nil
 	}
 	_, err := c.Load(data, v, arena)
 	return err

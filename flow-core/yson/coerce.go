@@ -114,7 +114,7 @@ func toTime(n *Node) (time.Time, error) {
 // hh:mm[:ss[.fraction]], and after that optionally Z or ±hh[:mm]. The dashes and colons may be left
 // out. A time without an offset is in UTC. The error does not quote the text.
 func ParseTime(text string) (time.Time, error) {
-	// The usual spelling needs no pattern. The two looks rule out what only Go takes: 1:02:03 and 01:02:03,4.
+	// The usual spelling needs no pattern. The checks of two bytes rule out 1:02:03 and 01:02:03,4, which only Go accepts.
 	if len(text) > len(time.DateTime) && text[13] == ':' && text[19] != ',' {
 		if t, err := time.ParseInLocation(time.RFC3339, text, time.UTC); err == nil {
 			return t, nil

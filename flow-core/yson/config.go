@@ -146,10 +146,11 @@ func reload(n *Node, p *plan, v raw.Pointer) error {
 	if p.typ.Kind() == reflect.Struct && (p.read == opYSONHook || p.read == opStreamHook) {
 		fresh.Value(p.typ).Set(v.Value(p.typ)) // such a hook may fill only the fields that are given
 	}
-	if err := (&Codec{plan: p}).Decode(data, fresh, nil); err != nil {
-		if misfit, ok := errors.AsType[*DecodeError](err); ok {
-			return misfit.Err
-		}
+	err = (&Codec{plan: p}).Decode(data, fresh, nil)
+	if misfit, ok := errors.AsType[*DecodeError](err); ok {
+		return misfit.Err
+	}
+	if err != nil {
 		return err
 	}
 	v.Value(p.typ).Set(fresh.Value(p.typ))
@@ -232,6 +233,7 @@ func (l *loader) fields(pairs []Pair, prefix string, set *fieldSet, owner reflec
 		if i, ok := set.byName[pair.Key]; ok {
 			l.value(pair.Value, set.list[i].plan, set.list[i].detached(owner, base))
 		} else {
+			// The first unknown key fills known, and the others share it.
 			for _, f := range set.list[len(known):] {
 				known = append(known, prefix+f.Name)
 			}

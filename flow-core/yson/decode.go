@@ -29,13 +29,14 @@ func (d *decoder) reject(err error) {
 	}
 }
 
-// noteKey adds a step to the path of a fault as the decoder unwinds.
+// noteKey adds a step to the path of a fault as the decoder unwinds. The closer tells an attribute from a key.
 func (d *decoder) noteKey(key string, closer int) {
 	if d.misfit != nil {
 		d.misfit.prepend(key, closer)
 	}
 }
 
+// noteItem is noteKey for an item of a list.
 func (d *decoder) noteItem(i int) {
 	if d.misfit != nil {
 		d.misfit.prependItem(i)
@@ -49,6 +50,7 @@ func (e *DecodeError) prepend(key string, closer int) {
 	e.Path = slices.Insert(e.Path, 0, key)
 }
 
+// prependItem is a function of its own so that noteItem can be inlined.
 func (e *DecodeError) prependItem(i int) { e.prepend(strconv.Itoa(i), ']') }
 
 // enter reads the start of a value that must be of a kind. A # is no fault, but gives false too.
@@ -94,7 +96,8 @@ func (d *decoder) string() string {
 func (d *decoder) value(p *plan, v raw.Pointer) {
 	switch p.read {
 	case opBool, opInt, opUint, opFloat, opMilliseconds:
-		if bits := d.number(p); d.err == nil {
+		bits := d.number(p)
+		if d.err == nil {
 			v.Store(p.size, bits)
 		}
 	case opString:
@@ -132,7 +135,9 @@ func (d *decoder) uncommon(p *plan, v raw.Pointer) {
 	case opRaw:
 		*raw.As[[]byte](v) = d.arena.Bytes(d.Raw())
 	case opNode:
-		*raw.As[Node](v) = *d.tree(d.arena)
+		// This is data, not a config, so of a repeated key the last value counts.
+		b := treeBuilder{arena: d.arena, repeatsAllowed: true}
+		*raw.As[Node](v) = *b.node(&d.Reader)
 	case opTime:
 		d.time(raw.As[time.Time](v))
 	case opArray:
@@ -228,7 +233,7 @@ func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
 		if i >= len(set.list) || !d.takeKey(set.list[i].key[format].text) {
 			found := len(set.list)
 			if !d.takeCloser(closer) {
-				found = d.findField(set, i, closer)
+				found = d.findField(set, closer)
 			}
 			if found != i && !set.mayOmit(i, found) {
 				d.noncanonical = true
@@ -247,9 +252,7 @@ func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
 		default:
 			d.value(f.plan, base.Add(f.Offset))
 		}
-		if d.misfit != nil {
-			d.misfit.prepend(f.Name, closer)
-		}
+		d.noteKey(f.Name, closer)
 		if f.omitEmpty && f.plan.isEmpty(f.Locate(base, true)) {
 			d.noncanonical = true
 		}
@@ -262,11 +265,8 @@ func (s *fieldSet) mayOmit(from, to int) bool {
 }
 
 // findField reads up to the next known key and returns its field, or the number of fields at the end.
-func (d *decoder) findField(set *fieldSet, likely, closer int) int {
+func (d *decoder) findField(set *fieldSet, closer int) int {
 	for d.nextKey(closer) {
-		if likely < len(set.list) && bytes.Equal(d.text, raw.View(set.list[likely].Name)) {
-			return likely
-		}
 		if i, ok := set.byName[string(d.text)]; ok {
 			return i
 		}
@@ -346,23 +346,15 @@ func (d *decoder) slice(p *plan, v raw.Pointer) {
 const smallList = 16
 
 func (d *decoder) strings() []string {
-	var small [smallList]string
-	for i := range small {
-		if !d.NextItem() {
-			return d.arena.Strings(small[:i])
-		}
-		small[i] = d.string()
-		d.noteItem(i)
-	}
-	large := append(make([]string, 0, 2*smallList), small[:]...)
+	items := make([]string, 0, smallList)
 	for d.NextItem() {
-		large = push(large, d.string())
-		d.noteItem(len(large) - 1)
+		items = push(items, d.string())
+		d.noteItem(len(items) - 1)
 	}
-	return large
+	return d.arena.Strings(items)
 }
 
-// words reads numbers of eight bytes, whatever their type.
+// words reads numbers of eight bytes, whatever their type. A long list is not copied again.
 func (d *decoder) words(elem *plan) []uint64 {
 	var small [smallList]uint64
 	for i := range small {
@@ -418,8 +410,7 @@ func (d *decoder) dynamic() any {
 }
 
 func (d *decoder) dynamicList() []any {
-	var small [smallList]any
-	items := small[:0]
+	items := make([]any, 0, smallList)
 	for d.NextItem() {
 		items = push(items, d.dynamic())
 	}

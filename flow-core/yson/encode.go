@@ -69,8 +69,6 @@ func (e *encoder) failedAt(key string) bool {
 	return e.err != nil
 }
 
-func (e *encoder) failedAtItem(i int) bool { return e.err != nil && e.failedAt(strconv.Itoa(i)) }
-
 func (e *encoder) value(dst []byte, p *plan, v raw.Pointer) []byte {
 	switch p.write {
 	case opBool:
@@ -80,7 +78,7 @@ func (e *encoder) value(dst []byte, p *plan, v raw.Pointer) []byte {
 	case opUint:
 		return e.format.appendUint(dst, v.Load(p.size))
 	case opFloat:
-		return e.format.appendDouble(dst, p.loadFloat(v))
+		return e.format.appendDouble(dst, p.floatOf(v.Load(p.size)))
 	case opString:
 		return e.format.appendString(dst, *raw.As[string](v))
 	case opSlice:
@@ -119,7 +117,9 @@ func (e *encoder) uncommon(dst []byte, p *plan, v raw.Pointer) []byte {
 		}
 		return append(dst, '#')
 	case opRaw:
-		return e.encoded(dst, *raw.As[[]byte](v))
+		out, err := e.format.respell(dst, *raw.As[[]byte](v), e.depth)
+		e.fail(err)
+		return out
 	case opNode:
 		return e.node(dst, raw.As[Node](v))
 	case opTime:
@@ -154,7 +154,7 @@ func (e *encoder) list(dst []byte, elem *plan, items raw.Pointer, count int) []b
 	default:
 		for i := range count {
 			dst = append(e.value(dst, elem, items.Add(uintptr(i)*elem.size)), ';')
-			if e.err != nil && e.failedAtItem(i) {
+			if e.err != nil && e.failedAt(strconv.Itoa(i)) {
 				break
 			}
 		}
@@ -194,7 +194,7 @@ func (e *encoder) fields(dst []byte, fields []field, base raw.Pointer, opener, c
 			dst = AppendInt(dst, f.plan.loadInt(v))
 		default:
 			dst = e.value(dst, f.plan, v)
-			if e.err != nil && e.failedAt(f.Name) {
+			if e.failedAt(f.Name) {
 				return dst
 			}
 			// A pointer to a nil reads back as nil, so it must be left out as nil is.
@@ -223,7 +223,7 @@ func (p *plan) isEmpty(v raw.Pointer) bool {
 	case reflect.Pointer:
 		return raw.As[raw.Pointer](v).IsNil()
 	case reflect.Float32, reflect.Float64:
-		return p.loadFloat(v) == 0
+		return p.floatOf(v.Load(p.size)) == 0
 	case reflect.Map, reflect.Array:
 		return v.Value(p.typ).Len() == 0
 	case reflect.Struct:
@@ -278,18 +278,9 @@ func (e *encoder) dynamic(dst []byte, v any) []byte {
 	case bool:
 		return e.format.appendBool(dst, v)
 	case []any:
-		dst = append(dst, '[')
-		if e.open() {
-			for i, item := range v {
-				dst = append(e.dynamic(dst, item), ';')
-				if e.failedAtItem(i) {
-					break
-				}
-			}
-		}
-		return e.close(dst, ']')
+		return appendItems(e, dst, v, e.dynamic)
 	case map[string]any:
-		return e.dynamicMap(append(dst, '{'), v, '}')
+		return appendMap(e, append(dst, '{'), v, e.dynamic, '}')
 	}
 	return e.reflected(dst, reflect.ValueOf(v))
 }
@@ -310,13 +301,6 @@ func (e *encoder) reflected(dst []byte, v reflect.Value) []byte {
 		dst = e.value(dst, p, raw.Of(addressable))
 	}
 	e.hops--
-	return dst
-}
-
-// encoded writes a node that is already YSON.
-func (e *encoder) encoded(dst, data []byte) []byte {
-	dst, err := e.format.respell(dst, data, e.depth)
-	e.fail(err)
 	return dst
 }
 
@@ -341,16 +325,7 @@ func (e *encoder) node(dst []byte, n *Node) []byte {
 	case KindString:
 		return e.format.appendString(dst, n.Text)
 	case KindList:
-		dst = append(dst, '[')
-		if e.open() {
-			for i, item := range n.Items {
-				dst = append(e.node(dst, item), ';')
-				if e.failedAtItem(i) {
-					break
-				}
-			}
-		}
-		return e.close(dst, ']')
+		return appendItems(e, dst, n.Items, e.node)
 	case KindMap:
 		return e.pairs(append(dst, '{'), n.Pairs, '}')
 	default:
@@ -359,18 +334,27 @@ func (e *encoder) node(dst []byte, n *Node) []byte {
 	}
 }
 
+func appendItems[T any](e *encoder, dst []byte, items []T, appendItem func([]byte, T) []byte) []byte {
+	dst = append(dst, '[')
+	if e.open() {
+		for i, item := range items {
+			dst = append(appendItem(dst, item), ';')
+			if e.err != nil && e.failedAt(strconv.Itoa(i)) {
+				break
+			}
+		}
+	}
+	return e.close(dst, ']')
+}
+
 func (e *encoder) pairs(dst []byte, pairs []Pair, closer byte) []byte {
 	if e.open() {
 		for _, pair := range pairs {
-			dst = append(e.node(e.key(dst, pair.Key), pair.Value), ';')
+			dst = append(e.node(e.format.appendKey(dst, pair.Key), pair.Value), ';')
 			if e.failedAt(pair.Key) {
 				break
 			}
 		}
 	}
 	return e.close(dst, closer)
-}
-
-func (e *encoder) key(dst []byte, key string) []byte {
-	return append(e.format.appendString(dst, key), '=')
 }

@@ -15,19 +15,6 @@ type entry[V any] struct {
 // smallMap is how many entries are handled on the stack.
 const smallMap = 24
 
-type smallEntries[V any] struct {
-	entries [smallMap]entry[V]
-	order   [smallMap]uint64
-}
-
-func entriesOf[V any](entries []entry[V], m map[string]V) []entry[V] {
-	entries = slices.Grow(entries, len(m))
-	for key, value := range m {
-		entries = append(entries, entry[V]{key, value})
-	}
-	return entries
-}
-
 // keyOrder returns the indexes of entries in the order of their keys. Sorting is most of the cost
 // of writing a map, so it sorts integers: the first bytes in which the keys differ, above the index.
 // Only the runs that those bytes leave tied compare whole strings. With slices.SortFunc on the keys,

@@ -22,48 +22,45 @@ func commonMapKind(t reflect.Type) reflect.Kind {
 
 func (e *encoder) mapOf(dst []byte, p *plan, v raw.Pointer, opener, closer byte) []byte {
 	dst = append(dst, opener)
-	if p.common == reflect.Interface {
-		return e.dynamicMap(dst, *raw.As[map[string]any](v), closer)
-	}
-	if !e.open() {
-		return dst
-	}
 	switch p.common {
 	case reflect.String:
-		dst = appendEntries(e, dst, v, Format.appendString)
+		return appendMap(e, dst, *raw.As[map[string]string](v), e.format.appendString, closer)
 	case reflect.Int:
-		dst = appendEntries(e, dst, v, func(f Format, dst []byte, n int) []byte { return f.appendInt(dst, int64(n)) })
+		appendInt := func(dst []byte, n int) []byte { return e.format.appendInt(dst, int64(n)) }
+		return appendMap(e, dst, *raw.As[map[string]int](v), appendInt, closer)
 	case reflect.Int64:
-		dst = appendEntries(e, dst, v, Format.appendInt)
+		return appendMap(e, dst, *raw.As[map[string]int64](v), e.format.appendInt, closer)
 	case reflect.Uint64:
-		dst = appendEntries(e, dst, v, Format.appendUint)
+		return appendMap(e, dst, *raw.As[map[string]uint64](v), e.format.appendUint, closer)
 	case reflect.Float64:
-		dst = appendEntries(e, dst, v, Format.appendDouble)
+		return appendMap(e, dst, *raw.As[map[string]float64](v), e.format.appendDouble, closer)
 	case reflect.Bool:
-		dst = appendEntries(e, dst, v, Format.appendBool)
+		return appendMap(e, dst, *raw.As[map[string]bool](v), e.format.appendBool, closer)
+	case reflect.Interface:
+		return appendMap(e, dst, *raw.As[map[string]any](v), e.dynamic, closer)
 	default:
-		dst = e.reflectedEntries(dst, p, v.Value(p.typ))
+		entries := e.reflectedEntries(make([]entry[raw.Pointer], 0, smallMap), p, v.Value(p.typ))
+		appendValue := func(dst []byte, value raw.Pointer) []byte { return e.value(dst, p.elem, value) }
+		return appendEntries(e, dst, entries, appendValue, closer)
 	}
-	return e.close(dst, closer)
 }
 
-func appendEntries[V any](e *encoder, dst []byte, v raw.Pointer, appendValue func(Format, []byte, V) []byte) []byte {
-	var small smallEntries[V]
-	entries := entriesOf(small.entries[:0], *raw.As[map[string]V](v))
-	for _, i := range keyOrder(small.order[:0], entries) {
-		entry := &entries[i]
-		dst = append(appendValue(e.format, e.key(dst, entry.key), entry.value), ';')
+// appendMap writes all of a map but its opening bracket.
+func appendMap[V any](e *encoder, dst []byte, m map[string]V, appendValue func([]byte, V) []byte, closer byte) []byte {
+	entries := slices.Grow(make([]entry[V], 0, smallMap), len(m))
+	for key, value := range m {
+		entries = append(entries, entry[V]{key, value})
 	}
-	return dst
+	return appendEntries(e, dst, entries, appendValue, closer)
 }
 
-func (e *encoder) dynamicMap(dst []byte, m map[string]any, closer byte) []byte {
+// appendEntries writes entries in the order of their keys, and then the closing bracket.
+func appendEntries[V any](e *encoder, dst []byte, entries []entry[V], appendValue func([]byte, V) []byte, closer byte) []byte {
 	if e.open() {
-		var small smallEntries[any]
-		entries := entriesOf(small.entries[:0], m)
-		for _, i := range keyOrder(small.order[:0], entries) {
+		for _, i := range keyOrder(make([]uint64, 0, smallMap), entries) {
 			entry := &entries[i]
-			dst = append(e.dynamic(e.key(dst, entry.key), entry.value), ';')
+			dst = append(e.format.appendString(dst, entry.key), '=')
+			dst = append(appendValue(dst, entry.value), ';')
 			if e.failedAt(entry.key) {
 				break
 			}
@@ -72,40 +69,33 @@ func (e *encoder) dynamicMap(dst []byte, m map[string]any, closer byte) []byte {
 	return e.close(dst, closer)
 }
 
-func (e *encoder) reflectedEntries(dst []byte, p *plan, m reflect.Value) []byte {
+// reflectedEntries appends the keys of any map as text, each with the address of a copy of its value.
+func (e *encoder) reflectedEntries(entries []entry[raw.Pointer], p *plan, m reflect.Value) []entry[raw.Pointer] {
 	count := m.Len()
 	if count == 0 {
-		return dst
+		return nil
 	}
-	var small smallEntries[raw.Pointer]
-	entries := slices.Grow(small.entries[:0], count)
+	entries = slices.Grow(entries, count)
 	keyAt, values := raw.New(p.key.typ), reflect.MakeSlice(p.elemSlice, count, count)
 	key := keyAt.Value(p.key.typ)
-	for i, iter := 0, m.MapRange(); i < count && iter.Next(); i++ {
+	written := map[string]bool{} // by a key's own method, which may give two keys one text
+	for i, iter := 0, m.MapRange(); i < count && e.err == nil && iter.Next(); i++ {
 		key.SetIterKey(iter)
 		values.Index(i).SetIterValue(iter)
 		text, err := p.key.formatKey(keyAt)
-		if err == nil && e.use == stores && p.key.write.isHook() {
-			err = p.key.checkKey(key, text)
-		}
-		if err != nil {
-			e.fail(err)
-			return dst
+		e.fail(err)
+		if err == nil && p.key.write.isHook() {
+			if e.use == stores {
+				e.fail(p.key.checkKey(key, text))
+			}
+			if written[text] {
+				e.fail(fmt.Errorf("two keys of %s are written the same, as %.100q", p.typ, text))
+			}
+			written[text] = true
 		}
 		entries = append(entries, entry[raw.Pointer]{text, raw.Of(values).Add(uintptr(i) * p.elem.size)})
 	}
-	order := keyOrder(small.order[:0], entries)
-	for place, i := range order {
-		entry := &entries[i]
-		if p.key.write.isHook() && place > 0 && entry.key == entries[order[place-1]].key {
-			e.fail(fmt.Errorf("two keys of %s are written the same", p.typ))
-		}
-		dst = append(e.value(e.key(dst, entry.key), p.elem, entry.value), ';')
-		if e.failedAt(entry.key) {
-			break
-		}
-	}
-	return dst
+	return entries
 }
 
 func (p *plan) formatKey(v raw.Pointer) (string, error) {
@@ -218,8 +208,7 @@ func (d *decoder) mapOf(p *plan, v raw.Pointer, closer int) {
 
 // readEntries gathers the entries first, since a map of the right size is much cheaper to fill.
 func readEntries[V any](d *decoder, elem *plan, closer int) map[string]V {
-	var small [smallMap]entry[V]
-	entries := small[:0]
+	entries := make([]entry[V], 0, smallMap)
 	for key := ""; d.nextKey(closer); {
 		key = d.mapKey(key)
 		next := entry[V]{key: key}

@@ -87,7 +87,7 @@ func (v versions) mergeStruct(dst []byte, p *plan) []byte {
 func mergeFields(dst []byte, set *fieldSet, stored, before, after []member) []byte {
 	storedValues, oldValues := byKey(stored), byKey(before)
 	for _, m := range after {
-		dst = appendKey(dst, m.key)
+		dst = FormatBinary.appendKey(dst, m.key)
 		if i, known := set.byName[m.key]; known {
 			dst = versions{storedValues[m.key], oldValues[m.key], m.value}.merge(dst, set.list[i].plan)
 		} else {
@@ -99,7 +99,7 @@ func mergeFields(dst []byte, set *fieldSet, stored, before, after []member) []by
 	for _, m := range stored {
 		_, known := set.byName[m.key]
 		if value := storedValues[m.key]; !known && value != nil && oldValues[m.key] == nil {
-			dst = append(append(appendKey(dst, m.key), value...), ';')
+			dst = append(append(FormatBinary.appendKey(dst, m.key), value...), ';')
 			delete(storedValues, m.key)
 		}
 	}
@@ -110,7 +110,7 @@ func (v versions) mergeMap(dst []byte, elem *plan) []byte {
 	stored, before := byKey(split(v.stored).members), byKey(split(v.before).members)
 	dst = append(dst, '{')
 	for _, m := range split(v.after).members {
-		dst = versions{stored[m.key], before[m.key], m.value}.merge(appendKey(dst, m.key), elem)
+		dst = versions{stored[m.key], before[m.key], m.value}.merge(FormatBinary.appendKey(dst, m.key), elem)
 		dst = append(dst, ';')
 	}
 	return append(dst, '}')
@@ -174,10 +174,7 @@ type parts struct {
 	items   [][]byte // of a list
 }
 
-type member struct {
-	key   string
-	value []byte
-}
+type member = entry[[]byte]
 
 func split(node []byte) (p parts) {
 	r := Reader{data: node}
@@ -213,5 +210,3 @@ func byKey(members []member) map[string][]byte {
 	}
 	return values
 }
-
-func appendKey(dst []byte, key string) []byte { return append(AppendString(dst, key), '=') }

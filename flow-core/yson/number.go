@@ -13,13 +13,6 @@ func (p *plan) loadInt(v raw.Pointer) int64 {
 	return int64(v.Load(p.size)<<unused) >> unused
 }
 
-func (p *plan) loadFloat(v raw.Pointer) float64 {
-	if p.size == 8 {
-		return *raw.As[float64](v)
-	}
-	return float64(*raw.As[float32](v))
-}
-
 // convert turns a scalar into the bits of the plan's bool or number type.
 func (p *plan) convert(kind Kind, bits uint64) (uint64, error) {
 	switch {

@@ -20,13 +20,6 @@ func Parse(data []byte) (*Node, error) {
 	return n, nil
 }
 
-// tree reads the next value. It is for data, not configs: of a repeated key the last
-// value counts, as in [Unmarshal]. After a fault the result means nothing.
-func (r *Reader) tree(arena *raw.Arena) *Node {
-	b := treeBuilder{arena: arena, repeatsAllowed: true}
-	return b.node(r)
-}
-
 type treeBuilder struct {
 	arena          *raw.Arena
 	repeatsAllowed bool
@@ -98,8 +91,7 @@ func push[T any](stack []T, v T) []T {
 
 // popFrom moves the top of a stack into a slice of its own, which is never nil.
 func popFrom[T any](stack *[]T, first int) []T {
-	top := make([]T, len(*stack)-first)
-	copy(top, (*stack)[first:])
+	top := append([]T{}, (*stack)[first:]...)
 	*stack = (*stack)[:first]
 	return top
 }

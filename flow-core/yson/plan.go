@@ -72,7 +72,7 @@ type spelledKey struct {
 }
 
 func spellKey(name string, f Format) spelledKey {
-	k := spelledKey{text: string(f.appendKey([]byte{';'}, []byte(name)))}
+	k := spelledKey{text: string(f.appendKey([]byte{';'}, name))}
 	copy(k.padded[:], k.text[1:])
 	return k
 }

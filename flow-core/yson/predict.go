@@ -52,14 +52,16 @@ func takeStringList(data []byte, dst *[]string, arena *raw.Arena) int {
 	if len(data) == 0 || data[0] != '[' {
 		return 0
 	}
-	var few [8]struct{ start, end int32 } // most lists need no second pass
+	// The first pass counts the items. It notes where the first few lie, so most lists need no second one.
+	var few [8]struct{ start, end int32 }
 	count, closer := 0, 1
 	for ; closer < len(data) && data[closer] != ']'; count++ {
 		start, end := listItem(data, closer)
 		if end == 0 {
 			return 0
 		}
-		few[count&7].start, few[count&7].end, closer = int32(start), int32(end), end+1
+		few[count&7].start, few[count&7].end = int32(start), int32(end)
+		closer = end + 1
 	}
 	if closer == len(data) {
 		return 0

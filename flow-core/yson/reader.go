@@ -157,16 +157,12 @@ func (r *Reader) Next() Kind {
 
 func (r *Reader) open(kind Kind) Kind {
 	if r.depth >= MaxDepth {
-		return r.tooDeep()
+		return r.fail(r.pos, fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth))
 	}
 	r.pos++
 	r.depth++
 	r.fresh = true
 	return kind
-}
-
-func (r *Reader) tooDeep() Kind {
-	return r.fail(r.pos, fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth))
 }
 
 func (r *Reader) binaryString() Kind {
@@ -218,7 +214,7 @@ func (r *Reader) more(closer int) bool {
 		r.pos++
 		c = r.peek()
 	case c != closer:
-		r.expectedSeparator(closer)
+		r.expected("';' or '" + string(rune(closer)) + "'")
 		return false
 	default:
 		r.noncanonical = true // the last item has no separator
@@ -230,8 +226,6 @@ func (r *Reader) more(closer int) bool {
 	r.depth--
 	return false
 }
-
-func (r *Reader) expectedSeparator(closer int) { r.expected("';' or '" + string(rune(closer)) + "'") }
 
 // NextItem reports whether the open list has another item. If not, it closes the list.
 func (r *Reader) NextItem() bool { return r.more(']') }

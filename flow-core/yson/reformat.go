@@ -1,5 +1,7 @@
 package yson
 
+import "github.com/flowgo/flowgo/flow-core/driver/raw"
+
 // respell appends the one node in data in format f, for a place inside depth containers. On an error
 // it returns dst as it was.
 func (f Format) respell(dst, data []byte, depth int) ([]byte, error) {
@@ -45,7 +47,7 @@ func (f Format) copyContainer(dst []byte, r *Reader, opener, closer byte) []byte
 	for isList && r.NextItem() || !isList && r.nextKey(int(closer)) {
 		dst = f.appendLineBreak(dst, r.depth)
 		if !isList {
-			dst = f.appendKey(dst, r.text)
+			dst = f.appendKey(dst, raw.String(r.text))
 		}
 		dst = append(f.copyValue(dst, r), ';')
 	}
@@ -66,14 +68,15 @@ func (f Format) appendLineBreak(dst []byte, depth int) []byte {
 	return dst
 }
 
-func (f Format) appendKey(dst, key []byte) []byte {
+// appendKey appends a key and its equals sign.
+func (f Format) appendKey(dst []byte, key string) []byte {
 	switch {
 	case f != FormatPretty:
-		return append(f.appendBytes(dst, key), '=')
-	case len(key) > 0 && classes[key[0]]&classLetter != 0 && span(key, 0, classWord) == len(key):
+		return append(f.appendString(dst, key), '=')
+	case key != "" && classes[key[0]]&classLetter != 0 && span(raw.View(key), 0, classWord) == len(key):
 		dst = append(dst, key...)
 	default:
-		dst = f.appendQuoted(dst, key)
+		dst = f.appendString(dst, key)
 	}
 	return append(dst, " = "...)
 }

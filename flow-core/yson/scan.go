@@ -144,8 +144,9 @@ func (r *Reader) longNumber() Kind {
 		r.bits, err = strconv.ParseUint(string(bytes.TrimPrefix(token[:len(token)-1], []byte("+"))), 10, 64)
 	case bytes.ContainsAny(token, ".eE"):
 		var double float64
-		if double, err = strconv.ParseFloat(string(token), 64); math.IsInf(double, 0) {
-			err = nil
+		double, err = strconv.ParseFloat(string(token), 64)
+		if math.IsInf(double, 0) {
+			err = nil // Too large a double reads as an infinity.
 		}
 		kind, r.bits = KindDouble, math.Float64bits(double)
 	default:

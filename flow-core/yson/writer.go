@@ -84,7 +84,7 @@ func (w *Writer) EndAttrs() {
 }
 
 // MapKeyString writes the key of the next value in a map or among attributes.
-func (w *Writer) MapKeyString(key string) { w.tokens = appendKey(w.tokens, key) }
+func (w *Writer) MapKeyString(key string) { w.tokens = FormatBinary.appendKey(w.tokens, key) }
 
 // MapKeyBytes is [Writer.MapKeyString] for bytes.
 func (w *Writer) MapKeyBytes(key []byte) { w.MapKeyString(raw.String(key)) }
