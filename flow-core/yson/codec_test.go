@@ -408,3 +408,14 @@ func TestValidDoesNotAllocate(t *testing.T) {
 		equal(t, testing.AllocsPerRun(10, func() { succeed(t, yson.Valid(data)) }), 0)
 	}
 }
+
+// parity is a map key that gives many values one text.
+type parity int
+
+func (p parity) MarshalText() ([]byte, error) { return []byte([]string{"even", "odd"}[p%2]), nil }
+
+func TestTwoKeysWithOneTextAreRefused(t *testing.T) {
+	equal(t, string(marshal(t, map[parity]int{1: 1, 2: 2}, yson.FormatText)), `{"even"=2;"odd"=1;}`)
+	_, err := yson.Marshal(map[parity]int{1: 1, 2: 2, 3: 3})
+	failWith(t, err, `written the same, as "odd"`)
+}
