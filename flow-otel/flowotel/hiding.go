@@ -14,11 +14,12 @@ import (
 // withHiding puts a span that hides secrets in the context. User code and otelhttp start their spans
 // from its provider, so those hide them too, whichever provider is behind it.
 func withHiding(ctx context.Context, span trace.Span, secrets *secret.Set) (context.Context, trace.Span) {
-	if !span.IsRecording() {
-		return ctx, span
+	if span.IsRecording() {
+		span = &hidingSpan{parentSpan{span, secrets}}
+	} else {
+		span = &parentSpan{span, secrets}
 	}
-	hiding := &hidingSpan{span, secrets}
-	return trace.ContextWithSpan(ctx, hiding), hiding
+	return trace.ContextWithSpan(ctx, span), span
 }
 
 type hidingProvider struct {
@@ -53,14 +54,19 @@ func (t hidingTracer) Start(ctx context.Context, name string, options ...trace.S
 	return withHiding(ctx, span, t.secrets)
 }
 
-type hidingSpan struct {
+// parentSpan hides secrets only in the spans that are started from it. A span that is not recorded
+// needs that too, since the sampler may still take a new root or a child.
+type parentSpan struct {
 	trace.Span
 	secrets *secret.Set
 }
 
-func (s *hidingSpan) TracerProvider() trace.TracerProvider {
+func (s *parentSpan) TracerProvider() trace.TracerProvider {
 	return hidingProvider{s.Span.TracerProvider(), s.secrets}
 }
+
+// hidingSpan also hides the secrets in what it records itself.
+type hidingSpan struct{ parentSpan }
 
 func (s *hidingSpan) SetName(name string) { s.Span.SetName(s.secrets.Text(name)) }
 

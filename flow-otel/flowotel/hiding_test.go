@@ -70,3 +70,28 @@ func TestNoSpanHasASecret(t *testing.T) {
 		}
 	}
 }
+
+func TestSpanStartedInAnUnsampledBatchHasNoSecret(t *testing.T) {
+	module, recorder := recorded(t, onlyNamed("own"))
+	err := module.WrapBatch(t.Context(), batchFrom("", "", ""), func(ctx context.Context) error {
+		tracer := trace.SpanFromContext(ctx).TracerProvider().Tracer("test")
+		_, span := tracer.Start(ctx, "own", trace.WithNewRoot(), trace.WithAttributes(attribute.String("db.password", "unheard")))
+		span.End()
+		return nil
+	})
+	if spans := recorder.Ended(); err != nil || len(spans) != 1 || spans[0].Attributes()[0].Value.AsString() != "xxxxx" {
+		t.Errorf("got %v and the spans %+v", err, tracetest.SpanStubsFromReadOnlySpans(spans))
+	}
+}
+
+// onlyNamed samples the spans of one name.
+type onlyNamed string
+
+func (name onlyNamed) Description() string { return string(name) }
+
+func (name onlyNamed) ShouldSample(p sdktrace.SamplingParameters) sdktrace.SamplingResult {
+	if p.Name == string(name) {
+		return sdktrace.AlwaysSample().ShouldSample(p)
+	}
+	return sdktrace.NeverSample().ShouldSample(p)
+}

@@ -23,16 +23,15 @@ type spans struct {
 
 func (s spans) wrapBatch(ctx context.Context, batch driver.Batch, next func(context.Context) error) error {
 	ctx, span := s.start(ctx, "process "+batch.ComputationID, batch.Metadata)
-	if !span.IsRecording() {
-		return next(ctx)
+	if span.IsRecording() {
+		span.SetAttributes(
+			attribute.String("ytflow.computation_id", batch.ComputationID),
+			attribute.String("ytflow.job_id", batch.JobID),
+			attribute.Int("ytflow.batch.messages", batch.Messages),
+			attribute.Int("ytflow.batch.timers", batch.Timers),
+			attribute.Int("ytflow.batch.visits", batch.Visits),
+		)
 	}
-	span.SetAttributes(
-		attribute.String("ytflow.computation_id", batch.ComputationID),
-		attribute.String("ytflow.job_id", batch.JobID),
-		attribute.Int("ytflow.batch.messages", batch.Messages),
-		attribute.Int("ytflow.batch.timers", batch.Timers),
-		attribute.Int("ytflow.batch.visits", batch.Visits),
-	)
 	return s.run(ctx, span, next)
 }
 
@@ -66,15 +65,11 @@ func (s spans) run(ctx context.Context, span trace.Span, next func(context.Conte
 	ctx, _ = withHiding(ctx, span, s.secrets)
 	err := next(ctx)
 	if err != nil {
-		span.SetStatus(codes.Error, s.describe(err))
+		text := fmt.Sprintf("%.2048s", s.secrets.Error(err))
+		// Protobuf refuses invalid UTF-8, which would lose every span that is exported with this one.
+		span.SetStatus(codes.Error, strings.ToValidUTF8(text, "\uFFFD"))
 	}
 	return err
-}
-
-func (s spans) describe(err error) string {
-	text := fmt.Sprintf("%.2048s", s.secrets.Error(err))
-	// Protobuf refuses invalid UTF-8, which would lose every span that is exported with this one.
-	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // workerSpan reads the caller's ids: a GUID of four unpadded hexadecimal groups, and a decimal

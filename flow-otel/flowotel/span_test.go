@@ -157,7 +157,7 @@ func TestOwnSpansAndRequestsNest(t *testing.T) {
 func TestUnsampledBatchAllocations(t *testing.T) {
 	module, _ := recorded(t, sdktrace.TraceIDRatioBased(0))
 	batch := batchFrom("a-bc-0-ffffffff", "258", "")
-	if allocations := testing.AllocsPerRun(100, func() { process(t, module, batch) }); allocations > 3 {
+	if allocations := testing.AllocsPerRun(100, func() { process(t, module, batch) }); allocations > 5 {
 		t.Errorf("%v allocations", allocations)
 	}
 }
