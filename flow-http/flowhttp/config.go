@@ -77,7 +77,7 @@ func defaultClientConfig() clientConfig {
 // parseConfig reads the companion's config and logs each setting that will have no effect. Neither
 // its errors nor its log quote a value, since any of them may be a secret in the wrong place.
 func parseConfig(data []byte, logger *slog.Logger) (config, error) {
-	c := config{defaultClientConfig(), secureConfig{clientConfig: defaultClientConfig()}, 1}
+	c := config{Plain: defaultClientConfig(), Secure: secureConfig{clientConfig: defaultClientConfig()}, Pollers: 1}
 	if len(data) == 0 {
 		return c, nil
 	}
@@ -123,11 +123,11 @@ func (r *configReader) check(key string, c clientConfig) {
 	r.require(c.MaxIdleConnections >= 0, key+".max_idle_connections", "must not be negative")
 
 	const noReconnect = "Go leaves the retries of a connect to the kernel"
-	dialer, usual := c.Dialer, defaultClientConfig().Dialer
+	dialer, defaults := c.Dialer, defaultClientConfig().Dialer
 	r.ignore(dialer.AggressiveReconnect, key+".dialer.enable_aggressive_reconnect", noReconnect)
-	r.ignore(dialer.MinRTO != usual.MinRTO, key+".dialer.min_rto", noReconnect)
-	r.ignore(dialer.MaxRTO != usual.MaxRTO, key+".dialer.max_rto", noReconnect)
-	r.ignore(dialer.RTOScale != usual.RTOScale, key+".dialer.rto_scale", noReconnect)
+	r.ignore(dialer.MinRTO != defaults.MinRTO, key+".dialer.min_rto", noReconnect)
+	r.ignore(dialer.MaxRTO != defaults.MaxRTO, key+".dialer.max_rto", noReconnect)
+	r.ignore(dialer.RTOScale != defaults.RTOScale, key+".dialer.rto_scale", noReconnect)
 	r.ignore(dialer.AllowBypassTLS, key+".dialer.allow_bypass_tls", "set "+secureKey+".allow_http instead")
 }
 

@@ -112,7 +112,8 @@ type pemSource struct {
 func (s *pemSource) read() (text []byte, err error) {
 	switch {
 	case s.FileName != nil && s.Value == nil && s.Variable == nil:
-		if text, err = os.ReadFile(*s.FileName); err != nil {
+		text, err = os.ReadFile(*s.FileName)
+		if err != nil {
 			return nil, fmt.Errorf("cannot read file_name: %w", errors.Unwrap(err))
 		}
 	case s.FileName == nil && s.Value != nil && s.Variable == nil:
