@@ -1,10 +1,9 @@
 package tuning
 
 import (
-	"math/bits"
 	"runtime"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -33,8 +32,9 @@ type Meter struct {
 	idle int // how far the latest pinned call was below busy
 
 	began  time.Time
-	thread *pinnedThread // or nil
-	weight int           // of the goroutines that are not pinned
+	pinned bool
+	thread pinnedThread
+	weight int // of the goroutines that are not pinned
 	share  float64
 }
 
@@ -44,11 +44,9 @@ func (m *Meter) Start(goroutines int) {
 	if m.idle > busy*9/10 {
 		limit = maxPinnedWaiting
 	}
-	m.thread = nil
-	if canPin && !m.NoThreadClock {
-		m.began, m.thread = time.Now(), pin(limit)
-	}
-	if m.thread != nil {
+	m.began = time.Now()
+	m.pinned = canPin && !m.NoThreadClock && m.pin(limit)
+	if m.pinned {
 		goroutines--
 	}
 	m.weight = goroutines * (busy - m.idle)
@@ -59,8 +57,11 @@ func (m *Meter) Start(goroutines int) {
 
 // Stop returns the CPU time since Start.
 func (m *Meter) Stop() (cpu time.Duration) {
-	if m.thread != nil {
-		cpu, m.idle = m.thread.unpin(), 0
+	if m.pinned {
+		cpu = ownClock.read() - m.thread.started
+		shared.remove(m.thread, cpu)
+		runtime.UnlockOSThread()
+		m.idle = 0
 		if elapsed := time.Since(m.began); elapsed > waitingTime {
 			m.idle = min(max(busy-int(busy*cpu/elapsed), 0), busy-1)
 		}
@@ -71,65 +72,28 @@ func (m *Meter) Stop() (cpu time.Duration) {
 	return cpu
 }
 
-// pinnedThread is a place for one pinned call.
+// pin ties the goroutine to its thread, unless limit calls are pinned already.
+func (m *Meter) pin(limit int) bool {
+	runtime.LockOSThread()
+	m.thread = pinnedThread{threadClock(), ownClock.read()}
+	added := shared.add(m.thread, limit)
+	if !added {
+		runtime.UnlockOSThread()
+	}
+	return added
+}
+
+// pinnedThread is the thread of a pinned call, with the reading of its clock when the call began.
 type pinnedThread struct {
-	bit uint32
-
-	mu      sync.Mutex
-	clock   clockID // 0 while the place is free
+	clock   clockID
 	started time.Duration
-	total   time.Duration // of the calls that have ended
-}
-
-var (
-	threads [maxPinned]pinnedThread
-	taken   atomic.Uint32 // a bit for each of threads
-)
-
-// pin returns nil if the first limit places are taken.
-func pin(limit int) *pinnedThread {
-	for {
-		before := taken.Load()
-		free := bits.TrailingZeros32(^before)
-		if free >= limit {
-			return nil
-		}
-		if !taken.CompareAndSwap(before, before|1<<free) {
-			continue
-		}
-		runtime.LockOSThread()
-		t := &threads[free]
-		t.mu.Lock()
-		t.bit, t.clock = 1<<free, threadClock()
-		t.started = ownClock.read()
-		t.mu.Unlock()
-		return t
-	}
-}
-
-func (t *pinnedThread) unpin() time.Duration {
-	t.mu.Lock()
-	cpu := ownClock.read() - t.started
-	t.clock, t.total = 0, t.total+cpu
-	t.mu.Unlock()
-	runtime.UnlockOSThread()
-	taken.And(^t.bit)
-	return cpu
-}
-
-// used returns the time of all calls in this place, the running one included.
-func (t *pinnedThread) used() time.Duration {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.clock == 0 {
-		return t.total
-	}
-	return t.total + t.clock.read() - t.started
 }
 
 // ledger divides the CPU time outside the pinned threads among the goroutines that are not pinned.
 type ledger struct {
 	mu      sync.Mutex
+	pinned  []pinnedThread
+	ended   time.Duration // the time of all pinned calls that have ended
 	weight  int           // of all that are running
 	divided time.Duration // the latest reading
 	share   float64       // the nanoseconds that a weight of 1 would have got, had it run from the start
@@ -137,13 +101,32 @@ type ledger struct {
 
 var shared ledger
 
+// add records a pinned thread, and reports whether there was room. Every batch calls add and remove,
+// so they make no system call under the lock.
+func (l *ledger) add(thread pinnedThread, limit int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.pinned) >= limit {
+		return false
+	}
+	l.pinned = append(l.pinned, thread)
+	return true
+}
+
+func (l *ledger) remove(thread pinnedThread, used time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pinned = slices.DeleteFunc(l.pinned, func(t pinnedThread) bool { return t == thread })
+	l.ended += used
+}
+
 // change adds or removes weight, and returns the share up to now.
 func (l *ledger) change(weight int) float64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now := processClock.read()
-	for i := range threads {
-		now -= threads[i].used()
+	now := processClock.read() - l.ended
+	for _, thread := range l.pinned {
+		now -= thread.clock.read() - thread.started
 	}
 	now = max(now, l.divided) // the clocks are not read at one instant
 	if l.weight > 0 {

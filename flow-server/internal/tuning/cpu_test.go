@@ -41,7 +41,7 @@ func TestCallsNeverReportMoreThanTheProcessUsed(t *testing.T) {
 	if made := pprof.Lookup("threadcreate").Count() - threadsBefore; made > calls/2 {
 		t.Errorf("%d waiting calls took %d threads", calls, made)
 	}
-	if taken.Load() != 0 || shared.weight != 0 {
+	if len(shared.pinned) != 0 || shared.weight != 0 {
 		t.Error("a call is still being measured")
 	}
 }

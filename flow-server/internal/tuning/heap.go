@@ -21,19 +21,17 @@ const (
 // user sets, with GOGC or with debug.SetGCPercent.
 func PaceCollector(stop <-chan struct{}) {
 	if os.Getenv("GOGC") == "" {
-		pacer{stop}.pace(defaultGCPercent)
+		pace(stop, defaultGCPercent)
 	}
 }
 
-type pacer struct{ stop <-chan struct{} }
-
-// pace is given the pace that it left behind the last time.
-func (p pacer) pace(current int) {
+// pace sets the pace, and runs again after the next collection. current is the pace that it set last.
+func pace(stop <-chan struct{}, current int) {
 	if int(readMetrics("/gc/gogc:percent")) != current {
 		return
 	}
 	select {
-	case <-p.stop:
+	case <-stop:
 		debug.SetGCPercent(defaultGCPercent)
 		return
 	default:
@@ -44,7 +42,7 @@ func (p pacer) pace(current int) {
 	if wanted != current {
 		debug.SetGCPercent(wanted)
 	}
-	runtime.AddCleanup(new(*int), p.pace, wanted) // this object dies in the next collection
+	runtime.AddCleanup(new(*int), func(set int) { pace(stop, set) }, wanted) // this object dies in the next collection
 }
 
 // HeapTrimmer gives back the memory of a huge batch. A quiet process collects so rarely that it

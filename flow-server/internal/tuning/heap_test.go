@@ -9,10 +9,9 @@ func TestPacingYieldsToTheUsersOwnPace(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(defaultGCPercent))
 	stop := make(chan struct{})
 	defer close(stop)
-	p := pacer{stop}
-	p.pace(defaultGCPercent)
+	pace(stop, defaultGCPercent)
 	paced := debug.SetGCPercent(77)
-	p.pace(paced)
+	pace(stop, paced)
 	if now := debug.SetGCPercent(77); paced <= defaultGCPercent || now != 77 {
 		t.Errorf("the pace was %d, and is %d after the user set it to 77", paced, now)
 	}
