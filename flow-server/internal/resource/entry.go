@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/guid"
 )
 
-// entry is all that is known of one resource id. It is never removed, since it fences late commands.
+// entry is all that is known of one resource id. It is never removed, because it is needed to refuse late commands.
 type entry struct {
 	store *Store
 	id    string
@@ -34,9 +35,8 @@ type incarnation struct {
 
 // publication is an instance in service under one reference. It holds the instance.
 type publication struct {
-	incarnation guid.GUID
-	generation  uint64
-	instance    *instance
+	*desired
+	instance *instance
 }
 
 // init brings the entry to the state that the worker wants, unless it has moved past that.
@@ -85,7 +85,7 @@ func (e *entry) advance(want *desired, metadata driver.Metadata) error {
 	return nil
 }
 
-// unload retires an incarnation. One that comes before any init fences the inits that it overtook.
+// unload retires an incarnation. If it comes before any init, the inits that it overtook are refused.
 func (e *entry) unload(id guid.GUID, metadata driver.Metadata) {
 	switch known := e.incarnation.Load(); {
 	case known == nil:
@@ -150,9 +150,9 @@ func (e *entry) reconfigure(ready *publication, want *desired, metadata driver.M
 func (e *entry) publish(next *instance, want *desired, metadata driver.Metadata) error {
 	e.applied = want
 	next.progress.Store(&progress{serving, want})
-	e.ready.Store(&publication{want.incarnation, want.generation, next})
-	// Close interrupts before it withdraws, so one of the two sees what the other did.
-	err := e.store.checkServing()
+	e.ready.Store(&publication{want, next})
+	// Close interrupts first and withdraws second. So either it finds this publication, or this finds the interruption.
+	err := context.Cause(e.store.serving)
 	if err != nil {
 		e.withdraw(metadata)
 	}

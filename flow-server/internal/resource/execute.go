@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ var (
 func (s *Store) Execute(ctx context.Context, request *companionpb.ResourceExecuteRequest, metadata driver.Metadata) *companionpb.ResourceExecuteResponse {
 	err := s.services.Secrets.Error(s.execute(ctx, request, metadata))
 	status, label := statusOf(err)
-	s.services.Metrics.ObserveResourceCommand(commandLabel(request.GetCommand()), label)
+	s.services.Metrics.ObserveResourceCommand(cmp.Or(commandLabels[request.GetCommand()], "unknown"), label)
 	response := &companionpb.ResourceExecuteResponse{RequestId: request.GetRequestId(), Status: &status}
 	if err != nil {
 		s.report(request.GetResourceId(), err)
@@ -76,12 +77,8 @@ func statusOf(err error) (companionpb.ResourceStatus, string) {
 	return companionpb.ResourceStatus_RESOURCE_STATUS_ERROR, "error"
 }
 
-func commandLabel(command companionpb.ResourceCommand) string {
-	switch command {
-	case companionpb.ResourceCommand_RESOURCE_COMMAND_INIT:
-		return "init"
-	case companionpb.ResourceCommand_RESOURCE_COMMAND_UNLOAD:
-		return "unload"
-	}
-	return "unknown"
+// commandLabels name the commands in the metrics.
+var commandLabels = map[companionpb.ResourceCommand]string{
+	companionpb.ResourceCommand_RESOURCE_COMMAND_INIT:   "init",
+	companionpb.ResourceCommand_RESOURCE_COMMAND_UNLOAD: "unload",
 }

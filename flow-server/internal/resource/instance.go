@@ -96,7 +96,8 @@ func (i *instance) logger() *slog.Logger {
 
 func (i *instance) load(metadata driver.Metadata) error {
 	return i.configure("load", metadata, func(ctx context.Context, rc driver.ResourceContext) error {
-		if err := i.adopt(i.class.New()); err != nil || i.class.Load == nil {
+		err := i.adopt(i.class.New())
+		if err != nil || i.class.Load == nil {
 			return err
 		}
 		return i.class.Load(ctx, i.value, rc)

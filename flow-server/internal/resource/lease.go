@@ -1,6 +1,9 @@
 package resource
 
-import "github.com/flowgo/flowgo/flow-server/internal/guid"
+import (
+	"github.com/flowgo/flowgo/flow-server/internal/capture"
+	"github.com/flowgo/flowgo/flow-server/internal/guid"
+)
 
 // Reference names one configuration of one incarnation of a resource.
 type Reference struct {
@@ -12,11 +15,7 @@ type Reference struct {
 }
 
 // Lease keeps instances from unloading. The zero value is empty, and a released one can be used again.
-type Lease struct {
-	held holds
-	// entries spare the next use of the lease its look-ups. They pin no instance that has left service.
-	entries []*entry
-}
+type Lease struct{ held holds }
 
 // Acquire fills an empty lease with the instances behind refs, or leaves it empty and returns false
 // if one of them is not in service at exactly that incarnation and generation. It takes no lock.
@@ -32,15 +31,8 @@ func (s *Store) Acquire(lease *Lease, refs []Reference) bool {
 
 // acquire returns the first reference that does not resolve.
 func (s *Store) acquire(lease *Lease, refs []Reference) *Reference {
-	for len(lease.entries) < len(refs) {
-		lease.entries = append(lease.entries, nil)
-	}
 	for i := range refs {
-		e := lease.entries[i]
-		if e == nil || e.store != s || e.id != refs[i].ID {
-			e = s.find(refs[i].ID)
-			lease.entries[i] = e
-		}
+		e := s.find(refs[i].ID)
 		if p := e.resolve(&refs[i]); p == nil || !lease.take(e, p) {
 			lease.empty()
 			return &refs[i]
@@ -93,4 +85,35 @@ func (l *Lease) empty() {
 	l.held.release(nil)
 	clear(l.held)
 	l.held = l.held[:0]
+}
+
+// Describe returns the specs of the leased instances and of all that they depend on, each after its
+// dependencies. The specs are the store's own, for reading only.
+func (l *Lease) Describe() (units []capture.Unit) {
+	seen := map[string]bool{}
+	var add func(holds)
+	add = func(instances holds) {
+		for _, i := range instances {
+			if seen[i.id] {
+				continue
+			}
+			seen[i.id] = true
+			add(i.dependencies)
+			state := i.progress.Load().state
+			units = append(units, capture.Unit{ID: i.id, Spec: state.spec, DynamicSpec: state.dynamicSpec, Uses: ByAlias(state.dependencies)})
+		}
+	}
+	add(l.held)
+	return units
+}
+
+// ByAlias returns the ids of the references that have an alias.
+func ByAlias(refs []Reference) map[string]string {
+	ids := map[string]string{}
+	for _, ref := range refs {
+		if ref.Alias != "" {
+			ids[ref.Alias] = ref.ID
+		}
+	}
+	return ids
 }

@@ -26,9 +26,11 @@ type Store struct {
 	live     sync.Map // *instance, from before its factory call to the end of its Unload
 	objects  sync.Map // identity to the *instance that owns it
 
-	// Load and Reconfigure are cancelled by Interrupt, and Unload when Close returns.
-	serving, unloading         context.Context
-	stopServing, stopUnloading context.CancelFunc
+	// serving is the context of Load and Reconfigure, which Interrupt cancels with the cause errClosed.
+	// unloading is that of Unload, which ends when Close returns.
+	serving, unloading context.Context
+	stopServing        context.CancelCauseFunc
+	stopUnloading      context.CancelFunc
 
 	closed  atomic.Bool
 	gate    sync.Mutex     // orders additions to work before the wait for it
@@ -42,7 +44,7 @@ func NewStore(classes []driver.ResourceClass, services *host.Services) *Store {
 	for _, class := range classes {
 		s.classes[class.Name] = &class
 	}
-	s.serving, s.stopServing = context.WithCancel(context.Background())
+	s.serving, s.stopServing = context.WithCancelCause(context.Background())
 	s.unloading, s.stopUnloading = context.WithCancel(context.Background())
 	return s
 }
@@ -62,7 +64,7 @@ func (s *Store) inTurn(ctx context.Context, id string, command func(*entry) erro
 	case <-ctx.Done():
 		return fmt.Errorf("gave up waiting for an earlier command: %w", ctx.Err())
 	}
-	if err := s.checkServing(); err != nil {
+	if err := context.Cause(s.serving); err != nil {
 		return err
 	}
 	return command(e)
@@ -71,19 +73,11 @@ func (s *Store) inTurn(ctx context.Context, id string, command func(*entry) erro
 func (s *Store) admit() bool {
 	s.gate.Lock()
 	defer s.gate.Unlock()
-	if s.checkServing() != nil {
+	if s.serving.Err() != nil {
 		return false
 	}
 	s.work.Add(1)
 	return true
-}
-
-// checkServing fails once the store has been interrupted.
-func (s *Store) checkServing() error {
-	if s.serving.Err() != nil {
-		return errClosed
-	}
-	return nil
 }
 
 // Interrupt begins a shutdown: it refuses further commands, and cancels every running Load and
@@ -91,7 +85,7 @@ func (s *Store) checkServing() error {
 func (s *Store) Interrupt() {
 	s.gate.Lock()
 	defer s.gate.Unlock()
-	s.stopServing()
+	s.stopServing(errClosed)
 }
 
 // Close interrupts the store, refuses further acquisitions, and takes everything out of service. It

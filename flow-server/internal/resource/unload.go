@@ -102,5 +102,5 @@ func (e *entry) awaitUnload() error {
 		case <-e.store.serving.Done():
 		}
 	}
-	return e.store.checkServing()
+	return context.Cause(e.store.serving)
 }
