@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/netip"
 	"strconv"
 	"sync"
 	"syscall"
@@ -51,7 +50,7 @@ func Listen(port int, m *Metrics, status func() Status, logger *slog.Logger) *Se
 			s.serving.Go(func() { s.serveOnceFree(ctx, address) })
 			continue
 		}
-		s.port = int(netip.MustParseAddrPort(listener.Addr().String()).Port())
+		s.port = listener.Addr().(*net.TCPAddr).Port
 		s.serving.Go(func() { s.serve(listener) })
 	}
 	return s

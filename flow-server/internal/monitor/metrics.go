@@ -2,9 +2,9 @@
 // port together with profiles and a status page.
 //
 // [Metrics] is one Prometheus registry. It holds the built-in series of batches (batch.go) and of
-// resources (resource.go), and those that user code declares (user.go), once rules.go and names.go
-// have found that they cannot spoil a scrape. [Listen] opens the port, and routes.go lists what it
-// serves: the series as text or as the worker's spack (spack.go), the status page (page.go) and profiles.
+// resources (resource.go), and those that user code declares (user.go), once rules.go
+// has found that they cannot spoil a scrape. [Listen] opens the port, and routes.go lists what it
+// serves: the series as text or as the worker's spack (spack.go), the status page (status.go) and profiles.
 package monitor
 
 import (
@@ -36,15 +36,15 @@ type Metrics struct {
 	common      prometheus.Labels
 	droppedTags []string
 	registry    *prometheus.Registry
+	builtin     builder
 
 	jobs      prometheus.Gauge
 	resources resourceSeries
 	user      userSeries
-	errors    errorLog
 
-	builtin      builder
 	mu           sync.Mutex
 	computations map[string]*Computation
+	errors       []errorRecord // newest first
 }
 
 // NewMetrics returns the metrics of one companion.
@@ -54,6 +54,7 @@ func NewMetrics(options Options) *Metrics {
 	m.builtin = builder{m.registry}.with(m.common)
 	m.jobs = m.builtin.gauge("job.count", "Jobs that the companion holds.").WithLabelValues()
 	m.resources = newResourceSeries(m.builtin)
+	m.user.series, m.user.families = map[string]*instrument{}, map[string]family{}
 	m.builtin.MustRegister(&m.user, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }

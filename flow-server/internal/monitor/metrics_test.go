@@ -206,6 +206,7 @@ func TestRefusedMetrics(t *testing.T) {
 	for want, metrics := range map[string][]driver.Metric{
 		"a name is":             {{}, {Name: "a b"}, {Name: "a\n"}, {Name: "1a"}, {Name: strings.Repeat("a", 201)}, labelled("", "v"), labelled("a.b", "v")},
 		"reserved":              {labelled("le", "v"), labelled("sensor", "v"), labelled("__name__", "v"), labelled("computation_id", "v")},
+		"newer than":            {{Kind: driver.Histogram + 1, Name: "m"}},
 		"instance tag":          {labelled("dc", "v")},
 		"given twice":           {labelled("first", "2")},
 		"a value is":            {labelled("l", ""), labelled("l", "\x00"), labelled("l", "\xff")},

@@ -154,7 +154,7 @@ func TestLatestErrors(t *testing.T) {
 		m.RecordError("job", fmt.Errorf("fault %d", i))
 		m.RecordError("job", errors.New(strings.Repeat("é", 2*maxErrorRunes)))
 	}
-	latest := m.errors.latest()
+	latest := m.latestErrors()
 	if len(latest) != keptErrors || latest[0].Count != 2*keptErrors || len(latest[0].Message) != 2*maxErrorRunes || latest[1].Message != "fault 39" {
 		t.Errorf("got %d errors: %.40v", len(latest), latest[:2])
 	}

@@ -85,9 +85,6 @@ func (u *userSeries) declare(owner Owner, metric driver.Metric) (*instrument, er
 	if len(u.series) >= maxUserSeries {
 		return nil, fmt.Errorf("the companion already has %d declared series; keep ids and keys out of names and labels", maxUserSeries)
 	}
-	if u.series == nil {
-		u.series, u.families = map[string]*instrument{}, map[string]family{}
-	}
 	for _, spelling := range spellings {
 		u.families[spelling] = claim
 	}
@@ -95,7 +92,7 @@ func (u *userSeries) declare(owner Owner, metric driver.Metric) (*instrument, er
 	return u.series[key], nil
 }
 
-// Describe promises nothing, which lets series appear later.
+// Describe sends no descriptions. The registry then accepts any series that Collect sends later.
 func (*userSeries) Describe(chan<- *prometheus.Desc) {}
 
 // Collect sends every declared series.
