@@ -41,32 +41,25 @@ type Service struct {
 	Services  *host.Services
 }
 
-func (s *Service) processBatch(ctx context.Context, request *batchRequest) (response mem.BufferSlice, failure error) {
+func (s *Service) processBatch(ctx context.Context, request *batchRequest) (response mem.BufferSlice, err error) {
 	defer request.Free()
-	host.Run(func() (err error) {
+	call := jobCall{"batch failed", request.ComputationID, request.JobID, request.RequestID}
+	err = s.runJobCode(ctx, call, func() (err error) {
 		response, err = s.Jobs.Process(ctx, request.Request, metadataOf(ctx))
 		return err
-	}, func(err error, exited bool) {
-		if err != nil {
-			failure = s.fail(ctx, jobCall{"batch failed", string(request.ComputationID), request.JobID, request.RequestID}, err, exited)
-		}
 	})
-	return response, failure
+	return response, err
 }
 
-func (s *Service) putJob(ctx context.Context, request *pb.PutJobRequest) (_ *pb.PutJobResponse, failure error) {
-	call := jobCall{"job refused", request.GetComputationId(), guidOf(request.GetJobId()), guidOf(request.GetRequestId())}
+func (s *Service) putJob(ctx context.Context, request *pb.PutJobRequest) (*pb.PutJobResponse, error) {
+	call := jobCall{"job refused", []byte(request.GetComputationId()), guidOf(request.GetJobId()), guidOf(request.GetRequestId())}
 	var cpu time.Duration
-	host.Run(func() (err error) {
-		cpu, err = s.Jobs.Put(ctx, call.job, call.computation, request.GetJobInfo())
+	err := s.runJobCode(ctx, call, func() (err error) {
+		cpu, err = s.Jobs.Put(ctx, call.job, request.GetComputationId(), request.GetJobInfo())
 		return err
-	}, func(err error, exited bool) {
-		if err != nil {
-			failure = s.fail(ctx, call, err, exited)
-		}
 	})
-	if failure != nil {
-		return nil, failure
+	if err != nil {
+		return nil, err
 	}
 	return &pb.PutJobResponse{
 		RequestId: request.GetRequestId(), JobId: request.GetJobId(), Status: pb.Status_STATUS_OK.Enum(),
@@ -121,29 +114,34 @@ func (s *Service) getJfr(context.Context, *pb.GetJfrRequest) (*pb.GetJfrResponse
 
 // jobCall names a call that runs a job's code, for the log.
 type jobCall struct {
-	failure, computation string
-	job, request         guid.GUID
+	failure      string
+	computation  []byte
+	job, request guid.GUID
 }
 
-// fail logs an error, and returns as much of it as the worker can take. If user code has exited the
-// goroutine, nothing can be returned, so it also sends that.
-func (s *Service) fail(ctx context.Context, call jobCall, err error, exited bool) error {
-	computation := host.Truncate(call.computation, 200)
-	if exited {
-		err = fmt.Errorf("computation %q: %w", computation, err)
-	}
-	err = s.Services.Secrets.Error(err)
-	text := err.Error()
+// runJobCode runs code that calls the user's, and returns its failure as the worker should get it.
+// If the user's code exits the goroutine, nothing can be returned, so the failure is sent at once.
+func (s *Service) runJobCode(ctx context.Context, call jobCall, code func() error) (failure error) {
+	host.Run(code, func(err error, exited bool) {
+		if exited {
+			failNow(ctx, s.fail(call, fmt.Errorf("computation %.200q: %w", call.computation, err)))
+		} else if err != nil {
+			failure = s.fail(call, err)
+		}
+	})
+	return failure
+}
+
+// fail logs an error, and returns as much of it as the worker can take.
+func (s *Service) fail(call jobCall, err error) error {
+	computation := host.Truncate(string(call.computation), 200)
+	text := s.Services.Secrets.Error(err).Error()
 	if !s.Services.Quiet || len(text) > maxStatusText {
 		s.Services.Logger.Error(call.failure, "computation_id", computation, "job_id", call.job.String(), "request_id", call.request.String(),
 			"error", host.Abridge(text, maxLogText))
 	}
 	s.Services.Metrics.RecordError("computation "+computation, errors.New(host.Abridge(text, maxPageText)))
-	err = status.Error(codes.Internal, host.Abridge(text, maxStatusText))
-	if exited {
-		failNow(ctx, err)
-	}
-	return err
+	return status.Error(codes.Internal, host.Abridge(text, maxStatusText))
 }
 
 func guidOf(id *pb.Guid) guid.GUID { return guid.GUID{First: id.GetFirst(), Second: id.GetSecond()} }
