@@ -122,7 +122,8 @@ func decode(data []byte) (*Batch, error) {
 		return nil, errors.New("the capture is damaged: it was cut short or changed; copy it again, as a binary file")
 	}
 	batch := &Batch{}
-	if err = yson.Unmarshal(rest[:len(rest)-sha256.Size], batch); err == nil {
+	err = yson.Unmarshal(rest[:len(rest)-sha256.Size], batch)
+	if err == nil {
 		err = batch.check()
 	}
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/flow"
@@ -71,14 +72,10 @@ func panicFrames() []string {
 
 const sdkPrefix = "github.com/flowgo/flowgo/flow-"
 
+// ownPrefixes start the names of the functions of the SDK and of what runs it.
+var ownPrefixes = []string{sdkPrefix, "github.com/flowgo/flowgo/proto/", "google.golang.org/grpc.", "runtime/", "sync.(*WaitGroup).Go"}
+
 func isOwn(frame runtime.Frame) bool {
-	if strings.HasSuffix(frame.File, "_test.go") {
-		return false
-	}
-	for _, prefix := range []string{sdkPrefix, "github.com/flowgo/flowgo/proto/", "google.golang.org/grpc.", "runtime/", "sync.(*WaitGroup).Go"} {
-		if strings.HasPrefix(frame.Function, prefix) {
-			return true
-		}
-	}
-	return false
+	matches := func(prefix string) bool { return strings.HasPrefix(frame.Function, prefix) }
+	return slices.ContainsFunc(ownPrefixes, matches) && !strings.HasSuffix(frame.File, "_test.go")
 }

@@ -71,7 +71,8 @@ func (w wrapper[T]) run(ctx context.Context, subject T, next func(context.Contex
 	if w == nil {
 		return next(ctx)
 	}
-	// Otherwise a module could have the worker commit half a batch, or none of it, or all of it twice.
+	// next must run once and to its end. Otherwise a module could have the worker commit half a batch,
+	// or none of it, or all of it twice.
 	var calls int
 	var failure error
 	err = w(ctx, subject, func(ctx context.Context) error {
@@ -155,6 +156,25 @@ func (s *Services) Stop(ctx context.Context) error {
 	return s.Secrets.Error(errors.Join(faults...))
 }
 
+// stopGrace is how long a module's Stop gets to notice that its context has ended.
+const stopGrace = time.Second
+
+// stopWithin calls a module's Stop, and leaves it behind if it outlasts ctx.
+func stopWithin(ctx context.Context, stop func(context.Context) error) error {
+	result := spawn(ctx, stop)
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-result:
+		return err
+	case <-time.After(stopGrace):
+		return fmt.Errorf("its Stop has not returned: %w", ctx.Err())
+	}
+}
+
 // WrapsBatches reports whether any module wraps batches. If none does, RunBatch can be skipped.
 func (s *Services) WrapsBatches() bool { return s.batches != nil }
 
@@ -174,18 +194,16 @@ func (s *Services) RunHook(ctx context.Context, hook driver.Hook, next func(cont
 		hook.Metadata = noMetadata
 	}
 	start := time.Now()
-	err := s.hooks.run(ctx, hook, guarded(next), s.Secrets)
+	err := s.hooks.run(ctx, hook, func(ctx context.Context) error { return <-spawn(ctx, next) }, s.Secrets)
 	s.Metrics.ObserveHook(hook.ResourceID, hook.Name, time.Since(start), err)
 	return err
 }
 
 func noMetadata(string) string { return "" }
 
-// guarded gives a call its own goroutine, so that not even runtime.Goexit skips the caller's clean-up.
-func guarded(call func(context.Context) error) func(context.Context) error {
-	return func(ctx context.Context) error {
-		result := make(chan error, 1)
-		go Run(func() error { return call(ctx) }, func(err error, _ bool) { result <- err })
-		return <-result
-	}
+// spawn gives a call its own goroutine, so that not even runtime.Goexit skips the caller's clean-up.
+func spawn(ctx context.Context, call func(context.Context) error) <-chan error {
+	result := make(chan error, 1)
+	go Run(func() error { return call(ctx) }, func(err error, _ bool) { result <- err })
+	return result
 }

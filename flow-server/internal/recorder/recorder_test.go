@@ -12,7 +12,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 
-// requestOfSize is one unknown field. Package job tests real batches.
+// requestOfSize is one unknown field. Package jobs tests real batches.
 func requestOfSize(t *testing.T, size int) *wire.Request {
 	head := protowire.AppendVarint(protowire.AppendTag(nil, 99, protowire.BytesType), uint64(size))
 	body := make([]byte, len(head)+size)

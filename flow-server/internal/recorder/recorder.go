@@ -1,7 +1,7 @@
 // Package recorder saves failing batches to a folder.
 //
 // [Folder.Save] locks the folder, looks for an earlier capture of the same failure, masks the secrets
-// (content.go) and writes the file in one piece.
+// and writes the file in one piece.
 //
 // The worker resends a failing batch for ever and may respawn the process, so the folder itself is
 // the only record of what has been saved.
@@ -18,15 +18,21 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-server/internal/capture"
+	"github.com/flowgo/flowgo/flow-server/internal/host"
+	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 
 const (
-	maxFiles = 32
-	maxTotal = 256 << 20
+	maxFiles     = 32
+	maxTotal     = 256 << 20
+	maxErrorText = 64 << 10
 
 	extension = ".capture"
 	// partial has one name, so that processes killed while writing leave at most one such file.
@@ -44,7 +50,7 @@ type Folder struct {
 	// Secrets are hidden from the specs and the error of each capture.
 	Secrets *secret.Set
 
-	mu sync.Mutex // spares each waiting batch a thread that is blocked on the folder's lock
+	mu sync.Mutex // makes this process's batches take turns, since the folder's lock does not wait
 }
 
 // Save writes a batch that failed with cause, and returns the file's path. If the folder has a
@@ -134,7 +140,7 @@ func fingerprints(request *wire.Request, cause error) (inputs, failure string) {
 
 func (f *Folder) write(name string, data []byte) (string, error) {
 	temporary, final := filepath.Join(f.Path, partial), filepath.Join(f.Path, name)
-	_ = os.Remove(temporary) // if it is still there, creating it fails
+	_ = os.Remove(temporary) // A killed process may have left one. If it stays, OpenFile reports that.
 	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return "", err
@@ -145,4 +151,34 @@ func (f *Folder) write(name string, data []byte) (string, error) {
 		return "", err
 	}
 	return final, os.Rename(temporary, final)
+}
+
+// encode completes a batch with its request and its error, and masks the secrets in copies of its specs.
+func encode(batch *capture.Batch, request *wire.Request, cause error, secrets *secret.Set) (_ []byte, err error) {
+	batch.Time, batch.Error = time.Now().UTC(), host.Truncate(cause.Error(), maxErrorText)
+	batch.Request, err = withoutJobInfo(request.Body())
+	if err != nil {
+		return nil, err
+	}
+	for _, unit := range batch.Units() {
+		unit.Spec, unit.DynamicSpec = unit.Spec.Clone(), unit.DynamicSpec.Clone()
+		unit.Masked = secrets.Mask(unit.Tree())
+	}
+	return batch.Encode()
+}
+
+// withoutJobInfo drops the copy of the specs that a request may carry, which is not masked.
+func withoutJobInfo(request []byte) ([]byte, error) {
+	kept := make([]byte, 0, len(request))
+	for len(request) > 0 {
+		field, _, size := protowire.ConsumeField(request)
+		if size < 0 {
+			return nil, protowire.ParseError(size)
+		}
+		if field != pbtag.RequestJobInfo>>3 {
+			kept = append(kept, request[:size]...)
+		}
+		request = request[size:]
+	}
+	return kept, nil
 }
