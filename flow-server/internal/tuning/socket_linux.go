@@ -26,78 +26,52 @@ func (l rawListener) Accept() (net.Conn, error) {
 		return nil, err
 	}
 	socket, err := conn.(syscall.Conn).SyscallConn()
-	c := &rawConn{Conn: conn, socket: socket}
-	c.reader.try, c.writer.try = c.reader.read, c.writer.write
-	return c, err
+	return &rawConn{conn, socket}, err
 }
 
-// rawConn has one reader and one writer at a time, as gRPC has.
+// rawConn makes its own calls. When one of them returns EAGAIN, socket waits and tries it again.
 type rawConn struct {
 	net.Conn
-	socket         syscall.RawConn
-	reader, writer transfer
-}
-
-// transfer is the read or the write in progress. It is kept, so that no call allocates.
-type transfer struct {
-	try   func(fd uintptr) (done bool)
-	n     int
-	errno syscall.Errno
-
-	size   int // of a read
-	pool   mem.BufferPool
-	buffer *[]byte
-
-	data []byte // of a write
+	socket syscall.RawConn
 }
 
 // ReadOnReady is how gRPC reads a connection without keeping a buffer for it while it is idle.
-func (c *rawConn) ReadOnReady(size int, pool mem.BufferPool) (*[]byte, int, error) {
-	t := &c.reader
-	t.size, t.pool = size, pool
-	err := c.socket.Read(t.try)
-	buffer := t.buffer
-	t.buffer = nil
+func (c *rawConn) ReadOnReady(size int, pool mem.BufferPool) (buffer *[]byte, n int, err error) {
+	var errno syscall.Errno
+	err = c.socket.Read(func(fd uintptr) (done bool) {
+		buffer = pool.Get(size)
+		n, errno = rawTransfer(syscall.SYS_READ, fd, *buffer)
+		if n == 0 {
+			pool.Put(buffer)
+		}
+		return errno != syscall.EAGAIN
+	})
 	switch {
 	case err != nil:
 		return nil, 0, err
-	case t.errno != 0:
-		return nil, 0, os.NewSyscallError("read", t.errno)
-	case t.n == 0:
+	case errno != 0:
+		return nil, 0, os.NewSyscallError("read", errno)
+	case n == 0:
 		return nil, 0, io.EOF
 	}
-	return buffer, t.n, nil
+	return buffer, n, nil
 }
 
-func (t *transfer) read(fd uintptr) bool {
-	t.buffer = t.pool.Get(t.size)
-	t.n, t.errno = rawTransfer(syscall.SYS_READ, fd, *t.buffer)
-	if t.n == 0 {
-		t.pool.Put(t.buffer)
-		t.buffer = nil
+func (c *rawConn) Write(data []byte) (written int, err error) {
+	var errno syscall.Errno
+	err = c.socket.Write(func(fd uintptr) (done bool) {
+		errno = 0
+		for written < len(data) && errno == 0 {
+			var n int
+			n, errno = rawTransfer(syscall.SYS_WRITE, fd, data[written:])
+			written += n
+		}
+		return errno != syscall.EAGAIN
+	})
+	if err == nil && errno != 0 {
+		err = os.NewSyscallError("write", errno)
 	}
-	return t.errno != syscall.EAGAIN
-}
-
-func (c *rawConn) Write(data []byte) (int, error) {
-	t := &c.writer
-	t.data, t.n = data, 0
-	err := c.socket.Write(t.try)
-	t.data = nil
-	if err == nil && t.errno != 0 {
-		err = os.NewSyscallError("write", t.errno)
-	}
-	return t.n, err
-}
-
-func (t *transfer) write(fd uintptr) bool {
-	t.errno = 0
-	for t.n < len(t.data) && t.errno == 0 {
-		var n int
-		n, t.errno = rawTransfer(syscall.SYS_WRITE, fd, t.data[t.n:])
-		t.n += n
-	}
-	return t.errno != syscall.EAGAIN
+	return written, err
 }
 
 // rawTransfer makes the call read or write on a non-blocking descriptor. It returns 0 with an error.
