@@ -12,6 +12,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/batch"
+	"github.com/flowgo/flowgo/flow-server/internal/capture"
 	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
@@ -111,4 +112,17 @@ func (j *job) status() monitor.JobStatus {
 		status.Resources = append(status.Resources, r.ID)
 	}
 	return status
+}
+
+// describe returns what a capture needs to put the job again.
+func (j *job) describe() *capture.Batch {
+	p := j.plan
+	described := &capture.Batch{
+		Computation: capture.Unit{ID: p.Computation, Spec: p.Spec.Node, DynamicSpec: p.DynamicSpec, Uses: resource.ByAlias(p.Resources)},
+		Resources:   j.lease.Describe(),
+	}
+	for _, s := range j.streams.Listed {
+		described.Streams = append(described.Streams, capture.Stream{Name: string(s.Name), ID: s.ID, Schema: s.Schema})
+	}
+	return described
 }

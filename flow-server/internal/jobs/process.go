@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-server/internal/batch"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 	"github.com/flowgo/flowgo/proto/companionpb"
@@ -57,16 +58,13 @@ func (t *Table) Process(ctx context.Context, request *wire.Request, metadata dri
 
 // process finds the batch's job, and runs the batch under that job's lock.
 func (t *Table) process(ctx context.Context, x *exchange) error {
-	j, err := t.putAttached(ctx, x.request)
+	attached, err := t.putAttached(ctx, x.request)
 	if err != nil {
 		return err
 	}
-	var jobLock chan struct{}
-	t.update(x.request.JobID, func(e *entry) {
-		j, jobLock = cmp.Or(j, e.job), e.jobLock
-		e.batches++
-	})
-	defer t.update(x.request.JobID, func(e *entry) { e.batches-- })
+	known, lock := t.enter(x.request.JobID)
+	defer t.leave(x.request.JobID, lock)
+	j := cmp.Or(attached, known)
 	if j == nil {
 		x.stats.Status = monitor.BatchJobNotFound
 		return nil
@@ -74,11 +72,11 @@ func (t *Table) process(ctx context.Context, x *exchange) error {
 	if j.plan.Computation != string(x.request.ComputationID) {
 		return fmt.Errorf("job %v belongs to computation %q, not to %.100q", j.id, j.plan.Computation, x.request.ComputationID)
 	}
-	if !lock(ctx, jobLock) {
+	if !lock.acquire(ctx) {
 		return fmt.Errorf("computation %q: the worker gave up on a batch that was waiting for the one before it, whose handler does not heed its context: %w",
 			j.plan.Computation, ctx.Err())
 	}
-	defer func() { <-jobLock }()
+	defer func() { <-lock.held }()
 	return t.runLeased(ctx, j, x)
 }
 
@@ -104,15 +102,15 @@ func (t *Table) runLeased(ctx context.Context, j *job, x *exchange) (err error) 
 	}, run)
 }
 
-// lock waits for a job's lock. That is nearly always free, and then asking for ctx.Done would cost more.
-func lock(ctx context.Context, jobLock chan<- struct{}) bool {
+// acquire is false if ctx ends while another batch holds the lock.
+func (l *jobLock) acquire(ctx context.Context) bool {
 	select {
-	case jobLock <- struct{}{}:
+	case l.held <- struct{}{}:
 		return true
 	default:
 	}
 	select {
-	case jobLock <- struct{}{}:
+	case l.held <- struct{}{}:
 		return true
 	case <-ctx.Done():
 		return false
@@ -129,4 +127,17 @@ func (t *Table) putAttached(ctx context.Context, request *wire.Request) (*job, e
 		return nil, fmt.Errorf("computation %.100q: job_info: %w", request.ComputationID, err)
 	}
 	return t.put(ctx, request.JobID, string(request.ComputationID), info)
+}
+
+// capture saves a batch that has failed, unless the worker gave up on it. The batch still has its lease.
+func (t *Table) capture(ctx context.Context, j *job, request *wire.Request, cause error) {
+	if cause == nil || t.Captures == nil || batch.GivenUp(ctx) {
+		return
+	}
+	path, err := t.Captures.Save(request, cause, j.describe)
+	if err != nil {
+		j.plan.Host.Logger().Warn("the failing batch is not captured", "error", err)
+		return
+	}
+	j.plan.Host.Logger().Info("the failing batch is captured for flowdev replay", "file", path)
 }

@@ -2,12 +2,13 @@
 //
 // Putting a job makes its plan (package plan) and its runner (package batch). [Table.Process] finds
 // a batch's job, waits for that job's lock, leases its resources, and hands the batch to the runner.
-// Jobs share no lock on that path.
+// The table's own mutex is held only to look a job up, never while user code runs.
 package jobs
 
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -41,56 +42,50 @@ type Table struct {
 	services *host.Services
 	// metrics has an entry for each registered computation, whose series appear once the worker has named it.
 	metrics map[string]func() *monitor.Computation
-	entries sync.Map // guid.GUID to *entry
 
-	counting sync.Mutex
-	count    int
+	mu    sync.Mutex
+	jobs  map[guid.GUID]*job
+	locks map[guid.GUID]*jobLock
 }
 
-// entry lets the batches of one job id run one at a time. It lasts as long as the id has a job or a
-// batch, so that this also holds while the job is replaced, or removed and put again.
-type entry struct {
-	// jobLock is full while a batch runs. It is a channel, so that a batch can give up waiting.
-	jobLock chan struct{}
-
-	mu      sync.Mutex
-	job     *job
+// jobLock lets the batches of one job id run one at a time. It belongs to the id and not to the job,
+// so that this also holds while the job is replaced, or removed and put again.
+type jobLock struct {
+	// held is full while a batch runs. It is a channel, so that a batch can give up waiting.
+	held chan struct{}
+	// batches counts those that hold the lock or wait for it, under the table's mutex.
 	batches int
-	dropped bool
 }
 
 // NewTable returns an empty table.
 func NewTable(catalog *plan.Catalog, store *resource.Store, services *host.Services, options Options) *Table {
 	t := &Table{Options: options, catalog: catalog, store: store, services: services, metrics: map[string]func() *monitor.Computation{}}
+	t.jobs, t.locks = map[guid.GUID]*job{}, map[guid.GUID]*jobLock{}
 	for _, c := range catalog.Computations {
 		t.metrics[c.ID] = sync.OnceValue(func() *monitor.Computation { return services.Metrics.Computation(c.ID) })
 	}
 	return t
 }
 
-// update changes the entry of an id under its mutex.
-func (t *Table) update(id guid.GUID, change func(*entry)) {
-	e := t.lockEntry(id)
-	defer e.mu.Unlock()
-	change(e)
-	e.dropped = e.job == nil && e.batches == 0
-	if e.dropped {
-		t.entries.Delete(id)
+// enter returns the job of an id, or nil, and the lock of that id. The batch must then call leave.
+func (t *Table) enter(id guid.GUID) (*job, *jobLock) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	lock := t.locks[id]
+	if lock == nil {
+		lock = &jobLock{held: make(chan struct{}, 1)}
+		t.locks[id] = lock
 	}
+	lock.batches++
+	return t.jobs[id], lock
 }
 
-func (t *Table) lockEntry(id guid.GUID) *entry {
-	for {
-		found, ok := t.entries.Load(id)
-		if !ok {
-			found, _ = t.entries.LoadOrStore(id, &entry{jobLock: make(chan struct{}, 1)})
-		}
-		e := found.(*entry)
-		e.mu.Lock()
-		if !e.dropped {
-			return e
-		}
-		e.mu.Unlock()
+func (t *Table) leave(id guid.GUID, lock *jobLock) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	lock.batches--
+	if lock.batches == 0 && t.jobs[id] == nil {
+		delete(t.locks, id)
 	}
 }
 
@@ -120,44 +115,32 @@ func (t *Table) put(ctx context.Context, id guid.GUID, computation string, info 
 // Remove forgets a job. A batch that it is running goes on.
 func (t *Table) Remove(id guid.GUID) { t.replace(id, nil) }
 
+// replace removes the job if j is nil.
 func (t *Table) replace(id guid.GUID, j *job) {
-	t.counting.Lock()
-	defer t.counting.Unlock()
-	t.update(id, func(e *entry) {
-		if e.job != nil {
-			t.count--
-		}
-		if j != nil {
-			t.count++
-		}
-		e.job = j
-	})
-	t.services.Metrics.SetJobCount(t.count)
-}
-
-func (t *Table) all() (jobs []*job) {
-	for _, found := range t.entries.Range {
-		e := found.(*entry)
-		e.mu.Lock()
-		if e.job != nil {
-			jobs = append(jobs, e.job)
-		}
-		e.mu.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.jobs[id] = j
+	if j == nil {
+		delete(t.jobs, id)
 	}
-	return jobs
+	if lock := t.locks[id]; lock != nil && lock.batches == 0 {
+		delete(t.locks, id)
+	}
+	t.services.Metrics.SetJobCount(len(t.jobs))
 }
 
 // IDs lists the jobs, in any order.
-func (t *Table) IDs() (ids []guid.GUID) {
-	for _, j := range t.all() {
-		ids = append(ids, j.id)
-	}
-	return ids
+func (t *Table) IDs() []guid.GUID {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Keys(t.jobs))
 }
 
 // Status describes the jobs for the status page.
 func (t *Table) Status() (jobs []monitor.JobStatus) {
-	for _, j := range t.all() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, j := range t.jobs {
 		jobs = append(jobs, j.status())
 	}
 	slices.SortFunc(jobs, func(a, b monitor.JobStatus) int {
