@@ -8,7 +8,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/diff"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
-	"github.com/flowgo/flowgo/flow-server/internal/statecodec"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 )
 
 // Within a batch a later call sees a state's value itself, and in the next batch what was read back.
@@ -110,7 +110,7 @@ func (b *batch) audit(at cellAddress) (err error) {
 		return nil
 	}
 
-	s := statecodec.BorrowScratch()
+	s := rowcodec.BorrowScratch()
 	defer s.Release()
 	held, read := cs.value(at.cell), raw.New(cs.typ)
 	if err := cs.decode(cs.audited[at.cell], read, &s.Arena); err != nil {

@@ -59,7 +59,7 @@ func (k *key) decode(l *lane, number int32) (raw.Pointer, error) {
 	b := l.batch
 	row := b.keys.row(number)
 	if !k.shared {
-		s, value := statecodec.BorrowScratch(), raw.New(k.typ)
+		s, value := rowcodec.BorrowScratch(), raw.New(k.typ)
 		defer s.Release()
 		return value, k.decoder.Decode(row, value, &s.Arena)
 	}

@@ -84,7 +84,7 @@ func (o *output) Finish(call *driver.Call, emission *driver.Emission) {
 // finishUnlocked encodes the message first, and takes the lock only to add it.
 func (o *output) finishUnlocked(call *driver.Call, out *outlet) {
 	_, l := o.runner.enter(call)
-	s := statecodec.BorrowScratch()
+	s := rowcodec.BorrowScratch()
 	defer s.Release()
 	var err error
 	if r := l.batch.streams.Routes[o.index]; r != nil {

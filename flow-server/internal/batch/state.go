@@ -9,6 +9,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/statecodec"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
@@ -81,7 +82,7 @@ func (l *lane) vanishes(cs *cells, cell int32) bool {
 	if !cs.codec.IsBlank(cs.value(cell)) {
 		return false
 	}
-	s := statecodec.BorrowScratch()
+	s := rowcodec.BorrowScratch()
 	defer s.Release()
 	var err error
 	s.Bytes, err = cs.encode(s.Bytes, l.batch.request, cell)
@@ -130,7 +131,7 @@ func (s *state) detach(b *batch, cell int32) (err error) {
 		given = raw.New(s.Type)
 		given.Value(s.Type).Set(cs.value(cell).Value(s.Type))
 	}
-	work := statecodec.BorrowScratch()
+	work := rowcodec.BorrowScratch()
 	defer work.Release()
 	work.Bytes, err = cs.encode(work.Bytes, b.request, cell)
 	cs.zero(cell)

@@ -62,9 +62,9 @@ func decodeInto(row []byte, dst any, plan func(reflect.Type) (*Decoder, error)) 
 		return err
 	}
 	v.Elem().SetZero()
-	s := borrowScratch()
-	defer s.release()
-	return d.Decode(row, raw.Of(v), &s.arena)
+	s := BorrowScratch()
+	defer s.Release()
+	return d.Decode(row, raw.Of(v), &s.Arena)
 }
 
 // Encode returns v, or the struct that v points to, as an [Encoder] of that type would write it.

@@ -184,8 +184,8 @@ func (b *binding) readCell(v table.Value, dst raw.Pointer, arena *raw.Arena) err
 
 // decodeMap reads the columns into an array of any, and makes a map of that.
 func (d *Decoder) decodeMap(row []byte, dst *map[string]any, arena *raw.Arena) error {
-	s := borrowScratch()
-	defer s.release()
+	s := BorrowScratch()
+	defer s.Release()
 	s.values = append(s.values, make([]any, len(d.keys))...)
 	array := Decoder{ops: d.ops}
 	if err := array.Decode(row, raw.As[raw.Slice](raw.To(&s.values)).Data, arena); err != nil {

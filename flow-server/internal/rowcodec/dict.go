@@ -72,36 +72,36 @@ func (m *dict) read(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena)
 
 // write sorts the entries by their bytes, so that equal maps give equal cells.
 func (m *dict) write(dst []byte, src raw.Pointer) (_ []byte, err error) {
-	h, s := m.holders.borrow(), borrowScratch()
+	h, s := m.holders.borrow(), BorrowScratch()
 	defer m.holders.release(h)
-	defer s.release()
+	defer s.Release()
 	key, value := h.value.Field(0), h.value.Field(1)
 	for entries := src.Value(m.goType).MapRange(); entries.Next(); {
 		key.SetIterKey(entries)
 		value.SetIterValue(entries)
-		start := len(s.bytes)
-		if s.bytes, err = m.entry.writeNext(s.bytes, h.address); err != nil {
+		start := len(s.Bytes)
+		if s.Bytes, err = m.entry.writeNext(s.Bytes, h.address); err != nil {
 			return dst, fmt.Errorf("key %s: %w", table.Quote(fmt.Sprint(key)), err)
 		}
-		s.spans = append(s.spans, span{start, len(s.bytes)})
+		s.spans = append(s.spans, span{start, len(s.Bytes)})
 	}
-	slices.SortFunc(s.spans, func(a, b span) int { return bytes.Compare(s.bytes[a.start:a.end], s.bytes[b.start:b.end]) })
+	slices.SortFunc(s.spans, func(a, b span) int { return bytes.Compare(s.Bytes[a.start:a.end], s.Bytes[b.start:b.end]) })
 	if !m.exactKeys && repeatsKey(s) {
 		return dst, errors.New("two keys of the map are stored the same; use a slice of pairs to write such a dict")
 	}
 	dst = append(dst, '[')
 	for _, entry := range s.spans {
-		dst = append(dst, s.bytes[entry.start:entry.end]...)
+		dst = append(dst, s.Bytes[entry.start:entry.end]...)
 	}
 	return append(dst, ']'), nil
 }
 
 // repeatsKey reports whether two of the sorted entries have one key, which no map could read back.
-func repeatsKey(s *scratch) bool {
+func repeatsKey(s *Scratch) bool {
 	var last []byte
 	for _, entry := range s.spans {
 		var r yson.Reader
-		r.Reset(s.bytes[entry.start+len("[") : entry.end])
+		r.Reset(s.Bytes[entry.start+len("[") : entry.end])
 		key := r.Raw()
 		if bytes.Equal(key, last) {
 			return true

@@ -72,8 +72,8 @@ func (e *Encoder) AppendOver(dst []byte, src raw.Pointer, base []byte) (_ []byte
 	if e.keys == nil && (!e.partial || len(base) == 0) {
 		return e.append(dst, src, nil)
 	}
-	s := borrowScratch()
-	defer s.release()
+	s := BorrowScratch()
+	defer s.Release()
 	if s.cells, err = e.schema.Cells(s.cells, base); err != nil {
 		return dst, fmt.Errorf("the stored row: %w", err)
 	}

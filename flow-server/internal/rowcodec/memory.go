@@ -9,14 +9,16 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
-// scratch is working space for one call. Codecs are shared between goroutines, so they own none.
-type scratch struct {
-	bytes  []byte
+// Scratch is working space for one use of a codec. Codecs are shared between goroutines, so they own none.
+type Scratch struct {
+	// Bytes is empty, but for its capacity.
+	Bytes []byte
+	Arena raw.Arena
+
 	spans  []span
 	cells  []table.Value
 	values []any
 	value  any
-	arena  raw.Arena
 }
 
 type span struct{ start, end int }
@@ -24,17 +26,19 @@ type span struct{ start, end int }
 // maxScratch keeps one huge value from staying in the pool.
 const maxScratch = 1 << 20
 
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
+var scratches = sync.Pool{New: func() any { return new(Scratch) }}
 
-func borrowScratch() *scratch { return scratches.Get().(*scratch) }
+// BorrowScratch returns working space, which the caller releases.
+func BorrowScratch() *Scratch { return scratches.Get().(*Scratch) }
 
-func (s *scratch) release() {
-	if cap(s.bytes) > maxScratch {
+// Release gives the space back. What was decoded with its arena stays valid.
+func (s *Scratch) Release() {
+	if cap(s.Bytes) > maxScratch {
 		return
 	}
 	clear(s.cells)
 	clear(s.values)
-	s.bytes, s.spans, s.cells, s.values, s.value = s.bytes[:0], s.spans[:0], s.cells[:0], s.values[:0], nil
+	s.Bytes, s.spans, s.cells, s.values, s.value = s.Bytes[:0], s.spans[:0], s.cells[:0], s.values[:0], nil
 	scratches.Put(s)
 }
 

@@ -19,8 +19,8 @@ func (d direction) recordAsMap(t *table.Type) (*codec, error) {
 	keys := t.MemberKeys()
 	r, err := d.newRecord(t, elementsOf(reflect.ArrayOf(len(keys), anyType)))
 	read := func(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {
-		s, m := borrowScratch(), map[string]any{}
-		defer s.release()
+		s, m := BorrowScratch(), map[string]any{}
+		defer s.Release()
 		*raw.As[map[string]any](dst) = m
 		visit := func(i int) error {
 			s.value = nil
@@ -37,8 +37,8 @@ func (d direction) recordAsMap(t *table.Type) (*codec, error) {
 		return c.Members(t, visit)
 	}
 	write := func(dst []byte, src raw.Pointer) ([]byte, error) {
-		s, m := borrowScratch(), *raw.As[map[string]any](src)
-		defer s.release()
+		s, m := BorrowScratch(), *raw.As[map[string]any](src)
+		defer s.Release()
 		values, last, err := s.spread(m, keys, "member")
 		switch {
 		case err != nil:
@@ -55,7 +55,7 @@ func (d direction) recordAsMap(t *table.Type) (*codec, error) {
 
 // spread lays the values of m out as an array of any, in the order of keys, which must hold every
 // key of m. It also returns the position of the last key that m has.
-func (s *scratch) spread(m map[string]any, keys []string, noun string) (values raw.Pointer, last int, err error) {
+func (s *Scratch) spread(m map[string]any, keys []string, noun string) (values raw.Pointer, last int, err error) {
 	found := 0
 	for i, key := range keys {
 		value, ok := m[key]

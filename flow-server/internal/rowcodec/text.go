@@ -132,20 +132,20 @@ func converted(t *table.Type, text *stringForm) *stringForm {
 		empty: text.empty,
 		valid: true,
 		store: func(b []byte, dst raw.Pointer, arena *raw.Arena) (err error) {
-			s := borrowScratch()
-			defer s.release()
-			if s.bytes, err = logical.Unpack(s.bytes, t, b); err != nil {
+			s := BorrowScratch()
+			defer s.Release()
+			if s.Bytes, err = logical.Unpack(s.Bytes, t, b); err != nil {
 				return err
 			}
-			return text.store(s.bytes, dst, arena)
+			return text.store(s.Bytes, dst, arena)
 		},
 		load: func(dst []byte, src raw.Pointer) (_ []byte, err error) {
-			s := borrowScratch()
-			defer s.release()
-			if s.bytes, err = text.load(s.bytes, src); err != nil {
+			s := BorrowScratch()
+			defer s.Release()
+			if s.Bytes, err = text.load(s.Bytes, src); err != nil {
 				return dst, err
 			}
-			return logical.Pack(dst, t, s.bytes)
+			return logical.Pack(dst, t, s.Bytes)
 		},
 	}
 }

@@ -6,17 +6,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
-
-// arenas spare the strings of a row an allocation each.
-var arenas = sync.Pool{New: func() any { return new(raw.Arena) }}
 
 // ToValues appends a node for each column of a row. It differs from [ToNode] in the scalars, which
 // take the forms that people read, and which JSON can hold. With exact, a float keeps all the digits of its double.
@@ -28,8 +24,8 @@ func ToValues(dst []yson.Node, s *table.Schema, row []byte, exact bool) ([]yson.
 	if count != len(s.Columns) {
 		return dst, fmt.Errorf("the row has %d cells for %d columns", count, len(s.Columns))
 	}
-	arena := arenas.Get().(*raw.Arena)
-	defer arenas.Put(arena)
+	scratch := rowcodec.BorrowScratch()
+	defer scratch.Release()
 	nodes := slices.Grow(dst, count)[:len(dst)+count]
 	clear(nodes[len(dst):])
 	restyle := func(k table.Kind, n *yson.Node) { forPeople(k, n, exact) }
@@ -37,7 +33,7 @@ func ToValues(dst []yson.Node, s *table.Schema, row []byte, exact bool) ([]yson.
 		c, n := &s.Columns[i], &nodes[len(dst)+i]
 		switch k := c.Type.Base().Kind; {
 		case v.Type == table.ValueString && k.IsText():
-			n.Kind, n.Text = yson.KindString, arena.String(v.Bytes)
+			n.Kind, n.Text = yson.KindString, scratch.Arena.String(v.Bytes) // spares each string an allocation
 		case v.Type < table.ValueString:
 			setScalar(n, v)
 			restyle(k, n)

@@ -146,7 +146,7 @@ func Rows(t reflect.Type, schema *table.Schema, written bool) (*Codec, error) {
 // the bytes of the value that they read as, and those of the new value.
 func (c *Codec) merging(t reflect.Type, merge func(dst, stored, before, after []byte) ([]byte, error)) EncodeFunc {
 	return func(dst []byte, value raw.Pointer, stored []byte) ([]byte, error) {
-		s := BorrowScratch()
+		s := rowcodec.BorrowScratch()
 		defer s.Release()
 		old := raw.New(t)
 		if _, err := c.Decode(stored, old, &s.Arena); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 )
 
 // protoForm stores the generated message of this struct type.
@@ -41,7 +42,7 @@ func (f protoForm) decode(data []byte, value raw.Pointer, _ *raw.Arena) (canonic
 	if err := (proto.UnmarshalOptions{Merge: true}).Unmarshal(data, message); err != nil {
 		return false, err
 	}
-	s := BorrowScratch()
+	s := rowcodec.BorrowScratch()
 	defer s.Release()
 	s.Bytes, err = deterministic.MarshalAppend(s.Bytes, message)
 	return bytes.Equal(s.Bytes, data) && len(message.ProtoReflect().GetUnknown()) == 0, err
