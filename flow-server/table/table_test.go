@@ -92,3 +92,21 @@ func TestCountsThatDoNotFitAreErrors(t *testing.T) {
 		t.Error("a row was made of no values")
 	}
 }
+
+func TestAStateThatIsAMapReadsBack(t *testing.T) {
+	for _, columns := range []string{"", `[{name=word;type=any}]`, `[{name=word;type=string};{name=count;type=int64}]`} {
+		var schema *table.Schema
+		if columns != "" {
+			schema, _ = table.ParseSchema([]byte(columns))
+		}
+		data, err := table.EncodeState(schema, &map[string]any{"word": "flow"})
+		if err != nil {
+			t.Errorf("%s: %v", columns, err)
+			continue
+		}
+		var got map[string]any
+		if err := table.DecodeState(schema, data, &got); err != nil || got["word"] != "flow" {
+			t.Errorf("%s: got %v, %v", columns, got, err)
+		}
+	}
+}
