@@ -15,19 +15,14 @@ func InColumn(name string, err error) error {
 
 // InMember puts the name or the position of a member of t before an error.
 func InMember(t *Type, i int, err error) error {
-	return fmt.Errorf("%s: %w", t.memberLabel(i), err)
+	if t.HasNames() {
+		return fmt.Errorf("member %q: %w", t.Members[i].Name, err)
+	}
+	return fmt.Errorf("element %d: %w", i, err)
 }
 
 // InItem puts the position in a list before an error.
 func InItem(i int, err error) error { return fmt.Errorf("item %d: %w", i, err) }
-
-// memberLabel names a member in an error.
-func (t *Type) memberLabel(i int) string {
-	if t.HasNames() {
-		return "member " + strconv.Quote(t.Members[i].Name)
-	}
-	return "element " + strconv.Itoa(i)
-}
 
 // shownBytes is how much of a long value appears in a message.
 const shownBytes = 48

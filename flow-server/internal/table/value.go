@@ -26,28 +26,17 @@ const (
 	ValueComposite ValueType = 0x12
 )
 
+var valueTypeNames = map[ValueType]string{
+	ValueNull: "null", ValueInt64: "int64", ValueUint64: "uint64", ValueDouble: "double",
+	ValueBool: "boolean", ValueString: "string", ValueAny: "any", ValueComposite: "composite",
+}
+
 // String returns the name that YTsaurus has for the value type.
 func (t ValueType) String() string {
-	switch t {
-	case ValueNull:
-		return "null"
-	case ValueInt64:
-		return "int64"
-	case ValueUint64:
-		return "uint64"
-	case ValueDouble:
-		return "double"
-	case ValueBool:
-		return "boolean"
-	case ValueString:
-		return "string"
-	case ValueAny:
-		return "any"
-	case ValueComposite:
-		return "composite"
-	default:
-		return fmt.Sprintf("type %#x", uint8(t))
+	if name, ok := valueTypeNames[t]; ok {
+		return name
 	}
+	return fmt.Sprintf("type %#x", uint8(t))
 }
 
 // Value is one cell of a row.
