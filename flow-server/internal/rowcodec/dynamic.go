@@ -107,7 +107,7 @@ func (w *dynamicWriter) write(dst []byte, src raw.Pointer) ([]byte, error) {
 		}
 	case int64:
 		if w.kind == table.Int64 {
-			return logical.AppendNumber(dst, table.ValueInt64, uint64(v)), nil
+			return yson.AppendInt(dst, v), nil
 		}
 	}
 	g := reflect.TypeOf(value)

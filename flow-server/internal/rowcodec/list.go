@@ -25,7 +25,7 @@ func (d direction) list(t *table.Type, g reflect.Type) (*codec, error) {
 		l.length = g.Len()
 		return &codec{read: l.readArray, write: l.writeArray}, nil
 	}
-	l.empty = emptySlice(g)
+	l.empty = raw.Slice{Data: raw.Of(reflect.MakeSlice(g, 0, 0))}
 	c := &codec{read: l.readSlice, write: l.writeSlice}
 	if isWord(g.Elem()) {
 		c.read = l.readWords
@@ -39,8 +39,8 @@ type list struct {
 	goType reflect.Type
 	item   *codec
 	stride uintptr
-	length int // of an array
-	empty  raw.Slice
+	length int       // of an array
+	empty  raw.Slice // and not nil
 }
 
 func (l *list) readSlice(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {

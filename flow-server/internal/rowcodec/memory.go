@@ -117,6 +117,3 @@ func allocate(g reflect.Type, arena *raw.Arena) raw.Pointer {
 
 // grow gives a slice of type g room for n more items, which are zero.
 func grow(s *raw.Slice, g reflect.Type, n int) { raw.To(s).Value(g).Grow(n) }
-
-// emptySlice returns a slice of type g that is empty but not nil.
-func emptySlice(g reflect.Type) raw.Slice { return raw.Slice{Data: raw.Of(reflect.MakeSlice(g, 0, 0))} }

@@ -26,6 +26,7 @@ func isZeroTime(src raw.Pointer) bool { return raw.As[time.Time](src).IsZero() }
 // scalar plans a type that has no parts.
 func (d direction) scalar(t *table.Type, g reflect.Type) (*codec, error) {
 	value := t.ValueType()
+	n, isInteger := integerOf(g)
 	switch k := t.Kind; {
 	case value == table.ValueString:
 		return d.text(t, g)
@@ -41,20 +42,16 @@ func (d direction) scalar(t *table.Type, g reflect.Type) (*codec, error) {
 		return nil, mismatch(t, g, "a float64 or a float32")
 	case k.IsInstant() && gotypes.IsTime(g):
 		return instantCodec(t), nil
+	case k.IsInstant() && (!isInteger || isDuration(g)):
+		return nil, mismatch(t, g, "a time.Time or an integer")
 	case k.IsInterval() && isDuration(g):
 		return intervalCodec(t), nil
-	}
-	if n, ok := integerOf(g); ok && (!t.Kind.IsInstant() || !isDuration(g)) {
-		return integerCodec(t, g, n), nil
-	}
-	switch {
-	case t.Kind.IsInstant():
-		return nil, mismatch(t, g, "a time.Time or an integer")
-	case t.Kind.IsInterval():
+	case k.IsInterval() && !isInteger:
 		return nil, mismatch(t, g, "a time.Duration or an integer")
-	default:
+	case !isInteger:
 		return nil, mismatch(t, g, "an integer")
 	}
+	return integerCodec(t, g, n), nil
 }
 
 // numberCodec makes a codec for a type whose cells are their Bits. load returns only valid ones.
@@ -152,19 +149,14 @@ func instantCodec(t *table.Type) *codec {
 }
 
 func intervalCodec(t *table.Type) *codec {
-	return numberCodec(t, func(bits uint64, dst raw.Pointer) (err error) {
-		*raw.As[time.Duration](dst), err = durationOf(bits)
-		return err
+	return numberCodec(t, func(bits uint64, dst raw.Pointer) error {
+		if micros := int64(bits); micros < -logical.MaxDuration || micros > logical.MaxDuration {
+			return fmt.Errorf("%d microseconds do not fit a time.Duration; use an int64", micros)
+		}
+		*raw.As[time.Duration](dst) = time.Duration(bits) * time.Microsecond
+		return nil
 	}, func(src raw.Pointer) (uint64, error) {
 		bits := uint64(raw.As[time.Duration](src).Microseconds())
 		return bits, logical.CheckInteger(t.Kind, bits, true)
 	})
-}
-
-// durationOf returns what a cell of an interval kind holds.
-func durationOf(bits uint64) (time.Duration, error) {
-	if micros := int64(bits); micros < -logical.MaxDuration || micros > logical.MaxDuration {
-		return 0, fmt.Errorf("%d microseconds do not fit a time.Duration; use an int64", micros)
-	}
-	return time.Duration(bits) * time.Microsecond, nil
 }

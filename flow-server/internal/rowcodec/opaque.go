@@ -1,6 +1,7 @@
 package rowcodec
 
 import (
+	"bytes"
 	"errors"
 	"reflect"
 
@@ -56,7 +57,7 @@ func rawCodec(t *table.Type) (*codec, error) {
 		whole: true,
 		unset: isEmptyBytes,
 		read: func(_ *cursor, v table.Value, dst raw.Pointer, _ *raw.Arena) error {
-			*raw.As[[]byte](dst) = append([]byte(nil), v.Bytes...)
+			*raw.As[[]byte](dst) = bytes.Clone(v.Bytes)
 			return nil
 		},
 		write: func(dst []byte, src raw.Pointer) ([]byte, error) {

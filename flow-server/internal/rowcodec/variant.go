@@ -6,7 +6,7 @@ import (
 	"reflect"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
-	"github.com/flowgo/flowgo/flow-server/internal/logical"
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -55,7 +55,8 @@ func (r *record) writeVariant(dst []byte, src raw.Pointer) ([]byte, error) {
 var errAlternatives = errors.New("a variant must have exactly one alternative set")
 
 func (r *record) writeAlternative(dst []byte, i int, src raw.Pointer) ([]byte, error) {
-	dst, err := r.parts[i].writeNext(append(logical.AppendNumber(append(dst, '['), table.ValueInt64, uint64(i)), ';'), src)
+	dst = yson.AppendInt(append(dst, '['), int64(i))
+	dst, err := r.parts[i].writeNext(append(dst, ';'), src)
 	if err != nil {
 		return dst, table.InMember(r.t, i, err)
 	}
