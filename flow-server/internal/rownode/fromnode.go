@@ -45,7 +45,8 @@ func appendNode(t *table.Type, dst []byte, n *yson.Node) ([]byte, error) {
 	if n == nil || n.Kind == yson.KindEntity {
 		return logical.AppendNull(t, dst)
 	}
-	switch t = t.Base(); t.Kind.ValueType() {
+	t = t.Base()
+	switch t.Kind.ValueType() {
 	case table.ValueAny:
 		data, err := yson.MarshalFormat(n, yson.FormatBinary)
 		return append(dst, data...), err
@@ -101,7 +102,8 @@ func boolValue(b bool) table.Value {
 
 // parseScalar reads the Text of a node.
 func parseScalar(t *table.Type, n *yson.Node) (v table.Value, err error) {
-	switch v.Type = t.ValueType(); {
+	v.Type = t.ValueType()
+	switch {
 	case logical.IsPacked(t.Kind):
 		v.Bytes, err = logical.Pack(nil, t, raw.View(n.Text))
 	case v.Type == table.ValueString:
@@ -193,9 +195,11 @@ func appendComposite(t *table.Type, dst []byte, n *yson.Node) ([]byte, error) {
 		if t.Members != nil {
 			item = &t.Members[first+i].Type
 		}
-		if dst, err = appendNode(item, dst, part); err != nil && t.Members != nil {
+		dst, err = appendNode(item, dst, part)
+		if err != nil && t.Members != nil {
 			return dst, table.InMember(t, first+i, err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return dst, table.InItem(i, err)
 		}
 		dst = append(dst, ';')

@@ -63,7 +63,8 @@ func setScalar(n *yson.Node, v table.Value) {
 
 // makeReadable rewrites a valid value in place, from its stored form.
 func makeReadable(t *table.Type, n *yson.Node, restyle restyler) error {
-	switch t = t.Base(); {
+	t = t.Base()
+	switch {
 	case n.Kind == yson.KindEntity, t.IsOpaque():
 		return nil
 	case logical.IsPacked(t.Kind):
