@@ -12,7 +12,8 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 
-// These say how many of each one allocation gives. No context is reused, so a stale one can be told.
+// Calls, scopes and numbers are allocated this many at a time. None is reused, so the use of a stale
+// context can be detected.
 const (
 	callSlab   = 128
 	scopeSlab  = 16
@@ -26,7 +27,7 @@ type lane struct {
 	batch  *batch
 	scope  *scope // of the calls with one input
 	done   <-chan struct{}
-	// The inputs before this one may be the parents of anything.
+	// The inputs before this index may be parents of any output or timer, without a check.
 	unrestricted int32
 
 	inputSlots        []raw.Pointer // for each of the job's inputs, a value to decode into
@@ -45,7 +46,7 @@ type lane struct {
 	mu    sync.Mutex
 	draft wire.Draft
 	arena raw.Arena
-	// fault is the first that a handle met in the running call.
+	// fault is the first error that a handle met in the running call.
 	fault error
 	// needsReview says that the running call has a fault, or outputs with own ids or several parents.
 	needsReview   bool

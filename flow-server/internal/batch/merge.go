@@ -19,7 +19,7 @@ func (sc *scope) Merge(calls []*driver.Call) *driver.Call {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.fault != nil {
-		return widest // the call is sure to fail, so it need take no more memory
+		return widest // the call will fail, so no more memory is spent on it
 	}
 	var inputs []int32
 	for _, call := range calls {

@@ -33,8 +33,8 @@ func (r *Runner) newOutput(index int, declared *driver.Output) *output {
 	return o
 }
 
-// outlet is an output's scratch space on one lane. It repeats what a plain message needs, since
-// each pointer that is followed after taking the lock is waited for.
+// outlet is an output's scratch space on one lane. It has copies of what a message without options
+// needs from its route, so that emitting one follows no further pointers while it holds the lock.
 type outlet struct {
 	driver.Emission
 	lane     *lane

@@ -25,7 +25,7 @@ type scope struct {
 	mixedKeys bool
 	own       *ownTimes // nil unless it comes from At
 
-	// What takes a look at every parent is worked out once, under the lane's lock.
+	// These need a pass over all parents, so each is computed once, under the lane's lock.
 	earliest, latest uint64  // the event time and the system time; 0 until they are known
 	groups           []int32 // for each target, its family once that is known, else 0
 	joined           []int32 // for each state, its cell plus two once that is known, else 0

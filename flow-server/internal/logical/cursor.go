@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -87,10 +88,7 @@ func (c *Cursor) closeList() error {
 
 // fault returns the syntax error, if one is the cause, and otherwise the message.
 func (c *Cursor) fault(message string) error {
-	if err := c.Reader.Err(); err != nil {
-		return err
-	}
-	return errors.New(message)
+	return cmp.Or(c.Reader.Err(), errors.New(message))
 }
 
 // Members visits the members of a struct or a tuple.
