@@ -16,11 +16,11 @@
 //	field    a place in the Go value, with the name of its column (field.go)
 //	codec    closures that read and write one logical type as one Go type (codec.go picks them)
 //	binding  a column with its field and codec, or with neither if the Go type lacks it
-//	op       a binding boiled down to what the fast path needs (op.go)
+//	op       a binding boiled down to what the fast path needs (direct.go)
 //
-// The codec of a composite is made of those of its parts: see list.go, dict.go, record.go and
-// variant.go. The scalars are in number.go and text.go, columns of type any in opaque.go, and the Go
-// type any in dynamic.go.
+// The codec of a composite is made of those of its parts: see list.go, dict.go and record.go. The
+// scalars are in number.go, text.go and json.go, columns of type any in opaque.go, and the Go type
+// any in dynamic.go.
 //
 // # The path of a cell
 //

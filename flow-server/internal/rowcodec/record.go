@@ -3,10 +3,13 @@ package rowcodec
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
@@ -129,4 +132,118 @@ func (d direction) tupleAsSlice(t *table.Type, g reflect.Type) (*codec, error) {
 			return r.write(dst, s.Data)
 		},
 	}, err
+}
+
+// variant plans a struct of pointers, of which one is set.
+func (d direction) variant(t *table.Type, fields []field) (*codec, error) {
+	// The pointer tells which alternative is there, so it is not left to stand for an optional inside it.
+	for i := range fields {
+		if f := &fields[i]; f.goType.Kind() != reflect.Pointer || f.embedded != nil {
+			return nil, fmt.Errorf("%s must be a pointer, so that it can tell which alternative of %v is set", f.label, t)
+		}
+		fields[i].selects = true
+	}
+	r, err := d.newRecord(t, fields)
+	return &codec{read: r.readVariant, write: r.writeVariant, unset: func(src raw.Pointer) bool {
+		return r.chosen(src, 0) < 0
+	}}, err
+}
+
+// chosen returns the first alternative from a position on whose pointer is set, or -1.
+func (r *record) chosen(src raw.Pointer, from int) int {
+	for i := from; i < len(r.parts); i++ {
+		if p := r.parts[i]; p.codec != nil && !isNilPointer(src.Add(p.offset)) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (r *record) readVariant(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {
+	return c.Alternative(r.t, func(i int) error {
+		if p := r.parts[i]; p.codec != nil {
+			return p.readNext(c, dst.Add(p.offset), arena)
+		}
+		return errors.New("the struct has no field for this alternative")
+	})
+}
+
+func (r *record) writeVariant(dst []byte, src raw.Pointer) ([]byte, error) {
+	i := r.chosen(src, 0)
+	if i < 0 || r.chosen(src, i+1) >= 0 {
+		return dst, errAlternatives
+	}
+	return r.writeAlternative(dst, i, src.Add(r.parts[i].offset))
+}
+
+var errAlternatives = errors.New("a variant must have exactly one alternative set")
+
+func (r *record) writeAlternative(dst []byte, i int, src raw.Pointer) ([]byte, error) {
+	dst = yson.AppendInt(append(dst, '['), int64(i))
+	dst, err := r.parts[i].writeNext(append(dst, ';'), src)
+	if err != nil {
+		return dst, table.InMember(r.t, i, err)
+	}
+	return append(dst, ']'), nil
+}
+
+var anyMapType = reflect.TypeFor[map[string]any]()
+
+func isAnyMap(g reflect.Type) bool { return g.Kind() == reflect.Map && g.ConvertibleTo(anyMapType) }
+
+// recordAsMap plans a map[string]any with every member of a struct, or with the one of a variant.
+func (d direction) recordAsMap(t *table.Type) (*codec, error) {
+	keys := t.MemberKeys()
+	r, err := d.newRecord(t, elementsOf(reflect.ArrayOf(len(keys), anyType)))
+	read := func(c *cursor, _ table.Value, dst raw.Pointer, arena *raw.Arena) error {
+		s, m := BorrowScratch(), map[string]any{}
+		defer s.Release()
+		*raw.As[map[string]any](dst) = m
+		visit := func(i int) error {
+			s.value = nil
+			err := r.parts[i].readNext(c, raw.To(&s.value), arena)
+			m[keys[i]] = s.value
+			return err
+		}
+		if t.Kind == table.Variant {
+			return c.Alternative(t, visit)
+		}
+		for _, key := range keys {
+			m[key] = nil
+		}
+		return c.Members(t, visit)
+	}
+	write := func(dst []byte, src raw.Pointer) ([]byte, error) {
+		s, m := BorrowScratch(), *raw.As[map[string]any](src)
+		defer s.Release()
+		values, last, err := s.spread(m, keys, "member")
+		switch {
+		case err != nil:
+			return dst, err
+		case t.Kind == table.Struct:
+			return r.write(dst, values)
+		case len(m) != 1:
+			return dst, errAlternatives
+		}
+		return r.writeAlternative(dst, last, values.Add(r.parts[last].offset))
+	}
+	return &codec{read: read, write: write, unset: isNilPointer}, err
+}
+
+// spread lays the values of m out as an array of any, in the order of keys, which must hold every
+// key of m. It also returns the position of the last key that m has.
+func (s *Scratch) spread(m map[string]any, keys []string, noun string) (values raw.Pointer, last int, err error) {
+	found := 0
+	for i, key := range keys {
+		value, ok := m[key]
+		s.values = append(s.values, value)
+		if ok {
+			found, last = found+1, i
+		}
+	}
+	if found < len(m) {
+		strays := slices.DeleteFunc(slices.Sorted(maps.Keys(m)), func(key string) bool { return slices.Contains(keys, key) })
+		return values, 0, fmt.Errorf("the map has the key %s, but there is no such %s", table.Quote(strays[0]), noun)
+	}
+	return raw.As[raw.Slice](raw.To(&s.values)).Data, last, nil
 }
