@@ -170,3 +170,10 @@ func TestRefusedReconfigurationKeepsTheOldSettings(t *testing.T) {
 	r.send("in", event("a", 1))
 	equal(t, must(yson.Parse(companion.batches[0].job.GetDynamicSpec())).Get("parameters", "mine").Int, 5)
 }
+
+func TestCloseBeforeStart(t *testing.T) {
+	companion := &fake{}
+	r := pipeline{computations: withResources, resources: resources}.start(t, companion)
+	r.ok(r.Close(t.Context()))
+	equal(t, companion.takeLog(), nil)
+}

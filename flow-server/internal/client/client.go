@@ -36,6 +36,9 @@ const (
 // errRestarted says that a call was lost with its companion, and that a new one is up.
 var errRestarted = errors.New("the companion was restarted")
 
+// errStopped is why no companion runs before the first start, and after a stop.
+var errStopped = errors.New("the companion is not running")
+
 // Launch is what a pipeline's config tells its companion.
 type Launch struct {
 	Config *yson.Node
@@ -77,7 +80,7 @@ func New(config *spec.Config, companion Companion) *Client {
 	for name, value := range order.ByKey(manager.Env) {
 		launch.Env = append(launch.Env, name+"="+value)
 	}
-	return &Client{Launch: launch, Timeout: manager.Timeout, companion: companion}
+	return &Client{Launch: launch, Timeout: manager.Timeout, companion: companion, down: errStopped}
 }
 
 func companionConfig(config *spec.Config) *yson.Node {
@@ -191,7 +194,7 @@ func (c *Client) disconnect() bool {
 		return false
 	}
 	_ = c.conn.Close() // fails only when closed twice
-	c.conn, c.down = nil, errors.New("the companion has stopped")
+	c.conn, c.down = nil, errStopped
 	return true
 }
 
