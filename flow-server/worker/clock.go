@@ -15,28 +15,18 @@ const (
 // never is later than any time that the clock can reach.
 var never = toTime(maxTimestamp + 1)
 
-// clock is the virtual time. Messages, timers and watermarks count whole seconds, as on a cluster,
-// but the clock keeps the fraction, so that small steps add up.
-type clock struct {
-	now      uint64 // in Unix seconds
-	fraction time.Duration
-}
-
-func (c *clock) instant() time.Time { return toTime(c.now).Add(c.fraction) }
+// now returns the clock in Unix seconds. Messages, timers and watermarks count whole seconds, as on a
+// cluster, but the clock keeps the fraction, so that small steps add up.
+func (w *Worker) now() uint64 { return uint64(w.clock.Unix()) }
 
 // moveTo moves the clock up to t, unless it is already past that.
-func (c *clock) moveTo(t time.Time) {
-	if t.After(c.instant()) {
-		*c = clock{uint64(t.Unix()), time.Duration(t.Nanosecond())}
+func (w *Worker) moveTo(t time.Time) {
+	if t.After(w.clock) {
+		w.clock = t.UTC()
 	}
 }
 
-// follow is moveTo for a timestamp.
-func (c *clock) follow(timestamp uint64) {
-	if timestamp > c.now {
-		*c = clock{now: timestamp}
-	}
-}
+func (w *Worker) clockFollowsEvents() bool { return w.options.Start.IsZero() }
 
 func timestamp(t time.Time) (uint64, error) {
 	if seconds := t.Unix(); seconds >= 1 && seconds <= maxTimestamp {

@@ -32,13 +32,13 @@ type deriver struct {
 	clockFollows bool // the clock keeps up with the event times of these outputs
 	idsMayRepeat bool // some id is not made from a counter
 
-	parents      []int     // of the current group, as positions in the batch
-	lineages     []lineage // of the current group, for the streams that it has written to so far
-	cursor       int       // with positions, where find looks
-	positions    map[string]int
-	counts       []uint32 // swift outputs so far, by parent and stream
-	groupCounts  []uint32 // the same for a group with several parents, by stream
-	assignerRows []table.Value
+	parents     []int     // of the current group, as positions in the batch
+	lineages    []lineage // of the current group, for the streams that it has written to so far
+	cursor      int       // with positions, where find looks
+	positions   map[string]int
+	counts      []uint32      // swift outputs so far, by parent and stream
+	groupCounts []uint32      // the same for a group with several parents, by stream
+	cells       []table.Value // scratch space for the assigner
 }
 
 func newDeriver(b batch, clockFollowsEvents bool) *deriver {
@@ -253,31 +253,7 @@ func (d *deriver) emit(index int, raw response.Message, idSuffix response.Suffix
 	if err := limits.CheckSize(m.id, m.stream.local, m.stream.schema, m.payload, d.c.spec.MaxMessageSize); err != nil {
 		return err
 	}
-	return d.assignEventTime(m, l, index)
-}
-
-func (d *deriver) assignEventTime(m *message, l *lineage, index int) (err error) {
-	a := d.c.assigner
-	if a != nil {
-		if d.assignerRows, err = table.DecodeRow(d.assignerRows[:0], m.payload); err == nil {
-			m.event, err = a.read(d.assignerRows[a.columns[index]])
-		}
-		if err != nil {
-			return client.Rejected("event_timestamp_assigner: column %q of an output of message %s: %v", a.Column, d.inputs[l.kept[0]].id, err)
-		}
-	}
-	if d.clockFollows && m.event <= maxTimestamp {
-		d.unlimited = d.unlimited || a != nil && a.LimitBySystemTime && m.event > m.system
-		m.system = max(m.system, m.event)
-	}
-	if a != nil && a.LimitBySystemTime {
-		m.event = min(m.event, m.system)
-	}
-	if m.event == 0 || m.event > maxTimestamp {
-		return client.Rejected("an output of message %s for stream %q has the event time %d, which is not between 1 and %d seconds%s",
-			d.inputs[l.kept[0]].id, m.stream.name, m.event, uint64(maxTimestamp), a.advice(m.event))
-	}
-	return nil
+	return d.assignEventTime(m, d.inputs[l.kept[0]].id)
 }
 
 func (d *deriver) setTimer(raw response.Timer) error {

@@ -20,7 +20,7 @@ func (w *Worker) DynamicSpec() *yson.Node {
 // Reconfigure replaces the dynamic_spec, also during a run, and returns once the companion has it. After
 // an error the pipeline goes on, and what was refused keeps its old settings.
 func (w *Worker) Reconfigure(ctx context.Context, dynamicSpec *yson.Node) error {
-	if isSet(dynamicSpec) && dynamicSpec.Kind != yson.KindMap {
+	if dynamicSpec != nil && dynamicSpec.Kind != yson.KindEntity && dynamicSpec.Kind != yson.KindMap {
 		return errors.New("dynamic_spec must be a map")
 	}
 	root := cloneMap(w.config.Root)
@@ -47,8 +47,7 @@ func (w *Worker) reconfigure(ctx context.Context, next *spec.Config) (refused []
 	accepted := next.Root.Get("dynamic_spec").Clone()
 	keepOld := func(section, name string, err error) {
 		refused = append(refused, publicError(err))
-		setDefault(accepted, section, cloneMap(nil))
-		accepted.Get(section).Set(name, cloneMap(w.dynamic.Get(section, name)))
+		accepted.MapAt(section).Set(name, cloneMap(w.dynamic.Get(section, name)))
 	}
 	var changed []*client.Resource
 	for _, r := range w.resources {

@@ -68,7 +68,7 @@ func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
 
 	var due []*message
 	for _, s := range c.timers {
-		due = s.takeDueTimers(due, w.now)
+		due = s.takeDueTimers(due, w.now())
 	}
 	if len(c.timers) > 1 {
 		slices.SortStableFunc(due, func(a, b *message) int { return cmp.Compare(a.trigger, b.trigger) })
@@ -98,7 +98,7 @@ func (w *Worker) cutWave(c *computation) []batch {
 		if rest := j.inputs[j.taken:]; len(rest) > 0 {
 			size, seq := batchSize(rest, c.dynamic), w.nextSeq()
 			j.taken += size
-			wave = append(wave, batch{job: j, inputs: rest[:size], now: w.now, seq: seq, origin: seqText(seq), firstOutput: len(j.outputs)})
+			wave = append(wave, batch{job: j, inputs: rest[:size], now: w.now(), seq: seq, origin: seqText(seq), firstOutput: len(j.outputs)})
 		}
 	}
 	return wave
@@ -178,7 +178,7 @@ func (w *Worker) commit(b batch, r *result) {
 		m.rank = j.rank
 		if j.partition != nil {
 			j.partition.latest = max(j.partition.latest, m.event)
-			w.follow(m.system)
+			w.moveTo(toTime(m.system))
 		}
 	}
 	j.outputs, j.ids = r.outputs, r.ids

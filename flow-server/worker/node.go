@@ -11,9 +11,6 @@ func textNode(text string) *yson.Node { return &yson.Node{Kind: yson.KindString,
 func intNode(n int64) *yson.Node      { return &yson.Node{Kind: yson.KindInt, Int: n} }
 func boolNode(b bool) *yson.Node      { return &yson.Node{Kind: yson.KindBool, Bool: b} }
 
-// isSet reports whether a key has a value. The entity counts as none.
-func isSet(n *yson.Node) bool { return n != nil && n.Kind != yson.KindEntity }
-
 func listNode(texts []string) *yson.Node {
 	list := &yson.Node{Kind: yson.KindList}
 	for _, text := range texts {
@@ -28,12 +25,6 @@ func cloneMap(n *yson.Node) *yson.Node {
 		return &yson.Node{Kind: yson.KindMap}
 	}
 	return n.Clone()
-}
-
-func setDefault(n *yson.Node, key string, value *yson.Node) {
-	if !isSet(n.Get(key)) {
-		n.Set(key, value)
-	}
 }
 
 func optional(name string, kind table.Kind) table.Column {

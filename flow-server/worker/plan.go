@@ -30,7 +30,6 @@ type computation struct {
 	outputs, sources, timers, visitors     []*stream
 	keyers                                 map[*stream]*rowkey.Builder
 	copies                                 map[*stream]*logical.Projection // of a passthrough; nil where rows fit as they are
-	assigner                               *assigner
 	internal, external, joined, sinkTables []*state
 	resources                              []client.Dependency
 
@@ -71,9 +70,6 @@ func (w *Worker) plan() error {
 	}
 	for name, s := range order.ByKey(w.config.Computations) {
 		w.addComputation(name, s)
-	}
-	for _, c := range w.computations {
-		c.link()
 	}
 	w.streams = order.ByDependency(w.streams, (*stream).otherParents)
 	p.planCompanion()
@@ -138,7 +134,6 @@ func (w *Worker) addComputation(name string, s *spec.Computation) {
 	}
 	for _, input := range s.Inputs {
 		r := &reader{computation: c, stream: add(input, input), event: infinity, system: infinity}
-		r.order, r.delay = s.Ordering.TimeType, seconds(s.Ordering.Delays[input])
 		c.inputs = append(c.inputs, r)
 		r.stream.readers = append(r.stream.readers, r)
 	}
@@ -152,7 +147,10 @@ func (w *Worker) addComputation(name string, s *spec.Computation) {
 		own(&c.timers, name+"/"+local, local).timers = newTimerStore(settings)
 	}
 	for local := range order.ByKey(s.Visitors) {
-		own(&c.visitors, name+"/"+local, local).visitor = &visitor{lastPass: w.instant()}
+		own(&c.visitors, name+"/"+local, local).visitor = &visitor{lastPass: w.clock}
+	}
+	for _, derived := range slices.Concat(c.outputs, c.timers, c.visitors) {
+		derived.parents = c.lookUp(s.Dependencies[derived.local])
 	}
 }
 
@@ -163,18 +161,6 @@ func (c *computation) lookUp(names []string) []*stream {
 		streams = append(streams, c.local[name])
 	}
 	return streams
-}
-
-// link gives the computation's streams their parents, and its timers the streams that they watch.
-func (c *computation) link() {
-	for _, s := range slices.Concat(c.outputs, c.timers, c.visitors) {
-		s.parents = c.lookUp(c.spec.Dependencies[s.local])
-	}
-	for _, s := range c.timers {
-		for name, delay := range order.ByKey(s.timers.spec.Watched) {
-			s.timers.watched = append(s.timers.watched, watch{c.local[name], seconds(delay)})
-		}
-	}
 }
 
 func (p *planner) planCompanion() {
@@ -248,8 +234,6 @@ func (p *planner) planComputation(c *computation) {
 	for name := range order.ByKey(c.spec.Sinks) {
 		at.At("sinks", name).Named("sink").Fail("", p.planSink(c, name))
 	}
-	c.assigner = newAssigner(c)
-	c.planVisitors()
 	c.specBytes, err = yson.MarshalFormat(c.specAsSent(), yson.FormatBinary)
 	at.Fail("", err)
 	c.repartition()

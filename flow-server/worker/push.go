@@ -54,7 +54,7 @@ func (w *Worker) push(s *stream, index int, rows []Row) error {
 	if s.source == nil {
 		return w.inject(s, rows)
 	}
-	s.source.grow(index+1, w.instant())
+	s.source.grow(index+1, w.clock)
 	p := s.source.partitions[index]
 	if !s.source.reads(p) {
 		return nil
@@ -85,21 +85,19 @@ func (w *Worker) inject(s *stream, rows []Row) error {
 			return fmt.Errorf("stream %q, row %d: %w", s.name, i+1, err)
 		}
 		if w.clockFollowsEvents() {
-			w.follow(m.event)
+			w.moveTo(toTime(m.event))
 		}
 		s.deliver(m)
 	}
 	return nil
 }
 
-func (w *Worker) clockFollowsEvents() bool { return w.options.Start.IsZero() }
-
 // admit checks a row from outside and gives it its times.
 func (w *Worker) admit(m *message, s *stream, schema *table.Schema, row Row) (err error) {
 	if err := logical.Validate(schema, row.Data); err != nil {
 		return err
 	}
-	m.stream, m.payload, m.system = s, row.Data, w.now
+	m.stream, m.payload, m.system = s, row.Data, w.now()
 	if !row.WriteTime.IsZero() {
 		if m.system, err = timestamp(row.WriteTime); err != nil {
 			return fmt.Errorf("write time: %w", err)

@@ -199,8 +199,8 @@ func (r *request) addStates(tag byte, states []*state) {
 // addState sends a missing row as nulls, and leaves out any other missing value.
 func (r *request) addState(tag byte, s *state, keys []string) {
 	r.outer = appendBytes(r.outer[:0], pbtag.StateName, s.name)
-	if s.schemaBytes != nil {
-		r.outer = appendBytes(r.outer, pbtag.StateSchema, s.schemaBytes)
+	if s.table.schemaBytes != nil {
+		r.outer = appendBytes(r.outer, pbtag.StateSchema, s.table.schemaBytes)
 	}
 	head := len(r.outer)
 	// A loop of its own lets the searches overlap.

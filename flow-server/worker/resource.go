@@ -16,8 +16,7 @@ func (w *Worker) planResources() {
 			continue
 		}
 		static := cloneMap(r.Node)
-		setDefault(static, "dependencies", cloneMap(nil))
-		fillRequirements(static.Get("dependencies"), r.Dependencies)
+		fillRequirements(static.MapAt("dependencies"), r.Dependencies)
 		hosted[id] = &client.Resource{ID: id, Spec: static, Incarnation: client.NewGUID(), DynamicSpec: resourceDynamicAsSent(r), InitRetries: r.InitRetries}
 		if r.AlwaysOn || r.Preload {
 			roots = append(roots, hosted[id])

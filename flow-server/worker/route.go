@@ -64,7 +64,7 @@ func (c *computation) mergeInputs() {
 	if len(waiting) == 1 {
 		c.inbox = append(c.inbox, waiting[0].queue...)
 	} else {
-		c.inbox = appendInterleaved(c.inbox, waiting)
+		c.inbox = appendInterleaved(c.inbox, waiting, c.spec.Ordering)
 	}
 	for _, r := range waiting {
 		clear(r.queue)
@@ -73,35 +73,34 @@ func (c *computation) mergeInputs() {
 }
 
 // appendInterleaved sorts by the latest time so far in each queue, since a message waits for those before it.
-func appendInterleaved(inbox []*message, readers []*reader) []*message {
+func appendInterleaved(inbox []*message, readers []*reader, ordering spec.Ordering) []*message {
 	type turn struct {
 		message *message
 		time    uint64
-		place   int
 	}
 	var turns []turn
 	for _, r := range readers {
 		var latest uint64
+		delay := seconds(ordering.Delays[r.stream.name])
 		for _, m := range r.queue {
-			latest = max(latest, r.timeOf(m))
-			turns = append(turns, turn{m, latest, len(turns)})
+			latest = max(latest, m.timeBy(ordering.TimeType)+delay)
+			turns = append(turns, turn{m, latest})
 		}
 	}
-	slices.SortFunc(turns, func(a, b turn) int { return cmp.Or(cmp.Compare(a.time, b.time), a.place-b.place) })
+	slices.SortStableFunc(turns, func(a, b turn) int { return cmp.Compare(a.time, b.time) })
 	for _, t := range turns {
 		inbox = append(inbox, t.message)
 	}
 	return inbox
 }
 
-// timeOf returns the time by which the reader orders a message.
-func (r *reader) timeOf(m *message) uint64 {
-	switch r.order {
+// timeBy returns the time by which an input_ordering sorts the message. The current time is the same for all.
+func (m *message) timeBy(timeType spec.TimeType) uint64 {
+	switch timeType {
 	case spec.SystemTime:
-		return m.system + r.delay
+		return m.system
 	case spec.CurrentTime:
-		return r.delay
-	default:
-		return m.event + r.delay
+		return 0
 	}
+	return m.event
 }

@@ -103,7 +103,7 @@ func (w *Worker) addPartition(s *source, index int) {
 	if s == nil {
 		return
 	}
-	s.grow(index+1, w.instant())
+	s.grow(index+1, w.clock)
 	if !s.reads(s.partitions[index]) {
 		w.notes = append(w.notes, fmt.Sprintf("partition_filter of source %q leaves out its partition %d", s.Name, index))
 	}
@@ -231,7 +231,7 @@ func (w *Worker) consumeInTurn(ctx context.Context, feeds []*feed, wake <-chan s
 		feeds = slices.DeleteFunc(feeds, func(f *feed) bool { return f.ended })
 		idle := len(feeds) > 0 && !slices.ContainsFunc(feeds, func(f *feed) bool { return !f.starved })
 		err = w.do(ctx, func() error {
-			if err := w.advanceClock(ctx, w.instant().Add(waited)); err != nil || !idle || w.options.OnIdle == nil {
+			if err := w.advanceClock(ctx, w.clock.Add(waited)); err != nil || !idle || w.options.OnIdle == nil {
 				return err
 			}
 			return w.options.OnIdle()

@@ -7,27 +7,25 @@ import (
 )
 
 // specAsSent is the computation's spec as a real worker writes it back, with the defaults filled in.
+// Here and below, a bare call of MapAt adds an empty map for an absent key.
 func (c *computation) specAsSent() *yson.Node {
 	n := cloneMap(c.spec.Node)
 	n.Set("group_by_schema", c.spec.GroupBy.Node())
 	n.Set("input_stream_ids", listNode(c.spec.Inputs))
 	n.Set("output_stream_ids", listNode(c.spec.Outputs))
-	dependencies := cloneMap(nil)
-	for name, parents := range order.ByKey(c.spec.Dependencies) {
-		dependencies.Set(name, listNode(parents))
-	}
-	n.Set("streams_dependency", dependencies)
 	for _, key := range []string{
 		"parameters", "source_streams", "sinks", "timer_streams", "key_visitor_streams", "required_resource_ids",
-		"external_state_managers", "external_state_joiners", "state_joiners", "watermark_strategy",
+		"external_state_managers", "external_state_joiners", "state_joiners", "watermark_strategy", "streams_dependency",
 	} {
-		setDefault(n, key, cloneMap(nil))
+		n.MapAt(key)
+	}
+	for name, parents := range order.ByKey(c.spec.Dependencies) {
+		n.Get("streams_dependency").Set(name, listNode(parents))
 	}
 	for name, timer := range c.spec.Timers {
-		sent := cloneMap(timer.Node)
+		sent := n.MapAt("timer_streams", name)
 		sent.Set("time_type", textNode(string(timer.TimeType)))
 		sent.Set("deduplicate_equal_timestamps", boolNode(timer.Deduplicate))
-		n.Get("timer_streams").Set(name, sent)
 	}
 	for name, joiner := range c.spec.Joiners {
 		if joiner.KeyOverride != nil {
@@ -40,17 +38,16 @@ func (c *computation) specAsSent() *yson.Node {
 
 func fillRequirements(n *yson.Node, requirements map[string]spec.Requirement) {
 	for id, requirement := range order.ByKey(requirements) {
-		sent := cloneMap(n.Get(id))
+		sent := n.MapAt(id)
 		sent.Set("worker", boolNode(requirement.Worker))
 		sent.Set("controller", boolNode(requirement.Controller))
-		n.Set(id, sent)
 	}
 }
 
 // dynamicAsSent fills in the defaults that a companion may read.
 func dynamicAsSent(d *spec.Dynamic) *yson.Node {
 	n := cloneMap(d.Node)
-	setDefault(n, "parameters", cloneMap(nil))
+	n.MapAt("parameters")
 	n.Set("draining", boolNode(false))
 	n.Set("max_rows_per_batch", intNode(int64(d.MaxRows)))
 	n.Set("max_bytes_per_batch", intNode(int64(d.MaxBytes)))
@@ -60,6 +57,6 @@ func dynamicAsSent(d *spec.Dynamic) *yson.Node {
 
 func resourceDynamicAsSent(r *spec.Resource) *yson.Node {
 	n := cloneMap(r.DynamicNode)
-	setDefault(n, "parameters", cloneMap(nil))
+	n.MapAt("parameters")
 	return n
 }

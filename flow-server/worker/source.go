@@ -66,7 +66,7 @@ type record struct {
 func (w *Worker) addSource(s *stream, settings spec.Source) {
 	s.source = &source{Source: Source{Name: s.name, Random: settings.Class == spec.RandomSource}, spec: settings, stream: s, metaColumn: -1}
 	w.sources = append(w.sources, s.source)
-	s.source.grow(1, w.instant())
+	s.source.grow(1, w.clock)
 }
 
 // grow gives the source at least count partitions.
@@ -130,7 +130,7 @@ func (w *Worker) read(p *partition, c *computation, rank int32) int32 {
 	if len(records) == 0 {
 		return rank
 	}
-	p.lastRead = w.instant()
+	p.lastRead = w.clock
 	first := slices.MinFunc(records, func(a, b record) int { return cmp.Compare(a.system, b.system) })
 	p.align = max(p.align, first.system)
 	prefix := appendID(nil, seqText(w.nextSeq()), first.stream)

@@ -17,9 +17,8 @@ import (
 
 // state is a computation's name for a table.
 type state struct {
-	name        string
-	table       *Table
-	schemaBytes []byte
+	name  string
+	table *Table
 	// providers lists the streams whose items a joiner looks up: by the keyer, or by their own key if it is nil.
 	providers map[*stream]*rowkey.Builder
 }
@@ -100,15 +99,7 @@ func (w *planner) planTables() {
 		p.finish(t)
 	}
 	slices.SortStableFunc(w.tables, func(a, b *Table) int { return strings.Compare(a.Name, b.Name) })
-	for _, c := range w.computations {
-		for _, s := range slices.Concat(c.external, c.joined) {
-			if s.table.value != nil {
-				var err error
-				s.schemaBytes, err = s.table.value.MarshalYSON()
-				p.origin[s.table].Fail("", err)
-			}
-		}
-	}
+
 }
 
 func (p tablePlanner) add(at *place.Place, name string, kind tableKind, key *table.Schema, writer *computation, path spec.Path) *Table {
@@ -217,6 +208,8 @@ func (p tablePlanner) finish(t *Table) {
 		slices.SortFunc(t.value.Columns, func(a, b table.Column) int { return strings.Compare(a.Name, b.Name) })
 		t.nullRow = table.AppendRow(nil, make([]table.Value, len(t.value.Columns)))
 		t.jsonColumns = limits.JSONColumns(t.value)
+		t.schemaBytes, err = t.value.MarshalYSON()
+		p.origin[t].Fail("", err)
 	}
 	t.Key, t.plainKey, t.Value = opaque.Wrap(t.key), opaque.Wrap(t.plain), opaque.Wrap(t.value)
 }

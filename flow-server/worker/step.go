@@ -88,12 +88,12 @@ func (w *Worker) AdvanceClock(ctx context.Context, d time.Duration) error {
 	if _, err := timestamp(w.Now().Add(d)); err != nil || d < 0 {
 		return fmt.Errorf("the clock cannot move by %v: it goes only forward, and not past the year 2099", d)
 	}
-	return w.do(ctx, func() error { return w.advanceClock(ctx, w.instant().Add(d)) })
+	return w.do(ctx, func() error { return w.advanceClock(ctx, w.clock.Add(d)) })
 }
 
 func (w *Worker) advanceClock(ctx context.Context, target time.Time) error {
 	for {
-		if err := w.settle(ctx); err != nil || !w.instant().Before(target) {
+		if err := w.settle(ctx); err != nil || !w.clock.Before(target) {
 			return err
 		}
 		w.moveTo(earliest(target, w.nextTime()))
@@ -106,7 +106,7 @@ func (w *Worker) nextTime() time.Time {
 	for _, s := range w.streams {
 		switch {
 		case s.timers != nil:
-			next = earliest(next, s.timers.nextTime(w.now))
+			next = earliest(next, s.timers.nextTime(w.now()))
 		case s.visitor != nil:
 			next = earliest(next, w.nextPass(s))
 		}
@@ -139,7 +139,7 @@ func (w *Worker) Finish(ctx context.Context) (Summary, error) {
 		for _, s := range w.streams {
 			s.closed = true
 		}
-		w.endedAt = cmp.Or(w.endedAt, w.instant())
+		w.endedAt = cmp.Or(w.endedAt, w.clock)
 		return w.settle(ctx)
 	})
 	// The lock is given up between jumps, so that the dynamic spec can change.
@@ -162,13 +162,9 @@ func (w *Worker) checkStuckTimers() error {
 		if s.timers == nil || s.timers.waiting.NextTrigger() == infinity {
 			continue
 		}
-		var watched []string
-		for _, watch := range s.timers.watched {
-			watched = append(watched, watch.stream.local)
-		}
 		return s.owner.blame(fmt.Errorf("the timer of stream %q at %s can never fire: pending timers hold back the watermark of the streams "+
 			"that it watches (%s). List only input streams under the timer stream's \"streams\"",
-			s.local, toTime(s.timers.waiting.NextTrigger()).Format(time.RFC3339), strings.Join(watched, ", ")))
+			s.local, toTime(s.timers.waiting.NextTrigger()).Format(time.RFC3339), strings.Join(order.Keys(s.timers.spec.Watched), ", ")))
 	}
 	return nil
 }
@@ -214,7 +210,7 @@ func (s *timerStore) parkedNotes(name string, horizon time.Duration) (notes []st
 func (w *Worker) Now() time.Time {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.instant()
+	return w.clock
 }
 
 // Watermark returns the event watermark of a stream or source. It starts at Unix time 0, and is the zero

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -58,8 +57,6 @@ type stream struct {
 type reader struct {
 	computation *computation
 	stream      *stream
-	order       spec.TimeType // with delay, from the input_ordering
-	delay       uint64
 
 	queue []*message
 	// The earliest times among the messages that it has not processed yet.

@@ -48,7 +48,8 @@ type Table struct {
 	plainKey          *public.Schema
 	keyer             *rowkey.Builder // from a plain key
 	nullRow           []byte
-	jsonColumns       []int // of Value
+	schemaBytes       []byte // of Value
+	jsonColumns       []int  // of Value
 }
 
 // entry lets a value change without the map taking a new copy of its key.

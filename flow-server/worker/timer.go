@@ -40,8 +40,7 @@ func (w *Worker) Timers() []Timer {
 
 // timerStore holds the pending timers of one stream.
 type timerStore struct {
-	spec    spec.Timer
-	watched []watch
+	spec spec.Timer
 	// The parked timers lie beyond the horizon, and will not fire in this run.
 	waiting, parked timers.Store[timerDetails]
 }
@@ -54,11 +53,6 @@ type timerDetails struct {
 	rearmedFor, stalls uint32
 	// idSpace holds a usual id. With many timers, each separate allocation is a cache miss.
 	idSpace [48]byte
-}
-
-type watch struct {
-	stream *stream
-	delay  uint64
 }
 
 func newTimerStore(settings spec.Timer) *timerStore {
@@ -80,26 +74,25 @@ func (s *timerStore) add(m *message, horizon uint64) bool {
 	return s.waiting.Add(t)
 }
 
-// reached returns the time up to which timers are due.
-func (s *timerStore) reached(now uint64) uint64 {
+// reached returns the time up to which the stream's timers are due.
+func (s *stream) reached(now uint64) uint64 {
 	reached := uint64(maxTimestamp)
-	for _, w := range s.watched {
+	for name, delay := range s.timers.spec.Watched {
 		watermark := now
-		switch s.spec.TimeType {
+		switch s.timers.spec.TimeType {
 		case spec.EventTime:
-			watermark = w.stream.event
+			watermark = s.owner.local[name].event
 		case spec.SystemTime:
-			watermark = w.stream.system
-		case spec.CurrentTime:
+			watermark = s.owner.local[name].system
 		}
-		reached = min(reached, earlier(watermark, w.delay))
+		reached = min(reached, earlier(watermark, seconds(delay)))
 	}
 	return reached
 }
 
 // takeDueTimers removes the stream's due timers and appends them to due, in the order of their triggers.
 func (s *stream) takeDueTimers(due []*message, now uint64) []*message {
-	taken := s.timers.waiting.TakeDue(s.timers.reached(now))
+	taken := s.timers.waiting.TakeDue(s.reached(now))
 	fired := make([]message, len(taken))
 	for i, t := range taken {
 		fired[i] = message{
@@ -115,8 +108,8 @@ func (s *stream) takeDueTimers(due []*message, now uint64) []*message {
 func (s *timerStore) nextTime(now uint64) time.Time {
 	next := never
 	if trigger := s.waiting.NextTrigger(); trigger != infinity {
-		for _, w := range s.watched {
-			if at := trigger + w.delay; at > now && at <= maxTimestamp {
+		for _, delay := range s.spec.Watched {
+			if at := trigger + seconds(delay); at > now && at <= maxTimestamp {
 				next = earliest(next, toTime(at))
 			}
 		}

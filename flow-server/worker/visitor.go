@@ -5,32 +5,32 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
 // visitor walks the keys of some states. A pass takes no time.
 type visitor struct {
-	tables    []*Table
-	upstream  []*stream
 	lastPass  time.Time
 	requested bool
 	done      bool
 }
 
-func (c *computation) planVisitors() {
-	for _, s := range c.visitors {
-		settings, v := c.spec.Visitors[s.local], s.visitor
-		v.upstream = c.lookUp(settings.Upstream)
-		coversAll := settings.Names == nil && settings.ExternalNames == nil
-		for _, state := range c.internal {
-			if coversAll || slices.Contains(settings.Names, "/"+state.name) {
-				v.tables = append(v.tables, state.table)
-			}
-		}
-		for _, name := range settings.ExternalNames {
-			v.tables = append(v.tables, findState(slices.Concat(c.external, c.joined), name).table)
+// visitedKeys returns in order the keys of the states that a visitor covers.
+func (c *computation) visitedKeys(settings spec.Visitor) []string {
+	distinct := map[string]*entry{}
+	coversAll := settings.Names == nil && settings.ExternalNames == nil
+	for _, s := range c.internal {
+		if coversAll || slices.Contains(settings.Names, "/"+s.name) {
+			maps.Copy(distinct, s.table.entries)
 		}
 	}
+	for _, name := range settings.ExternalNames {
+		maps.Copy(distinct, findState(slices.Concat(c.external, c.joined), name).table.entries)
+	}
+	keys := slices.Collect(maps.Keys(distinct))
+	rowkey.Sort(keys, rowkey.Positions(c.spec.GroupBy, c.spec.GroupBy))
+	return keys
 }
 
 // nextPass returns when the visitor's period is next over, or never if that lies beyond the horizon.
@@ -49,24 +49,19 @@ func (w *Worker) takeVisits(visits []*message, s *stream) ([]*message, bool) {
 	if v.done && !v.requested {
 		return visits, false
 	}
-	finite := s.owner.dynamic.Visitors[s.local].Finite
-	final := finite && !w.endedAt.IsZero() && !slices.ContainsFunc(v.upstream, func(up *stream) bool { return !up.complete })
-	if !final && !v.requested && next.After(w.instant()) {
+	c := s.owner
+	settings, finite := c.spec.Visitors[s.local], c.dynamic.Visitors[s.local].Finite
+	final := finite && !w.endedAt.IsZero() && !slices.ContainsFunc(c.lookUp(settings.Upstream), func(up *stream) bool { return !up.complete })
+	if !final && !v.requested && next.After(w.clock) {
 		v.done = !finite && next.Equal(never)
 		return visits, v.done
 	}
-	v.lastPass, v.requested, v.done = w.instant(), false, final
+	v.lastPass, v.requested, v.done = w.clock, false, final
 
-	distinct := map[string]*entry{}
-	for _, t := range v.tables {
-		maps.Copy(distinct, t.entries)
-	}
-	keys, schema := slices.Collect(maps.Keys(distinct)), s.owner.spec.GroupBy
-	rowkey.Sort(keys, rowkey.Positions(schema, schema))
 	origin := seqText(w.nextSeq())
-	for i, key := range keys {
+	for i, key := range c.visitedKeys(settings) {
 		id := appendLex(appendID(nil, origin, s), uint64(i))
-		visits = append(visits, &message{id: id, stream: s, event: w.now, system: w.now, align: w.now, key: key})
+		visits = append(visits, &message{id: id, stream: s, event: w.now(), system: w.now(), align: w.now(), key: key})
 	}
 	return visits, true
 }

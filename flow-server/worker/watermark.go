@@ -1,6 +1,10 @@
 package worker
 
-import "github.com/flowgo/flowgo/flow-server/internal/spec"
+import (
+	"time"
+
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+)
 
 // held returns the earliest event and system time among the stream's unprocessed items.
 func (s *stream) held() (event, system uint64) {
@@ -21,7 +25,7 @@ func (w *Worker) updateWatermarks() {
 		moved = false
 		for _, s := range w.streams {
 			_, held := s.held()
-			if system := min(held, s.earliestSystemTime(w.now)); system > s.system {
+			if system := min(held, s.earliestSystemTime(w.now())); system > s.system {
 				s.system, moved = system, true
 			}
 		}
@@ -33,7 +37,7 @@ func (w *Worker) updateWatermarks() {
 			event = min(event, s.inputWatermark(w.clock))
 			s.complete = s.complete && s.drained
 		} else {
-			event = min(event, s.inherit(w.now))
+			event = min(event, s.inherit(w.now()))
 		}
 		if s.visitor != nil {
 			s.drained, s.complete = !w.endedAt.IsZero(), s.visitor.done
@@ -43,16 +47,16 @@ func (w *Worker) updateWatermarks() {
 }
 
 // inputWatermark is how far the rows fed from outside have come.
-func (s *stream) inputWatermark(c clock) uint64 {
+func (s *stream) inputWatermark(clock time.Time) uint64 {
 	s.drained = s.closed
 	watermark := s.floor
 	if s.source != nil {
 		var reached uint64
-		reached, s.drained = s.source.watermark(c)
+		reached, s.drained = s.source.watermark(clock)
 		watermark = max(watermark, reached)
 	}
 	if s.drained {
-		return max(watermark, c.now)
+		return max(watermark, uint64(clock.Unix()))
 	}
 	return watermark
 }
@@ -88,7 +92,7 @@ func (s *stream) inherit(now uint64) uint64 {
 }
 
 // watermark returns the least event watermark of the partitions, and whether all have been read to their end.
-func (s *source) watermark(c clock) (watermark uint64, drained bool) {
+func (s *source) watermark(clock time.Time) (watermark uint64, drained bool) {
 	strategy := s.stream.owner.spec.Watermarks
 	all, busy := uint64(infinity), uint64(infinity)
 	total, open, idle := 0, 0, 0
@@ -103,7 +107,7 @@ func (s *source) watermark(c clock) (watermark uint64, drained bool) {
 		open++
 		reached := p.watermark(&strategy)
 		all = min(all, reached)
-		if strategy.Idle != nil && len(p.queue) == 0 && c.instant().Sub(p.lastRead) >= strategy.Idle.Duration {
+		if strategy.Idle != nil && len(p.queue) == 0 && clock.Sub(p.lastRead) >= strategy.Idle.Duration {
 			idle++
 		} else {
 			busy = min(busy, reached)
@@ -113,7 +117,7 @@ func (s *source) watermark(c clock) (watermark uint64, drained bool) {
 	case open == 0:
 		return 0, total > 0 || s.stream.closed
 	case idle > 0 && idle < total && float64(idle) <= strategy.Idle.MaxRatio*float64(total):
-		return min(busy, c.now), false
+		return min(busy, uint64(clock.Unix())), false
 	}
 	return all, false
 }

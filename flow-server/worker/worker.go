@@ -87,7 +87,7 @@ type Worker struct {
 	dynamic *yson.Node
 	started bool
 	failed  error
-	clock
+	clock   time.Time // the virtual time, in UTC
 	endedAt time.Time // the clock when all input had ended, or zero
 	seq     uint64
 	notes   []string
@@ -99,19 +99,15 @@ type Worker struct {
 // setting that is not modelled and every [*MissingSchemaError]. An input stream needs no producer: rows can be pushed into it.
 func New(pipeline *publicspec.Config, options Options) (*Worker, error) {
 	config := spec.FromNode(pipeline.File, pipeline.Root)
-	w := &Worker{options: options, config: config, dynamic: cloneMap(config.Root.Get("dynamic_spec")), clock: clock{now: DefaultStart}, seq: firstSeq, byName: map[string]*stream{}}
-	w.options.Horizon = cmp.Or(options.Horizon, DefaultHorizon)
-	if w.options.Horizon < 0 {
+	options.Horizon = cmp.Or(options.Horizon, DefaultHorizon)
+	if options.Horizon < 0 {
 		return nil, fmt.Errorf("the horizon %v is negative", options.Horizon)
 	}
-	if !options.Start.IsZero() {
-		var err error
-		w.now, err = timestamp(options.Start)
-		if err != nil {
-			return nil, fmt.Errorf("the clock's start: %w", err)
-		}
-		w.fraction = time.Duration(options.Start.Nanosecond())
+	start := cmp.Or(options.Start.UTC(), toTime(DefaultStart))
+	if _, err := timestamp(start); err != nil {
+		return nil, fmt.Errorf("the clock's start: %w", err)
 	}
+	w := &Worker{options: options, config: config, dynamic: cloneMap(config.Root.Get("dynamic_spec")), clock: start, seq: firstSeq, byName: map[string]*stream{}}
 	if options.Chaos {
 		w.chaos = newChaos(options.Seed)
 	}
