@@ -44,7 +44,7 @@ type deriver struct {
 func newDeriver(b batch, clockFollowsEvents bool) *deriver {
 	c := b.job.computation
 	d := &deriver{batch: b, c: c, swift: c.spec.Class.IsSwift(), clockFollows: clockFollowsEvents && c.spec.Class.IsSource()}
-	d.outputs, d.ids = b.job.outputs, b.job.ids
+	d.outputs, d.ids, d.writes = b.job.outputs, b.job.ids, b.job.writes[:0]
 	if d.swift {
 		d.counts, d.groupCounts = make([]uint32, len(b.inputs)*len(c.outputs)), make([]uint32, len(c.outputs))
 	}
@@ -91,7 +91,7 @@ func (d *deriver) copyInputs() error {
 }
 
 func (d *deriver) applyResponse(r *response.Response) error {
-	d.cpu = max(r.CPU, 0)
+	d.cpu = time.Duration(max(r.Metrics.GetCpuTimeNs(), 0))
 	var g response.Group
 	for _, data := range r.Groups {
 		if err := g.Parse(data); err != nil {

@@ -53,7 +53,7 @@ type job struct {
 }
 
 func newJob(c *computation) *job {
-	return &job{computation: c, partitionID: client.NewGUID(), request: request{found: map[*state][]*entry{}}}
+	return &job{computation: c, partitionID: client.NewGUID()}
 }
 
 // payloadChunk is small, so that a payload that is kept pins little else.
@@ -246,7 +246,7 @@ func (j *job) send(ctx context.Context, c *client.Client, head *pb.ProcessBatchR
 			if err := j.response.Parse(j.reply); err != nil {
 				return err
 			}
-			return client.CheckEcho("ProcessBatch", head.GetRequestId(), j.response.RequestID)
+			return client.CheckEcho("ProcessBatch", head.GetRequestId(), &j.response.RequestID)
 		}
 		// The transport may still be reading the body of a failed call.
 		j.request.body = slices.Clone(j.request.body)

@@ -53,10 +53,7 @@ type Table struct {
 }
 
 // entry lets a value change without the map taking a new copy of its key.
-type entry struct {
-	value  []byte
-	erased bool
-}
+type entry struct{ value []byte }
 
 // Tables returns all tables, sorted by name.
 func (w *Worker) Tables() []*Table { return slices.Clone(w.tables) }
@@ -161,21 +158,15 @@ type write struct {
 	table      *Table
 	key, value []byte
 	erase      bool
-	entry      *entry // the key's when it was last read, if known
 }
 
 func (w write) apply() {
-	e := w.entry
-	if e == nil || e.erased {
-		e = w.table.entries[string(w.key)]
-	}
-	switch {
-	case e != nil && w.erase:
-		e.erased = true
+	switch e := w.table.entries[string(w.key)]; {
+	case w.erase:
 		delete(w.table.entries, string(w.key))
 	case e != nil:
 		e.value = append(e.value[:0], w.value...)
-	case !w.erase:
-		w.table.entries[string(w.key)] = &entry{value: bytes.Clone(w.value)}
+	default:
+		w.table.entries[string(w.key)] = &entry{bytes.Clone(w.value)}
 	}
 }

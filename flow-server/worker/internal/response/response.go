@@ -7,9 +7,10 @@
 package response
 
 import (
-	"time"
+	"iter"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
@@ -18,9 +19,9 @@ import (
 
 // Response is the envelope, with each [Group] and [State] still encoded.
 type Response struct {
-	RequestID                  *pb.Guid
+	RequestID                  pb.Guid
 	Status                     pb.Status
-	CPU                        time.Duration
+	Metrics                    pb.Metrics
 	Groups, Internal, External [][]byte
 }
 
@@ -81,68 +82,78 @@ type field struct {
 	bytes       []byte
 }
 
-// next takes the first field off data.
-func (p *parser) next(data *[]byte, f *field) bool {
-	b := *data
-	if len(b) == 0 {
-		return false
-	}
-	// Most fields have one byte of tag, and one of length or value.
-	if len(b) >= 2 && b[0] >= 1<<3 && b[0]|b[1] < 0x80 {
-		f.tag = uint64(b[0])
-		switch {
-		case f.tag&pbtag.TypeMask == pbtag.Varint:
-			f.number, *data = uint64(b[1]), b[2:]
-			return true
-		case f.tag&pbtag.TypeMask == pbtag.LengthDelimited && int(b[1]) <= len(b)-2:
-			f.bytes, *data = b[2:2+b[1]], b[2+b[1]:]
-			return true
+// fields walks the fields of a message, up to the first that is malformed.
+func (p *parser) fields(data []byte) iter.Seq[*field] {
+	return func(yield func(*field) bool) {
+		var f field
+		for len(data) > 0 {
+			size := f.read(data)
+			if size < 0 {
+				p.malformed = true
+				return
+			}
+			data = data[size:]
+			if !yield(&f) {
+				return
+			}
 		}
 	}
-	return p.nextLong(data, f)
 }
 
-func (p *parser) nextLong(data *[]byte, f *field) bool {
-	tag, head := protowire.ConsumeVarint(*data)
-	size := -1
-	if head > 0 && tag>>3 != 0 {
-		switch rest := (*data)[head:]; tag & pbtag.TypeMask {
-		case pbtag.Varint:
-			f.number, size = protowire.ConsumeVarint(rest)
-		case pbtag.Fixed64:
-			f.number, size = protowire.ConsumeFixed64(rest)
-		case pbtag.LengthDelimited:
-			f.bytes, size = protowire.ConsumeBytes(rest)
-		default:
-			number, kind := protowire.DecodeTag(tag)
-			size = protowire.ConsumeFieldValue(number, kind, rest)
+// read takes the first field of data, and returns its size, or -1.
+func (f *field) read(data []byte) int {
+	// Most fields have one byte of tag, and one of length or value.
+	if len(data) >= 2 && data[0] >= 1<<3 && data[0]|data[1] < 0x80 {
+		f.tag = uint64(data[0])
+		switch end := 2 + int(data[1]); {
+		case f.tag&pbtag.TypeMask == pbtag.Varint:
+			f.number = uint64(data[1])
+			return 2
+		case f.tag&pbtag.TypeMask == pbtag.LengthDelimited && end <= len(data):
+			f.bytes = data[2:end]
+			return end
 		}
 	}
-	if size < 0 {
-		p.malformed = true
-		return false
+	tag, head := protowire.ConsumeVarint(data)
+	if head < 0 || tag>>3 == 0 {
+		return -1
 	}
-	f.tag, *data = tag, (*data)[head+size:]
-	return true
+	var size int
+	switch rest := data[head:]; tag & pbtag.TypeMask {
+	case pbtag.Varint:
+		f.number, size = protowire.ConsumeVarint(rest)
+	case pbtag.LengthDelimited:
+		f.bytes, size = protowire.ConsumeBytes(rest)
+	default:
+		number, kind := protowire.DecodeTag(tag)
+		size = protowire.ConsumeFieldValue(number, kind, rest)
+	}
+	if size < 0 {
+		return -1
+	}
+	f.tag = tag
+	return head + size
+}
+
+// unmarshal leaves to generated code a message that comes only once in a response.
+func (p *parser) unmarshal(data []byte, into proto.Message) {
+	if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(data, into); err != nil {
+		p.malformed = true
+	}
 }
 
 // Parse fills r, reusing its lists.
 func (r *Response) Parse(data []byte) error {
 	*r = Response{Groups: r.Groups[:0], Internal: r.Internal[:0], External: r.External[:0]}
 	var p parser
-	var f, inner field
-	for p.next(&data, &f) {
+	for f := range p.fields(data) {
 		switch f.tag {
 		case pbtag.ResponseRequestID:
-			r.RequestID = p.guid(f.bytes)
+			p.unmarshal(f.bytes, &r.RequestID)
 		case pbtag.ResponseData:
 			r.parseData(&p, f.bytes)
 		case pbtag.ResponseMetrics:
-			for p.next(&f.bytes, &inner) {
-				if inner.tag == pbtag.MetricsCPUTimeNs {
-					r.CPU = time.Duration(inner.number)
-				}
-			}
+			p.unmarshal(f.bytes, &r.Metrics)
 		case pbtag.ResponseStatus:
 			// A number outside a proto2 enum leaves the field at its default.
 			if _, known := pb.Status_name[int32(f.number)]; known {
@@ -154,8 +165,7 @@ func (r *Response) Parse(data []byte) error {
 }
 
 func (r *Response) parseData(p *parser, data []byte) {
-	var f field
-	for p.next(&data, &f) {
+	for f := range p.fields(data) {
 		switch f.tag {
 		case pbtag.BatchResultOutput:
 			r.Groups = append(r.Groups, f.bytes)
@@ -167,25 +177,11 @@ func (r *Response) parseData(p *parser, data []byte) {
 	}
 }
 
-func (p *parser) guid(data []byte) *pb.Guid {
-	var id pb.Guid
-	for f := (field{}); p.next(&data, &f); {
-		switch f.tag {
-		case pbtag.GUIDFirst:
-			id.First = new(f.number)
-		case pbtag.GUIDSecond:
-			id.Second = new(f.number)
-		}
-	}
-	return &id
-}
-
 // Parse fills g, reusing its lists.
 func (g *Group) Parse(data []byte) error {
 	*g = Group{g.Parents[:0], g.Messages[:0], g.Timers[:0], g.Distribute[:0], g.Suffixes[:0]}
 	var p parser
-	var f field
-	for p.next(&data, &f) {
+	for f := range p.fields(data) {
 		switch f.tag {
 		case pbtag.GroupMessages:
 			g.Messages = append(g.Messages, p.message(f.bytes))
@@ -217,8 +213,7 @@ func (p *parser) packedBools(dst []bool, data []byte) []bool {
 }
 
 func (p *parser) message(data []byte) (m Message) {
-	var f field
-	for p.next(&data, &f) {
+	for f := range p.fields(data) {
 		switch f.tag {
 		case pbtag.MessagePayload:
 			m.Payload = f.bytes[:len(f.bytes):len(f.bytes)]
@@ -232,8 +227,7 @@ func (p *parser) message(data []byte) (m Message) {
 }
 
 func (p *parser) timer(data []byte) (t Timer) {
-	var f field
-	for p.next(&data, &f) {
+	for f := range p.fields(data) {
 		switch f.tag {
 		case pbtag.NewTimerTriggerTimestamp:
 			t.Trigger = f.number
@@ -247,8 +241,7 @@ func (p *parser) timer(data []byte) (t Timer) {
 }
 
 func (p *parser) suffix(data []byte) (s Suffix) {
-	var f field
-	for p.next(&data, &f) {
+	for f := range p.fields(data) {
 		switch {
 		case f.tag == pbtag.SuffixMode && f.number <= uint64(pb.SuffixMode_SUFFIX_MODE_USER_DEFINED):
 			s.Mode = pb.SuffixMode(f.number)
@@ -263,8 +256,7 @@ func (p *parser) suffix(data []byte) (s Suffix) {
 func (s *State) Parse(data []byte) error {
 	*s = State{Items: s.Items[:0]}
 	var p parser
-	var f field
-	for p.next(&data, &f) {
+	for f := range p.fields(data) {
 		switch f.tag {
 		case pbtag.StateName:
 			s.Name = string(f.bytes)
@@ -278,8 +270,7 @@ func (s *State) Parse(data []byte) error {
 }
 
 func (p *parser) stateItem(data []byte) (item StateItem) {
-	var f field
-	for p.next(&data, &f) {
+	for f := range p.fields(data) {
 		switch f.tag {
 		case pbtag.StateItemKey:
 			item.Key = f.bytes
