@@ -84,7 +84,7 @@ func (f *File) Live() bool { return !f.Info.Mode().IsRegular() }
 // Close releases the file.
 func (f *File) Close() {
 	if f.pipe != nil {
-		f.pipe.stop()
+		f.pipe.stop(nil)
 	}
 	if f.owned {
 		_ = f.file.Close() // It was only read.

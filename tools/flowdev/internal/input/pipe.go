@@ -2,9 +2,12 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"net"
+	"os"
 	"time"
 )
 
@@ -19,57 +22,44 @@ var errMoreToCome = errors.New("more data is to come")
 
 // pipe reads data that comes only once. It keeps the head for a preview, and its reads can be cancelled.
 type pipe struct {
-	head   []byte
-	ended  bool // within the head
-	unread []byte
-	chunks chan []byte
-	err    error // set before chunks is closed
-	done   <-chan struct{}
-	cause  func() error
-	stop   func()
+	head  []byte
+	ended bool // within the head
+	// copied delivers the data. Unlike a file, it always takes a deadline, and closing it ends a read.
+	copied net.Conn
+	// ctx ends with the data. Its cause is io.EOF, the error of a read, or that of a cancellation.
+	ctx  context.Context
+	stop context.CancelCauseFunc
 }
 
 func newPipe(ctx context.Context, r io.Reader) (*pipe, error) {
-	ctx, stop := context.WithCancel(ctx)
-	p := &pipe{chunks: make(chan []byte), done: ctx.Done(), stop: stop, cause: func() error { return context.Cause(ctx) }}
-	go p.pump(r)
-
-	var silence <-chan time.Time
-	for len(p.head) < headSize {
-		select {
-		case chunk, open := <-p.chunks:
-			if !open {
-				p.ended = true
-				return p, nil
-			}
-			p.head = append(p.head, chunk...)
-			// Silence counts only after a whole line, since a format cannot be told from less.
-			if silence != nil || bytes.ContainsAny(bytes.TrimLeft(p.head, " \t\r\n"), "\n;") {
-				silence = time.After(headSilence)
-			}
-		case <-silence:
-			return p, nil
-		case <-p.done:
-			return p, p.cause()
-		}
-	}
-	return p, nil
+	copied, writer := net.Pipe()
+	p := &pipe{copied: copied}
+	p.ctx, p.stop = context.WithCancelCause(ctx)
+	context.AfterFunc(p.ctx, func() { _ = writer.Close() })
+	go func() {
+		_, err := io.Copy(writer, r)
+		p.stop(cmp.Or(err, io.EOF))
+	}()
+	p.readHead()
+	return p, context.Cause(ctx)
 }
 
-func (p *pipe) pump(r io.Reader) {
+// readHead ignores the errors of deadlines, which fail only once the data has ended.
+func (p *pipe) readHead() {
 	buffer := make([]byte, 64<<10)
-	for p.err == nil {
-		var n int
-		n, p.err = r.Read(buffer)
-		if n > 0 {
-			select {
-			case p.chunks <- bytes.Clone(buffer[:n]):
-			case <-p.done:
-				return
-			}
+	for len(p.head) < headSize {
+		n, err := p.Read(buffer)
+		if err != nil {
+			p.ended = !errors.Is(err, os.ErrDeadlineExceeded)
+			break
+		}
+		p.head = append(p.head, buffer[:n]...)
+		// Silence counts only after a whole line, since a format cannot be told from less.
+		if bytes.ContainsAny(bytes.TrimLeft(p.head, " \t\r\n"), "\n;") {
+			_ = p.copied.SetReadDeadline(time.Now().Add(headSilence))
 		}
 	}
-	close(p.chunks)
+	_ = p.copied.SetReadDeadline(time.Time{})
 }
 
 func (p *pipe) preview() io.Reader {
@@ -81,20 +71,11 @@ func (p *pipe) preview() io.Reader {
 
 // Read returns what follows the head.
 func (p *pipe) Read(dst []byte) (int, error) {
-	if len(p.unread) == 0 {
-		var open bool
-		select {
-		case p.unread, open = <-p.chunks:
-			if !open {
-				return 0, p.err
-			}
-		case <-p.done:
-			return 0, p.cause()
-		}
+	n, err := p.copied.Read(dst)
+	if errors.Is(err, io.EOF) {
+		err = context.Cause(p.ctx)
 	}
-	n := copy(dst, p.unread)
-	p.unread = p.unread[n:]
-	return n, nil
+	return n, err
 }
 
 type moreToCome struct{}

@@ -30,7 +30,6 @@ type Parser struct {
 	decoder jsontext.Decoder
 	nodes   []*yson.Node // Reused from one document to the next.
 	used    int
-	keys    map[string]string // By their quoted form, so that a row's column names cost no allocation.
 }
 
 // Parse returns the tree of one JSON value, valid until the next call. The Text of a double is its
@@ -91,16 +90,17 @@ func (p *Parser) value() (*yson.Node, error) {
 	case '[':
 		err = p.list(n)
 	case '{':
-		if err = p.object(n); err == nil && len(n.Pairs) == 1 && p.decoder.StackDepth() > 0 {
+		err = p.object(n)
+		if err == nil && len(n.Pairs) == 1 && p.decoder.StackDepth() > 0 {
 			return unescape(n)
 		}
-	default:
 	}
 	return n, err
 }
 
 func (p *Parser) list(n *yson.Node) error {
-	for n.Kind = yson.KindList; p.decoder.PeekKind() != ']'; {
+	n.Kind = yson.KindList
+	for p.decoder.PeekKind() != ']' {
 		item, err := p.value()
 		if err != nil {
 			return err
@@ -112,11 +112,13 @@ func (p *Parser) list(n *yson.Node) error {
 }
 
 func (p *Parser) object(n *yson.Node) error {
-	for n.Kind = yson.KindMap; p.decoder.PeekKind() != '}'; {
-		key, err := p.key()
+	n.Kind = yson.KindMap
+	for p.decoder.PeekKind() != '}' {
+		name, err := p.decoder.ReadToken()
 		if err != nil {
 			return err
 		}
+		key := name.String() // A token is valid only until the next read.
 		value, err := p.value()
 		if err != nil {
 			return err
@@ -125,26 +127,6 @@ func (p *Parser) object(n *yson.Node) error {
 	}
 	_, err := p.decoder.ReadToken()
 	return err
-}
-
-func (p *Parser) key() (string, error) {
-	const keptKeys, keptLength = 1024, 256
-	quoted, err := p.decoder.ReadValue()
-	if err != nil {
-		return "", err
-	}
-	if key, ok := p.keys[string(quoted)]; ok {
-		return key, nil
-	}
-	plain, err := jsontext.AppendUnquote(nil, quoted)
-	key := string(plain)
-	if p.keys == nil {
-		p.keys = map[string]string{}
-	}
-	if len(p.keys) < keptKeys && len(key) <= keptLength {
-		p.keys[string(quoted)] = key
-	}
-	return key, err
 }
 
 // setNumber makes n the first of int64, uint64 and double that holds a number's text.

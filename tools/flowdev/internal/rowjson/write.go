@@ -87,7 +87,7 @@ func AppendNode(dst []byte, n *yson.Node, style Style) []byte {
 	case yson.KindMap:
 		dst = append(dst, '{')
 		for _, pair := range n.Pairs {
-			dst = AppendNode(appendKey(separate(dst), pair.Key), pair.Value, style)
+			dst = AppendNode(AppendKey(dst, pair.Key), pair.Value, style)
 		}
 		return append(dst, '}')
 	default:
@@ -113,6 +113,9 @@ func AppendString[Text string | []byte](dst []byte, text Text) []byte {
 	dst = append(dst, `{"`+base64Key+`":"`...)
 	return append(base64.StdEncoding.AppendEncode(dst, []byte(text)), `"}`...)
 }
+
+// AppendKey begins the next member of a JSON object that dst has opened.
+func AppendKey(dst []byte, key string) []byte { return appendKey(separate(dst), key) }
 
 func appendKey(dst []byte, key string) []byte {
 	return append(AppendString(dst, strings.ToValidUTF8(key, "\ufffd")), ':')

@@ -148,15 +148,12 @@ func WriteRows(out io.Writer, t *worker.Table, opening []byte, style rowjson.Sty
 }
 
 func appendOpaque(dst, value []byte) ([]byte, error) {
-	if dst[len(dst)-1] != '{' {
-		dst = append(dst, ',')
-	}
 	if n, err := yson.Parse(value); err == nil && n.Kind != yson.KindEntity && n.Attrs == nil {
 		if again, err := yson.MarshalFormat(n, yson.FormatBinary); err == nil && bytes.Equal(again, value) {
-			return rowjson.AppendNode(append(dst, `"$value":`...), n, rowjson.Exact), nil
+			return rowjson.AppendNode(rowjson.AppendKey(dst, "$value"), n, rowjson.Exact), nil
 		}
 	}
-	return rowjson.AppendString(append(dst, `"$bytes":`...), value), nil
+	return rowjson.AppendString(rowjson.AppendKey(dst, "$bytes"), value), nil
 }
 
 // Load adds the rows of a file to a table.
