@@ -95,10 +95,12 @@ func show(n *yson.Node) string {
 	return string(text)
 }
 
+// plainColumns parses a row, and leaves out its computed columns.
 func (v Value) plainColumns(row []byte) (*yson.Node, error) {
-	node, err := rownode.ToNode(opaque.Unwrap(v.Schema), row)
-	for _, column := range opaque.Unwrap(v.Schema).Columns {
-		if err == nil && column.Expression != "" {
+	schema := opaque.Unwrap(v.Schema)
+	node, err := rownode.ToNode(schema, row)
+	for _, column := range schema.Columns {
+		if column.Expression != "" {
 			node.Delete(column.Name)
 		}
 	}

@@ -56,7 +56,7 @@ func (w *Worker) runInPieces(ctx context.Context, b batch) error {
 	least := 1
 	var whole []message
 	if compare || w.chaos.oneIn(4) {
-		// An answer that is never committed.
+		// The whole batch runs once more, and that answer is never committed.
 		r, err := w.process(ctx, b)
 		if err != nil {
 			return err
@@ -104,10 +104,10 @@ func (w *Worker) processDisturbed(ctx context.Context, b batch) (*result, error)
 	return w.process(ctx, b)
 }
 
-// processThroughKill kills the companion while it has a batch. Where the blow lands is a matter of timing,
-// which the result must not show.
+// processThroughKill kills the companion while it has a batch. The moment depends on timing,
+// but the result must not.
 func (w *Worker) processThroughKill(ctx context.Context, b batch) (*result, error) {
-	// A rehearsal tells how long the call takes.
+	// A first call, whose answer is dropped, measures how long one takes.
 	began := time.Now()
 	if _, err := w.process(ctx, b); err != nil {
 		return nil, err

@@ -2,7 +2,10 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"io"
+	"os"
+	"os/exec"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
@@ -55,10 +58,13 @@ type Process struct {
 
 // Start implements [Companion].
 func (p *Process) Start(ctx context.Context, launch Launch) (string, error) {
-	started, err := supervisor.Start(ctx, supervisor.Command{
-		Args: p.Command, Dir: p.Dir, Env: slices.Concat(launch.Env, p.Env),
-		Config: cloneMap(launch.Config), Stdout: p.Stdout, Stderr: p.Stderr,
-	})
+	if len(p.Command) == 0 {
+		return "", errors.New("no command")
+	}
+	cmd := exec.Command(p.Command[0], p.Command[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = p.Dir, p.Stdout, p.Stderr
+	cmd.Env = slices.Concat(os.Environ(), launch.Env, p.Env)
+	started, err := supervisor.Start(ctx, cmd, cloneMap(launch.Config))
 	if err != nil {
 		return "", err
 	}

@@ -12,22 +12,18 @@ type RuleError struct {
 	Rule   string // what was wrong
 	Aborts bool   // a real worker would crash instead of failing one job
 
-	text string
+	err error
 }
 
-func (e *RuleError) Error() string { return e.text }
+func (e *RuleError) Error() string { return e.err.Error() }
 
-// ruleFailure lets callers find a [RuleError] in an error that holds a violation.
-type ruleFailure struct {
-	error
-	rule *RuleError
-}
+// Unwrap returns the failure that the rule was a part of.
+func (e *RuleError) Unwrap() error { return e.err }
 
-func (f ruleFailure) Unwrap() []error { return []error{f.rule, f.error} }
-
+// publicError makes a [RuleError] of an error that holds a violation.
 func publicError(err error) error {
 	if v, ok := errors.AsType[*client.Violation](err); ok {
-		return ruleFailure{err, &RuleError{v.Rule, v.Aborts, v.Error()}}
+		return &RuleError{v.Rule, v.Aborts, err}
 	}
 	return err
 }

@@ -57,7 +57,7 @@ func (l *lineage) add(inputs []input, at int) {
 	}
 }
 
-// merge works out the times of several parents, and what stands for their id.
+// merge works out the times of an output with several parents, and the origin that its id starts with.
 func (l *lineage) merge(inputs []input) {
 	if l.origin != nil {
 		return

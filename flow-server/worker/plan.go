@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
@@ -38,21 +37,11 @@ type computation struct {
 	keyBuffer         []byte
 	scratch           rowkey.Scratch
 	stats, shownStats Stats
-	unlimited         bool // as in a result
+	unlimited         bool // some batch had result.unlimited set
 }
-
-func (c *computation) place() string { return fmt.Sprintf("computation %q", c.name) }
 
 // blame names the computation in an error.
-func (c *computation) blame(err error) error {
-	if err == nil {
-		return nil
-	}
-	if strings.HasPrefix(err.Error(), c.place()) { // a Go companion names it too
-		return err
-	}
-	return fmt.Errorf("%s: %w", c.place(), err)
-}
+func (c *computation) blame(err error) error { return client.Blame("computation", c.name, err) }
 
 // planner builds a worker from a config. It relies on package rules, so it meets no unknown name and
 // no cycle. It reports only what the worker does not model, and what the options lack or get wrong.
@@ -95,7 +84,7 @@ func (p *planner) inferSchemas() {
 	for _, c := range p.config.Computations {
 		for _, name := range slices.Concat(c.Inputs, c.Outputs) {
 			if p.schemas.Stream(p.config, name) == nil {
-				p.schemas.Streams[name] = nil // The rules then leave the report to us.
+				p.schemas.Streams[name] = nil // With a nil entry, the rules do not report the stream too.
 			}
 		}
 	}

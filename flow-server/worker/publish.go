@@ -36,6 +36,7 @@ func (w *Worker) publish(c *computation, inputs int32) error {
 	return nil
 }
 
+// release hands a message to its readers and sinks, or stores a timer.
 func (w *Worker) release(c *computation, m *message) error {
 	switch {
 	case m.hidden:

@@ -9,6 +9,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
 // Row is one input row. The worker keeps Data, so it must not be reused.
@@ -114,13 +115,11 @@ func (w *Worker) admit(m *message, s *stream, schema *table.Schema, row Row) (er
 }
 
 // complete applies a row's queue meta and adds the system columns, appending the new payload to payloads.
-func (s *source) complete(r *record, p *partition, row Row, payloads []byte) (_ []byte, err error) {
+func (s *source) complete(r *record, p *partition, row Row, payloads []byte) ([]byte, error) {
 	if s.metaColumn < 0 && len(s.added) == 0 {
 		return payloads, nil
 	}
-	if s.scratch, err = table.DecodeRow(s.scratch[:0], row.Data); err != nil {
-		return nil, err
-	}
+	s.scratch = rowkey.Cells(s.scratch[:0], row.Data)
 	if s.metaColumn >= 0 && s.scratch[s.metaColumn].Type != table.ValueNull {
 		if err := r.applyMeta(s.scratch[s.metaColumn].Bytes, row); err != nil && !s.spec.IgnoreMalformedMeta {
 			return nil, fmt.Errorf("malformed queue meta in column %q: %w", s.spec.MetaColumn, err)

@@ -10,7 +10,7 @@ import (
 // those that are always on, and all that these depend on.
 func (w *Worker) planResources() {
 	hosted := map[string]*client.Resource{}
-	var roots []*client.Resource
+	var roots []client.Dependency
 	for id, r := range order.ByKey(w.config.Resources) {
 		if r.Class != spec.CompanionResource {
 			continue
@@ -19,7 +19,7 @@ func (w *Worker) planResources() {
 		fillRequirements(static.MapAt("dependencies"), r.Dependencies)
 		hosted[id] = &client.Resource{ID: id, Spec: static, Incarnation: client.NewGUID(), DynamicSpec: resourceDynamicAsSent(r), InitRetries: r.InitRetries}
 		if r.AlwaysOn || r.Preload {
-			roots = append(roots, hosted[id])
+			roots = append(roots, client.Dependency{Resource: hosted[id]})
 		}
 	}
 	for id, r := range hosted {
@@ -27,9 +27,9 @@ func (w *Worker) planResources() {
 	}
 	for _, c := range w.computations {
 		c.resources = hostedAmong(c.spec.Resources, hosted)
-		roots = append(roots, client.Targets(c.resources)...)
+		roots = append(roots, c.resources...)
 	}
-	w.resources = order.ByDependency(roots, (*client.Resource).Needs)
+	w.resources = client.Closure(roots)
 }
 
 // hostedAmong returns the requirements that a worker meets through its companion.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
-	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
@@ -29,7 +28,7 @@ func (c *computation) repartition() {
 
 func (c *computation) jobOf(key string) *job {
 	c.keyBuffer = append(c.keyBuffer[:0], key...)
-	c.scratch.Key, _ = table.DecodeRow(c.scratch.Key[:0], c.keyBuffer) // the worker built the key itself
+	c.scratch.Key = rowkey.Cells(c.scratch.Key[:0], c.keyBuffer)
 	return c.jobs[rowkey.Partition(c.keyBuffer, c.scratch.Key[0], len(c.jobs))]
 }
 

@@ -98,10 +98,7 @@ func (s *sinkWriter) write(m *message, onSink func(*Sink, []byte) error) error {
 	case s.from == nil:
 		return onSink(s.queue, m.payload)
 	}
-	var err error
-	if s.scratch.Row, err = table.DecodeRow(s.scratch.Row[:0], m.payload); err != nil {
-		return err
-	}
+	s.scratch.Row = rowkey.Cells(s.scratch.Row[:0], m.payload)
 	row := rowkey.Pick(s.scratch.Key[:0], s.scratch.Row, s.from)
 	s.scratch.Key = row
 	if s.meta {
@@ -125,7 +122,7 @@ func (s *sinkWriter) writeTable(m *message) error {
 		if e := s.table.entries[string(key)]; e != nil {
 			change.value = e.value
 		}
-		row := rowkey.Cells(change.value)
+		row := rowkey.Cells(nil, change.value)
 		for i, from := range s.from {
 			if from >= 0 {
 				row[i] = s.scratch.Row[from]

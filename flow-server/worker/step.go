@@ -183,8 +183,8 @@ func (w *Worker) summary() Summary {
 	}
 	for _, c := range w.computations {
 		if c.unlimited {
-			notes = append(notes, fmt.Sprintf("limit_by_system_timestamp of %s cut nothing, since the clock followed the event times; "+
-				"give the clock a start to apply it", c.place()))
+			notes = append(notes, fmt.Sprintf("limit_by_system_timestamp of computation %q cut nothing, since the clock followed the event times; "+
+				"give the clock a start to apply it", c.name))
 		}
 	}
 	return Summary{Notes: notes}

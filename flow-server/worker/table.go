@@ -52,7 +52,7 @@ type Table struct {
 	jsonColumns       []int  // of Value
 }
 
-// entry lets a value change without the map taking a new copy of its key.
+// entry holds a value behind a pointer, so that changing it does not allocate a new key for the map.
 type entry struct{ value []byte }
 
 // Tables returns all tables, sorted by name.

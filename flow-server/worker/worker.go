@@ -154,7 +154,7 @@ func (w *Worker) start(ctx context.Context) error {
 	}
 	var errs []error
 	for _, c := range w.computations {
-		if c.spec.Class.IsCompanion() && len(c.jobs) > 0 {
+		if c.spec.Class.IsCompanion() {
 			errs = append(errs, c.blame(c.jobs[0].start(ctx, w.client)))
 		}
 	}

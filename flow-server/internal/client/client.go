@@ -55,10 +55,10 @@ type Companion struct {
 
 // Client is safe for concurrent use once it has started.
 type Client struct {
-	Launch Launch
 	// Timeout is the companion manager's. Zero lifts every deadline, so that a debugger may stop the companion.
 	Timeout time.Duration
 
+	launch    Launch
 	companion Companion
 	mu        sync.Mutex
 	conn      *grpc.ClientConn // nil while no companion runs
@@ -80,7 +80,7 @@ func New(config *spec.Config, companion Companion) *Client {
 	for name, value := range order.ByKey(manager.Env) {
 		launch.Env = append(launch.Env, name+"="+value)
 	}
-	return &Client{Launch: launch, Timeout: manager.Timeout, companion: companion, down: errStopped}
+	return &Client{launch: launch, Timeout: manager.Timeout, companion: companion, down: errStopped}
 }
 
 func companionConfig(config *spec.Config) *yson.Node {
@@ -124,7 +124,7 @@ func (c *Client) Stop(ctx context.Context) error {
 	return c.companion.Stop(ctx)
 }
 
-// Progressed forgives earlier crashes.
+// Progressed says that a batch has succeeded, so that the count of crashes in a row starts again.
 func (c *Client) Progressed() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -170,7 +170,7 @@ func (c *Client) connect(ctx context.Context) (*grpc.ClientConn, error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("gave up after %v", startTimeout))
 		defer cancel()
 	}
-	launch := c.Launch
+	launch := c.launch
 	launch.Config = launch.Config.Clone()
 	launch.Config.Set("session_id", &yson.Node{Kind: yson.KindString, Text: NewGUID().String()})
 	addr, err := c.companion.Start(ctx, launch)

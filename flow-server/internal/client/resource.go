@@ -33,20 +33,17 @@ type Dependency struct {
 	Alias    string
 }
 
-// Targets returns the resources that the dependencies name.
-func Targets(dependencies []Dependency) (resources []*Resource) {
+// targets returns the resources that the dependencies name.
+func targets(dependencies []Dependency) (resources []*Resource) {
 	for _, d := range dependencies {
 		resources = append(resources, d.Resource)
 	}
 	return resources
 }
 
-// Needs returns the resource's direct dependencies.
-func (r *Resource) Needs() []*Resource { return Targets(r.Dependencies) }
-
 // Closure lists the resources and all that they depend on, dependencies first.
 func Closure(dependencies []Dependency) []*Resource {
-	return order.ByDependency(Targets(dependencies), (*Resource).Needs)
+	return order.ByDependency(targets(dependencies), func(r *Resource) []*Resource { return targets(r.Dependencies) })
 }
 
 // References describes a job's resources. Those that it needs only through others have no alias.
@@ -60,7 +57,7 @@ func References(required []Dependency) (list []*pb.ResourceReference) {
 		add(d.Resource, &d.Alias)
 	}
 	for _, r := range Closure(required) {
-		if !slices.Contains(Targets(required), r) {
+		if !slices.Contains(targets(required), r) {
 			add(r, nil)
 		}
 	}
@@ -146,11 +143,7 @@ func (c *Client) execute(ctx context.Context, r *Resource, command pb.ResourceCo
 	if err == nil && answer.GetStatus() != pb.ResourceStatus_RESOURCE_STATUS_OK {
 		err = &refusal{errorText(answer.GetError()), answer.GetStatus()}
 	}
-	place := fmt.Sprintf("resource %q", r.ID)
-	if err == nil || strings.HasPrefix(err.Error(), place) { // a Go companion names it too
-		return err
-	}
-	return fmt.Errorf("%s: %w", place, err)
+	return Blame("resource", r.ID, err)
 }
 
 // refusal is a command that the companion answered with another status than success.

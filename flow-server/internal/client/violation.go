@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
@@ -44,4 +45,16 @@ func CheckEcho(method string, sent, got *pb.Guid) error {
 		return Aborted("the response to %s does not echo request_id", method)
 	}
 	return nil
+}
+
+// Blame names a computation or a resource in an error, unless a Go companion has already done so.
+func Blame(kind, id string, err error) error {
+	if err == nil {
+		return nil
+	}
+	place := fmt.Sprintf("%s %q", kind, id)
+	if strings.HasPrefix(err.Error(), place) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", place, err)
 }

@@ -9,10 +9,8 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
-	"os"
 	"os/exec"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -37,18 +35,6 @@ const (
 	portTries = 100
 )
 
-// Command says what to run.
-type Command struct {
-	Args []string
-	Dir  string
-	// Env is added to the inherited environment.
-	Env []string
-	// Config is the map for YT_FLOW_COMPANION_CONFIG. Start adds the ports to it.
-	Config *yson.Node
-	// Stdout and Stderr may be nil, or the same writer.
-	Stdout, Stderr io.Writer
-}
-
 // Process is one run of a command.
 type Process struct {
 	Pid, Port, MonitoringPort int
@@ -60,28 +46,24 @@ type Process struct {
 	tail     []byte // the end of its standard error
 }
 
-// Start runs the command and waits until it listens. The context covers only that wait.
-func Start(ctx context.Context, command Command) (*Process, error) {
-	if len(command.Args) == 0 {
-		return nil, errors.New("no command")
-	}
+// Start runs a command and waits until it listens. The context covers only that wait.
+// The config gets the ports, and is added to cmd.Env. Stdout and Stderr may be nil, or the same writer.
+func Start(ctx context.Context, cmd *exec.Cmd, config *yson.Node) (*Process, error) {
 	ports, err := freePorts(2)
 	if err != nil {
 		return nil, err
 	}
-	command.Config.Set("port", &yson.Node{Kind: yson.KindInt, Int: int64(ports[0])})
-	command.Config.Set("monitoring_port", &yson.Node{Kind: yson.KindInt, Int: int64(ports[1])})
-	config, err := yson.Marshal(command.Config)
+	config.Set("port", &yson.Node{Kind: yson.KindInt, Int: int64(ports[0])})
+	config.Set("monitoring_port", &yson.Node{Kind: yson.KindInt, Int: int64(ports[1])})
+	text, err := yson.Marshal(config)
 	if err != nil {
 		return nil, err
 	}
 
-	cmd := exec.Command(command.Args[0], command.Args[1:]...)
 	p := &Process{Port: ports[0], MonitoringPort: ports[1], cmd: cmd, exited: make(chan struct{})}
-	cmd.Dir = command.Dir
-	cmd.Env = slices.Concat(os.Environ(), command.Env, []string{"YT_FLOW_MODE=Worker", "YT_FLOW_COMPANION_CONFIG=" + string(config)})
-	cmd.Stdout = &output{process: p, to: command.Stdout}
-	cmd.Stderr = &output{process: p, to: command.Stderr, keepTail: true}
+	cmd.Env = append(cmd.Env, "YT_FLOW_MODE=Worker", "YT_FLOW_COMPANION_CONFIG="+string(text))
+	cmd.Stdout = &output{process: p, to: cmd.Stdout}
+	cmd.Stderr = &output{process: p, to: cmd.Stderr, keepTail: true}
 	cmd.SysProcAttr = groupAttributes()
 	cmd.WaitDelay = outputGrace
 	if err := p.spawn(); err != nil {

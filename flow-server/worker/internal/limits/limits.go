@@ -9,6 +9,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
 const (
@@ -43,11 +44,7 @@ func CheckSize(id []byte, stream string, schema *table.Schema, payload []byte, l
 	if size+len(payload) <= limit {
 		return nil // the payload is longer than the strings in it
 	}
-	values, err := table.DecodeRow(nil, payload)
-	if err != nil {
-		return client.Aborted("%v", err)
-	}
-	for _, value := range values {
+	for _, value := range rowkey.Cells(nil, payload) {
 		size += len(value.Bytes)
 	}
 	if size > limit {

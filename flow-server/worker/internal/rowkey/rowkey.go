@@ -93,8 +93,7 @@ func Sort(keys []string, columns []int) {
 	}
 	rows := make([]decoded, len(keys))
 	for i, key := range keys {
-		all := Cells([]byte(key))
-		rows[i] = decoded{key, Pick(nil, all, columns)}
+		rows[i] = decoded{key, Pick(nil, Cells(nil, []byte(key)), columns)}
 	}
 	slices.SortFunc(rows, func(a, b decoded) int {
 		if order := slices.CompareFunc(a.cells, b.cells, compareValues); order != 0 {
@@ -107,10 +106,10 @@ func Sort(keys []string, columns []int) {
 	}
 }
 
-// Cells takes apart a row that the worker built itself, which cannot be malformed.
-func Cells(key []byte) []table.Value {
-	values, _ := table.DecodeRow(nil, key)
-	return values
+// Cells appends the cells of a row that the worker has built or validated, and that so cannot be malformed.
+func Cells(dst []table.Value, row []byte) []table.Value {
+	cells, _ := table.DecodeRow(dst, row)
+	return cells
 }
 
 func compareValues(a, b table.Value) int {
