@@ -27,7 +27,7 @@ type Environment struct {
 // Declarations are what a set-up function yields, each kind in the order of the code. They have not
 // been held against any spec. A runtime that will run batches sets each Handle first.
 //
-// Values cross this boundary as raw pointers to the Type of their declaration.
+// Values cross this boundary as raw pointers to the Type of their declaration. A Site is the file and line of one.
 type Declarations struct {
 	Inputs     []*Input
 	Outputs    []*Output
@@ -39,6 +39,8 @@ type Declarations struct {
 	Parameters []Parameters
 	// Concurrency is how many keys may run at once. 0 means one.
 	Concurrency int
+	// Deterministic says that the same input always gives the same outputs.
+	Deterministic bool `driver:"hint"`
 	// Faults are mistakes that show without a spec, such as a handler that is set twice. A runtime refuses the job.
 	Faults []error
 }
@@ -53,6 +55,9 @@ type Input struct {
 	OnKey     func(call *Call, messages Messages) error
 	OnBatch   func(ctx context.Context, messages Messages) error
 	OnFailure func(call *Call, cause error) error
+	// KeyColumns are this input's own names for the key's columns, or nil.
+	KeyColumns []string
+	Site       string `driver:"hint"`
 }
 
 // Output is a writer of an output stream.
@@ -60,6 +65,7 @@ type Output struct {
 	Type   reflect.Type
 	Stream string
 	Handle OutputHandle
+	Site   string `driver:"hint"`
 }
 
 // State is an internal or external state, or a joined one, which is only read.
@@ -68,12 +74,18 @@ type State struct {
 	Name   string
 	Joined bool
 	Handle StateHandle
+	// JoinColumns are the columns of a message that find its joined row, or nil if the key does.
+	JoinColumns []string
+	Site        string `driver:"hint"`
 }
 
 // Key is a reader of keys.
 type Key struct {
 	Type   reflect.Type
 	Handle KeyHandle
+	// Columns are those that the job is grouped by, or nil if that is left to the spec.
+	Columns []string
+	Site    string `driver:"hint"`
 }
 
 // Timer is a timer stream.
@@ -81,12 +93,17 @@ type Timer struct {
 	Stream string
 	OnFire func(call *Call, due time.Time) error
 	Handle TimerHandle
+	// Clock is a time_type of the spec, or empty if that is left to the spec.
+	Clock string
+	Site  string `driver:"hint"`
 }
 
 // Visitor is the handler of a key visitor. Without a Stream, it serves those that have none of their own.
 type Visitor struct {
 	Stream  string
 	OnVisit func(*Call) error
+	Period  time.Duration `driver:"hint"`
+	Site    string        `driver:"hint"`
 }
 
 // Use is a job's need of a resource.
@@ -94,6 +111,7 @@ type Use struct {
 	Type   reflect.Type
 	Alias  string
 	Handle ResourceHandle
+	Site   string `driver:"hint"`
 }
 
 // JobParameters returns the parameters in a computation's static or dynamic spec, overlaid by its

@@ -6,6 +6,8 @@ type Registry struct {
 	Functions       []Function
 	ResourceClasses []ResourceClass
 	Modules         []Module
+	Sources         []Source
+	Sinks           []Sink
 }
 
 // Register adds everything in r to another registry, which makes a Registry a component.
@@ -14,6 +16,8 @@ func (r *Registry) Register(to *Registry) {
 	to.Functions = append(to.Functions, r.Functions...)
 	to.ResourceClasses = append(to.ResourceClasses, r.ResourceClasses...)
 	to.Modules = append(to.Modules, r.Modules...)
+	to.Sources = append(to.Sources, r.Sources...)
+	to.Sinks = append(to.Sinks, r.Sinks...)
 }
 
 // Computation is a hosted computation.

@@ -13,6 +13,8 @@ type ResourceClass struct {
 	Name string
 	// Site is the file and line of the declaration.
 	Site string
+	// Needs are the aliases of its dependencies, for a spec that is derived.
+	Needs []string `driver:"hint"`
 	// Err says what is wrong with the declaration. A runtime refuses such a class.
 	Err error
 	// Type is the type that New is declared to return. It may be an interface.

@@ -20,9 +20,20 @@ type Input[T any] struct {
 // NewInput declares a reader of the given input or source streams, or with none given, of all.
 // T is a struct whose yson tags name columns, or [Row].
 func NewInput[T any](job *Job, streams ...string) *Input[T] {
-	in := &Input[T]{job, driver.Input{Type: rowType[T](), Streams: slices.Clone(streams)}}
+	in := &Input[T]{job, driver.Input{Type: rowType[T](), Streams: slices.Clone(streams), Site: driver.CallSite()}}
 	d := job.declare()
 	d.Inputs = append(d.Inputs, &in.declared)
+	return in
+}
+
+// KeyBy names the columns of this input that hold the job's key, where they differ from those of
+// [KeyBy]. It needs a spec that is derived from the code.
+func (in *Input[T]) KeyBy(columns ...string) *Input[T] {
+	in.job.declare()
+	if len(columns) == 0 || in.declared.KeyColumns != nil {
+		in.job.fault("the input of %v takes KeyBy once, with at least one column", in.declared.Type)
+	}
+	in.declared.KeyColumns = slices.Clone(columns)
 	return in
 }
 

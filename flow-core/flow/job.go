@@ -75,12 +75,10 @@ func (j *Job) SetConcurrency(keys int) {
 	j.declare().Concurrency = keys
 }
 
-// OnVisit sets the handler of the spec's key visitors. [Context.Stream] tells them apart.
-func (j *Job) OnVisit(handler func(ctx *Context) error) {
-	j.checkHandler("OnVisit", handler == nil)
-	d := j.declare()
-	d.Visitors = append(d.Visitors, &driver.Visitor{OnVisit: func(call *driver.Call) error { return handler((*Context)(call)) }})
-}
+// SetDeterministic promises that each message always gives the same outputs in the same order. Flow
+// then recomputes them after a failure, which is cheaper than storing them. A broken promise loses or
+// repeats messages. It has no effect on a job with state, timers, OnKey or OnBatch, nor on a Transform with a sink.
+func (j *Job) SetDeterministic() { j.declare().Deterministic = true }
 
 // HTTPClient returns the process's shared client for http URLs. It needs flowhttp.Module in main.
 func (j *Job) HTTPClient() *http.Client { return j.environment.Host.HTTPClient() }

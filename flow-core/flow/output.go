@@ -13,7 +13,7 @@ type Output[T any] struct{ declared driver.Output }
 // NewOutput declares a writer of an output stream. T is a struct whose yson tags name columns, or
 // [Row]. Columns that T does not name are null.
 func NewOutput[T any](job *Job, stream string) *Output[T] {
-	o := &Output[T]{driver.Output{Type: rowType[T](), Stream: stream}}
+	o := &Output[T]{driver.Output{Type: rowType[T](), Stream: stream, Site: driver.CallSite()}}
 	d := job.declare()
 	d.Outputs = append(d.Outputs, &o.declared)
 	return o

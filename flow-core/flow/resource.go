@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -42,20 +43,20 @@ type ClassNamer interface {
 	ResourceClassName() string
 }
 
-// ResourceClass registers a factory under the name that a spec gives as companion_resource_class.
+// ResourceClass registers a factory under a name, which is the spec's companion_resource_class.
 // The factory runs each time Flow needs an instance, and must return a new object each time.
-func ResourceClass[S, D any, R Resource[S, D]](name string, factory func() R) Component {
-	return eraseClass[S, D](name, factory, driver.CallSite())
+func ResourceClass[S, D any, R Resource[S, D]](name string, factory func() R, options ...ResourceOption) Component {
+	return eraseClass[S, D](name, factory, driver.CallSite(), options)
 }
 
 // ResourceClassOf is [ResourceClass] named after the factory's result, without its package: a
 // factory of *geo.Cities registers "Cities". A [ClassNamer] gives its own name.
-func ResourceClassOf[S, D any, R Resource[S, D]](factory func() R) Component {
+func ResourceClassOf[S, D any, R Resource[S, D]](factory func() R, options ...ResourceOption) Component {
 	named := reflect.TypeFor[R]()
 	if named.Kind() == reflect.Pointer {
 		named = named.Elem()
 	}
-	class := eraseClass[S, D](named.Name(), factory, driver.CallSite())
+	class := eraseClass[S, D](named.Name(), factory, driver.CallSite(), options)
 	if namer, ok := reflect.New(named).Interface().(ClassNamer); ok {
 		class.Name = namer.ResourceClassName()
 	} else if class.Name == "" || strings.Contains(class.Name, "[") {
@@ -65,7 +66,14 @@ func ResourceClassOf[S, D any, R Resource[S, D]](factory func() R) Component {
 	return class
 }
 
-func eraseClass[S, D any, R Resource[S, D]](name string, factory func() R, site string) driver.ResourceClass {
+// ResourceOption says more about a resource class.
+type ResourceOption struct{ needs []string }
+
+// Needs lists the aliases that the class gives to [Dependency], so that a derived spec has them. Each is
+// a resource with that id, of the class that is named like it: "stop_words" is a StopWords.
+func Needs(aliases ...string) ResourceOption { return ResourceOption{slices.Clone(aliases)} }
+
+func eraseClass[S, D any, R Resource[S, D]](name string, factory func() R, site string, options []ResourceOption) driver.ResourceClass {
 	class := driver.ResourceClass{
 		Name:        name,
 		Site:        site,
@@ -88,6 +96,9 @@ func eraseClass[S, D any, R Resource[S, D]](name string, factory func() R, site 
 			return nil
 		},
 		Unload: func(ctx context.Context, resource any) error { return resource.(R).Unload(ctx) },
+	}
+	for _, option := range options {
+		class.Needs = append(class.Needs, option.needs...)
 	}
 	if factory == nil {
 		class.Err = errors.New("the factory is nil")

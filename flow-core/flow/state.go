@@ -2,6 +2,7 @@ package flow
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
@@ -10,8 +11,8 @@ import (
 // State is a value of T for each key. It is committed together with the batch's outputs.
 type State[T any] struct{ declared driver.State }
 
-// NewState declares a state that the spec lists in parameters.internal_states or in
-// external_state_managers. T decides how it is stored:
+// NewState declares a state. One whose name starts with a slash is external: a sorted table that
+// others may read. Any other is internal, and Flow keeps it. T decides how it is stored:
 //
 //   - a generated protobuf message (the struct, not a pointer to it): as protobuf
 //   - a type whose pointer is a [StateCodec]: as that says
@@ -21,7 +22,7 @@ type State[T any] struct{ declared driver.State }
 // Internal state that encodes to no bytes, and a row of nulls, count as cleared. A type of which a
 // part would be lost, such as an unexported field, fails the set-up.
 func NewState[T any](job *Job, name string) *State[T] {
-	s := &State[T]{driver.State{Type: reflect.TypeFor[T](), Name: name}}
+	s := &State[T]{driver.State{Type: reflect.TypeFor[T](), Name: name, Site: driver.CallSite()}}
 	d := job.declare()
 	d.States = append(d.States, &s.declared)
 	return s
@@ -52,37 +53,33 @@ func (s *State[T]) Set(ctx *Context, value T) {
 func (s *State[T]) Clear(ctx *Context) { s.declared.Handle.Clear(ctx.call()) }
 
 // Joined is a read-only table that the worker looks up for each input.
-type Joined[T any] struct{ declared driver.State }
+type Joined[T any] struct {
+	job      *Job
+	declared driver.State
+}
 
-// NewJoined declares a state that the spec lists in external_state_joiners. T is a struct whose
+// NewJoined declares a table to read, whose name starts with a slash. T is a struct whose
 // yson tags name columns, or for a protobuf state one of the types that [NewState] lists.
 func NewJoined[T any](job *Job, name string) *Joined[T] {
-	j := &Joined[T]{driver.State{Type: reflect.TypeFor[T](), Name: name, Joined: true}}
+	j := &Joined[T]{job, driver.State{Type: reflect.TypeFor[T](), Name: name, Joined: true, Site: driver.CallSite()}}
 	d := job.declare()
 	d.States = append(d.States, &j.declared)
 	return j
 }
 
-// Get returns the row for the input's key, or for the key that the joiner's key_schema_override
-// takes from the message, and whether there is one. The value is for reading only.
+// Get returns the row for the input's key, or for the columns of [Joined.By],
+// and whether there is one. The value is for reading only.
 func (j *Joined[T]) Get(ctx *Context) (T, bool) { return load[T](j.declared.Handle.Get(ctx.call())) }
 
-// Key reads the key of a message, timer or visit.
-type Key[T any] struct{ declared driver.Key }
-
-// NewKey declares a reader of keys. T is a struct whose yson tags name columns of group_by_schema,
-// or, if that has one column besides its hash, the type of that column. Sources have no such key.
-func NewKey[T any](job *Job) *Key[T] {
-	k := &Key[T]{driver.Key{Type: reflect.TypeFor[T]()}}
-	d := job.declare()
-	d.Keys = append(d.Keys, &k.declared)
-	return k
-}
-
-// Get returns the key. It may be kept.
-func (k *Key[T]) Get(ctx *Context) T {
-	key, _ := load[T](k.declared.Handle.Get(ctx.call()))
-	return key
+// By looks the row up by these columns of each message, instead of by its key. They are the table's
+// key columns too, under the same names. A [Source] has no key, and so needs this.
+func (j *Joined[T]) By(columns ...string) *Joined[T] {
+	j.job.declare()
+	if len(columns) == 0 || j.declared.JoinColumns != nil {
+		j.job.fault("the joined state %q takes By once, with at least one column", j.declared.Name)
+	}
+	j.declared.JoinColumns = slices.Clone(columns)
+	return j
 }
 
 func load[T any](p raw.Pointer) (value T, ok bool) {

@@ -6,7 +6,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 )
 
-// Timer is one of the spec's timer streams. Its time_type there says which clock it follows.
+// Timer is a stream of timers. They follow event time, unless [Timer.SetClock] or the config says otherwise.
 type Timer struct {
 	job      *Job
 	declared driver.Timer
@@ -14,9 +14,28 @@ type Timer struct {
 
 // NewTimer declares a timer stream. It needs [Timer.OnFire].
 func NewTimer(job *Job, stream string) *Timer {
-	t := &Timer{job, driver.Timer{Stream: stream}}
+	t := &Timer{job, driver.Timer{Stream: stream, Site: driver.CallSite()}}
 	d := job.declare()
 	d.Timers = append(d.Timers, &t.declared)
+	return t
+}
+
+// Clock is what makes a timer due.
+type Clock string
+
+const (
+	// EventClock is the watermark of the job's inputs.
+	EventClock Clock = "event_time"
+	// ArrivalClock is the watermark of the times at which the job's inputs were written.
+	ArrivalClock Clock = "system_time"
+	// WallClock is the current time, for retries and timeouts.
+	WallClock Clock = "current_time"
+)
+
+// SetClock chooses the clock. A config that names another is refused.
+func (t *Timer) SetClock(clock Clock) *Timer {
+	t.job.declare()
+	t.declared.Clock = string(clock)
 	return t
 }
 

@@ -10,11 +10,12 @@ import (
 // Binding is a job's way to a resource.
 type Binding[T any] struct{ declared driver.Use }
 
-// Use declares that the job needs the resource that required_resource_ids binds to this alias, or
-// that has this id and no alias. T is the resource's type, or an interface that it implements.
+// Use declares that the job needs the resource with this id, or the one that the config binds to this
+// alias. In a derived spec, its class is the one that is named like it, or else the only one that gives a T.
+// T is the resource's type, or an interface that it implements.
 // Each batch checks that before user code runs.
 func Use[T any](job *Job, alias string) *Binding[T] {
-	b := &Binding[T]{driver.Use{Type: reflect.TypeFor[T](), Alias: alias}}
+	b := &Binding[T]{driver.Use{Type: reflect.TypeFor[T](), Alias: alias, Site: driver.CallSite()}}
 	d := job.declare()
 	d.Uses = append(d.Uses, &b.declared)
 	return b

@@ -18,7 +18,11 @@ var errTooDeep = fmt.Errorf("the value is cyclic or nested deeper than %d levels
 
 // Position is a place in a document. Line and Column start at 1, and Column counts characters.
 // Offset counts bytes from 0. The zero Position means that the place is unknown.
-type Position struct{ Line, Column, Offset int }
+type Position struct {
+	Line, Column, Offset int
+	// File is for a caller that joins the trees of several documents. This package only carries it along.
+	File string
+}
 
 // String returns "line:column".
 func (p Position) String() string { return strconv.Itoa(p.Line) + ":" + strconv.Itoa(p.Column) }

@@ -3,8 +3,7 @@ package server
 import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
-	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
-	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
+	"github.com/flowgo/flowgo/flow-server/internal/derive"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	model "github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/spec"
@@ -12,8 +11,8 @@ import (
 
 // Check holds a config against the code, without a cluster. It applies the rules of [spec.Check] and
 // runs the set-up function of each hosted computation; no module starts and no factory runs.
-// The report also has the schemas that the code implies.
+// The report also has the complete config, and the schemas that the code implies.
 func Check(config *spec.Config, options spec.CheckOptions, components ...flow.Component) spec.Report {
-	given := infer.Schemas{Sources: opaque.UnwrapAll(options.Sources)}
-	return check.Run(model.FromNode(config.File, config.Root), rules.Options{Local: options.Local, Schemas: given}, components).Public()
+	given := derive.Options{Sources: opaque.UnwrapAll(options.Sources), Alone: (*derive.Alone)(options.Alone)}
+	return check.Run(model.FromNode(config.File, config.Root), check.Options{Local: options.Local, Options: given}, components).Public()
 }

@@ -30,6 +30,7 @@ func ExampleCheck() {
     source_streams = {queue = {source_class_name = "NYT::NFlow::TQueueSource"}};
     output_stream_ids = [lines];
     parameters = {limt = 10};
+    sinks = {out = {sink_class_name = "NYT::NFlow::TSyncQueueSink"; input_stream_ids = [lines]}};
     required_resource_ids = {CompanionManager = {controller = %false}};
   }};
 }}`))

@@ -19,13 +19,22 @@ type CheckOptions struct {
 	Local bool
 	// Sources holds the schemas of source rows where they are known, by "computation/source".
 	Sources map[string]*table.Schema
+	// Alone is for flowtest. It has the check of package server derive the spec of one computation by itself.
+	Alone *Alone
+}
+
+// Alone says what a test has chosen for a computation whose inputs nothing writes and whose outputs nothing reads.
+type Alone struct {
+	Swift bool
+	// Key holds the key's columns, for code that does not name them.
+	Key []string
 }
 
 // Check returns every fault of the config that shows without a cluster and without the code, sorted by position.
 func Check(config *Config, options CheckOptions) []Finding {
 	given := infer.Schemas{Sources: opaque.UnwrapAll(options.Sources)}
 	findings := []Finding{}
-	for _, f := range rules.Check(model.FromNode(config.File, config.Root), rules.Options{Local: options.Local, Schemas: given}) {
+	for _, f := range rules.Check(model.FromNode(config.File, config.Root), rules.Options{Local: options.Local, Mistakes: finding.Warning, Schemas: given}) {
 		findings = append(findings, findingOf(f))
 	}
 	return findings
@@ -35,11 +44,15 @@ func Check(config *Config, options CheckOptions) []Finding {
 // In JSON, a schema is a string of YSON text.
 type Report struct {
 	Findings []Finding `json:"findings"`
+	// Derived says that the spec comes from the code. Config is then the complete config, and otherwise the given one.
+	Derived bool    `json:"derived,omitempty"`
+	Config  *Config `json:"-"`
 	// Streams holds the schemas of the streams that the config does not declare, by name.
 	Streams map[string]*table.Schema `json:"streams,omitempty"`
 	// Sources holds the schemas of source rows, by "computation/source".
 	Sources map[string]*table.Schema `json:"sources,omitempty"`
 	// Tables holds the non-key columns of state tables, by computation id followed by state name.
+	// It also has all the columns of each sorted-table sink that the code declares, by "computation/sink".
 	Tables map[string]*table.Schema `json:"tables,omitempty"`
 	// ProtoTypes holds the full message names of the external states that are protobuf. Its keys are formed as those of Tables.
 	ProtoTypes map[string]string `json:"proto_types,omitempty"`

@@ -46,6 +46,8 @@ type Computation struct {
 	// Timers, Visitors and TableSinks name its timer streams, key visitors and sorted-table sinks.
 	Timers, Visitors, TableSinks []string
 	Sources                      map[string]Source
+	// Copies says, for each output that derivation has added key columns to, which column each is a copy of.
+	Copies map[string]map[string]string
 	// Tables holds the states that it manages or joins. Their names start with a slash.
 	Tables map[string]Table
 }
@@ -81,8 +83,9 @@ type Process struct {
 	Args       []string
 }
 
-// Load reads the config in a file. See [Parse].
-func Load(path string) (*Config, error) { return loaded(model.Load(path)) }
+// Load reads the config in some files. Each overlays those before it: maps are merged, and other values replaced.
+// No file gives an empty config, which is enough for a local run of code that declares its sources. See [Parse].
+func Load(paths ...string) (*Config, error) { return loaded(model.Load(paths...)) }
 
 // Parse reads a config in text or binary YSON. Text may start with a byte-order mark, and is then UTF-8 or UTF-16.
 // The name is used in findings. Parse fails only for more than 16 MiB or, with a [Finding], for data that is not YSON.
@@ -137,7 +140,7 @@ func summarize(m *model.Config) *Config {
 
 func summarizeComputation(m *model.Computation, keys infer.Keys) Computation {
 	c := Computation{
-		Hosted: m.Class.IsCompanion(), Inputs: m.Inputs, Outputs: m.Outputs, InternalStates: m.InternalStates,
+		Hosted: m.Class.IsCompanion(), Inputs: m.Inputs, Outputs: m.Outputs, InternalStates: m.InternalStates, Copies: m.CopiedColumns,
 		Timers: order.Keys(m.Timers), Visitors: order.Keys(m.Visitors), Sources: map[string]Source{}, Tables: map[string]Table{},
 	}
 	for name, s := range m.Sources {

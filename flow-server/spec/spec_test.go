@@ -31,6 +31,7 @@ func ExampleCheck() {
 	}
 	// Output:
 	// pipeline.yson:5:30: computation "read": stream "wrods" has no schema in spec.streams; did you mean "words"?
+	// pipeline.yson:5:30: warning: computation "read": nothing reads the stream "wrods", so its messages are dropped
 	// pipeline.yson:6:86: warning: computation "read", source "random": unknown key "parameter"; did you mean "parameters"?
 }
 

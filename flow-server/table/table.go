@@ -77,6 +77,20 @@ func (s *Schema) WithoutComputed() *Schema {
 	return ofColumns(slices.DeleteFunc(slices.Clone(s.model().Columns), func(c table.Column) bool { return c.Expression != "" }))
 }
 
+// WithoutAdded returns a stream's columns without those that a derived spec adds for the keys of
+// its readers. If there are none, it returns s.
+func (s *Schema) WithoutAdded() *Schema { return s.ifAdded((*table.Schema).WithoutAdded) }
+
+// WithDeclaredNames returns a key's columns under the names that the code gave them, where a derived spec has others.
+func (s *Schema) WithDeclaredNames() *Schema { return s.ifAdded((*table.Schema).WithDeclaredNames) }
+
+func (s *Schema) ifAdded(change func(*table.Schema) *table.Schema) *Schema {
+	if !slices.ContainsFunc(s.model().Columns, func(c table.Column) bool { return table.IsAdded(c.Name) }) {
+		return s
+	}
+	return ofColumns(change(s.model()).Columns)
+}
+
 // Names returns the names of the columns in order.
 func (s *Schema) Names() []string { return s.model().Names() }
 

@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
 // Resolve finds what a name stands for among known names: itself, or else the one that is the name
-// after a computation's id, as "counter/state" is for "state" and for "/state". If there is not exactly
+// after a computation's id, as "counter/state" is for "state" and for "/state", or else the source
+// of a derived reader, as "read_orders/queue" is for "orders". If there is not exactly
 // one match, it returns them all with an error, in which kind says what the names are of.
 func Resolve(kind, name string, known []string) (matches []string, err error) {
 	known = slices.Sorted(slices.Values(known))
@@ -25,6 +27,9 @@ func Resolve(kind, name string, known []string) (matches []string, err error) {
 	}
 	if exact != nil {
 		matches = exact
+	}
+	if matches == nil {
+		matches = slices.DeleteFunc(slices.Clone(known), func(full string) bool { return !strings.HasPrefix(full, spec.ReaderOf(name)+"/") })
 	}
 	switch len(matches) {
 	case 0:

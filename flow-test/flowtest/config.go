@@ -7,32 +7,60 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/server"
 	"github.com/flowgo/flowgo/flow-server/spec"
 )
 
-// apply changes the pipeline's config and code as the options say.
-func (s *settings) apply(p *Pipeline) (err error) {
-	if p.config.File != "" && (s.keyBy != nil || s.swift) {
+// configure loads the config, if there is one, and changes it and the code as the options say.
+func (p *Pipeline) configure(file string, s *settings) (err error) {
+	if p.alone == nil && (s.keyBy != nil || s.swift) {
 		return errors.New("KeyBy and Swift are for flowtest.Alone; change a config with flowtest.Spec")
 	}
+	p.config, err = spec.Load(slices.DeleteFunc(append([]string{file}, s.overlays...), func(name string) bool { return name == "" })...)
+	if err != nil {
+		return err
+	}
+	if err := p.applyEdits(s.edits); err != nil {
+		return err
+	}
+	whole, root := p.sketch(), p.config.Root.Clone()
 	for _, id := range s.only {
-		if _, err := resolve("computation", id, p.config.Computations); err != nil {
+		if _, err := resolve("computation", id, whole.Computations); err != nil {
 			return err
 		}
 	}
-	for _, edit := range s.edits {
-		p.config, err = edit.apply(p.config)
-		if err != nil {
-			return err
-		}
-	}
-	root := p.config.Root.Clone()
 	if s.handler != nil {
 		fakeHTTP(p.code, s.handler)
 	}
-	err = errors.Join(fakeResources(p.config, root, p.code, s.fakes), p.placeSchemas(root, s.schemas))
-	p.config = spec.FromNode(p.config.File, root)
+	err = errors.Join(fakeResources(whole, root, p.code, s.fakes), p.placeSchemas(whole, root, s.schemas))
+	p.config, p.only = spec.FromNode(p.config.File, root), s.only
 	return err
+}
+
+// sketch returns as much of the complete config as can be derived yet. The options need its names,
+// and may be what it lacks.
+func (p *Pipeline) sketch() *spec.Config {
+	if p.alone == nil && len(p.code.Sources)+len(p.code.Sinks) == 0 {
+		return p.config
+	}
+	return server.Check(p.config, spec.CheckOptions{Local: true, Alone: p.alone}, p.code).Config
+}
+
+// applyEdits changes computations first, since their parameters may decide which resources there are.
+func (p *Pipeline) applyEdits(edits []edit) (err error) {
+	for _, ofComputations := range []bool{true, false} {
+		whole := p.sketch()
+		for _, edit := range edits {
+			if _, isComputation := whole.Computations[edit.id]; isComputation != ofComputations {
+				continue
+			}
+			p.config, err = edit.apply(p.config, whole)
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // computations returns those that run.
@@ -65,13 +93,13 @@ type edit struct {
 	text       string
 }
 
-// apply returns a changed copy of a config.
-func (e edit) apply(config *spec.Config) (*spec.Config, error) {
+// apply returns a changed copy of a config, whose computations and resources are those of whole.
+func (e edit) apply(config, whole *spec.Config) (*spec.Config, error) {
 	sections := map[string]string{}
-	for id := range config.Resources {
+	for id := range whole.Resources {
 		sections[id] = "resources"
 	}
-	for id := range config.Computations {
+	for id := range whole.Computations {
 		sections[id] = "computations"
 	}
 	if _, err := resolve("computation or resource", e.id, sections); err != nil {

@@ -15,15 +15,23 @@ import (
 	"github.com/flowgo/flowgo/flow-server/spec"
 )
 
-// fakeResources points the faked resources in root at new classes that hand out the values.
-func fakeResources(config *spec.Config, root *yson.Node, code *driver.Registry, fakes map[string]any) error {
+// fakeResources points the faked resources of the whole config at new classes that hand out the values. It changes root.
+func fakeResources(whole *spec.Config, root *yson.Node, code *driver.Registry, fakes map[string]any) error {
+	if len(fakes) == 0 {
+		return nil
+	}
 	hosted := map[string]bool{}
-	for id, resource := range config.Resources {
-		entry := root.Get("spec", "resources", id)
-		if resource.CompanionClass == "" || !fakeResource(id, entry, fakes, hosted) {
+	for id, resource := range whole.Resources {
+		// What only a faked resource needed must stay in a derived spec, since the config may speak of it.
+		entry := whole.Root.Get("spec", "resources", id).Clone()
+		root.MapAt("spec", "resources").Set(id, entry)
+		if resource.CompanionClass == "" && resource.Process == nil && fakes[id] != nil {
+			entry.MapAt("parameters").Set("companion_resource_class", &yson.Node{Kind: yson.KindString, Text: id})
+		}
+		if !fakeResource(id, entry, fakes, hosted) {
 			continue
 		}
-		for dependency, other := range config.Resources {
+		for dependency, other := range whole.Resources {
 			if other.CompanionClass != "" {
 				entry.MapAt("dependencies").Delete(dependency)
 			}

@@ -10,16 +10,17 @@ import (
 type Option struct{ set func(*settings) }
 
 type settings struct {
-	edits   []edit
-	fakes   map[string]any
-	schemas []givenSchema
-	handler http.Handler
-	only    []string
-	start   time.Time
-	chaos   bool
-	seed    uint64
-	keyBy   []string
-	swift   bool
+	overlays []string
+	edits    []edit
+	fakes    map[string]any
+	schemas  []givenSchema
+	handler  http.Handler
+	only     []string
+	start    time.Time
+	chaos    bool
+	seed     uint64
+	keyBy    []string
+	swift    bool
 
 	allowUnsafeHTTP bool
 }
@@ -30,6 +31,11 @@ func newSettings(options []Option) *settings {
 		option.set(s)
 	}
 	return s
+}
+
+// Overlay lays another config file over the first, as a further --config does.
+func Overlay(file string) Option {
+	return Option{func(s *settings) { s.overlays = append(s.overlays, file) }}
 }
 
 // Parameters sets static parameters of a computation or a resource. They are a YSON map as in a
@@ -51,7 +57,7 @@ func (e edit) option() Option { return Option{func(s *settings) { s.edits = appe
 
 // Fake puts a ready value in place of the resource with this id, or of every resource of this
 // class. The value needs only the type that its users ask for: no hook of it runs, and its
-// dependencies are not loaded for it. For [Alone], a resource's id is its alias.
+// dependencies are not loaded for it. In a derived spec, a resource's id is its alias.
 func Fake(idOrClass string, value any) Option {
 	return Option{func(s *settings) { s.fakes[idOrClass] = value }}
 }
@@ -85,8 +91,7 @@ func Schema[T any](name string, keyColumns ...string) Option {
 	return Option{func(s *settings) { s.schemas = append(s.schemas, givenSchema{name, reflect.TypeFor[T](), keyColumns}) }}
 }
 
-// KeyBy names the columns that [Alone] groups messages by. It is needed for state, timers and
-// per-key handlers, unless the code declares a [flow.NewKey] of a struct.
+// KeyBy names the columns that [Alone] groups messages by, for code that leaves its key to a config.
 func KeyBy(columns ...string) Option { return Option{func(s *settings) { s.keyBy = columns }} }
 
 // Swift has [Alone] run the computation as a swift map or a swift source.

@@ -71,7 +71,7 @@ func (p *Pipeline) listOutputs(running *spec.Config) {
 	p.outputs = map[string]*output{}
 	for _, computation := range running.Computations {
 		for _, stream := range computation.Outputs {
-			p.outputs[stream] = &output{schema: p.worker.Schema(stream)}
+			p.outputs[stream] = &output{schema: p.worker.Schema(stream).WithoutAdded()}
 		}
 	}
 	for _, sink := range p.worker.Sinks() {

@@ -1,11 +1,11 @@
 // Package flowtest is for users: it runs a pipeline inside go test. The embedded worker drives the production server
 // over gRPC on loopback, so a test takes the same path as a deployed companion, in milliseconds.
 //
-// [New] starts the pipeline of a config file, and [Alone] one computation without any. Every step,
+// [New] starts a whole pipeline, and [Alone] one computation of it. Every step,
 // such as [Push] or [Pipeline.AdvanceWatermark], returns when all that follows from it has happened.
 // Time is virtual and moves only when the test moves it.
 //
-// Sources, sinks, timers, visitors and states go by their names in the config. Where two
+// Sources, sinks, timers, visitors and states go by their names in the code or the config. Where two
 // computations use the same name, write "computation/name".
 package flowtest
 
@@ -44,6 +44,7 @@ type Pipeline struct {
 	code   *driver.Registry
 	// config is the whole pipeline, of which the worker may run only a part.
 	config *spec.Config
+	alone  *spec.Alone // or nil
 	only   []string
 	// sources and tables hold the schemas that options give.
 	sources, tables map[string]*table.Schema
@@ -53,21 +54,23 @@ type Pipeline struct {
 }
 
 // New checks a config file against the code, less what only a cluster needs, and starts its
-// pipeline. The code is what main gives to the server, as one [flow.Bundle].
+// pipeline. The code is what main gives to the server, as one [flow.Bundle]. If it declares its
+// sources, the file may be "".
 func New(t TB, configFile string, code flow.Component, options ...Option) *Pipeline {
 	t.Helper()
-	config, err := spec.Load(configFile)
-	must(t, err)
-	return start(t, config, registryOf(code), newSettings(options))
+	p, s := &Pipeline{t: t, code: registryOf(code)}, newSettings(options)
+	must(t, p.configure(configFile, s))
+	p.start(s)
+	return p
 }
 
 // Check fails the test with every error that would stop this config and code from running on a
 // cluster, and logs the warnings. It starts nothing.
-func Check(t TB, configFile string, code flow.Component) {
+func Check(t TB, configFile string, code flow.Component, options ...Option) {
 	t.Helper()
-	config, err := spec.Load(configFile)
-	must(t, err)
-	for _, finding := range server.Check(config, spec.CheckOptions{}, code).Findings {
+	p := &Pipeline{t: t, code: registryOf(code)}
+	must(t, p.configure(configFile, newSettings(options)))
+	for _, finding := range server.Check(p.config, spec.CheckOptions{Sources: p.sources}, p.code).Findings {
 		if finding.Severity == spec.SeverityWarning {
 			t.Logf("%v", finding)
 		} else {
@@ -89,17 +92,17 @@ func (p *Pipeline) ExpectFailure(text string) {
 	}
 }
 
-func start(t TB, config *spec.Config, code *driver.Registry, s *settings) *Pipeline {
+func (p *Pipeline) start(s *settings) {
+	t := p.t
 	t.Helper()
-	p := &Pipeline{t: t, code: code, config: config, only: s.only}
-	must(t, s.apply(p))
 	report, err := p.check(p.config)
 	must(t, err)
+	p.config = report.Config
 	maps.Copy(report.Tables, p.tables)
 
 	running := p.running(p.config)
 	p.worker, err = worker.New(running, worker.Options{
-		Companion:  &companion{code: code, logger: newLogger(t)},
+		Companion:  &companion{code: p.code, logger: newLogger(t)},
 		Streams:    report.Streams,
 		Sources:    report.Sources,
 		Tables:     report.Tables,
@@ -114,7 +117,6 @@ func start(t TB, config *spec.Config, code *driver.Registry, s *settings) *Pipel
 	p.listOutputs(running)
 	t.Cleanup(p.stop)
 	p.step("starting", p.worker.Start)
-	return p
 }
 
 func (p *Pipeline) stop() {
@@ -142,7 +144,7 @@ func (p *Pipeline) reportFailure() {
 
 // check returns the errors of a local check, and the schemas that the code implies.
 func (p *Pipeline) check(config *spec.Config) (spec.Report, error) {
-	report := server.Check(config, spec.CheckOptions{Local: true, Sources: p.sources}, p.code)
+	report := server.Check(config, spec.CheckOptions{Local: true, Sources: p.sources, Alone: p.alone}, p.code)
 	var faults []error
 	for _, finding := range report.Findings {
 		if finding.Severity == spec.SeverityError {

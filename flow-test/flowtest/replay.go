@@ -41,7 +41,7 @@ func Replay(t TB, file string, code flow.Component, options ...Option) *replay.R
 }
 
 func (s *settings) applyToCapture(units map[string]*capture.Unit, resources []*capture.Unit, code *driver.Registry) error {
-	if s.schemas != nil || s.only != nil || s.keyBy != nil || s.swift || s.chaos || !s.start.IsZero() {
+	if s.overlays != nil || s.schemas != nil || s.only != nil || s.keyBy != nil || s.swift || s.chaos || !s.start.IsZero() {
 		return errors.New("flowtest.Replay takes only the options Fake, HTTP, AllowUnsafeHTTP, Parameters, DynamicParameters and Spec")
 	}
 	for _, edit := range s.edits {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
 )
@@ -35,11 +36,11 @@ func (g givenSchema) derive() (*table.Schema, error) {
 
 // placeSchemas writes the given schemas of streams into root. No config holds those of sources and
 // tables, so the pipeline keeps them.
-func (p *Pipeline) placeSchemas(root *yson.Node, schemas []givenSchema) error {
+func (p *Pipeline) placeSchemas(whole *spec.Config, root *yson.Node, schemas []givenSchema) error {
 	p.sources, p.tables = map[string]*table.Schema{}, map[string]*table.Schema{}
 	streams := map[string]*table.Schema{}
 	homes := map[string]map[string]*table.Schema{}
-	for id, c := range p.config.Computations {
+	for id, c := range whole.Computations {
 		for _, stream := range c.Outputs {
 			homes[stream] = streams
 		}

@@ -18,7 +18,7 @@ func SetState[K comparable, V any](p *Pipeline, state string, values map[K]V) {
 	p.t.Helper()
 	t := p.table(state)
 	for key, value := range values {
-		row, err := t.PlainKey().Encode(key)
+		row, err := t.PlainKey().WithDeclaredNames().Encode(key)
 		if err != nil {
 			p.t.Fatalf("key %v does not fit %s %v: %v", key, t.Name, t.PlainKey(), err)
 		}
@@ -96,7 +96,7 @@ func (p *Pipeline) table(state string) *worker.Table {
 
 func decodeKey[K any](t TB, name string, schema *table.Schema, row []byte) (key K) {
 	t.Helper()
-	if err := schema.Decode(row, &key); err != nil {
+	if err := schema.WithDeclaredNames().Decode(row, &key); err != nil {
 		t.Fatalf("%T does not fit the key of %s %v: %v", key, name, schema, err)
 	}
 	return key

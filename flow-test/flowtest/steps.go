@@ -1,11 +1,13 @@
 package flowtest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
@@ -27,9 +29,10 @@ func PushAt[T any](p *Pipeline, input string, eventTime time.Time, rows ...T) {
 	if schema == nil {
 		must(p.t, explainMissingSchema(&worker.MissingSchemaError{Kind: "source", Name: name}))
 	}
+	declared := schema.WithoutAdded()
 	encoded := make([]worker.Row, len(rows))
 	for i := range rows {
-		data, err := schema.Encode(rows[i])
+		data, err := p.encode(name, schema, declared, rows[i])
 		if t := reflect.TypeFor[T](); err != nil && t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct {
 			p.t.Fatalf("a %v is not one row of %s; pass its items, as in rows...", t, name)
 		} else if err != nil {
@@ -43,6 +46,30 @@ func PushAt[T any](p *Pipeline, input string, eventTime time.Time, rows ...T) {
 		}
 		return p.worker.Settle(ctx)
 	})
+}
+
+// encode also fills the columns that derivation has added to a stream, as its producer would.
+func (p *Pipeline) encode(stream string, schema, declared *table.Schema, value any) ([]byte, error) {
+	row, err := declared.Encode(value)
+	if err != nil || declared == schema {
+		return row, err
+	}
+	cells, err := declared.ToValues(nil, row, true)
+	byName := map[string]*yson.Node{}
+	for i := range cells {
+		byName[declared.Names()[i]] = &cells[i]
+	}
+	for _, producer := range p.config.Computations {
+		for added, original := range producer.Copies[stream] {
+			byName[added] = byName[original]
+		}
+	}
+	var values []*yson.Node
+	for _, name := range schema.Names() {
+		values = append(values, byName[name])
+	}
+	row, fillErr := schema.FromValues(nil, values)
+	return row, cmp.Or(err, fillErr)
 }
 
 // input resolves the name of a source, or of a stream without a producer.
@@ -122,7 +149,7 @@ func (p *Pipeline) Restart() {
 // They are a YSON map, as for [Parameters]. If they are refused, the step fails and the old ones stay.
 func (p *Pipeline) Reconfigure(id, parameters string) {
 	p.t.Helper()
-	config, err := edit{id: id, dynamic: true, parameters: true, text: parameters}.apply(p.config)
+	config, err := edit{id: id, dynamic: true, parameters: true, text: parameters}.apply(p.config, p.config)
 	must(p.t, err)
 	p.step("reconfiguring "+id, func(ctx context.Context) error {
 		if _, err := p.check(config); err != nil {

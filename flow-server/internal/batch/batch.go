@@ -26,6 +26,7 @@ type batch struct {
 
 	origins   []*plan.Origin // for each input
 	keys      keyTable
+	ownTimes  []uint64    // for each input, if the job reads event times itself; 0 if there is none
 	keyOf     []int32     // for each input, if the job is keyed
 	states    []cells     // for each of the job's states
 	keyValues []keyValues // for each of the job's key readers
@@ -79,6 +80,9 @@ func (b *batch) prepare() (err error) {
 	}
 	if err := b.findOrigins(); err != nil {
 		return err
+	}
+	if b.plan.OwnTimes {
+		b.readEventTimes()
 	}
 	if b.plan.Keyed {
 		b.numberKeys()

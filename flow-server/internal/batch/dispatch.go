@@ -255,8 +255,11 @@ func (l *lane) reject(start draftMark, err error) error {
 func (l *lane) decode(from *plan.Origin, i int32, value raw.Pointer) error {
 	request := l.batch.request
 	row := request.Row(&request.Inputs[i], &l.row)
+	if from.Time != nil && l.batch.ownTimes[i] == 0 {
+		return &flow.DecodeError{Stream: from.Name, Err: badEventTime(from.Time, row)}
+	}
 	if from.Decoder == nil {
-		*raw.As[driver.Row](value) = driver.Row{Schema: from.Schema, Data: l.arena.String(row)}
+		*raw.As[driver.Row](value) = driver.Row{Schema: from.Schema, Data: l.arena.String(from.DeclaredRow(row))}
 		return nil
 	}
 	if err := from.Decoder.Decode(row, value, &l.arena); err != nil {

@@ -55,7 +55,7 @@ func (o *output) Begin(call *driver.Call) *driver.Emission {
 	out.plain = plain
 	if out.lane == nil {
 		out.lane, out.Value = l, raw.New(o.typ)
-		if r := l.batch.streams.Routes[o.index]; r != nil && r.TimeColumn == none {
+		if r := l.batch.streams.Routes[o.index]; r != nil && r.TimeColumn == none && r.Added == nil && !l.plan.OwnTimes {
 			out.encoder, out.to, out.safeSize = r.Encoder, r.To, r.SafeSize
 		}
 	}
@@ -111,7 +111,7 @@ func (o *output) addMessage(l *lane, call *driver.Call, options *driver.Options,
 	if r == nil {
 		return errors.New("the worker sent no id and schema for this stream")
 	}
-	scopeOf(call).inherit(options)
+	scopeOf(call).inherit(call, options)
 	eventTime, err := o.checkOptions(options)
 	if err != nil {
 		return err
@@ -127,6 +127,9 @@ func (o *output) addMessage(l *lane, call *driver.Call, options *driver.Options,
 	draft, err := appendRow(head)
 	if err != nil {
 		return err
+	}
+	if r.Added != nil {
+		draft = l.addColumns(draft, len(head), r.Added, call.Index())
 	}
 	if err := o.checkRow(l, r, draft[len(head):], group, options); err != nil {
 		return err

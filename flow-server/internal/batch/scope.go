@@ -100,7 +100,7 @@ func (sc *scope) EventTime(call *driver.Call) time.Time {
 	case sc.own != nil:
 		return sc.own.event
 	case sc.parents == nil:
-		return timeOf(b.request.Number(sc.input(call).EventTime))
+		return timeOf(b.eventTime(call.Index()))
 	}
 	earliest, _ := sc.parentTimes(b)
 	return timeOf(earliest)
@@ -119,23 +119,27 @@ func (sc *scope) SystemTime(call *driver.Call) time.Time {
 func (sc *scope) parentTimes(b *batch) (earliest, latest uint64) {
 	sc.lane.mu.Lock()
 	defer sc.lane.mu.Unlock()
-	if sc.earliest == 0 && sc.latest == 0 {
-		r := b.request
-		sc.earliest = r.Number(r.Inputs[b.earliest(sc.parents)].EventTime)
-		for _, i := range sc.parents {
-			sc.latest = max(sc.latest, r.Number(r.Inputs[i].SystemTime))
-		}
-	}
+	sc.findParentTimes(b)
 	return sc.earliest, sc.latest
+}
+
+func (sc *scope) findParentTimes(b *batch) {
+	if sc.earliest != 0 || sc.latest != 0 {
+		return
+	}
+	sc.earliest = b.eventTime(b.earliest(sc.parents))
+	for _, i := range sc.parents {
+		sc.latest = max(sc.latest, b.request.Number(b.request.Inputs[i].SystemTime))
+	}
 }
 
 func (sc *scope) Row(call *driver.Call) driver.Row {
 	b := sc.batch(call)
-	schema := b.origins[call.Index()].Schema
-	if schema == nil {
+	from := b.origins[call.Index()]
+	if from.Schema == nil {
 		return driver.Row{}
 	}
-	return driver.Row{Schema: schema, Data: string(b.request.Row(sc.input(call), new([]byte)))}
+	return driver.Row{Schema: from.Schema, Data: string(from.DeclaredRow(b.request.Row(sc.input(call), new([]byte))))}
 }
 
 func (sc *scope) Watermark(call *driver.Call) time.Time {
@@ -198,10 +202,22 @@ func (sc *scope) At(call *driver.Call, eventTime, watermark time.Time) *driver.C
 }
 
 // inherit gives a message or a timer the scope's own event time, unless its options have one.
-func (sc *scope) inherit(options *driver.Options) {
-	if sc.own != nil && !options.HasEventTime {
-		options.EventTime, options.HasEventTime = sc.own.event, true
+// The worker would not know a time that the job has read from a column, so that is passed on too. The lane is locked.
+func (sc *scope) inherit(call *driver.Call, options *driver.Options) {
+	switch b := sc.lane.batch; {
+	case options.HasEventTime:
+		return
+	case sc.own != nil:
+		options.EventTime = sc.own.event
+	case !b.plan.OwnTimes:
+		return
+	case sc.parents == nil:
+		options.EventTime = timeOf(b.eventTime(call.Index()))
+	default:
+		sc.findParentTimes(b)
+		options.EventTime = timeOf(sc.earliest)
 	}
+	options.HasEventTime = true
 }
 
 func (sc *scope) Fail(call *driver.Call, err error) {

@@ -20,12 +20,12 @@ func (t *timer) Set(call *driver.Call, due time.Time, options driver.Options) {
 	sc, l := t.runner.enter(call)
 	l.lockFor(call)
 	defer l.mu.Unlock()
-	if err := t.add(l, sc, call.Index(), due, &options); err != nil {
+	if err := t.add(l, sc, call, due, &options); err != nil {
 		l.failLocked(fmt.Errorf("timer %q: %w", t.stream, err))
 	}
 }
 
-func (t *timer) add(l *lane, sc *scope, input int32, due time.Time, options *driver.Options) error {
+func (t *timer) add(l *lane, sc *scope, call *driver.Call, due time.Time, options *driver.Options) error {
 	if options.Undistributed || options.ID != driver.IDFromPosition {
 		return errors.New("the only option that a timer takes is WithEventTime")
 	}
@@ -37,12 +37,12 @@ func (t *timer) add(l *lane, sc *scope, input int32, due time.Time, options *dri
 	if err != nil {
 		return err
 	}
-	sc.inherit(options)
+	sc.inherit(call, options)
 	eventTime, err := eventTimestamp(options)
 	if err != nil {
 		return err
 	}
-	group, err := l.groupFor(sc, input, t.target)
+	group, err := l.groupFor(sc, call.Index(), t.target)
 	if err != nil {
 		return err
 	}

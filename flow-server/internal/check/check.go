@@ -1,7 +1,8 @@
 // Package check holds a pipeline's config against its code. It runs the real set-up functions, but
 // starts no module and calls no factory.
 //
-// [Run] takes three steps, whose findings all go to one [spec.Places]. It sets up each hosted computation
+// If the code declares its sources or sinks, package derive first completes the config from it.
+// [Run] then takes three steps, whose findings all go to one [spec.Places]. It sets up each hosted computation
 // and decodes each resource's parameters. Package infer then finds the schemas that the config leaves
 // out, and the code's types are held against them. Last, package rules judges the config with those schemas.
 // The two packages below need no code, so tools and the embedded worker use them too.
@@ -19,6 +20,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
 	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
+	"github.com/flowgo/flowgo/flow-server/internal/derive"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
@@ -41,31 +43,64 @@ type checker struct {
 	report Report
 }
 
-// Run returns every finding, and the schemas that the code implies.
-func Run(config *spec.Config, options rules.Options, components []flow.Component) Report {
-	c := &checker{config: config, places: config.Places(), options: options, classes: map[string]*driver.ResourceClass{}, plans: map[string]*plan.Plan{}}
-	c.report = Report{Tables: map[string]*table.Schema{}, ProtoTypes: map[string]string{}}
-	var err error
-	c.catalog, err = plan.NewCatalog(components...)
+// Options say what is known beyond the config and the code.
+type Options struct {
+	// Local leaves out what only a cluster needs.
+	Local bool
+	derive.Options
+}
+
+// Run returns every finding, and the config and the schemas that the code implies.
+func Run(config *spec.Config, options Options, components []flow.Component) Report {
+	catalog, err := plan.NewCatalog(components...)
+	c := &checker{catalog: catalog, classes: map[string]*driver.ResourceClass{}, plans: map[string]*plan.Plan{}}
+	c.options = rules.Options{Local: options.Local, WithCode: true, Mistakes: finding.Warning, Schemas: infer.Schemas{Sources: options.Sources}}
+	c.report = Report{Config: config, Tables: map[string]*table.Schema{}, ProtoTypes: map[string]string{}}
+	derived := derive.Result{Config: config}
+	if catalog.Derives() || options.Alone != nil {
+		derived = derive.Run(config, catalog, options.Options)
+		c.report.Config, c.report.Derived, c.options.Sources = derived.Config, true, derived.Sources
+		maps.Copy(c.report.Tables, derived.Tables)
+		c.options.Mistakes = finding.Error
+	}
+	if options.Alone != nil {
+		c.options.Mistakes = ""
+	}
+	c.config, c.places = derived.Config, derived.Config.Places()
+	switch {
+	case err != nil && c.report.Derived, finding.HasErrors(derived.Findings):
+		// A spec that could not be derived has gaps, and findings about those would bury their cause.
+		c.places = c.config.NewPlaces()
+	case derived.SetUpFailed:
+		c.places = c.config.NewPlaces()
+		c.setUp()
+	default:
+		c.checkAll()
+	}
 	c.places.Root.Fail("the program: ", err)
+	c.report.Findings = finding.Sort(append(c.places.Root.Findings(options.Local), derived.Findings...))
+	hideSecrets(c.report.Findings, config)
+	maps.DeleteFunc(c.report.Streams, func(_ string, schema *table.Schema) bool { return schema == nil })
+	return c.report
+}
+
+func (c *checker) checkAll() {
 	for i, class := range c.catalog.ResourceClasses {
 		c.classes[class.Name] = &c.catalog.ResourceClasses[i]
 	}
 	c.checkResources()
 	code := c.setUp()
 
-	c.report.Schemas = infer.Run(config, c.places, options.Schemas, code)
+	c.report.Schemas = infer.Run(c.config, c.places, c.options.Schemas, code)
 	for id := range c.plans {
 		c.bindStreams(id)
 		c.deriveTables(id)
 	}
-
-	options.WithCode, options.Schemas = true, c.report.Schemas
-	rules.Apply(config, c.places, options)
-	c.report.Findings = c.places.Root.Findings(options.Local)
-	hideSecrets(c.report.Findings, config)
-	maps.DeleteFunc(c.report.Streams, func(_ string, schema *table.Schema) bool { return schema == nil })
-	return c.report
+	if c.options.Mistakes != "" {
+		c.checkKeyColumns(code)
+	}
+	c.options.Schemas = c.report.Schemas
+	rules.Apply(c.config, c.places, c.options)
 }
 
 // setUp runs the set-up function of each hosted computation, and returns the types of their rows.

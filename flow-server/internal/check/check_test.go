@@ -15,7 +15,6 @@ import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
-	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
@@ -160,7 +159,7 @@ func TestStateTables(t *testing.T) {
 	if got := fmt.Sprint(report.Tables, report.ProtoTypes); got != "map[] map[bill/account:google.protobuf.Duration]" {
 		t.Errorf("a message gives %s", got)
 	}
-	report = check.Run(parse(t, shop), rules.Options{}, []flow.Component{code})
+	report = check.Run(parse(t, shop), check.Options{}, []flow.Component{code})
 	if got := fmt.Sprint(report.Findings); !strings.Contains(got, "TSimpleExternalStateManager holds rows") {
 		t.Errorf("for a cluster, a message in a table of rows gives %s", got)
 	}
@@ -173,7 +172,7 @@ func TestAnyValueMayHaveTheWrongKind(t *testing.T) {
 		for i, pair := range n.Pairs {
 			for _, kind := range []yson.Kind{yson.KindEntity, yson.KindString, yson.KindList, yson.KindMap} {
 				n.Pairs[i].Value = &yson.Node{Kind: kind}
-				report := check.Run(spec.FromNode("p.yson", root), rules.Options{Local: true}, []flow.Component{shopCode})
+				report := check.Run(spec.FromNode("p.yson", root), check.Options{Local: true}, []flow.Component{shopCode})
 				if got := fmt.Sprint(report.Findings); strings.Contains(got, "panic") {
 					t.Errorf("%s = %v: %s", pair.Key, n.Pairs[i].Value, got)
 				}
@@ -195,7 +194,7 @@ func FuzzRun(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, finding := range check.Run(config, rules.Options{}, []flow.Component{shopCode}).Findings {
+		for _, finding := range check.Run(config, check.Options{}, []flow.Component{shopCode}).Findings {
 			if strings.Contains(finding.Message, "panic: ") && !strings.Contains(text, "panic") {
 				t.Error(finding)
 			}

@@ -4,6 +4,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	public "github.com/flowgo/flowgo/flow-server/spec"
 )
@@ -11,6 +12,8 @@ import (
 // Report is the outcome of a check. Its fields are those of [public.Report].
 type Report struct {
 	Findings []finding.Finding
+	Config   *spec.Config
+	Derived  bool
 	infer.Schemas
 	Tables     map[string]*table.Schema
 	ProtoTypes map[string]string
@@ -22,8 +25,12 @@ func (r Report) Public() public.Report {
 	for i, f := range r.Findings {
 		findings[i] = public.Finding{File: f.File, Line: f.Line, Column: f.Column, Severity: public.Severity(f.Severity), Message: f.Message}
 	}
-	return public.Report{
+	report := public.Report{
 		Findings: findings, Streams: opaque.WrapAll(r.Streams), Sources: opaque.WrapAll(r.Sources),
-		Tables: opaque.WrapAll(r.Tables), ProtoTypes: r.ProtoTypes,
+		Tables: opaque.WrapAll(r.Tables), ProtoTypes: r.ProtoTypes, Derived: r.Derived,
 	}
+	if r.Config != nil {
+		report.Config = public.FromNode(r.Config.File, r.Config.Root)
+	}
+	return report
 }

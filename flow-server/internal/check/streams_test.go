@@ -8,7 +8,6 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
-	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
@@ -72,7 +71,10 @@ func TestDerivedSchemas(t *testing.T) {
 			audit, flow.Bundle(auditing[note](), shopCode),
 			bills + " orders:(note: string?, user: string?, cents: int64?)", "(note: string?, user: string?, cents: int64?)", nil,
 		},
-		"column of the key alone": {nil, billing[cents, cents](), bills + " orders:(cents: int64?, user: string?)", "(cents: int64?, user: string?)", nil},
+		"column of the key alone": {
+			nil, billing[cents, cents](), bills + " orders:(cents: int64?, user: string?)", "(cents: int64?, user: string?)",
+			[]string{`{name = user | warning: computation "bill": no struct of the stream "orders" has the key column "user"`},
+		},
 		"type of the key": {
 			[]string{"user; type = string", "user; type = utf8; required = %true"}, shopCode,
 			bills + " orders:(user: utf8, cents: int64?)", "(user: utf8, cents: int64?)", nil,
@@ -81,7 +83,8 @@ func TestDerivedSchemas(t *testing.T) {
 			[]string{"[orders];", "[orders]; watermark_strategy = {event_timestamp_assigner = {column = at; format = iso8601}};"},
 			billing[struct {
 				At time.Time `yson:"at"`
-			}, cents](), bills + " orders:(at: string?, user: string?)", "(at: string?, user: string?)", nil,
+			}, cents](), bills + " orders:(at: string?, user: string?)", "(at: string?, user: string?)",
+			[]string{`{name = user | warning: computation "bill": no struct`},
 		},
 		"key of another type": {
 			[]string{"user; type = string", "user; type = int64"}, shopCode, bills + " orders:" + orders, orders,
@@ -150,7 +153,7 @@ func BenchmarkRun(b *testing.B) {
 		config := parse(b, edit(b, shop, "output_stream_ids = [orders]", "output_stream_ids = [s0]", "    bill = {", chain.String()+"bill = {"))
 		b.Run(fmt.Sprint(size, "computations"), func(b *testing.B) {
 			for b.Loop() {
-				if report := check.Run(config, rules.Options{Local: true}, []flow.Component{shopCode}); len(report.Findings) > 0 {
+				if report := check.Run(config, check.Options{Local: true}, []flow.Component{shopCode}); len(report.Findings) > 0 {
 					b.Fatal(report.Findings)
 				}
 			}

@@ -32,10 +32,10 @@ type Finding struct {
 	Message  string
 }
 
-// New returns a finding at a position, which may be unknown.
+// New returns a finding at a position, which may be unknown. A position that names a file of its own is in that one.
 func New(file string, pos yson.Position, severity Severity, message string) Finding {
 	message = new(secret.Set).Text(message) // It may quote a URL with a password.
-	return Finding{File: file, Line: max(pos.Line, 1), Column: max(pos.Column, 1), Severity: severity, Message: message}
+	return Finding{File: cmp.Or(pos.File, file), Line: max(pos.Line, 1), Column: max(pos.Column, 1), Severity: severity, Message: message}
 }
 
 // Error returns "file:line:column: message", with "warning: " before the message of a warning.

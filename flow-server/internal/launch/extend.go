@@ -13,15 +13,19 @@ import (
 // workerPorts gives the worker and its companion a port each for calls and for monitoring.
 const workerPorts = 4
 
-// extend returns a copy of the config's tree with the derived schemas, and with what vanilla jobs
-// need to run the companion at the given path. That is empty if nothing is shipped.
-func extend(config *spec.Config, streams map[string]*table.Schema, companion string) *yson.Node {
+// withSchemas returns a copy of the config's tree with the schemas that it lacks.
+func withSchemas(config *spec.Config, streams map[string]*table.Schema) *yson.Node {
 	root := config.Root.Clone()
 	for _, name := range order.Keys(streams) {
 		root.MapAt("spec", "streams", name).Set("schema", streams[name].Node())
 	}
+	return root
+}
+
+// addCompanion adds what vanilla jobs need to run the companion at the given path. That is empty if nothing is shipped.
+func addCompanion(root *yson.Node, config *spec.Config, companion string) {
 	if !config.Vanilla {
-		return root
+		return
 	}
 	for _, id := range managersToServe(config) {
 		root.MapAt("spec", "resources", id, "parameters", "entrypoint").Set("executable", text("./"+spec.ShippedCompanion))
@@ -33,7 +37,6 @@ func extend(config *spec.Config, streams map[string]*table.Schema, companion str
 	if lacksPorts(root.Get("vanilla")) {
 		worker.Set("port_count", &yson.Node{Kind: yson.KindInt, Int: workerPorts})
 	}
-	return root
 }
 
 // managersToServe lists the companion managers that run what the launcher ships.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
@@ -18,25 +19,27 @@ const usage = `%[1]s is a YTsaurus Flow pipeline. Under a worker it is the compa
 checks a config against its code and launches it.
 
   %[1]s --config FILE --flow-bin FLOW_SERVER [--ship BINARY] [--validate-only]
-  %[1]s --config FILE --print-config [--ship BINARY]
+  %[1]s --config FILE --print-config [--ship BINARY] [--local]
   %[1]s --config FILE --check [--json] [--local]
 
-  --config FILE                the pipeline's config
+  --config FILE                the pipeline's config; each further one overlays those before it
   --flow-bin FLOW_SERVER       the path of flow_server (default $YT_FLOW_BIN)
   --ship BINARY                a Linux build of this program, to ship in its place
   --validate-only              let flow_server validate the config, and launch nothing
   --skip-set-flow-core-target  passed on to flow_server
   --print-config               print the config that flow_server would get, and launch nothing
+  --output FILE                with --print-config: write to this file, which only you can read
   --check                      print the findings, and launch nothing
   --json                       with --check: print them as JSON, with the derived schemas
-  --local                      with --check: leave out what only a cluster needs
+  --local                      leave out what only a cluster needs, and so even --config
 
 To run the pipeline without a cluster, use flowdev run.
 `
 
 // options are a command line.
 type options struct {
-	config, flowBin, ship    string
+	configs                  []string
+	flowBin, ship, output    string
 	validateOnly, skipTarget bool
 	printConfig              bool
 	check, json, local       bool
@@ -47,9 +50,13 @@ func parseOptions(args []string) (options, error) {
 	var o options
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	flags.StringVar(&o.config, "config", "", "")
+	flags.Func("config", "", func(path string) error {
+		o.configs = append(o.configs, path)
+		return nil
+	})
 	flags.StringVar(&o.flowBin, "flow-bin", "", "")
 	flags.StringVar(&o.ship, "ship", "", "")
+	flags.StringVar(&o.output, "output", "", "")
 	flags.BoolVar(&o.validateOnly, "validate-only", false, "")
 	flags.BoolVar(&o.skipTarget, "skip-set-flow-core-target", false, "")
 	flags.BoolVar(&o.printConfig, "print-config", false, "")
@@ -64,13 +71,17 @@ func parseOptions(args []string) (options, error) {
 	switch {
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
-	case o.config == "":
+	case o.configs == nil && !o.local, slices.Contains(o.configs, ""):
 		return o, errors.New("--config is required")
 	case o.check && o.printConfig, o.validateOnly && (o.check || o.printConfig):
 		return o, errors.New("give only one of --check, --print-config and --validate-only")
-	case !o.check && (o.json || o.local):
+	case o.output != "" && !o.printConfig:
+		return o, errors.New("--output goes only with --print-config")
+	case o.json && !o.check:
+		return o, errors.New("--json goes only with --check")
+	case o.local && !o.check && !o.printConfig:
 		// Someone who writes --local does not mean to deploy.
-		return o, errors.New("--json and --local go only with --check")
+		return o, errors.New("--local goes only with --check and --print-config")
 	case !o.check && !o.printConfig && o.flowBin == "":
 		return o, errors.New("give the path of flow_server with --flow-bin or " + flowBinVariable + ", or use --check")
 	}

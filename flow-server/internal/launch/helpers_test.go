@@ -25,7 +25,7 @@ const pipeline = `{
       computation_class_name = "NYT::NFlow::NCompanion::TSwiftOrderedSourceCompanionComputation";
       source_streams = {in = {source_class_name = "NYT::NFlow::TQueueSource";
         parameters = {queue_path = <cluster = c> "//q"; consumer_path = "<cluster=c>//c"}}};
-      output_stream_ids = [words];
+      output_stream_ids = [words]; sinks = {out = {sink_class_name = "NYT::NFlow::TSyncQueueSink"; input_stream_ids = [words]; parameters = {queue_path = "//out"}}};
       parameters = {token = s3cr3t; extra = [1; 1u; 1.0; %nan; "\xff\x00"; <a = 2u> #]};
       required_resource_ids = {CompanionManager = {controller = %false}};
     }};

@@ -8,12 +8,12 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
-	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
@@ -59,24 +59,24 @@ func (l *Launcher) notef(format string, args ...any) {
 	fmt.Fprintf(l.Stderr, "%s: %s\n", l.Name, new(secret.Set).Text(fmt.Sprintf(format, args...)))
 }
 
-// check loads the config and finds all that is wrong with it. A config that is not YSON is nil, with one finding.
-func (l *Launcher) check(o options) (*spec.Config, check.Report, error) {
-	config, err := spec.Load(o.config)
+// check loads the config and finds all that is wrong with it. A config that is not YSON has one finding.
+func (l *Launcher) check(o options) (check.Report, error) {
+	config, err := spec.Load(o.configs...)
 	if syntax, ok := errors.AsType[finding.Finding](err); ok {
-		return nil, check.Report{Findings: []finding.Finding{syntax}}, nil
+		return check.Report{Findings: []finding.Finding{syntax}}, nil
 	}
 	if err != nil {
-		return nil, check.Report{}, err
+		return check.Report{}, err
 	}
-	report := check.Run(config, rules.Options{Local: o.local}, l.Components)
-	if !o.check && config.Vanilla {
-		report.Findings = finding.Sort(append(report.Findings, checkMachine(config, o)...))
+	report := check.Run(config, check.Options{Local: o.local}, l.Components)
+	if !o.check && !o.local && config.Vanilla {
+		report.Findings = finding.Sort(append(report.Findings, checkMachine(report.Config, o)...))
 	}
-	return config, report, nil
+	return report, nil
 }
 
 func (l *Launcher) run(o options) (int, error) {
-	config, report, err := l.check(o)
+	report, err := l.check(o)
 	if err != nil {
 		return 0, err
 	}
@@ -92,20 +92,32 @@ func (l *Launcher) run(o options) (int, error) {
 		return 0, nil
 	}
 
-	companion, err := l.chooseCompanion(config, o)
-	if err != nil {
-		return 0, err
+	root := withSchemas(report.Config, report.Streams)
+	if !o.local {
+		companion, err := l.chooseCompanion(report.Config, o)
+		if err != nil {
+			return 0, err
+		}
+		addCompanion(root, report.Config, companion)
 	}
-	text, err := yson.MarshalFormat(extend(config, report.Streams, companion), yson.FormatPretty)
+	text, err := yson.MarshalFormat(root, yson.FormatPretty)
 	if err != nil {
 		return 0, err
 	}
 	text = append(text, '\n')
 	if o.printConfig {
-		_, err = l.Stdout.Write(text)
-		return 0, err
+		return 0, l.print(text, o)
 	}
 	return l.handOver(text, o)
+}
+
+// print writes the document that was asked for. It may hold secrets.
+func (l *Launcher) print(text []byte, o options) error {
+	if o.output != "" {
+		return os.WriteFile(o.output, text, 0o600)
+	}
+	_, err := l.Stdout.Write(text)
+	return err
 }
 
 // show prints a report. Findings are the result of --check, and otherwise stay out of the way of stdout.

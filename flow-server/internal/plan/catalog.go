@@ -14,13 +14,15 @@ import (
 // Catalog is a program's components, checked as a whole.
 type Catalog struct {
 	driver.Registry
+	// Readers has the sources that the SDK's own code can read, by the id of that computation.
+	Readers      map[string]driver.Source
 	computations map[string]driver.Computation
 	functions    map[string]driver.Setup
 }
 
 // NewCatalog refuses blank and repeated names, saying where each was declared.
 func NewCatalog(components ...flow.Component) (*Catalog, error) {
-	c := &Catalog{computations: map[string]driver.Computation{}, functions: map[string]driver.Setup{}}
+	c := &Catalog{Readers: map[string]driver.Source{}, computations: map[string]driver.Computation{}, functions: map[string]driver.Setup{}}
 	var faults []error
 	for i, component := range components {
 		if component == nil {
@@ -52,8 +54,20 @@ func NewCatalog(components ...flow.Component) (*Catalog, error) {
 	for _, module := range c.Modules {
 		faults = append(faults, names.claim("module", module.Name, module.Site))
 	}
+	for _, source := range c.Sources {
+		faults = append(faults, names.claim("source", source.Name, source.Site), c.addSource(source))
+	}
+	for _, sink := range c.Sinks {
+		faults = append(faults, names.claim("sink", sink.Stream, sink.Site))
+	}
 	return c, errors.Join(faults...)
 }
+
+// Derives reports whether the program's spec is derived from its code, or else is all in its config.
+func (c *Catalog) Derives() bool { return len(c.Sources)+len(c.Sinks) > 0 }
+
+// Function returns the set-up that is registered under a name, or nil.
+func (c *Catalog) Function(name string) driver.Setup { return c.functions[name] }
 
 // siteByName holds where each kind and name of component was first declared.
 type siteByName map[[2]string]string

@@ -92,7 +92,32 @@ func (p *Plan) addTarget(stream string) {
 	}
 }
 
+// checkGrouping holds the key that the code asks for against the spec's, and reports whether they agree.
+func (p *Plan) checkGrouping() bool {
+	wanted, key := KeyColumns(p.Computation, &p.Declared)
+	if key == nil && slices.ContainsFunc(p.Declared.Inputs, func(in *driver.Input) bool { return in.KeyColumns != nil }) {
+		p.fault(nil, "an input names its key columns, but the job has no key; call flow.KeyBy")
+	}
+	given := p.Spec.GroupBy.PlainNames()
+	switch {
+	case key == nil || p.Spec.Class.IsSource() || sameNames(wanted, given):
+		return true
+	case slices.Equal(wanted, key.Columns):
+		p.fault(path{"group_by_schema"}, "the code is keyed by %q (%s), but group_by_schema has %q", wanted, key.Site, given)
+	default:
+		p.fault(path{"group_by_schema"}, "the inputs name their own key columns (%s), so group_by_schema must be left to derivation", key.Site)
+	}
+	return false
+}
+
+func sameNames(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
 func (p *Plan) addKeys() {
+	if !p.checkGrouping() {
+		return
+	}
 	for _, key := range p.Declared.Keys {
 		if p.Spec.Class.IsSource() {
 			p.fault(path{"computation_class_name"}, "the code reads keys, but those of a source follow no schema")
@@ -101,7 +126,7 @@ func (p *Plan) addKeys() {
 		var decoder *rowcodec.Decoder
 		err := checkRowType(key.Type, false)
 		if err == nil {
-			decoder, err = rowcodec.NewDecoder(p.Spec.GroupBy, key.Type)
+			decoder, err = rowcodec.NewDecoder(p.Spec.GroupBy.WithDeclaredNames(), key.Type)
 		}
 		if err != nil {
 			p.fault(path{"group_by_schema"}, "key: %w", err)
@@ -112,7 +137,7 @@ func (p *Plan) addKeys() {
 
 func (p *Plan) addTimers() {
 	for _, timer := range p.Declared.Timers {
-		_, inSpec := p.Spec.Timers[timer.Stream]
+		given, inSpec := p.Spec.Timers[timer.Stream]
 		switch {
 		case p.Spec.Class != spec.Transform:
 			p.fault(path{"computation_class_name"}, "the code has the timer %q, but only the class %s has timers", timer.Stream, spec.Transform)
@@ -123,6 +148,9 @@ func (p *Plan) addTimers() {
 		default:
 			p.Timers[timer.Stream] = timer
 		}
+		if inSpec && timer.Clock != "" && timer.Clock != string(given.TimeType) {
+			p.fault(path{"timer_streams", timer.Stream, "time_type"}, "the timer %q follows %s in the code (%s), but %s here", timer.Stream, timer.Clock, timer.Site, given.TimeType)
+		}
 		p.addTarget(timer.Stream)
 	}
 }
@@ -132,6 +160,8 @@ func (p *Plan) addVisitors() {
 	for _, visitor := range p.Declared.Visitors {
 		_, inSpec := p.Spec.Visitors[visitor.Stream]
 		switch {
+		case visitor.OnVisit == nil:
+			p.fault(at, "the key visitor %q has no handler; call its OnVisit", visitor.Stream)
 		case declared[visitor.Stream] != nil:
 			p.fault(at, "OnVisit is called twice; a visitor has one handler")
 		case visitor.Stream != "" && !inSpec:

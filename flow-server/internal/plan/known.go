@@ -11,18 +11,20 @@ import (
 // A program may be built with a newer flow-core, whose structs have more. To run its code without
 // one of those would give wrong results in silence.
 var knownFields = map[string]string{
-	"Registry":      "Computations Functions ResourceClasses Modules",
+	"Registry":      "Computations Functions ResourceClasses Modules Sources Sinks",
 	"Computation":   "ID Source Setup Site",
 	"Function":      "Name Setup Site",
 	"ResourceClass": "Name Site Err Type New ReadStatic ReadDynamic Load Reconfigure Unload",
+	"Source":        "Name Type Static TimeColumn TimeInMillis Disorder IdleAfter Site",
+	"Sink":          "Stream Sorted KeyColumns Site",
 	"Module":        "Name Site SuppliesClients Start",
 
 	"Declarations": "Inputs Outputs States Keys Timers Visitors Uses Parameters Concurrency Faults",
-	"Input":        "Type Streams OnMessage OnKey OnBatch OnFailure",
+	"Input":        "Type Streams OnMessage OnKey OnBatch OnFailure KeyColumns",
 	"Output":       "Type Stream Handle",
-	"State":        "Type Name Joined Handle",
-	"Key":          "Type Handle",
-	"Timer":        "Stream OnFire Handle",
+	"State":        "Type Name Joined Handle JoinColumns",
+	"Key":          "Type Handle Columns",
+	"Timer":        "Stream OnFire Handle Clock",
 	"Visitor":      "Stream OnVisit",
 	"Use":          "Type Alias Handle",
 	"Parameters":   "Dynamic Value Unknown Err",

@@ -9,6 +9,16 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
+// UsersPart returns a computation's spec without what derivation has put among its parameters.
+func UsersPart(computation *yson.Node) *yson.Node {
+	if computation.Get("processing_function_parameters", spec.CopiesKey) == nil {
+		return computation
+	}
+	part := computation.Clone()
+	part.Get("processing_function_parameters").Delete(spec.CopiesKey)
+	return part
+}
+
 // addParameters is told whether the set-up ran to its end. If not, it may not have come to its parameters.
 func (p *Plan) addParameters(complete bool) {
 	var static, dynamic []driver.Parameters
@@ -23,7 +33,7 @@ func (p *Plan) addParameters(complete bool) {
 		}
 	}
 	if complete || len(static) > 0 {
-		p.UnknownStatic = unknownKeys(p.Spec.Node, static, spec.WorkerParameters())
+		p.UnknownStatic = unknownKeys(UsersPart(p.Spec.Node), static, spec.WorkerParameters())
 	}
 	if complete || len(dynamic) > 0 {
 		p.UnknownDynamic = unknownKeys(p.DynamicSpec, dynamic, spec.WorkerDynamicParameters())

@@ -58,6 +58,11 @@ type Plan struct {
 	Undoes bool
 	// Keyed says that a batch must tell its keys apart.
 	Keyed bool
+	// OwnTimes says that some source's event times are in a column, which the worker knows nothing of.
+	OwnTimes bool
+
+	timed    map[string]driver.Source
+	isReader bool
 }
 
 // Err joins the plan's faults.
@@ -82,6 +87,8 @@ func (c *Catalog) Plan(job Job) *Plan {
 		Job: job, Swift: job.Spec.Class.IsSwift(),
 		InputOf: map[string]*Input{}, Timers: map[string]*driver.Timer{}, Visitors: map[string]*driver.Visitor{},
 	}
+	p.timed = c.timedSources(job)
+	_, p.isReader = c.Readers[job.Computation]
 	setup := c.setupOf(p)
 	if setup == nil {
 		return p
@@ -110,7 +117,7 @@ func (c *Catalog) Plan(job Job) *Plan {
 func (p *Plan) run(setup driver.Setup) (err error) {
 	defer host.Recover(&err)
 	return setup(driver.Environment{
-		Host: p.Host, ComputationID: p.Computation, Spec: p.Spec.Node, DynamicSpec: p.DynamicSpec,
+		Host: p.Host, ComputationID: p.Computation, Spec: UsersPart(p.Spec.Node), DynamicSpec: p.DynamicSpec,
 		Inputs:  p.inputStreams,
 		Outputs: func() []string { return slices.Sorted(slices.Values(p.Spec.Outputs)) },
 	}, &p.Declared)
@@ -120,6 +127,7 @@ func (p *Plan) run(setup driver.Setup) (err error) {
 func (p *Plan) summarize() {
 	inputs := p.Declared.Inputs
 	recovers := slices.ContainsFunc(inputs, func(in *driver.Input) bool { return in.OnFailure != nil })
+	p.OwnTimes = len(p.timed) > 0
 	p.Concurrency = max(p.Declared.Concurrency, 1)
 	p.Grouped = slices.ContainsFunc(inputs, func(in *driver.Input) bool { return in.OnMessage == nil })
 	p.Undoes = recovers && slices.ContainsFunc(p.States, func(s *State) bool { return !s.Joined })

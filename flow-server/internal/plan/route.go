@@ -3,7 +3,6 @@ package plan
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -28,19 +27,24 @@ type Route struct {
 	TimeColumn int
 	// SafeSize is a size up to which a row is sure to be within the worker's limit on a message.
 	SafeSize int
+	// Added has, for each column that derivation has added, the column to copy, or [FromParentKey].
+	// Append leaves those columns out.
+	Added []int
 
-	schema      *table.Schema
-	projections sync.Map // *RowSchema to *logical.Projection
+	schema       *table.Schema
+	dropsColumns bool     // as a passthrough does
+	projections  sync.Map // *RowSchema to *logical.Projection
 }
 
-func (p *Plan) newRoute(id int64, schema *table.Schema, t reflect.Type) (r *Route, err error) {
-	r = &Route{To: wire.NewDestination(id), TimeColumn: -1, schema: schema}
+func (p *Plan) newRoute(out *driver.Output, id int64, schema, declared *table.Schema) (r *Route, err error) {
+	r = &Route{To: wire.NewDestination(id), TimeColumn: -1, schema: declared, dropsColumns: p.isReader}
 	r.SafeSize = p.Spec.MaxMessageSize - table.CellMemorySize*len(schema.Columns) - idRoom
 	if column := p.Spec.Watermarks.Assigner.Column; column != "" {
 		r.TimeColumn = schema.Index(column) // the worker itself refuses a spec without it
 	}
-	if t != RowType {
-		r.Encoder, err = rowcodec.NewEncoder(schema, t)
+	r.Added, err = p.addedSources(out.Stream, schema, declared)
+	if err == nil && out.Type != RowType {
+		r.Encoder, err = rowcodec.NewEncoder(declared, out.Type)
 	}
 	return r, err
 }
@@ -72,7 +76,7 @@ func (r *Route) projectionFrom(from *RowSchema) (*logical.Projection, error) {
 	}
 	// A queue's own columns, such as $row_index, are not the user's data.
 	lost := slices.DeleteFunc(projection.Dropped(), func(name string) bool { return strings.HasPrefix(name, "$") })
-	if len(lost) > 0 {
+	if len(lost) > 0 && !r.dropsColumns {
 		return nil, fmt.Errorf("the Row's columns %q are not in this stream", lost)
 	}
 	r.projections.Store(from, projection)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -28,7 +29,7 @@ func (p *Plan) addStates() {
 		s := &State{State: declared}
 		if s.Joined {
 			s.Kind, s.Joiner = wire.Joined, p.Spec.Joiners[s.Name]
-			p.checkJoined(s.Name)
+			p.checkJoined(s)
 		} else {
 			s.Kind = p.placeState(s.Name)
 		}
@@ -67,12 +68,15 @@ func (p *Plan) placeState(name string) wire.StateKind {
 	return wire.Internal
 }
 
-func (p *Plan) checkJoined(name string) {
-	_, inSpec := p.Spec.Joiners[name]
-	if p.Swift {
-		p.fault(path{"computation_class_name"}, "the code joins the state %q, but the Swift classes have no state", name)
-	} else if !inSpec {
-		p.fault(path{"external_state_joiners"}, "the code joins the state %q, which is not in external_state_joiners%s", name, Choices(name, order.Keys(p.Spec.Joiners)))
+func (p *Plan) checkJoined(s *State) {
+	_, inSpec := p.Spec.Joiners[s.Name]
+	switch given := cmp.Or(s.Joiner.KeyOverride, p.Spec.GroupBy).PlainNames(); {
+	case p.Swift:
+		p.fault(path{"computation_class_name"}, "the code joins the state %q, but the Swift classes have no state", s.Name)
+	case !inSpec:
+		p.fault(path{"external_state_joiners"}, "the code joins the state %q, which is not in external_state_joiners%s", s.Name, Choices(s.Name, order.Keys(p.Spec.Joiners)))
+	case s.JoinColumns != nil && !sameNames(s.JoinColumns, given):
+		p.fault(path{"external_state_joiners", s.Name, "join_on"}, "the code joins %q by %q (%s), but the spec by %q", s.Name, s.JoinColumns, s.Site, given)
 	}
 }
 

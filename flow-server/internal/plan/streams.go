@@ -8,6 +8,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/rownode"
@@ -39,6 +40,10 @@ type Origin struct {
 	// Schema is set for an Input, and Decoder too unless that takes flow.Row.
 	Schema  *RowSchema
 	Decoder *rowcodec.Decoder
+	// Time is nil unless the code says which column of a source holds the event time.
+	Time *TimeColumn
+	// withoutAdded is nil unless the stream has added columns, which Schema lacks.
+	withoutAdded *logical.Projection
 	// Feeds says, for each of the plan's targets, whether this stream may be its parent.
 	Feeds []bool
 	// JoinKeys says, for each state, how to take its key from these inputs.
@@ -91,20 +96,48 @@ func (p *Plan) addStream(s *Streams, stream wire.Stream) error {
 
 // bindStream makes the routes of a stream's outputs, and returns its origin if the job reads it.
 func (p *Plan) bindStream(s *Streams, name string, id int64, schema *table.Schema) (from *Origin, err error) {
-	if in := p.InputOf[name]; in != nil {
-		from = &Origin{Name: name, Input: in, Schema: &RowSchema{rowcodec.NewConverter(schema)}}
-		if in.Type != RowType {
-			from.Decoder, err = rowcodec.NewDecoder(schema, in.Type)
-		}
+	declared, err := declaredPart(schema)
+	if err != nil {
+		return nil, err
+	}
+	if p.InputOf[name] != nil {
+		from, err = p.newOrigin(name, schema, declared)
 	}
 	faults := []error{err}
 	for i, out := range p.Declared.Outputs {
 		if out.Stream == name {
-			s.Routes[i], err = p.newRoute(id, schema, out.Type)
+			s.Routes[i], err = p.newRoute(out, id, schema, declared)
 			faults = append(faults, err)
 		}
 	}
 	return from, errors.Join(faults...)
+}
+
+func (p *Plan) newOrigin(name string, schema, declared *table.Schema) (*Origin, error) {
+	from := &Origin{Name: name, Input: p.InputOf[name], Schema: &RowSchema{rowcodec.NewConverter(declared)}}
+	var typeErr, timeErr, addedErr error
+	if from.Input.Type != RowType {
+		from.Decoder, typeErr = rowcodec.NewDecoder(declared, from.Input.Type)
+	}
+	if source, timed := p.timed[name]; timed {
+		from.Time, timeErr = TimeColumnOf(source, declared)
+	}
+	if len(declared.Columns) < len(schema.Columns) {
+		from.withoutAdded, addedErr = logical.NewProjection(schema, declared)
+	}
+	return from, errors.Join(typeErr, timeErr, addedErr)
+}
+
+// DeclaredRow returns a message's row as flow.Row must see it. It may be the given one.
+func (o *Origin) DeclaredRow(row []byte) []byte {
+	if o.withoutAdded == nil {
+		return row
+	}
+	declared, err := o.withoutAdded.Append(nil, row)
+	if err != nil {
+		return row // whoever reads it will say what is wrong
+	}
+	return declared
 }
 
 // describeOrigin fills in Feeds and JoinKeys, for inputs that have these columns.

@@ -101,6 +101,9 @@ func (s *Service) companionInfo(context.Context, *pb.CompanionInfoRequest) (*pb.
 		}
 		info.Computations[c.ID] = entry
 	}
+	for id := range s.Catalog.Readers {
+		info.Computations[id] = computation{id, "source", []string{"simple_row", "proto"}}
+	}
 	payload, err := yson.MarshalFormat(info, yson.FormatBinary)
 	return &pb.CompanionInfoResponse{Payload: payload, Status: pb.Status_STATUS_OK.Enum()}, err
 }

@@ -35,6 +35,8 @@ type Computation struct {
 	InternalStates []string
 	// RelaxedBatching lets an output of a swift map have several parents.
 	RelaxedBatching bool
+	// CopiedColumns says, for each output stream, which column each added key column is a copy of.
+	CopiedColumns map[string]map[string]string
 	// MaxMessageSize is the most bytes that an output may take in the worker's memory.
 	MaxMessageSize int
 
@@ -132,6 +134,7 @@ func readComputation(p *place.Place) *Computation {
 	}
 	c.MaxMessageSize = max(p.At("max_local_message_byte_size").Size(0), table.MaxValueSize)
 	p.Allow(place.Map, "processing_function_parameters")
+	c.CopiedColumns = readCopies(p)
 	c.readParameters(p.Block("parameters"))
 	c.fillDependencies()
 	if !p.Trusted() {

@@ -49,6 +49,9 @@ type Places struct {
 // Places starts a walk of the config that already has the findings of reading it.
 func (c *Config) Places() Places { return placesOf(c.root.Fork()) }
 
+// NewPlaces starts a walk without those findings, for a config that is known to be unfinished.
+func (c *Config) NewPlaces() Places { return placesOf(place.Root(c.File, "the config", c.Root)) }
+
 func placesOf(root *place.Place) Places {
 	p := Places{Root: root, Static: root.Block("spec"), Dynamic: root.Block("dynamic_spec")}
 	ignored := severityOf(root.At("abort_on_specs_parseability_error"))

@@ -57,7 +57,18 @@ func parseTerm(tokens []string, depth int) (e Expression, rest []string, ok bool
 
 func startsWith(tokens []string, first string) bool { return len(tokens) > 0 && tokens[0] == first }
 
-var keywords = strings.Fields("and or not in between is null true false like ilike rlike regexp escape case when then else end as")
+var keywords = strings.Fields(`and array as asc between case cast desc else end escape false from having ilike in inf is join
+	left like limit not null offset on or regexp rlike select then transform true unnest using when where`)
+
+var plainName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// InExpression spells a column's name as an expression needs it.
+func InExpression(column string) string {
+	if plainName.MatchString(column) && !slices.Contains(keywords, strings.ToLower(column)) {
+		return column
+	}
+	return "[" + column + "]"
+}
 
 // identifier returns the name that a token spells, or "".
 func identifier(token string) string {

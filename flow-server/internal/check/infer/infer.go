@@ -28,12 +28,16 @@ type Schemas struct {
 	Streams map[string]*table.Schema
 	// Sources goes by "computation/source". The real queue or table may have more columns.
 	Sources map[string]*table.Schema
+	// FromReaders marks the streams of which nothing is known but what their readers expect.
+	FromReaders map[string]bool
 }
 
 // Code holds the Go types in which one computation reads and writes rows, by stream.
 type Code struct {
 	Inputs  map[string]reflect.Type
 	Outputs map[string][]reflect.Type
+	// Forwards marks the outputs that get whole input rows, and so have the schema of the inputs unless a struct gives one.
+	Forwards map[string]bool
 	// Incomplete is set if the set-up has faults, so that a type may be lacking.
 	Incomplete bool
 }
@@ -43,7 +47,7 @@ type Code struct {
 func Run(config *spec.Config, places spec.Places, given Schemas, code map[string]*Code) Schemas {
 	s := newSolver(config)
 	s.places, s.given, s.code = places, given, code
-	result := Schemas{Streams: map[string]*table.Schema{}, Sources: map[string]*table.Schema{}}
+	result := Schemas{Streams: map[string]*table.Schema{}, Sources: map[string]*table.Schema{}, FromReaders: s.fromReadersAlone}
 	for _, stream := range slices.Concat(order.Keys(s.producer), order.Keys(s.readers)) {
 		if schema, settled := s.solve(stream); settled && config.Streams[stream] == nil {
 			result.Streams[stream] = schema

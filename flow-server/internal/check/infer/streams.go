@@ -26,6 +26,7 @@ type solver struct {
 	solved map[string]solution
 	// unneeded holds the streams of which nothing downstream names a column, so that a chain of them is walked once.
 	unneeded map[string]bool
+	fromReadersAlone map[string]bool
 }
 
 // solution is settled if it has a schema, and also if it has none because of a fault that is already reported.
@@ -37,7 +38,7 @@ type solution struct {
 func newSolver(config *spec.Config) *solver {
 	s := &solver{
 		config: config, producer: map[string]string{}, readers: map[string][]string{},
-		solved: map[string]solution{}, unneeded: map[string]bool{},
+		solved: map[string]solution{}, unneeded: map[string]bool{}, fromReadersAlone: map[string]bool{},
 	}
 	for id, computation := range order.ByKey(config.Computations) {
 		for _, stream := range computation.Outputs {
@@ -100,13 +101,13 @@ func (s *solver) fromProducer(stream string) (*table.Schema, bool) {
 func (s *solver) fromPassthrough(stream string) (*table.Schema, bool) {
 	id := s.producer[stream]
 	computation := s.config.Computations[id]
-	if !computation.Class.IsPassthrough() {
+	if code := s.code[id]; !computation.Class.IsPassthrough() && (code == nil || !code.Forwards[stream]) {
 		return nil, false
 	}
 	var shares []Share
 	for _, input := range computation.Inputs {
 		if schema, settled := s.solve(input); schema != nil {
-			shares = append(shares, Share{named("stream", input), schema.Columns})
+			shares = append(shares, Share{named("stream", input), schema.WithoutAdded().Columns})
 		} else if settled {
 			return nil, true
 		}
@@ -144,6 +145,7 @@ func (s *solver) fromReaders(stream string) (*table.Schema, bool) {
 		return nil, true
 	}
 	addKeys(schema, r.keys)
+	s.fromReadersAlone[stream] = true
 	for _, taker := range r.takers {
 		s.outputPlace(stream).Warnf("stream %q has only the columns that its readers name, %q, so %s gets no others; declare the schema in spec.streams",
 			stream, schema.Names(), taker)

@@ -153,11 +153,10 @@ func (c *checker) checkSinkColumns(p *place.Place, sink spec.Sink) {
 
 // checkWriters reports a state table that something else writes too.
 func (c *checker) checkWriters() {
-	type location struct{ cluster, name string }
 	managers := map[location]string{}
 	// claim reports the path under a key of p's parameters if a manager has it. Otherwise it goes to the owner, if any.
 	claim := func(p *place.Place, key string, path spec.Path, owner string) {
-		where := location{clusterName(cmp.Or(path.Cluster, c.ClusterURL)), path.Name}
+		where := c.locate(path)
 		if other := managers[where]; other != "" && path.Name != "" {
 			p.At("parameters", key).ForCluster().Errorf("%s %q is also the table of %s, which must be its only writer", key, path.Name, other)
 		}

@@ -33,6 +33,8 @@ type Options struct {
 	// Embedded checks for the embedded worker, whose caller supplies the companion and may push rows into
 	// any input. So the config needs no companion manager, and may be only a part of a pipeline.
 	Embedded bool
+	// Mistakes is the severity of what Flow accepts but is unlikely to be meant. If it is empty, none is looked for.
+	Mistakes finding.Severity
 	// Schemas are those that the config lacks. A nil one marks a stream that the caller reports itself.
 	infer.Schemas
 }
@@ -53,6 +55,9 @@ func Apply(config *spec.Config, places spec.Places, options Options) {
 	c.checkStates()
 	c.checkWriters()
 	c.checkDynamic()
+	if options.Mistakes != "" {
+		c.checkMistakes()
+	}
 	for p, computation := range c.computations() {
 		checkID(p, p.Key)
 		c.checkClass(p, computation)

@@ -1,4 +1,4 @@
-// Package build compiles a pipeline's Go package and asks the result to check a config.
+// Package build compiles a pipeline's Go package and asks the result about its config (project.go).
 package build
 
 import (
@@ -6,38 +6,24 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"syscall"
 	"time"
-
-	"github.com/flowgo/flowgo/flow-server/spec"
 )
 
 // unusedFor is how long a built program stays in the cache after its last use.
 const unusedFor = 72 * time.Hour
 
-// Program builds the main package in dir and returns the path of the executable. It lies in the
+// program builds the main package in dir and returns the path of the executable. It lies in the
 // user's cache folder, where the go command finds it up to date the next time and skips the link.
-// A folder without Go files gives no program if the config needs none.
-func Program(ctx context.Context, dir string, config *spec.Config) (string, error) {
+func program(ctx context.Context, dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
-	}
-	if files, _ := fs.Glob(os.DirFS(dir), "*.go"); len(files) == 0 {
-		for _, c := range config.Computations {
-			if c.Hosted {
-				return "", fmt.Errorf("%s holds no Go files: name the folder of the pipeline's main package", dir)
-			}
-		}
-		return "", nil
 	}
 	folder, err := cacheFolder(dir)
 	if err != nil {
@@ -58,41 +44,6 @@ func Program(ctx context.Context, dir string, config *spec.Config) (string, erro
 		return "", failure(ctx, "cannot build "+dir, err, out)
 	}
 	return program, nil
-}
-
-// LoadConfig is [spec.Load] with advice for a user who is in the wrong folder.
-func LoadConfig(path string) (*spec.Config, error) {
-	config, err := spec.Load(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w: name the pipeline's folder or give --config; flowdev new starts a project", err)
-	}
-	return config, err
-}
-
-// Check runs the set-up functions of a built program against a config. Without a program, it checks the config alone.
-func Check(ctx context.Context, program string, config *spec.Config, options spec.CheckOptions) (spec.Report, error) {
-	if program == "" {
-		return spec.Report{Findings: spec.Check(config, options)}, nil
-	}
-	cmd := command(ctx, program, "--config", config.File, "--check", "--json")
-	if options.Local {
-		cmd.Args = append(cmd.Args, "--local")
-	}
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-
-	// The report is the last thing printed, and the exit status only repeats what it says.
-	for rest := out; len(rest) > 0; _, rest, _ = bytes.Cut(rest, []byte("\n")) {
-		var report spec.Report
-		if rest[0] == '{' && bytes.Contains(rest, []byte(`"findings"`)) && json.Unmarshal(rest, &report) == nil {
-			return report, nil
-		}
-	}
-	if err == nil {
-		err = errors.New("does its main function call server.Main?")
-	}
-	return spec.Report{}, failure(ctx, filepath.Base(program)+" printed no check report", err, stderr.Bytes())
 }
 
 // command returns a command that takes its own children along when ctx ends.

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,36 +18,32 @@ import (
 
 func checkCommand() *cobra.Command {
 	var (
-		p       project
-		options spec.CheckOptions
-		asJSON  bool
+		p             project
+		local, asJSON bool
 	)
 	cmd := &cobra.Command{
 		Use:   "check [DIR]",
 		Short: "Check a pipeline's config against its code, without a cluster",
 		Long: `Check builds the Go package in DIR, runs its set-up functions against the config, and
-prints every finding as file:line:column: message. Given only --config, it checks the
-config alone. It exits with 1 if there are errors, and with 0 for warnings alone.`,
+prints every finding as file:line:column: message. Given only --config and a full spec,
+it checks the config alone. It exits with 1 if there are errors, and with 0 for warnings.`,
 		Example: `  flowdev check
-  flowdev check ./wordcount --config production.yson --json
+  flowdev check ./wordcount --config pipeline.yson --config staging.yson --json
   flowdev check --config pipeline.yson`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dir, config, err := p.locate(args)
+			located, err := p.locate(args)
 			if err != nil {
 				return err
 			}
-			if len(args) == 0 && p.config != "" {
-				dir = ""
-			}
-			report, err := check(cmd.Context(), dir, config, options)
+			report, err := check(cmd.Context(), located, len(args) == 0 && p.configs != nil, local)
 			if err != nil {
 				return err
 			}
 			if asJSON {
 				err = json.NewEncoder(cmd.OutOrStdout()).Encode(report)
 			} else {
-				printReport(cmd, config, report, dir != "")
+				printReport(cmd, located, report)
 			}
 			if spec.HasErrors(report.Findings) {
 				return errReported
@@ -55,29 +53,26 @@ config alone. It exits with 1 if there are errors, and with 0 for warnings alone
 	}
 	p.addTo(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the findings and the derived schemas as JSON")
-	cmd.Flags().BoolVar(&options.Local, "local", false, "leave out what only a cluster needs, as run does")
+	cmd.Flags().BoolVar(&local, "local", false, "leave out what only a cluster needs, as run does")
 	return cmd
 }
 
-// check checks a config against the code in dir, or alone if dir is empty.
-func check(ctx context.Context, dir, path string, options spec.CheckOptions) (spec.Report, error) {
-	config, err := build.LoadConfig(path)
+// check leaves the code out if only a config was named, unless that config relies on the code in the working folder.
+func check(ctx context.Context, located *build.Project, onlyConfig, local bool) (spec.Report, error) {
+	config, err := located.Load()
 	if syntax, ok := errors.AsType[spec.Finding](err); ok {
 		return spec.Report{Findings: []spec.Finding{syntax}}, nil
+	}
+	if err == nil && (!onlyConfig || !build.IsWhole(config) && located.HasCode()) {
+		err = located.Build(ctx, config)
 	}
 	if err != nil {
 		return spec.Report{}, err
 	}
-	program := ""
-	if dir != "" {
-		if program, err = build.Program(ctx, dir, config); err != nil {
-			return spec.Report{}, err
-		}
-	}
-	return build.Check(ctx, program, config, options)
+	return located.Check(ctx, config, local)
 }
 
-func printReport(cmd *cobra.Command, config string, report spec.Report, withCode bool) {
+func printReport(cmd *cobra.Command, located *build.Project, report spec.Report) {
 	// Derived schemas would bury the errors, and may follow from them.
 	if !spec.HasErrors(report.Findings) {
 		for _, name := range slices.Sorted(maps.Keys(report.Streams)) {
@@ -90,10 +85,10 @@ func printReport(cmd *cobra.Command, config string, report spec.Report, withCode
 		fmt.Fprintln(cmd.OutOrStdout(), finding)
 	}
 	scope := ""
-	if !withCode {
+	if located.Program == "" && report.Config != nil {
 		scope = " (checked without the code)"
 	}
-	cmd.PrintErrf("%s: %s, %s%s\n", config, count(counts[spec.SeverityError], "error"), count(counts[spec.SeverityWarning], "warning"), scope)
+	cmd.PrintErrf("%s: %s, %s%s\n", cmp.Or(strings.Join(located.Configs, ", "), "the code"), count(counts[spec.SeverityError], "error"), count(counts[spec.SeverityWarning], "warning"), scope)
 }
 
 func count(n int, noun string) string {

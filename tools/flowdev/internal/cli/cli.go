@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +19,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
 )
 
@@ -53,7 +53,7 @@ func Main(ctx context.Context, args []string, stdin *os.File, stdout, stderr io.
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { understood = true },
 	}
-	root.AddCommand(newCommand(), runCommand(stdin), replayCommand(), checkCommand(), graphCommand())
+	root.AddCommand(newCommand(), runCommand(stdin), replayCommand(), checkCommand(), graphCommand(), configCommand())
 	root.SetFlagErrorFunc(adviseOnFlag)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
@@ -124,28 +124,47 @@ func version() string {
 }
 
 // project is the part of a command line that says where a pipeline is.
-type project struct{ config string }
+type project struct{ configs []string }
 
 func (p *project) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&p.config, "config", "", "read the config from `FILE` (default DIR/pipeline.yson)")
+	cmd.Flags().StringArrayVar(&p.configs, "config", nil, "read the config from `FILE` (default DIR/pipeline.yson); each further one overlays it")
 	_ = cmd.MarkFlagFilename("config", "yson") // The flag has just been added.
 	cmd.ValidArgsFunction = completeFolder
 }
 
-// locate returns the folder and the config file that the arguments name.
-func (p *project) locate(args []string) (dir, config string, err error) {
-	dir = "."
+// locate returns the folder and the config files that the arguments name.
+func (p *project) locate(args []string) (*build.Project, error) {
+	dir := "."
 	if len(args) > 0 {
 		dir = args[0]
 	}
 	if info, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		return "", "", fmt.Errorf("there is no folder %s: name the one that holds the pipeline's main package and config", dir)
+		return nil, fmt.Errorf("there is no folder %s: name the one that holds the pipeline's main package and config", dir)
 	} else if err != nil {
-		return "", "", err
+		return nil, err
 	} else if !info.IsDir() {
-		return "", "", fmt.Errorf("%s is not a folder: name the pipeline's folder, and a config file with --config", dir)
+		return nil, fmt.Errorf("%s is not a folder: name the pipeline's folder, and a config file with --config", dir)
 	}
-	return dir, cmp.Or(p.config, filepath.Join(dir, "pipeline.yson")), nil
+	located, usual := &build.Project{Dir: dir, Configs: p.configs}, filepath.Join(dir, build.DefaultConfig)
+	if _, err := os.Lstat(usual); p.configs == nil && !errors.Is(err, fs.ErrNotExist) {
+		located.Configs = []string{usual}
+	}
+	return located, nil
+}
+
+// complete builds a project, and returns its complete config. It prints any errors that stand in the way.
+func complete(cmd *cobra.Command, located *build.Project, config *spec.Config, local bool) (*spec.Config, error) {
+	if err := located.Build(cmd.Context(), config); err != nil {
+		return nil, err
+	}
+	report, err := located.Check(cmd.Context(), config, local)
+	for _, finding := range report.Findings {
+		cmd.PrintErrln(finding)
+	}
+	if err == nil && spec.HasErrors(report.Findings) {
+		err = errReported
+	}
+	return report.Config, err
 }
 
 func completeFolder(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -20,7 +20,7 @@ func graphCommand() *cobra.Command {
 		Use:   "graph [DIR]",
 		Short: "Draw a pipeline and its resources as Mermaid or DOT",
 		Long: `Graph draws the computations of a config with their sources, streams, sinks, tables and
-resources. Messages flow along solid arrows. It reads the config alone and builds nothing.`,
+resources. Messages flow along solid arrows. It builds nothing if the config has a full spec.`,
 		Example: `  flowdev graph ./wordcount
   flowdev graph --config pipeline.yson --format dot | dot -Tsvg >pipeline.svg`,
 		Args: cobra.MatchAll(cobra.MaximumNArgs(1), func(*cobra.Command, []string) error {
@@ -30,11 +30,14 @@ resources. Messages flow along solid arrows. It reads the config alone and build
 			return nil
 		}),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			_, path, err := p.locate(args)
+			located, err := p.locate(args)
 			if err != nil {
 				return err
 			}
-			config, err := build.LoadConfig(path)
+			config, err := located.Load()
+			if err == nil && !build.IsWhole(config) && (located.HasCode() || located.Configs == nil) {
+				config, err = complete(cmd, located, config, true)
+			}
 			if err != nil {
 				return err
 			}

@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -41,11 +39,9 @@ it gives the companion's own settings, and the secret parameters that the file h
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			options := &run.Options{Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr()}
 			args, options.Command = splitAtDash(cmd, args)
-			if options.Dir, options.Config, err = p.locate(args[1:]); err != nil {
+			options.Project, err = p.locate(args[1:])
+			if err != nil {
 				return err
-			}
-			if _, err := os.Stat(options.Config); errors.Is(err, fs.ErrNotExist) && p.config == "" {
-				options.Config = ""
 			}
 			return run.Replay(cmd.Context(), args[0], options, allowUnsafeHTTP)
 		},

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/worker"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/run"
 )
@@ -53,7 +55,8 @@ may be left out where there is only one choice.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			args, options.Command = splitAtDash(cmd, args)
-			if options.Dir, options.Config, err = p.locate(args); err != nil {
+			options.Project, err = p.locate(args)
+			if err != nil {
 				return err
 			}
 			options.Worker.Chaos = cmd.Flags().Changed("chaos")
@@ -102,16 +105,29 @@ func splitAtDash(cmd *cobra.Command, args []string) (own, command []string) {
 	return args, nil
 }
 
+// configToComplete returns the config whose names the shell should offer, or nil.
+func (p *project) configToComplete(ctx context.Context, args []string) *spec.Config {
+	located, err := p.locate(args)
+	if err != nil {
+		return nil
+	}
+	config, err := located.Load()
+	if err != nil || build.IsWhole(config) || located.Build(ctx, config) != nil {
+		return config
+	}
+	report, _ := located.Check(ctx, config, true) // A shell has no use for the error.
+	return report.Config
+}
+
 // addRunCompletions ignores errors, which only a flag that does not exist can cause.
 func addRunCompletions(cmd *cobra.Command, p *project) {
 	_ = cmd.MarkFlagDirname("out")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(
 		[]string{string(input.JSON), string(input.YSON), string(input.Text)}, cobra.ShellCompDirectiveNoFileComp))
 	for _, flag := range []string{"input", "table", "schema"} {
-		_ = cmd.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-			_, path, _ := p.locate(args)
-			config, err := spec.Load(path)
-			if err != nil || strings.Contains(typed, "=") {
+		_ = cmd.RegisterFlagCompletionFunc(flag, func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			config := p.configToComplete(cmd.Context(), args)
+			if config == nil || strings.Contains(typed, "=") {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
 			sources, tables, schemas := run.Names(config)

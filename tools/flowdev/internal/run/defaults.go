@@ -60,11 +60,14 @@ func (f *files) bindDefaultRows(ctx context.Context, folder string, entries []os
 }
 
 // namesake returns the file that is called COMPUTATION.NAME or, where that is enough to tell the
-// target from its rivals, NAME. A suffix comes before the extension. It returns "" for none.
+// target from its rivals, NAME, which for a derived reader is also its stream's. A suffix comes before the extension. It returns "" for none.
 func namesake(folder string, entries []os.DirEntry, rivals targets, t *target, suffix string) (string, error) {
 	stems := []string{fileStem(t.String())}
 	if found := rivals.named(t.shortName()); found.areOne() && found[0].sharesTable(t) {
 		stems = append(stems, t.shortName())
+	}
+	if found := rivals.named(t.copiedTo); t.copiedTo != "" && found.areOne() && found[0] == t {
+		stems = append(stems, t.copiedTo)
 	}
 	for _, stem := range stems {
 		var readable, others []string

@@ -46,8 +46,10 @@ func newFiles(options *Options, config *spec.Config) *files {
 		options: options, targets: targetsOf(config),
 		rows: map[*target][]*input.File{}, headers: map[*target]*state.Header{}, schemas: map[*target]*table.Schema{},
 	}
-	if info, err := os.Stat(config.File); err == nil {
-		f.read = append(f.read, info)
+	for _, file := range options.Configs {
+		if info, err := os.Stat(file); err == nil {
+			f.read = append(f.read, info)
+		}
 	}
 	return f
 }

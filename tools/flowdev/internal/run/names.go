@@ -32,6 +32,7 @@ type target struct {
 	local       string // as the spec spells it: external state has a leading slash
 	path        string // of an external table; those who name the same path share the table
 	key         *table.Schema
+	copiedTo    string // the only output of a source's computation
 }
 
 func (t *target) shortName() string { return strings.TrimPrefix(t.local, "/") }
@@ -55,13 +56,13 @@ func targetsOf(config *spec.Config) targets {
 	streams := map[string]bool{}
 	for id, c := range config.Computations {
 		for name := range c.Sources {
-			all = append(all, &target{role: sourceRole, computation: id, local: name})
+			all = append(all, &target{role: sourceRole, computation: id, local: name, copiedTo: only(c.Outputs)})
 		}
 		for _, name := range c.InternalStates {
 			all = append(all, &target{role: internalRole, computation: id, local: name})
 		}
 		for name, t := range c.Tables {
-			all = append(all, &target{externalRole, id, name, t.Path, t.Key})
+			all = append(all, &target{role: externalRole, computation: id, local: name, path: t.Path, key: t.Key})
 		}
 		for _, name := range c.TableSinks {
 			all = append(all, &target{role: sortedSinkRole, computation: id, local: name})
@@ -77,6 +78,13 @@ func targetsOf(config *spec.Config) targets {
 		return cmp.Or(cmp.Compare(a.String(), b.String()), cmp.Compare(a.role, b.role))
 	})
 	return all
+}
+
+func only(names []string) string {
+	if len(names) != 1 {
+		return ""
+	}
+	return names[0]
 }
 
 func (ts targets) where(keep func(*target) bool) targets {

@@ -11,24 +11,22 @@ import (
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/capture"
 	"github.com/flowgo/flowgo/flow-server/replay"
-	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
 )
 
-// Replay runs the captured batch in a file. Of the options it reads Dir, Command, the outputs and
-// Config, which may be empty. When it returns, the companion has ended too.
+// Replay runs the captured batch in a file. Of the options it reads Project, Command and the
+// outputs. When it returns, the companion has ended too.
 func Replay(ctx context.Context, file string, options *Options, allowUnsafeHTTP bool) error {
 	batch, err := capture.Read(file)
 	if err != nil {
 		return err
 	}
-	r := &runner{options: options, console: output.NewConsole(options.Stderr), config: &spec.Config{}}
+	r := &runner{options: options, console: output.NewConsole(options.Stderr)}
 	defer r.console.Progress("")
-	if options.Config != "" {
-		if r.config, err = build.LoadConfig(options.Config); err != nil {
-			return err
-		}
+	r.config, err = options.Load()
+	if err != nil {
+		return err
 	}
 	r.console.Printf("a batch of %q failed at %s: %s", batch.Computation.ID, batch.Time.Format(time.RFC3339), batch.Error)
 	r.unmask("computations", batch.Computation)
@@ -36,13 +34,8 @@ func Replay(ctx context.Context, file string, options *Options, allowUnsafeHTTP 
 		r.unmask("resources", resource)
 	}
 	if len(options.Command) == 0 {
-		r.console.Progress("building " + options.Dir)
-		if r.program, err = build.Program(ctx, options.Dir, r.config); err != nil {
+		if err := r.buildForReplay(ctx); err != nil {
 			return err
-		}
-		r.console.Progress("")
-		if r.program == "" {
-			return fmt.Errorf("%s holds no Go files: name the folder of the pipeline's main package", options.Dir)
 		}
 	}
 
@@ -62,6 +55,22 @@ func Replay(ctx context.Context, file string, options *Options, allowUnsafeHTTP 
 	}
 	r.console.Printf("the replay succeeded; messages: %d, timers: %d, state changes: %d", len(result.Messages), len(result.Timers), len(result.States))
 	return nil
+}
+
+// buildForReplay also completes a short config, for the companion's settings in it. The capture has the
+// specs, so the replay goes on even if the config has errors.
+func (r *runner) buildForReplay(ctx context.Context) error {
+	if !r.options.HasCode() {
+		return fmt.Errorf("%s holds no Go files: name the folder of the pipeline's main package", r.options.Dir)
+	}
+	r.console.Progress("building " + r.options.Dir)
+	defer r.console.Progress("")
+	if err := r.options.Build(ctx, r.config); err != nil || r.options.Configs == nil || build.IsWhole(r.config) {
+		return err
+	}
+	report, err := r.options.Check(ctx, r.config, true)
+	r.config = report.Config
+	return err
 }
 
 // unmask takes the values that a capture has masked from the config.

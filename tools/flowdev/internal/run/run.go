@@ -7,6 +7,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,9 +35,8 @@ const (
 
 // Options is what the command line says about a run.
 type Options struct {
-	// Dir holds the main package and testdata.
-	Dir    string
-	Config string
+	// Project's folder also holds testdata.
+	*build.Project
 	// Command is a companion to run instead of the package in Dir.
 	Command []string
 
@@ -66,10 +66,10 @@ func (o *Options) rowsAreTyped() bool {
 type runner struct {
 	options *Options
 	console *output.Console
-	config  *spec.Config
-	program string // empty if nothing was built
-	report  spec.Report
-	files   *files
+	// written is the config as its files have it, and config is the complete one.
+	written, config *spec.Config
+	report          spec.Report
+	files           *files
 }
 
 // Run checks the pipeline and runs it until its input ends. When it returns, the companion has ended too.
@@ -115,24 +115,26 @@ func Run(ctx context.Context, options *Options) error {
 
 // prepare loads the config, builds the program and checks one against the other.
 func (r *runner) prepare(ctx context.Context) (err error) {
-	if r.config, err = build.LoadConfig(r.options.Config); err != nil {
+	if r.config, err = r.options.Load(); err != nil {
 		return err
 	}
 	if len(r.options.Command) == 0 {
 		r.console.Progress("building " + r.options.Dir)
-		if r.program, err = build.Program(ctx, r.options.Dir, r.config); err != nil {
+		if err := r.options.Build(ctx, r.config); err != nil {
 			return err
 		}
 	}
-	if r.report, err = r.check(ctx, r.config); err == nil && spec.HasErrors(r.report.Findings) {
-		return fmt.Errorf("%s has errors, so nothing was run", r.config.File)
+	r.report, err = r.check(ctx, r.config)
+	if err == nil && spec.HasErrors(r.report.Findings) {
+		return fmt.Errorf("%s has errors, so nothing was run", cmp.Or(r.config.File, "the code"))
 	}
+	r.written, r.config = r.config, r.report.Config
 	return err
 }
 
 // check prints the findings about a config, less those that matter only on a cluster.
 func (r *runner) check(ctx context.Context, config *spec.Config) (spec.Report, error) {
-	report, err := build.Check(ctx, r.program, config, spec.CheckOptions{Local: true})
+	report, err := r.options.Check(ctx, config, true)
 	for _, finding := range report.Findings {
 		r.console.Printf("%v", finding)
 	}
@@ -144,7 +146,7 @@ func (r *runner) warn(format string, args ...any) { r.console.Printf("warning: "
 func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worker, error) {
 	options := r.options.Worker
 	options.OnSink, options.OnIdle = results.write, results.stream.Flush
-	if process := r.newProcess(); len(process.Command) > 0 || r.program != "" {
+	if process := r.newProcess(); len(process.Command) > 0 || r.options.Program != "" {
 		if r.options.Monitor {
 			process.OnStart = func(_, _, port int) {
 				r.console.Printf("the companion's status, metrics and profiles are at http://localhost:%d/", port)
@@ -177,7 +179,7 @@ func (p *process) Start(ctx context.Context, launch worker.Launch) (string, erro
 
 func (r *runner) newProcess() *process {
 	// Standard output is for rows alone, so whatever the companion prints goes with the messages.
-	p := &process{worker.Process{Command: r.options.Command, Stdout: r.console, Stderr: r.console}, r.program}
+	p := &process{worker.Process{Command: r.options.Command, Stdout: r.console, Stderr: r.console}, r.options.Program}
 	// A failure is printed once, at the end, unless the user asks for the companion's whole log.
 	// State is audited, unless the user turns that off.
 	for _, name := range []string{"FLOWGO_QUIET", "FLOWGO_AUDIT_STATE"} {
@@ -185,7 +187,7 @@ func (r *runner) newProcess() *process {
 			p.Env = append(p.Env, name+"=1")
 		}
 	}
-	if r.program != "" {
+	if r.options.Program != "" {
 		p.Dir = r.options.Dir
 	}
 	return p
@@ -243,10 +245,12 @@ func (r *runner) drive(ctx context.Context, w *worker.Worker, inputs []worker.In
 	if started := time.Now(); !r.options.rowsAreTyped() {
 		background.Go(func() { poll(running, func() { r.console.Progress(progressLine(w.Stats(), time.Since(started))) }) })
 	}
-	if r.options.Watch {
+	if r.options.Watch && r.options.Configs == nil {
+		r.warn("--watch has no config to watch")
+	} else if r.options.Watch {
 		watch := newWatcher(ctx, r, w)
 		if slices.ContainsFunc(inputs, func(in worker.Input) bool { return in.Live }) {
-			r.console.Printf("watching %s for edits of dynamic_spec", r.config.File)
+			r.console.Printf("watching %s for edits of dynamic_spec", watch.files())
 		} else {
 			r.warn("--watch lasts only as long as the input; to keep the pipeline running, feed it with --input NAME=-")
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
@@ -23,7 +24,7 @@ type watcher struct {
 }
 
 func newWatcher(ctx context.Context, r *runner, w *worker.Worker) *watcher {
-	watch := &watcher{runner: r, worker: w, static: r.config.Root.Get("spec"), dynamic: r.config.Root.Get("dynamic_spec")}
+	watch := &watcher{runner: r, worker: w, static: r.written.Root.Get("spec"), dynamic: r.written.Root.Get("dynamic_spec")}
 	// An edit that was made while the first rows were awaited applies before them.
 	watch.poll(ctx)
 	watch.poll(ctx)
@@ -32,28 +33,34 @@ func newWatcher(ctx context.Context, r *runner, w *worker.Worker) *watcher {
 
 // poll acts on contents that it sees for the second time, which a half-written file rarely has.
 func (w *watcher) poll(ctx context.Context) {
-	file := w.runner.config.File
-	text, err := os.ReadFile(file)
+	var text []byte
+	var err error
+	for _, file := range w.runner.options.Configs {
+		part, readErr := os.ReadFile(file)
+		text, err = append(text, part...), cmp.Or(err, readErr)
+	}
 	settled := err == nil && bytes.Equal(text, w.seen)
 	w.seen = text
 	if !settled || bytes.Equal(text, w.handled) {
 		return
 	}
 	w.handled = text
-	if err := w.apply(ctx, text); err != nil && ctx.Err() == nil {
-		w.runner.console.Printf("%v\nthe edit of %s is not applied; the pipeline goes on", err, file)
+	if err := w.apply(ctx); err != nil && ctx.Err() == nil {
+		w.runner.console.Printf("%v\nthe edit of %s is not applied; the pipeline goes on", err, w.files())
 	}
 }
 
-func (w *watcher) apply(ctx context.Context, text []byte) error {
+func (w *watcher) files() string { return strings.Join(w.runner.options.Configs, ", ") }
+
+func (w *watcher) apply(ctx context.Context) error {
 	r := w.runner
-	config, err := spec.Parse(r.config.File, text)
+	config, err := r.options.Load()
 	if err != nil {
 		return err
 	}
 	if static := config.Root.Get("spec"); !static.Equal(w.static) {
 		w.static = static
-		r.warn("%s: a change of spec takes a new run; only dynamic_spec is applied", config.File)
+		r.warn("%s: a change of spec takes a new run; only dynamic_spec is applied", w.files())
 	}
 	dynamic := config.Root.Get("dynamic_spec")
 	if dynamic.Equal(w.dynamic) {
@@ -68,9 +75,9 @@ func (w *watcher) apply(ctx context.Context, text []byte) error {
 	}
 	// A refused edit may be applied in part, so going back to the earlier text must count as an edit too.
 	w.dynamic = dynamic
-	if err := w.worker.Reconfigure(ctx, cmp.Or(dynamic, &yson.Node{Kind: yson.KindMap})); err != nil {
+	if err := w.worker.Reconfigure(ctx, cmp.Or(report.Config.Root.Get("dynamic_spec"), &yson.Node{Kind: yson.KindMap})); err != nil {
 		return err
 	}
-	r.console.Printf("applied the new dynamic_spec of %s", config.File)
+	r.console.Printf("applied the new dynamic_spec of %s", w.files())
 	return nil
 }

@@ -1,0 +1,83 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+)
+
+// addSource checks a declared source, and registers its reader. Most readers are passthroughs of the
+// worker's own, so this code runs only where a row needs an event time or a column that those cannot give.
+func (c *Catalog) addSource(source driver.Source) error {
+	id := spec.ReaderOf(source.Name)
+	if _, taken := c.computations[id]; !taken {
+		var reader driver.Registry
+		flow.Source(id, func(job *flow.Job) error { return copyRows(job, source.Name) }).Register(&reader)
+		c.computations[id], c.Readers[id] = reader.Computations[0], source
+	}
+	if source.Disorder < 0 || source.IdleAfter < 0 {
+		return fmt.Errorf("source %q, declared at %s: a duration is negative", source.Name, source.Site)
+	}
+	return nil
+}
+
+func copyRows(job *flow.Job, stream string) error {
+	out := flow.NewOutput[flow.Row](job, stream)
+	flow.NewInput[flow.Row](job).OnMessage(func(ctx *flow.Context, row flow.Row) error {
+		out.Emit(ctx, row)
+		return nil
+	})
+	return nil
+}
+
+// timedSources returns the declarations of a job's sources that name a time column, by stream.
+func (c *Catalog) timedSources(job Job) map[string]driver.Source {
+	timed := map[string]driver.Source{}
+	for stream := range job.Spec.Sources {
+		source, isReader := c.Readers[job.Computation]
+		if i := slices.IndexFunc(c.Sources, func(s driver.Source) bool { return s.Name == stream }); i >= 0 && !isReader {
+			source = c.Sources[i]
+		}
+		if source.TimeColumn != "" {
+			timed[stream] = source
+		}
+	}
+	return timed
+}
+
+// TimeColumn is the column of a source's rows that holds their event time.
+type TimeColumn struct {
+	Name  string
+	Index int
+	Kind  table.Kind
+	// Format is how the worker could read it, or empty for a column of a time type, which the worker cannot.
+	Format spec.TimestampFormat
+}
+
+// TimeColumnOf finds a source's time column among the columns of its rows.
+func TimeColumnOf(source driver.Source, rows *table.Schema) (*TimeColumn, error) {
+	c := &TimeColumn{Name: source.TimeColumn, Index: rows.Index(source.TimeColumn)}
+	if c.Index < 0 {
+		return nil, fmt.Errorf("the event time column %q is not in the rows%s", c.Name, Choices(c.Name, rows.Names()))
+	}
+	t := rows.Columns[c.Index].Type.Base()
+	c.Kind = t.Kind
+	switch isInteger := t.Kind >= table.Int8 && t.Kind <= table.Uint64; {
+	case isInteger && source.TimeInMillis:
+		c.Format = spec.MilliSeconds
+	case source.TimeInMillis:
+		return nil, errors.New("flow.EventTimeMillis is for an integer column; use flow.EventTime")
+	case isInteger:
+		c.Format = spec.Seconds
+	case t.Kind == table.String || t.Kind == table.UTF8:
+		c.Format = spec.ISO8601
+	case !t.Kind.IsInstant():
+		return nil, fmt.Errorf("the event time column %q is %v, but must be a time, ISO 8601 text or an integer", c.Name, t)
+	}
+	return c, nil
+}
