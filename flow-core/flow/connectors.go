@@ -51,7 +51,10 @@ func IdleAfter(silence time.Duration) SourceOption {
 
 // ToQueue writes a stream to a queue, exactly once. By default that has the stream's name, and lies
 // beside the pipeline's node.
+//
+//go:noinline
 func ToQueue(stream string) Component {
+	// Inlined into a package's variable, this would lose its caller's line.
 	return &driver.Registry{Sinks: []driver.Sink{{Stream: stream, Site: driver.CallSite()}}}
 }
 

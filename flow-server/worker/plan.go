@@ -27,7 +27,7 @@ type computation struct {
 	local                                  map[string]*stream
 	inputs                                 []*reader
 	outputs, sources, timers, visitors     []*stream
-	keyers                                 map[*stream]*rowkey.Builder
+	keyers                                 map[*stream]*keyer
 	copies                                 map[*stream]*logical.Projection // of a passthrough; nil where rows fit as they are
 	internal, external, joined, sinkTables []*state
 	resources                              []client.Dependency
@@ -205,11 +205,12 @@ func (c *computation) rowStreams() []*stream {
 // planComputation prepares all that the worker itself does with the computation's rows.
 func (p *planner) planComputation(c *computation) {
 	at := p.places.Computation(c.name)
-	c.keyers, c.copies = map[*stream]*rowkey.Builder{}, map[*stream]*logical.Projection{}
+	c.keyers, c.copies = map[*stream]*keyer{}, map[*stream]*logical.Projection{}
 	var err error
 	for _, s := range c.rowStreams() {
 		if s.source == nil {
-			c.keyers[s], err = rowkey.NewBuilder(s.schema, c.spec.GroupBy)
+			c.keyers[s] = &keyer{}
+			c.keyers[s].Builder, err = rowkey.NewBuilder(s.schema, c.spec.GroupBy)
 			at.At("group_by_schema").Fail("group_by_schema: ", err)
 		}
 		if c.spec.Class.IsPassthrough() && !s.schema.Equal(c.outputs[0].schema) {

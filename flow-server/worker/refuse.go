@@ -95,7 +95,11 @@ func refuseStates(p *place.Place, c *spec.Computation) {
 func refuseConnectors(p *place.Place, c *spec.Computation) {
 	for entry, source := range place.Each(p.At("source_streams"), "source", c.Sources) {
 		refuseClass(slices.Contains([]string{spec.QueueSource, spec.StaticTableSource, spec.RandomSource}, source.Class), entry, source.Class)
-		refuseKeys(entry.At("parameters"), "event_timestamp_locator", "system_timestamp_locator")
+		refuseKeys(entry.At("parameters"), "system_timestamp_locator")
+		// A table that a local run reads has just been created, so its time is the clock's.
+		if locator := entry.At("parameters", "event_timestamp_locator"); locator.At("attribute").Text("") != "creation_time" {
+			refuseKeys(entry.At("parameters"), locator.Key)
+		}
 		refuseSwitch(entry.At("parameters", "use_planned_timestamps"), true)
 	}
 	for entry, sink := range place.Each(p.At("sinks"), "sink", c.Sinks) {

@@ -39,10 +39,13 @@ func (c *computation) routeMessages() (int32, error) {
 	keys := c.keyBuffer[:0]
 	for i, m := range c.inbox {
 		start := len(keys)
+		keyer := c.keyers[m.stream]
 		var err error
-		if keys, err = c.keyers[m.stream].Append(keys, m.payload, &c.scratch); err != nil {
+		keys, err = keyer.Append(keys, m.payload, &c.scratch)
+		if err != nil {
 			return 0, fmt.Errorf("key of message %s: %w", m.id, err)
 		}
+		keyer.note(c.scratch.Key)
 		routes[i] = route{rowkey.Partition(keys[start:], c.scratch.Key[0], len(c.jobs)), len(keys)}
 	}
 	text, start := string(keys), 0 // one allocation for all the keys

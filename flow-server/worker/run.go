@@ -51,7 +51,7 @@ type feed struct {
 
 // Run feeds the inputs and then does [Worker.Finish]. Static tables are read first, then all other inputs
 // in turn, a batch at a time. A source without an input is empty, but a random source makes its own rows.
-// If ctx is cancelled, Run returns its cause.
+// If ctx is cancelled, Run returns its cause. It also fails if no row of some input had one of its key columns.
 func (w *Worker) Run(ctx context.Context, inputs ...Input) (Summary, error) {
 	feeds, err := w.openFeeds(inputs)
 	if err == nil {
@@ -60,7 +60,11 @@ func (w *Worker) Run(ctx context.Context, inputs ...Input) (Summary, error) {
 	if err != nil {
 		return w.summary(), err
 	}
-	return w.Finish(ctx)
+	summary, err := w.Finish(ctx)
+	if err == nil {
+		err = w.checkKeys()
+	}
+	return summary, err
 }
 
 func (w *Worker) openFeeds(inputs []Input) (feeds []*feed, err error) {

@@ -244,7 +244,7 @@ func TestAloneSaysWhatItNeeds(t *testing.T) {
 		`flowtest.Schema[T]("input")`: {flow.Transform("forward", forward), nil},
 		"flowhttp":                    {fetch, nil},
 		"handler":                     {noHandler, nil},
-		`"failing": set-up failed`:        {failing, nil},
+		`"failing": set-up failed`:    {failing, nil},
 		"swift":                       {remind, []flowtest.Option{flowtest.KeyBy("customer"), flowtest.Swift()}},
 	} {
 		got := failuresOf(func(t flowtest.TB) { flowtest.Alone(t, c.code, c.options...) })

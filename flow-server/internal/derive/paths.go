@@ -2,7 +2,6 @@ package derive
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
@@ -18,24 +17,7 @@ type paths struct {
 func newPaths(config *spec.Config) paths {
 	pipeline := cmp.Or(strings.TrimRight(config.Path, "/"), "//local/pipeline")
 	folder := pipeline[:strings.LastIndexByte(pipeline, '/')+1]
-	return paths{cluster: cmp.Or(clusterName(config), "local"), folder: folder, pipeline: pipeline}
-}
-
-// clusterName is the name that the aliasing rules give to cluster_url, or else cluster_url without its proxy role.
-func clusterName(config *spec.Config) string {
-	address := config.ClusterURL
-	if slash := strings.LastIndexByte(address, '/'); slash > 0 && address[slash-1] != '/' {
-		address = address[:slash]
-	}
-	rules := cmp.Or(config.Root.Get("vanilla", "proxy_url_aliasing_rules"), &yson.Node{}).Pairs
-	if i := slices.IndexFunc(rules, func(rule yson.Pair) bool { return rule.Value.Text == address }); i >= 0 {
-		return rules[i].Key
-	}
-	// A URL that jobs cannot reach differs from the one in its rule.
-	if len(rules) == 1 && strings.ContainsAny(address, ".:") {
-		return rules[0].Key
-	}
-	return address
+	return paths{cluster: cmp.Or(config.Cluster, "local"), folder: folder, pipeline: pipeline}
 }
 
 var escapeName = strings.NewReplacer(`\`, `\\`, "@", `\@`, "&", `\&`, "*", `\*`, "[", `\[`, "{", `\{`).Replace

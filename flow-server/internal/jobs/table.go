@@ -61,8 +61,8 @@ type jobLock struct {
 func NewTable(catalog *plan.Catalog, store *resource.Store, services *host.Services, options Options) *Table {
 	t := &Table{Options: options, catalog: catalog, store: store, services: services, metrics: map[string]func() *monitor.Computation{}}
 	t.jobs, t.locks = map[guid.GUID]*job{}, map[guid.GUID]*jobLock{}
-	for _, c := range catalog.Computations {
-		t.metrics[c.ID] = sync.OnceValue(func() *monitor.Computation { return services.Metrics.Computation(c.ID) })
+	for id := range catalog.Hosted() {
+		t.metrics[id] = sync.OnceValue(func() *monitor.Computation { return services.Metrics.Computation(id) })
 	}
 	return t
 }

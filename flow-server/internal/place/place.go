@@ -12,6 +12,7 @@ package place
 import (
 	"cmp"
 	"iter"
+	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
@@ -113,6 +114,9 @@ func (p *Place) ForCluster() *Place {
 	twin.clusterOnly = true
 	return &twin
 }
+
+// IsFromCode reports whether the value was derived, and so has a line of Go for its position.
+func (p *Place) IsFromCode() bool { return strings.HasSuffix(p.pos.File, ".go") }
 
 // HasContent reports whether there is a value, and it is not an empty map or list.
 func (p *Place) HasContent() bool {

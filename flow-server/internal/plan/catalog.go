@@ -3,6 +3,8 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"iter"
+	"maps"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -14,15 +16,15 @@ import (
 // Catalog is a program's components, checked as a whole.
 type Catalog struct {
 	driver.Registry
-	// Readers has the sources that the SDK's own code can read, by the id of that computation.
-	Readers      map[string]driver.Source
+	// readers has the sources that the SDK's own code can read, by the id of that computation.
+	readers      map[string]driver.Source
 	computations map[string]driver.Computation
 	functions    map[string]driver.Setup
 }
 
 // NewCatalog refuses blank and repeated names, saying where each was declared.
 func NewCatalog(components ...flow.Component) (*Catalog, error) {
-	c := &Catalog{Readers: map[string]driver.Source{}, computations: map[string]driver.Computation{}, functions: map[string]driver.Setup{}}
+	c := &Catalog{readers: map[string]driver.Source{}, computations: map[string]driver.Computation{}, functions: map[string]driver.Setup{}}
 	var faults []error
 	for i, component := range components {
 		if component == nil {
@@ -65,6 +67,9 @@ func NewCatalog(components ...flow.Component) (*Catalog, error) {
 
 // Derives reports whether the program's spec is derived from its code, or else is all in its config.
 func (c *Catalog) Derives() bool { return len(c.Sources)+len(c.Sinks) > 0 }
+
+// Hosted yields every computation that the program can run, the readers of its sources included, by id.
+func (c *Catalog) Hosted() iter.Seq2[string, driver.Computation] { return maps.All(c.computations) }
 
 // Function returns the set-up that is registered under a name, or nil.
 func (c *Catalog) Function(name string) driver.Setup { return c.functions[name] }

@@ -88,7 +88,7 @@ func (c *Catalog) Plan(job Job) *Plan {
 		InputOf: map[string]*Input{}, Timers: map[string]*driver.Timer{}, Visitors: map[string]*driver.Visitor{},
 	}
 	p.timed = c.timedSources(job)
-	_, p.isReader = c.Readers[job.Computation]
+	_, p.isReader = c.readers[job.Computation]
 	setup := c.setupOf(p)
 	if setup == nil {
 		return p

@@ -18,7 +18,7 @@ func (c *Catalog) addSource(source driver.Source) error {
 	if _, taken := c.computations[id]; !taken {
 		var reader driver.Registry
 		flow.Source(id, func(job *flow.Job) error { return copyRows(job, source.Name) }).Register(&reader)
-		c.computations[id], c.Readers[id] = reader.Computations[0], source
+		c.computations[id], c.readers[id] = reader.Computations[0], source
 	}
 	if source.Disorder < 0 || source.IdleAfter < 0 {
 		return fmt.Errorf("source %q, declared at %s: a duration is negative", source.Name, source.Site)
@@ -39,7 +39,7 @@ func copyRows(job *flow.Job, stream string) error {
 func (c *Catalog) timedSources(job Job) map[string]driver.Source {
 	timed := map[string]driver.Source{}
 	for stream := range job.Spec.Sources {
-		source, isReader := c.Readers[job.Computation]
+		source, isReader := c.readers[job.Computation]
 		if i := slices.IndexFunc(c.Sources, func(s driver.Source) bool { return s.Name == stream }); i >= 0 && !isReader {
 			source = c.Sources[i]
 		}

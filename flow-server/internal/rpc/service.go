@@ -94,15 +94,12 @@ func (s *Service) companionInfo(context.Context, *pb.CompanionInfoRequest) (*pb.
 		PID          int                    `yson:"pid"`
 		Computations map[string]computation `yson:"computations"`
 	}{os.Getpid(), map[string]computation{}}
-	for _, c := range s.Catalog.Computations {
+	for _, c := range s.Catalog.Hosted() {
 		entry := computation{c.ID, "transform", []string{"simple_row", "proto"}}
 		if c.Source {
 			entry.Type = "source"
 		}
 		info.Computations[c.ID] = entry
-	}
-	for id := range s.Catalog.Readers {
-		info.Computations[id] = computation{id, "source", []string{"simple_row", "proto"}}
 	}
 	payload, err := yson.MarshalFormat(info, yson.FormatBinary)
 	return &pb.CompanionInfoResponse{Payload: payload, Status: pb.Status_STATUS_OK.Enum()}, err

@@ -69,7 +69,6 @@ const (
 
 // Timer is a timer stream.
 type Timer struct {
-	Node     *yson.Node
 	TimeType TimeType
 	// Watched holds the streams whose watermarks make a timer due, each with its delay.
 	// Unless the spec names them, they are the timer stream's dependencies.
@@ -217,7 +216,6 @@ func readTimeType(p *place.Place) TimeType {
 
 func readTimer(p *place.Place) Timer {
 	timer := Timer{
-		Node:        p.Node,
 		TimeType:    readTimeType(p),
 		Watched:     readDurations(p.At("streams_with_delays")),
 		Deduplicate: p.At("deduplicate_equal_timestamps").Flag(true),

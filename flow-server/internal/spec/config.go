@@ -15,6 +15,8 @@ type Config struct {
 	Root *yson.Node
 
 	ClusterURL string
+	// Cluster is the name by which paths know that cluster.
+	Cluster string
 	// Path is the pipeline's Cypress node.
 	Path string
 	// Vanilla is set where the runner starts the controller and the workers itself.

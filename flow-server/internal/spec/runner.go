@@ -1,8 +1,12 @@
 package spec
 
 import (
+	"cmp"
 	"math"
+	"slices"
+	"strings"
 
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/place"
 )
@@ -10,6 +14,7 @@ import (
 // readRunner reads what surrounds the two specs. Only a cluster needs it.
 func (c *Config) readRunner(p *place.Place) {
 	c.ClusterURL = p.At("cluster_url").ForCluster().Require().Text("")
+	c.Cluster = c.clusterName()
 	c.Path = readRequiredPath(p.At("path").ForCluster()).Name
 	if role := p.At("proxy_role").ForCluster(); role.Text("") == "" && p.Node.Get(role.Key) == nil {
 		role.Errorf(`proxy_role is missing; write "default", or # for none`)
@@ -26,6 +31,23 @@ func (c *Config) readRunner(p *place.Place) {
 		}
 		key.Ignoredf("unknown key %q%s", key.Key, hint)
 	}
+}
+
+// clusterName is the name that the aliasing rules give to cluster_url, or else cluster_url without its proxy role.
+func (c *Config) clusterName() string {
+	address := c.ClusterURL
+	if slash := strings.LastIndexByte(address, '/'); slash > 0 && address[slash-1] != '/' {
+		address = address[:slash]
+	}
+	rules := cmp.Or(c.Root.Get("vanilla", "proxy_url_aliasing_rules"), &yson.Node{}).Pairs
+	if i := slices.IndexFunc(rules, func(rule yson.Pair) bool { return rule.Value.Text == address }); i >= 0 {
+		return rules[i].Key
+	}
+	// A URL that jobs cannot reach differs from the one in its rule.
+	if len(rules) == 1 && strings.ContainsAny(address, ".:") {
+		return rules[0].Key
+	}
+	return address
 }
 
 func readVanilla(p *place.Place) (enabled bool) {

@@ -113,7 +113,7 @@ func (c *checker) checkSinkPaths(p *place.Place, sink spec.Sink) {
 
 // checkOwnCluster only warns, since a cluster's name need not resemble its URL.
 func (c *checker) checkOwnCluster(p *place.Place, path spec.Path) {
-	if path.Cluster != "" && c.ClusterURL != "" && clusterName(path.Cluster) != clusterName(c.ClusterURL) {
+	if path.Cluster != "" && c.ClusterURL != "" && path.Cluster != c.Cluster && clusterName(path.Cluster) != clusterName(c.ClusterURL) {
 		p.Warnf("a synchronous sink writes on the pipeline's cluster %q, but %s is on %q", c.ClusterURL, p.Key, path.Cluster)
 	}
 }

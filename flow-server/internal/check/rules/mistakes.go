@@ -52,7 +52,7 @@ func (c *checker) checkUnread() {
 type location struct{ cluster, name string }
 
 func (c *checker) locate(path spec.Path) location {
-	return location{clusterName(cmp.Or(path.Cluster, c.ClusterURL)), path.Name}
+	return location{clusterName(cmp.Or(path.Cluster, c.Cluster)), path.Name}
 }
 
 // user is a part of the pipeline that names a queue or a table.
@@ -104,6 +104,10 @@ func (c *checker) users() []user {
 
 // reportClash reports two users of one path that cannot both be right, and returns whether they are such.
 func (c *checker) reportClash(first, second user) bool {
+	// A default path is not the cause if the config has chosen the other one.
+	if first.kind != "pipeline" && second.at.IsFromCode() && !first.at.IsFromCode() {
+		first, second = second, first
+	}
 	clash := describeClash(first, second)
 	if clash != "" {
 		second.at.Reportf(c.options.Mistakes, "%q is also the path of %s, %s", second.path.Name, first.who, clash)
