@@ -29,19 +29,7 @@ func (d *deriver) sources() []driver.Source {
 // addSources leaves each step with the declarations of the sources that it reads.
 func (d *deriver) addSources() {
 	sources := d.sources()
-	direct, readers := map[string]*step{}, map[string]*step{}
-	d.eachStep(func(s *step) {
-		for _, input := range s.inputs {
-			if other := direct[input]; s.isSource && other != nil {
-				d.errorf(s.inputSite(input), "%scomputation %q reads the source %q too; to share it, make both a flow.Transform", s.label, other.id, input)
-			}
-			if s.isSource {
-				direct[input] = s
-			} else {
-				readers[input] = s
-			}
-		}
-	})
+	direct, readers := d.readersByInput()
 	for _, source := range sources {
 		s, stream := direct[source.Name], source.Name
 		delete(direct, source.Name)
@@ -56,6 +44,24 @@ func (d *deriver) addSources() {
 		}
 	}
 	d.refuseUndeclared(direct, sources)
+}
+
+// readersByInput returns the source computation that reads each name, and some transform that does.
+func (d *deriver) readersByInput() (sources, transforms map[string]*step) {
+	sources, transforms = map[string]*step{}, map[string]*step{}
+	for _, s := range order.ByKey(d.steps) {
+		for _, input := range s.inputs {
+			switch other := sources[input]; {
+			case !s.isSource:
+				transforms[input] = s
+			case other != nil:
+				d.errorf(s.inputSite(input), "%scomputation %q reads the source %q too; to share it, make both a flow.Transform", s.label, other.id, input)
+			default:
+				sources[input] = s
+			}
+		}
+	}
+	return sources, transforms
 }
 
 // refuseUndeclared reports the inputs of source computations that neither the code nor the config describes.

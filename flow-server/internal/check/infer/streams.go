@@ -25,7 +25,7 @@ type solver struct {
 	// solved has an entry for each stream that has been started on, so that a cycle ends.
 	solved map[string]solution
 	// unneeded holds the streams of which nothing downstream names a column, so that a chain of them is walked once.
-	unneeded map[string]bool
+	unneeded         map[string]bool
 	fromReadersAlone map[string]bool
 }
 

@@ -26,26 +26,32 @@ func (c *checker) checkMistakes() {
 }
 
 func (c *checker) checkUnread() {
-	read := map[string]bool{}
-	for _, computation := range c.Computations {
-		for _, stream := range computation.Inputs {
-			read[stream] = true
-		}
-		for _, sink := range computation.Sinks {
-			for _, stream := range sink.Inputs {
-				read[stream] = true
-			}
-		}
-	}
+	read, advice := c.readStreams(), ""
 	for p := range c.computations() {
 		for name, at := range p.At("output_stream_ids").Names() {
-			if !read[name] && c.options.Mistakes == finding.Error {
-				at.Errorf("nothing reads the stream %q, so its messages would be dropped; read it, or add flow.ToQueue(%[1]q)", name)
-			} else if !read[name] {
-				at.Warnf("nothing reads the stream %q, so its messages are dropped", name)
+			if c.options.Mistakes == finding.Error {
+				advice = fmt.Sprintf("; read it, or add flow.ToQueue(%q)", name)
+			}
+			if !read[name] {
+				at.Reportf(c.options.Mistakes, "nothing reads the stream %q, so its messages are dropped%s", name, advice)
 			}
 		}
 	}
+}
+
+// readStreams marks the streams that a computation or a sink reads.
+func (c *checker) readStreams() map[string]bool {
+	read := map[string]bool{}
+	for _, computation := range c.Computations {
+		streams := slices.Clone(computation.Inputs)
+		for _, sink := range computation.Sinks {
+			streams = append(streams, sink.Inputs...)
+		}
+		for _, stream := range streams {
+			read[stream] = true
+		}
+	}
+	return read
 }
 
 // location is where a queue or a table is.
@@ -70,33 +76,38 @@ type user struct {
 func (c *checker) users() []user {
 	all := []user{{at: c.places.Root.At("path"), who: "the pipeline", path: spec.Path{Name: c.Path}, kind: "pipeline"}}
 	for p, computation := range c.computations() {
-		add := func(entry *place.Place, noun, key string, u user) {
-			u.at, u.who = entry.At("parameters", key), fmt.Sprintf("the %s %q of computation %q", noun, entry.Key, p.Key)
-			all = append(all, u)
+		all = append(all, c.usersIn(p, computation)...)
+	}
+	return all
+}
+
+func (c *checker) usersIn(p *place.Place, computation *spec.Computation) (all []user) {
+	add := func(entry *place.Place, noun, key string, u user) {
+		u.at, u.who = entry.At("parameters", key), fmt.Sprintf("the %s %q of computation %q", noun, entry.Key, p.Key)
+		all = append(all, u)
+	}
+	for entry, source := range place.Each(p.At("source_streams"), "source", computation.Sources) {
+		if source.Class == spec.QueueSource {
+			add(entry, "source", "queue_path", user{path: source.Path, kind: "queue", rows: c.options.Source(c.Config, p.Key, entry.Key)})
 		}
-		for entry, source := range place.Each(p.At("source_streams"), "source", computation.Sources) {
-			if source.Class == spec.QueueSource {
-				add(entry, "source", "queue_path", user{path: source.Path, kind: "queue", rows: c.options.Source(c.Config, p.Key, entry.Key)})
-			}
-			for _, path := range source.Tables {
-				add(entry, "source", "tables", user{path: path, kind: "static table"})
-			}
+		for _, path := range source.Tables {
+			add(entry, "source", "tables", user{path: path, kind: "static table"})
 		}
-		for entry, sink := range place.Each(p.At("sinks"), "sink", computation.Sinks) {
-			rows, _ := c.options.Sink(c.Config, sink) // That has its own finding.
-			if sink.IsQueue() {
-				add(entry, "sink", "queue_path", user{path: sink.Path, kind: "queue", writes: true, rows: rows})
-			} else {
-				add(entry, "sink", "table_path", user{path: sink.Path, kind: "sorted table", rows: rows})
-			}
+	}
+	for entry, sink := range place.Each(p.At("sinks"), "sink", computation.Sinks) {
+		rows, _ := c.options.Sink(c.Config, sink) // That has its own finding.
+		if sink.IsQueue() {
+			add(entry, "sink", "queue_path", user{path: sink.Path, kind: "queue", writes: true, rows: rows})
+		} else {
+			add(entry, "sink", "table_path", user{path: sink.Path, kind: "sorted table", rows: rows})
 		}
-		for entry, manager := range place.Each(p.At("external_state_managers"), "state manager", computation.Managers) {
-			add(entry, "state", "path", user{path: manager.Path, kind: "sorted table", key: computation.GroupBy})
-		}
-		for entry, joiner := range place.Each(p.At("external_state_joiners"), "joiner", computation.Joiners) {
-			if joiner.Class == spec.SimpleJoiner {
-				add(entry, "joined state", "path", user{path: joiner.Path, kind: "sorted table", key: cmp.Or(joiner.KeyOverride, computation.GroupBy)})
-			}
+	}
+	for entry, manager := range place.Each(p.At("external_state_managers"), "state manager", computation.Managers) {
+		add(entry, "state", "path", user{path: manager.Path, kind: "sorted table", key: computation.GroupBy})
+	}
+	for entry, joiner := range place.Each(p.At("external_state_joiners"), "joiner", computation.Joiners) {
+		if joiner.Class == spec.SimpleJoiner {
+			add(entry, "joined state", "path", user{path: joiner.Path, kind: "sorted table", key: cmp.Or(joiner.KeyOverride, computation.GroupBy)})
 		}
 	}
 	return all
