@@ -35,6 +35,7 @@ func list(components ...flow.Component) {
 
 func ExampleTransform() {
 	sum := flow.Transform("sum", func(job *flow.Job) error {
+		flow.KeyBy[string](job, "customer")
 		spent := flow.NewState[int64](job, "spent")
 		totals := flow.NewOutput[Spending](job, "totals")
 
@@ -56,9 +57,10 @@ func ExampleSource() {
 		Cents    int64     `yson:"cents"`
 		PaidAt   time.Time `yson:"paid_at"`
 	}
-	list(flow.Source("read", func(job *flow.Job) error {
+	queue := flow.FromQueue[queueRow]("payments", flow.Disorder(time.Minute))
+	list(queue, flow.Source("read", func(job *flow.Job) error {
 		orders := flow.NewOutput[Order](job, "orders")
-		flow.NewInput[queueRow](job).OnMessage(func(ctx *flow.Context, row queueRow) error {
+		flow.NewInput[queueRow](job, "payments").OnMessage(func(ctx *flow.Context, row queueRow) error {
 			orders.Emit(ctx, Order{Customer: row.Customer, Cents: row.Cents}, flow.WithEventTime(row.PaidAt))
 			return nil
 		})
@@ -164,9 +166,28 @@ func ExampleDecodeError() {
 	// the service is down
 }
 
+func ExampleNewVisitor() {
+	list(flow.Transform("seen", func(job *flow.Job) error {
+		flow.KeyBy[string](job, "customer")
+		lastOrder := flow.NewState[time.Time](job, "last_order")
+		flow.NewVisitor(job, "sweep", time.Hour).OnVisit(func(ctx *flow.Context) error {
+			if last, _ := lastOrder.Get(ctx); ctx.Watermark().Sub(last) > 24*time.Hour {
+				lastOrder.Clear(ctx)
+			}
+			return nil
+		})
+		flow.NewInput[Order](job, "orders").OnMessage(func(ctx *flow.Context, _ Order) error {
+			lastOrder.Set(ctx, ctx.EventTime())
+			return nil
+		})
+		return nil
+	}))
+	// Output: computation seen
+}
+
 func ExampleTimer() {
 	list(flow.Transform("hourly", func(job *flow.Job) error {
-		customer := flow.NewKey[string](job)
+		customer := flow.KeyBy[string](job, "customer")
 		spent := flow.NewState[int64](job, "spent")
 		totals := flow.NewOutput[Spending](job, "totals")
 

@@ -145,6 +145,15 @@ func (t *Till) Load(_ context.Context, rc *flow.ResourceContext[struct{}, struct
 
 func (t *Till) Unload(context.Context) error { return nil }
 
+func ExampleNeeds() {
+	till := flow.ResourceClass("Till", func() *Till { return new(Till) }, flow.Needs("tariff"))
+
+	var registry driver.Registry
+	till.Register(&registry)
+	fmt.Println(registry.ResourceClasses[0].Needs)
+	// Output: [tariff]
+}
+
 func ExampleDependency() {
 	// This context has no dependencies, like that of a spec which binds none.
 	err := new(Till).Load(context.Background(), &flow.ResourceContext[struct{}, struct{}]{})
