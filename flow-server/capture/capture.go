@@ -35,6 +35,8 @@ type Unit struct {
 	Uses map[string]string
 	// Masked has the path, from "spec" or "dynamic_spec", of each value in which a secret is masked.
 	Masked [][]string
+	// Revision is a resource's, or nil.
+	Revision *yson.Node
 }
 
 // Read opens a file. It refuses one that is damaged, or that a later version of the format wrote.

@@ -85,7 +85,8 @@ func requiredResources(batch *capture.Batch) []client.Dependency {
 	}
 	for _, unit := range batch.Resources {
 		byID[unit.ID] = &client.Resource{
-			ID: unit.ID, Incarnation: client.NewGUID(), Spec: unit.Spec, DynamicSpec: unit.DynamicSpec, Dependencies: usedBy(unit),
+			ID: unit.ID, Incarnation: client.NewGUID(), Spec: unit.Spec, DynamicSpec: unit.DynamicSpec, Revision: unit.Revision,
+			Dependencies: usedBy(unit),
 		}
 	}
 	return usedBy(batch.Computation)

@@ -55,6 +55,8 @@ type Unit struct {
 	Uses map[string]string `yson:"uses"`
 	// Masked has the path, from "spec" or "dynamic_spec", of each value in which a secret is masked.
 	Masked [][]string `yson:"masked"`
+	// Revision is a resource's, or nil.
+	Revision *yson.Node `yson:"revision,omitempty"`
 }
 
 // Stream is a stream of the job, with the number that messages know it by.

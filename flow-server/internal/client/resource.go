@@ -20,6 +20,8 @@ type Resource struct {
 	Dependencies []Dependency
 	// DynamicSpec is the one that the companion has accepted.
 	Spec, DynamicSpec *yson.Node
+	// Revision is nil but in a replay.
+	Revision *yson.Node
 	// InitRetries is how often a first load that fails is tried again.
 	InitRetries int
 
@@ -113,6 +115,7 @@ type initArgument struct {
 	IncarnationGeneration   uint64           `yson:"incarnation_generation"`
 	ConfigurationGeneration uint64           `yson:"configuration_generation"`
 	Dependencies            []initDependency `yson:"dependencies"`
+	Revision                *yson.Node       `yson:"resource_revision,omitempty"`
 }
 
 type initDependency struct {
@@ -123,7 +126,7 @@ type initDependency struct {
 }
 
 func (c *Client) sendInit(ctx context.Context, r *Resource, dynamicSpec *yson.Node, generation uint64) error {
-	argument := initArgument{r.Spec, dynamicSpec, r.Incarnation.String(), 0, generation, []initDependency{}}
+	argument := initArgument{r.Spec, dynamicSpec, r.Incarnation.String(), 0, generation, []initDependency{}, r.Revision}
 	for _, d := range r.Dependencies {
 		argument.Dependencies = append(argument.Dependencies, initDependency{d.Resource.ID, d.Resource.Incarnation.String(), d.Resource.generation, d.Alias})
 	}

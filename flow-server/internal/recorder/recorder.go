@@ -163,6 +163,10 @@ func encode(batch *capture.Batch, request *wire.Request, cause error, secrets *s
 	for _, unit := range batch.Units() {
 		unit.Spec, unit.DynamicSpec = unit.Spec.Clone(), unit.DynamicSpec.Clone()
 		unit.Masked = secrets.Mask(unit.Tree())
+		if unit.Revision != nil {
+			unit.Revision = unit.Revision.Clone()
+			secrets.Mask(unit.Revision) // No config has a revision, so nothing could be restored by its paths.
+		}
 	}
 	return batch.Encode()
 }

@@ -100,7 +100,7 @@ func (l *Lease) Describe() (units []capture.Unit) {
 			seen[i.id] = true
 			add(i.dependencies)
 			state := i.progress.Load().state
-			units = append(units, capture.Unit{ID: i.id, Spec: state.spec, DynamicSpec: state.dynamicSpec, Uses: ByAlias(state.dependencies)})
+			units = append(units, capture.Unit{ID: i.id, Spec: state.spec, DynamicSpec: state.dynamicSpec, Revision: state.revision, Uses: ByAlias(state.dependencies)})
 		}
 	}
 	add(l.held)
