@@ -259,7 +259,7 @@ func (l *lane) decode(from *plan.Origin, i int32, value raw.Pointer) error {
 		return &flow.DecodeError{Stream: from.Name, Err: badEventTime(from.Time, row)}
 	}
 	if from.Decoder == nil {
-		*raw.As[driver.Row](value) = driver.Row{Schema: from.Schema, Data: l.arena.String(from.DeclaredRow(row))}
+		*raw.As[driver.Row](value) = driver.Row{Schema: from.Schema, Data: l.arena.String(from.DeclaredRow(row, &l.declaredRow))}
 		return nil
 	}
 	if err := from.Decoder.Decode(row, value, &l.arena); err != nil {

@@ -58,7 +58,7 @@ type lane struct {
 	spareScopes   []scope
 	spareNumbers  []int32
 	rowCells      []table.Value
-	declaredRow   []byte // a message before it gets its added columns
+	declaredRow   []byte // a message without its added columns
 }
 
 func (l *lane) open(ctx context.Context, b *batch) {

@@ -139,7 +139,7 @@ func (sc *scope) Row(call *driver.Call) driver.Row {
 	if from.Schema == nil {
 		return driver.Row{}
 	}
-	return driver.Row{Schema: from.Schema, Data: string(from.DeclaredRow(b.request.Row(sc.input(call), new([]byte))))}
+	return driver.Row{Schema: from.Schema, Data: string(from.DeclaredRow(b.request.Row(sc.input(call), new([]byte)), new([]byte)))}
 }
 
 func (sc *scope) Watermark(call *driver.Call) time.Time {

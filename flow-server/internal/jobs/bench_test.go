@@ -40,8 +40,10 @@ type workload struct {
 	budget float64
 }
 
-func newJobs(setup func(*flow.Job) error) *jobs.Table {
-	catalog := must(planning.NewCatalog(flow.Transform("c", setup), greeters))
+func newJobs(setup func(*flow.Job) error) *jobs.Table { return jobsOf(flow.Transform("c", setup)) }
+
+func jobsOf(code flow.Component) *jobs.Table {
+	catalog := must(planning.NewCatalog(code, greeters))
 	services := must(host.Start(context.Background(), nil, driver.Process{Logger: slog.New(slog.DiscardHandler)}, monitor.NewMetrics(monitor.Options{})))
 	store := resource.NewStore(catalog.ResourceClasses, services)
 	store.Execute(context.Background(), initRequest("g", 0), nil)
@@ -177,6 +179,7 @@ func workloads() []workload {
 		City string `yson:"city"`
 		Zip  int32  `yson:"zip"`
 	}
+	withOrder, withCopy := strings.TrimSuffix(rowSchema, "]")+";{name=flowgo_order;type=uint64}]", strings.TrimSuffix(rowSchema, "]")+";{name=id__flowgo_j;type=string}]"
 	one, swift := binaryYSON(onlyB{1000}), plan{Class: spec.SwiftMap}
 	timed := plan{Spec: "timer_streams={alarm={}};key_visitor_streams={sweep={}};streams_dependency={out=[alarm;sweep]}"}
 	wake := func(add func(b *batch, stream, key string) *batch, stream string) func() *batch {
@@ -222,6 +225,15 @@ func workloads() []workload {
 		{"options/event-time", emitting(with(flow.WithEventTime(time.Unix(epoch, 0)))), rows(plan{}, 1000, 1000), 0.05},
 		{"options/suffixes", emitting(with(flow.WithIDSuffix("a")), with(flow.WithIDSuffix("b"))), rows(swift, 1000, 1000), 0.05},
 		{"options/payload-id", emitting(with(flow.WithPayloadID()), with(flow.WithPayloadID())), rows(swift, 1000, 1000), 0.1},
+		{"added/order", each(echo), rows(plan{Out: withOrder}, 1000, 1000), 0.05},
+		{"added/copy", each(echo), rows(plan{Out: withCopy, Spec: "processing_function_parameters={flowgo_copies={out={id__flowgo_j=v}}}"}, 1000, 1000), 0.05},
+		{"added/hidden-from-row", copying[flow.Row], func() *batch {
+			b, payload := (&plan{In: withOrder}).batch(), encode(withOrder, map[string]any{"k": "key", "v": "value", "flowgo_order": uint64(1)})
+			for i := range 1000 {
+				b.payload(inID, benchKey(i, 1000), payload)
+			}
+			return b
+		}, 0.05},
 		typed("time", "timestamp", time.Unix(epoch, 123000), 0.05),
 		typed("nested-struct", "{type_name=optional;item=yson}", address{"Delft", 2611}, 0.05),
 		typed("composite-struct", "{type_name=struct;members=[{name=city;type=string};{name=zip;type=int32}]}", address{"Delft", 2611}, 0.05),
@@ -331,5 +343,23 @@ func BenchmarkStartAndStop(b *testing.B) {
 		if err := must(server.New(server.Config{}, flow.Transform("c", ledger), greeters)).Shutdown(b.Context()); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+// BenchmarkSourceBatch shows what it costs a source to take its event times from a column.
+func BenchmarkSourceBatch(b *testing.B) {
+	for _, c := range []struct{ name, column, kind string }{{"untimed", "", "timestamp"}, {"timestamp", "at", "timestamp"}, {"text", "at", "string"}} {
+		b.Run(c.name, func(b *testing.B) {
+			schema := strings.TrimSuffix(rowSchema, "]") + ";{name=at;type=" + c.kind + "}]"
+			request := (&plan{Class: spec.SwiftSource, In: schema}).batch()
+			for i := range int64(1000) {
+				request.payload(0, "partition", encode(schema, map[string]any{"k": "key", "v": "value", "at": time.Unix(epoch+i, 0).UTC()}))
+			}
+			run := runner(b, jobsOf(flow.Bundle(flow.FromQueue[row]("in", flow.EventTime(c.column, 0)), flow.Source("c", each(echo)))), request)
+			for b.Loop() {
+				run()
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/1000, "ns/input")
+		})
 	}
 }

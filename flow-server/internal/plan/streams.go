@@ -128,15 +128,16 @@ func (p *Plan) newOrigin(name string, schema, declared *table.Schema) (*Origin, 
 	return from, errors.Join(typeErr, timeErr, addedErr)
 }
 
-// DeclaredRow returns a message's row as flow.Row must see it. It may be the given one.
-func (o *Origin) DeclaredRow(row []byte) []byte {
+// DeclaredRow returns a message's row as flow.Row must see it. That is the given one, or one in the buffer.
+func (o *Origin) DeclaredRow(row []byte, buffer *[]byte) []byte {
 	if o.withoutAdded == nil {
 		return row
 	}
-	declared, err := o.withoutAdded.Append(nil, row)
+	declared, err := o.withoutAdded.Append((*buffer)[:0], row)
 	if err != nil {
 		return row // whoever reads it will say what is wrong
 	}
+	*buffer = declared
 	return declared
 }
 
