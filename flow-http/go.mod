@@ -3,7 +3,7 @@ module github.com/flowgo/flowgo/flow-http
 go 1.26.0
 
 require (
-	github.com/flowgo/flowgo/flow-core v0.0.0-20270102153754-b7fefba36b82
+	github.com/flowgo/flowgo/flow-core v0.0.0-20270102165722-07462b0b28ce
 	go.uber.org/goleak v1.3.0
 )
 
