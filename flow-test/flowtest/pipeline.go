@@ -96,6 +96,9 @@ func (p *Pipeline) start(s *settings) {
 	t := p.t
 	t.Helper()
 	report, err := p.check(p.config)
+	if err != nil && p.alone != nil {
+		err = fmt.Errorf("setting up %q:\n%w", p.code.Computations[0].ID, err)
+	}
 	must(t, err)
 	p.config = report.Config
 	maps.Copy(report.Tables, p.tables)
