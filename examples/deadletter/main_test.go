@@ -18,7 +18,7 @@ func TestConfigIsDeployable(t *testing.T) { flowtest.Check(t, "pipeline.yson", o
 func TestBadOrderIsSetAsideAndUndone(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", orders.Pipeline)
 	bad := orders.Order{Customer: "c1", Cents: "12.50"}
-	flowtest.Push(p, "queue", orders.Order{Customer: "c1", Cents: "1200"}, bad, orders.Order{Customer: "c1", Cents: "800"})
+	flowtest.Push(p, "orders", orders.Order{Customer: "c1", Cents: "1200"}, bad, orders.Order{Customer: "c1", Cents: "800"})
 
 	flowtest.Expect(p, "dead_letters", letter{bad, `"12.50" is not a number of cents`})
 	flowtest.ExpectInOrder(p, "accounts",
@@ -30,7 +30,7 @@ func TestBadOrderIsSetAsideAndUndone(t *testing.T) {
 func TestBadFirstOrderLeavesNoAccount(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", orders.Pipeline, flowtest.Chaos(1))
 	bad := orders.Order{Customer: "c3", Cents: "-5"}
-	flowtest.Push(p, "queue", bad)
+	flowtest.Push(p, "orders", bad)
 
 	flowtest.Expect(p, "dead_letters", letter{bad, `"-5" is not a number of cents`})
 	flowtest.ExpectState(p, "account", map[string]orders.Account{})

@@ -46,7 +46,7 @@ func TestConfigFitsTheCode(t *testing.T) {
 func TestPricesOrders(t *testing.T) {
 	for _, options := range [][]flowtest.Option{nil, {flowtest.Chaos(1)}} {
 		p := flowtest.New(t, "pipeline.yson", companion, append(options, directory(t, demo.Directory(0)))...)
-		flowtest.Push(p, "queue",
+		flowtest.Push(p, "orders",
 			enrich.Order{ID: 1, CustomerID: 3, Cents: 1000},
 			enrich.Order{ID: 2, CustomerID: 1, Cents: 2500},
 			enrich.Order{ID: 3, CustomerID: 3, Cents: 499},
@@ -91,7 +91,7 @@ func TestCustomersAreLookedUpAtOnce(t *testing.T) {
 		}
 		return true
 	})))
-	flowtest.Push(p, "queue", append(ordersOf(customers), ordersOf(customers)...)...)
+	flowtest.Push(p, "orders", append(ordersOf(customers), ordersOf(customers)...)...)
 	if priced := flowtest.Take[enrich.PricedOrder](p, "priced"); len(priced) != 2*customers || arrived.Load() != customers {
 		t.Errorf("%d orders from %d requests", len(priced), arrived.Load())
 	}
@@ -99,7 +99,7 @@ func TestCustomersAreLookedUpAtOnce(t *testing.T) {
 
 func TestOutageFailsTheBatch(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", companion, directory(t, onLookup(func(*http.Request) bool { return false })))
-	flowtest.Push(p, "queue", ordersOf(1)...)
+	flowtest.Push(p, "orders", ordersOf(1)...)
 	p.ExpectFailure("GET customers/1: the directory answered 503")
 	flowtest.Expect[enrich.PricedOrder](p, "priced")
 }
@@ -118,7 +118,7 @@ func BenchmarkConcurrentKeys(b *testing.B) {
 			p := flowtest.New(b, config, companion, onePartition, directory(b, demo.Directory(10*time.Millisecond)))
 			orders := ordersOf(1000)
 			batch := func() {
-				flowtest.Push(p, "queue", orders...)
+				flowtest.Push(p, "orders", orders...)
 				if priced := flowtest.Take[enrich.PricedOrder](p, "priced"); len(priced) != len(orders) {
 					b.Fatalf("%d orders were priced", len(priced))
 				}

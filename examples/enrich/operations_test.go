@@ -18,6 +18,7 @@ import (
 
 	"github.com/flowgo/flowgo/examples/enrich/demo"
 	"github.com/flowgo/flowgo/examples/enrich/enrich"
+	"github.com/flowgo/flowgo/flow-server/server"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-test/worker"
 )
@@ -33,7 +34,8 @@ func runProcess(t *testing.T, env ...string) (monitoring string) {
 	must(t, err)
 	config.Root.Get("spec", "resources", "directory", "parameters", "url").Text = service.URL + "?key=" + secret
 
-	w, err := worker.New(spec.FromNode(config.File, config.Root), worker.Options{Companion: &worker.Process{
+	complete := server.Check(config, spec.CheckOptions{Local: true}, companion).Config
+	w, err := worker.New(complete, worker.Options{Companion: &worker.Process{
 		Command: []string{os.Args[0], secret},
 		Env:     append(env, "YT_TOKEN="+secret, "GORACE=atexit_sleep_ms=0"),
 		Stderr:  t.Output(),
@@ -44,7 +46,7 @@ func runProcess(t *testing.T, env ...string) (monitoring string) {
 	must(t, w.Start(t.Context()))
 	row, err := w.Sources()[0].Schema.Encode(enrich.Order{ID: 1, CustomerID: demo.Customers + 1})
 	must(t, err)
-	must(t, w.Push("read/queue", 0, worker.Row{Data: row}))
+	must(t, w.Push("orders", 0, worker.Row{Data: row}))
 	must(t, w.Settle(t.Context()))
 	return monitoring
 }

@@ -22,7 +22,7 @@ import (
 var pipeline = fx.Module("pipeline", fx.Provide(
 	moderate.NewLibrary,
 	asComponent(moderate.NewFilterClass),
-	asComponent(moderate.NewComputation),
+	asComponent(moderate.NewPipeline),
 	fx.Annotate(flow.Bundle, fx.ParamTags(`group:"flow"`)),
 ))
 

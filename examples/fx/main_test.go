@@ -29,7 +29,7 @@ func TestInjectedResourceIsRefused(t *testing.T) {
 	fxtest.New(t, pipeline, fx.Provide(moderate.NewFilter), fx.Populate(&filter), fx.NopLogger)
 	class := flow.ResourceClassOf(func() *moderate.Filter { return filter })
 
-	p := flowtest.New(t, "pipeline.yson", flow.Bundle(moderate.NewComputation(), class))
+	p := flowtest.New(t, "pipeline.yson", flow.Bundle(moderate.NewPipeline(), class))
 	p.ExpectFailure("already in service")
 }
 

@@ -13,7 +13,7 @@ import (
 func minute(n int) time.Time { return time.Date(2025, 3, 1, 10, n, 0, 0, time.UTC) }
 
 func event(user string, at int) sessions.Event {
-	return sessions.Event{User: user, Page: "/", Time: minute(at).Format(time.RFC3339)}
+	return sessions.Event{User: user, Page: "/", Time: minute(at)}
 }
 
 func session(user string, start, end int, views, clicks int64) sessions.Session {
@@ -24,8 +24,8 @@ func TestConfigIsDeployable(t *testing.T) { flowtest.Check(t, "pipeline.yson", s
 
 func TestSessionClosesAfterTheGap(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", sessions.Pipeline)
-	flowtest.Push(p, "view_log", event("u01", 0), event("u01", 10))
-	flowtest.Push(p, "click_log", event("u01", 12))
+	flowtest.Push(p, "views", event("u01", 0), event("u01", 10))
+	flowtest.Push(p, "clicks", event("u01", 12))
 
 	p.AdvanceWatermark(minute(42).Add(-time.Second))
 	flowtest.Expect[sessions.Session](p, "sessions")
@@ -36,17 +36,17 @@ func TestSessionClosesAfterTheGap(t *testing.T) {
 
 func TestSlowSourceHoldsSessionsOpen(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", sessions.Pipeline)
-	flowtest.Push(p, "view_log", event("u01", 0), event("u01", 50), event("u02", 200))
+	flowtest.Push(p, "views", event("u01", 0), event("u01", 50), event("u02", 200))
 	flowtest.Expect[sessions.Session](p, "sessions")
 
-	flowtest.Push(p, "click_log", event("u01", 25), event("u02", 200))
+	flowtest.Push(p, "clicks", event("u01", 25), event("u02", 200))
 	flowtest.Expect(p, "sessions", session("u01", 0, 50, 2, 1))
 }
 
 func TestLateEventIsSetAside(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", sessions.Pipeline)
 	p.AdvanceWatermark(minute(20))
-	flowtest.Push(p, "click_log", event("u01", 19), event("u01", 20))
+	flowtest.Push(p, "clicks", event("u01", 19), event("u01", 20))
 	p.Finish()
 	flowtest.Expect(p, "late", sessions.Late{Event: event("u01", 19), Stream: "clicks"})
 	flowtest.Expect(p, "sessions", session("u01", 20, 20, 0, 1))
@@ -55,7 +55,7 @@ func TestLateEventIsSetAside(t *testing.T) {
 func TestOrderAndChaosDoNotChangeSessions(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	minutes := random.Perm(1000)[:50]
-	p := flowtest.Alone(t, sessions.Pipeline, flowtest.KeyBy("user"), flowtest.Chaos(1))
+	p := flowtest.Alone(t, sessions.Pipeline, flowtest.Chaos(1))
 	for _, at := range minutes {
 		flowtest.PushAt(p, "views", minute(at), event("u01", at))
 	}

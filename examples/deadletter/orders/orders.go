@@ -9,8 +9,13 @@ import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 )
 
-// Pipeline is all that pipeline.yson asks of the companion.
-var Pipeline = flow.Transform("bill", bill)
+// Pipeline sends each order's outcome to one of two queues.
+var Pipeline = flow.Bundle(
+	flow.FromQueue[Order]("orders"),
+	flow.Transform("bill", bill),
+	flow.ToQueue("accounts"),
+	flow.ToQueue("dead_letters"),
+)
 
 // Order is a row of the source queue. Its writers are not to be trusted with numbers.
 type Order struct {
@@ -32,6 +37,7 @@ type DeadLetter struct {
 }
 
 func bill(job *flow.Job) error {
+	flow.KeyBy[string](job, "customer")
 	accounts := flow.NewState[Account](job, "account")
 	reports := flow.NewOutput[Account](job, "accounts")
 	dead := flow.NewOutput[DeadLetter](job, "dead_letters")

@@ -7,11 +7,13 @@ import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 )
 
-// Pipeline is the business part of what pipeline.yson asks of the companion.
+// Pipeline is the business part of the companion; main adds the HTTP clients and tracing.
 var Pipeline = flow.Bundle(
+	flow.FromQueue[Order]("orders"),
 	flow.Transform("enrich", enrich),
+	flow.ToQueue("priced"),
 	flow.ResourceClassOf(func() *Directory { return new(Directory) }),
-	flow.ResourceClassOf(func() *Plans { return new(Plans) }),
+	flow.ResourceClassOf(func() *Plans { return new(Plans) }, flow.Needs("directory")),
 )
 
 // Order is a row of the source queue.
@@ -46,6 +48,7 @@ func enrich(job *flow.Job) error {
 	unknown := flow.NewCounter(job, "unknown_customers")
 
 	// The key is the customer, so all of a customer's orders in a batch cost one request.
+	flow.KeyBy[int64](job, "customer_id")
 	flow.NewInput[Order](job, "orders").OnKey(func(ctx *flow.Context, orders []flow.Message[Order]) error {
 		var name *string
 		customer, err := directory.Get(ctx).Customer(ctx, orders[0].Value.CustomerID)

@@ -10,15 +10,20 @@ import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 )
 
-// Pipeline is all that pipeline.yson asks of the companion.
-var Pipeline = flow.Transform("join", join)
+// Pipeline takes events up to a minute out of order, and sets later ones aside.
+var Pipeline = flow.Bundle(
+	flow.FromQueue[Event]("views", flow.EventTime("time", time.Minute)),
+	flow.FromQueue[Event]("clicks", flow.EventTime("time", time.Minute)),
+	flow.Transform("join", join),
+	flow.ToQueue("sessions"),
+	flow.ToQueue("late"),
+)
 
 // Event is a page view or a click; its stream says which.
 type Event struct {
-	User string `yson:"user"`
-	Page string `yson:"page"`
-	// Time is in ISO 8601. The config makes it the message's event time.
-	Time string `yson:"time"`
+	User string    `yson:"user"`
+	Page string    `yson:"page"`
+	Time time.Time `yson:"time"`
 }
 
 // Session sums up one run of a user's activity.
@@ -54,6 +59,7 @@ func join(job *flow.Job) error {
 	if err := job.Parameters(&params); err != nil {
 		return err
 	}
+	flow.KeyBy[string](job, "user")
 	// Events come out of order, so a user may have several sessions open.
 	open := flow.NewState[[]Session](job, "open")
 	closed := flow.NewOutput[Session](job, "sessions")

@@ -7,10 +7,12 @@ import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 )
 
-// Pipeline is all that pipeline.yson asks of the companion.
+// Pipeline reads the queue "lines" and writes the queue "totals".
 var Pipeline = flow.Bundle(
+	flow.FromQueue[Line]("lines"),
 	flow.Source("split", split),
 	flow.Transform("count", count),
+	flow.ToQueue("totals"),
 	flow.ResourceClass("StopWords", NewStopWords),
 )
 
@@ -31,6 +33,7 @@ type Total struct {
 }
 
 func split(job *flow.Job) error {
+	job.SetDeterministic() // Flow need not store the words: it can split a line again.
 	words := flow.NewOutput[Word](job, "words")
 
 	flow.NewInput[Line](job, "lines").OnMessage(func(ctx *flow.Context, in Line) error {
@@ -43,6 +46,7 @@ func split(job *flow.Job) error {
 }
 
 func count(job *flow.Job) error {
+	flow.KeyBy[string](job, "word")
 	seen := flow.NewState[int64](job, "seen")
 	totals := flow.NewOutput[Total](job, "totals")
 	stop := flow.Use[*StopWords](job, "stop_words")

@@ -23,9 +23,9 @@ func TestUntidyModuleGetsAdvice(t *testing.T) {
 }
 
 func TestDerivedSchemasDoNotBuryErrors(t *testing.T) {
-	const sessions, derived = "../../../../examples/sessions", "takes its schema from the code"
-	flowdev(t, "check", sessions).ends(0, derived)
-	if r := flowdev(t, "check", sessions, "--config", edited(t, sessions, "[open]", "[opn]")).ends(1); strings.Contains(r.stderr, derived) {
+	const derived = "takes its schema from the code"
+	flowdev(t, "check", full).ends(0, derived)
+	if r := flowdev(t, "check", full, "--config", edited(t, full, "[seen]", "[sen]")).ends(1); strings.Contains(r.stderr, derived) {
 		t.Errorf("got:\n%s", r.stderr)
 	}
 }

@@ -60,7 +60,7 @@ func BenchmarkCheck(b *testing.B) {
 				fmt.Fprintf(&streams, "%s = {schema = [{name = word; type = string}]};\n", previous)
 			}
 			config := strings.NewReplacer("computations = {", "computations = {"+computations.String(), " streams = {", " streams = {"+streams.String()).
-				Replace(contents(b, wordcount, "pipeline.yson"))
+				Replace(contents(b, full, "pipeline.yson"))
 			path := tempFile(b, "pipeline.yson", config)
 			for b.Loop() {
 				flowdev(b, "check", "--config", path).ends(0)

@@ -69,14 +69,37 @@ func TestWordCountAgreesWithAnIndependentCount(t *testing.T) {
 	}
 }
 
-func TestCheckComparesTheConfigWithTheCode(t *testing.T) {
-	flowdev(t, "check", wordcount).ends(0, "no errors, no warnings").prints()
+func TestPrintedConfigOfWordCountStandsAlone(t *testing.T) {
+	if short := contents(t, wordcount, "pipeline.yson"); strings.Count(short, "\n") > 20 || strings.Contains(short, "NYT::") {
+		t.Errorf("the config is not short:\n%s", short)
+	}
+	printed := tempFile(t, "printed.yson", flowdev(t, "config", wordcount).ends(0).stdout)
+	flowdev(t, "check", "--config", printed).ends(0, "no errors, no warnings (checked without the code)").prints()
 
-	config := edited(t, wordcount, "internal_states = [seen]", "internal_states = [sen]")
+	rows := flowdev(t, "run", wordcount).ends(0).stdout
+	if strings.Count(rows, "\n") != 18 || !strings.Contains(rows, `{"word":"stream","count":3}`) {
+		t.Errorf("the short config gives:\n%s", rows)
+	}
+	if again := flowdev(t, "run", wordcount, "--config", printed).ends(0).stdout; again != rows {
+		t.Errorf("the printed config gives:\n%swant:\n%s", again, rows)
+	}
+}
+
+// The file stands for state that was saved when word count had a full config. Never change it.
+func TestWordCountContinuesFromStateOfItsFullConfig(t *testing.T) {
+	flowdev(t, "run", wordcount, "--table", "testdata/count.seen.jsonl", "--input", tempFile(t, "lines.txt", "the stream")).
+		ends(0).prints(`{"word":"stream","count":4}`)
+}
+
+func TestCheckComparesTheConfigWithTheCode(t *testing.T) {
+	flowdev(t, "check", full).ends(0, "no errors, no warnings").prints()
+	flowdev(t, "run", full, "--input", tempFile(t, "lines.txt", "rose rose")).ends(0).prints(`{"word":"rose","count":1}`, `{"word":"rose","count":2}`)
+
+	config := edited(t, full, "internal_states = [seen]", "internal_states = [sen]")
 	flowdev(t, "check", "--config", config).ends(0, "without the code")
-	flowdev(t, "run", wordcount, "--config", config).ends(1, `"seen"`, "nothing was run").prints()
+	flowdev(t, "run", full, "--config", config).ends(1, `"seen"`, "nothing was run").prints()
 	var report spec.Report
-	check(t, json.Unmarshal([]byte(flowdev(t, "check", wordcount, "--config", config, "--json").ends(1).stdout), &report))
+	check(t, json.Unmarshal([]byte(flowdev(t, "check", full, "--config", config, "--json").ends(1).stdout), &report))
 	if len(report.Findings) == 0 || report.Findings[0].File != config || !strings.Contains(report.Findings[0].Message, `"seen"`) {
 		t.Errorf("got %v", report.Findings)
 	}
@@ -92,7 +115,7 @@ func TestCheckOfTheConfigAlone(t *testing.T) {
 		{"input_stream_ids = [words]", "input_stream_ids = [wrods]", 1, `pipeline.yson:\d+:\d+: .*"wrods"`},
 		{"TSyncQueueSink", "TOurOwnSink", 0, `pipeline.yson:\d+:\d+: warning: .*TOurOwnSink`},
 	} {
-		r := flowdev(t, "check", "--config", edited(t, wordcount, c.old, c.replacement)).ends(c.status)
+		r := flowdev(t, "check", "--config", edited(t, full, c.old, c.replacement)).ends(c.status)
 		if !regexp.MustCompile(c.finding).MatchString(r.stdout) {
 			t.Errorf("%s gives:\n%s", c.replacement, r.stdout)
 		}

@@ -18,6 +18,7 @@ import (
 const (
 	shop      = "testdata/shop"
 	copier    = "testdata/copy"
+	full      = "testdata/full"
 	wordcount = "../../../../examples/wordcount"
 
 	asFlowdev = "FLOWDEV_TEST_MAIN"
