@@ -27,8 +27,7 @@ func Resolve(kind, name string, known []string) (matches []string, err error) {
 	}
 	if exact != nil {
 		matches = exact
-	}
-	if matches == nil {
+	} else if matches == nil || isReadersOwnName(name, known) {
 		matches = slices.DeleteFunc(slices.Clone(known), func(full string) bool { return !strings.HasPrefix(full, spec.ReaderOf(name)+"/") })
 	}
 	switch len(matches) {
@@ -39,6 +38,15 @@ func Resolve(kind, name string, known []string) (matches []string, err error) {
 		err = fmt.Errorf("more than one %s is named %q; write one of %q", kind, name, matches)
 	}
 	return matches, err
+}
+
+// isReadersOwnName reports whether a declared source has one of the names that derived readers give to
+// theirs. It would otherwise be taken for the source of another reader.
+func isReadersOwnName(name string, known []string) bool {
+	own := []string{"queue", "table", "source"}
+	return slices.Contains(own, name) && slices.ContainsFunc(own, func(source string) bool {
+		return source != name && slices.Contains(known, spec.ReaderOf(name)+"/"+source)
+	})
 }
 
 // find resolves a name among the streams of one kind.

@@ -18,6 +18,12 @@ func TestResolve(t *testing.T) {
 	fails(t, err, `no state is named "qeue" among ["a/queue"`, `did you mean "queue"?`)
 }
 
+func TestResolveASourceThatIsNamedQueue(t *testing.T) {
+	known := []string{"read_orders/queue", "read_queue/source"}
+	equal(t, must(worker.Resolve("source", "queue", known)), []string{"read_queue/source"})
+	equal(t, must(worker.Resolve("source", "orders", known)), []string{"read_orders/queue"})
+}
+
 func TestInputsTakeShortNames(t *testing.T) {
 	r := pipeline{computations: reader("", "")}.start(t, nil)
 	r.send("q", event("a", 1))
