@@ -15,7 +15,7 @@ func newCommand() *cobra.Command {
 		Use:   "new DIR",
 		Short: "Write a small project to start from",
 		Long: `New writes a pipeline that counts page views: a package of business logic, main.go, a
-deployable pipeline.yson, sample input and a test. It uses the go.mod that DIR belongs to,
+short pipeline.yson, sample input and a test. It uses the go.mod that DIR belongs to,
 or creates one. It overwrites nothing.`,
 		Example: `  flowdev new views
   flowdev new .`,

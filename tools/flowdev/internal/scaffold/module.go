@@ -31,7 +31,7 @@ type module struct {
 }
 
 func moduleOf(dir string) (*module, error) {
-	dir, err := filepath.Abs(dir)
+	dir, err := absolute(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func moduleOf(dir string) (*module, error) {
 	if clone := findClone(); clone != "" && !strings.Contains(string(text), repository) {
 		step := "go mod edit"
 		for _, name := range cloneModules(clone) {
-			step += " \\\n    -replace " + quote(repository+name+"="+filepath.Join(clone, name))
+			step += " \\\n    -replace " + quote(repository+name+"="+relative(root, filepath.Join(clone, name)))
 		}
 		m.steps = append(m.steps, step)
 	}
@@ -80,7 +80,7 @@ func newModule(dir string) (*module, error) {
 	text := fmt.Sprintf("module %s\n\ngo %s\n\ntool %s\n", m.importPath, goVersion, tool)
 	if clone := findClone(); clone != "" {
 		for _, name := range cloneModules(clone) {
-			text += fmt.Sprintf("\nreplace %s => %s\n", repository+name, modfile.AutoQuote(filepath.Join(clone, name)))
+			text += fmt.Sprintf("\nreplace %s => %s\n", repository+name, modfile.AutoQuote(relative(dir, filepath.Join(clone, name))))
 		}
 	} else if info, ok := debug.ReadBuildInfo(); ok {
 		for _, dep := range append([]*debug.Module{&info.Main}, info.Deps...) {
@@ -114,6 +114,27 @@ func cloneModules(clone string) []string {
 		}
 	}
 	return names
+}
+
+// absolute is filepath.Abs, but leaves the working folder as the system does, even if that was entered by a link.
+func absolute(dir string) (string, error) {
+	if filepath.IsAbs(dir) || filepath.IsLocal(dir) {
+		return filepath.Abs(dir)
+	}
+	here, err := os.Getwd()
+	if err == nil {
+		here, err = filepath.EvalSymlinks(here)
+	}
+	return filepath.Join(here, dir), err
+}
+
+// relative spells a folder for the go.mod in root, so that the file holds wherever the two are moved together.
+func relative(root, folder string) string {
+	way, _ := filepath.Rel(root, folder) // Both are absolute.
+	if filepath.IsLocal(way) {
+		return "./" + way
+	}
+	return way
 }
 
 // findAbove returns the nearest folder, from dir upwards, that holds a file, or "".
