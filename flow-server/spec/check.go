@@ -47,6 +47,8 @@ type Report struct {
 	// Derived says that the spec comes from the code. Config is then the complete config, and otherwise the given one.
 	Derived bool    `json:"derived,omitempty"`
 	Config  *Config `json:"-"`
+	// Readers holds the name of each declared source that derivation gave a computation of its own, by that one's id.
+	Readers map[string]string `json:"readers,omitempty"`
 	// Streams holds the schemas of the streams that the config does not declare, by name.
 	Streams map[string]*table.Schema `json:"streams,omitempty"`
 	// Sources holds the schemas of source rows, by "computation/source".

@@ -46,6 +46,8 @@ type Computation struct {
 	// Timers, Visitors and TableSinks name its timer streams, key visitors and sorted-table sinks.
 	Timers, Visitors, TableSinks []string
 	Sources                      map[string]Source
+	// Key is its group_by_schema.
+	Key *table.Schema
 	// Copies says, for each output that derivation has added key columns to, which column each is a copy of.
 	Copies map[string]map[string]string
 	// Tables holds the states that it manages or joins. Their names start with a slash.
@@ -142,6 +144,7 @@ func summarizeComputation(m *model.Computation, keys infer.Keys) Computation {
 	c := Computation{
 		Hosted: m.Class.IsCompanion(), Inputs: m.Inputs, Outputs: m.Outputs, InternalStates: m.InternalStates, Copies: m.CopiedColumns,
 		Timers: order.Keys(m.Timers), Visitors: order.Keys(m.Visitors), Sources: map[string]Source{}, Tables: map[string]Table{},
+		Key: opaque.Wrap(m.GroupBy),
 	}
 	for name, s := range m.Sources {
 		source := Source{MetaColumn: s.MetaColumn, Keys: table.Concat()}

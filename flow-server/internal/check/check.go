@@ -60,6 +60,7 @@ func Run(config *spec.Config, options Options, components []flow.Component) Repo
 	if catalog.Derives() || options.Alone != nil {
 		derived = derive.Run(config, catalog, options.Options)
 		c.report.Config, c.report.Derived, c.options.Sources = derived.Config, true, derived.Sources
+		c.report.Readers = derived.Readers
 		maps.Copy(c.report.Tables, derived.Tables)
 		c.options.Mistakes = finding.Error
 	}

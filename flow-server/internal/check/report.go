@@ -14,6 +14,7 @@ type Report struct {
 	Findings []finding.Finding
 	Config   *spec.Config
 	Derived  bool
+	Readers  map[string]string
 	infer.Schemas
 	Tables     map[string]*table.Schema
 	ProtoTypes map[string]string
@@ -27,7 +28,7 @@ func (r Report) Public() public.Report {
 	}
 	report := public.Report{
 		Findings: findings, Streams: opaque.WrapAll(r.Streams), Sources: opaque.WrapAll(r.Sources),
-		Tables: opaque.WrapAll(r.Tables), ProtoTypes: r.ProtoTypes, Derived: r.Derived,
+		Tables: opaque.WrapAll(r.Tables), ProtoTypes: r.ProtoTypes, Derived: r.Derived, Readers: r.Readers,
 	}
 	if r.Config != nil {
 		report.Config = public.FromNode(r.Config.File, r.Config.Root)

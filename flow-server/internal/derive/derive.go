@@ -52,6 +52,8 @@ type Result struct {
 	SetUpFailed bool
 	// Sources holds the schemas of source rows, and Tables those of sorted-table sinks, by "computation/name".
 	Sources, Tables map[string]*table.Schema
+	// Readers holds the name of each source that has a reader of its own, by the reader's id.
+	Readers map[string]string
 }
 
 // deriver holds what the parts of one derivation share.
@@ -74,6 +76,7 @@ type deriver struct {
 func Run(config *spec.Config, catalog *plan.Catalog, options Options) Result {
 	d := &deriver{Options: options, catalog: catalog, file: config.File, steps: map[string]*step{}}
 	d.result.Tables = map[string]*table.Schema{}
+	d.result.Readers = map[string]string{}
 	d.root = entry{d: d, node: config.Root.Clone(), site: config.Root.Pos}
 	if config.Root.Kind != yson.KindMap {
 		d.root.errorf("the config must be a map, not %v", config.Root.Kind)

@@ -92,6 +92,7 @@ func (d *deriver) addReader(source driver.Source) (s *step, stream string) {
 	if stream == source.Name { // One computation cannot use a name twice.
 		stream = "source"
 	}
+	d.result.Readers[id] = source.Name
 	s = d.newStep(id, source.Site)
 	s.isSource, s.reads = true, &source
 	s.inputs, s.outputs = []string{stream}, []string{source.Name}

@@ -1,4 +1,5 @@
 // Package build compiles a pipeline's Go package and asks the result about its config (project.go).
+// form.go tells a short config from a full one, and places.go keeps findings pointing at the user's files.
 package build
 
 import (

@@ -9,7 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
 )
 
@@ -26,21 +29,9 @@ type Project struct {
 }
 
 // Load reads the config as it stands in its files.
-func (p *Project) Load() (*spec.Config, error) {
-	config, err := spec.Load(p.Configs...)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, withAdvice(err)
-	}
-	return config, err
-}
+func (p *Project) Load() (*spec.Config, error) { return spec.Load(p.Configs...) }
 
-func withAdvice(err error) error {
-	return fmt.Errorf("%w: name the pipeline's folder or give --config; flowdev new starts a project", err)
-}
-
-func (p *Project) noConfig() error {
-	return withAdvice(fmt.Errorf("open %s: no such file or directory", filepath.Join(p.Dir, DefaultConfig)))
-}
+func (p *Project) usualConfig() string { return filepath.Join(p.Dir, DefaultConfig) }
 
 // HasCode reports whether the folder has Go files.
 func (p *Project) HasCode() bool {
@@ -48,17 +39,14 @@ func (p *Project) HasCode() bool {
 	return len(files) > 0
 }
 
-// IsWhole reports whether a config spells out its spec, so that it makes sense without its code.
-func IsWhole(config *spec.Config) bool {
-	hosted := false
-	for id, c := range config.Computations {
-		if config.Root.Get("spec", "computations", id, "computation_class_name") == nil {
-			return false
-		}
-		hosted = hosted || c.Hosted
-	}
-	return hosted
+// NoCode returns the error for a folder that should have had Go files.
+func (p *Project) NoCode() error {
+	dir, _ := filepath.Abs(p.Dir) // Only the message needs it.
+	return fmt.Errorf("%s holds no Go files: name the folder of the pipeline's main package", dir)
 }
+
+// ReliesOnCode reports whether the folder has code that may have to complete a config.
+func (p *Project) ReliesOnCode(config *spec.Config) bool { return !isFull(config) && p.HasCode() }
 
 // Build sets Program. A folder without Go files gives none, if the config needs none.
 func (p *Project) Build(ctx context.Context, config *spec.Config) (err error) {
@@ -66,46 +54,88 @@ func (p *Project) Build(ctx context.Context, config *spec.Config) (err error) {
 	case p.HasCode():
 		p.Program, err = program(ctx, p.Dir)
 		return err
-	case len(p.Configs) == 0:
-		return p.noConfig()
-	}
-	needsCode := len(config.Computations) == 0 && config.Root.Get("spec") == nil
-	for _, c := range config.Computations {
-		needsCode = needsCode || c.Hosted
-	}
-	if needsCode {
-		dir, _ := filepath.Abs(p.Dir) // Only the message needs it.
-		return fmt.Errorf("%s holds no Go files: name the folder of the pipeline's main package", dir)
+	case isShort(config):
+		return p.RefuseShort(config)
+	case hostsCode(config):
+		return p.NoCode()
 	}
 	return nil
+}
+
+// RefuseShort is for a command that has no program to ask. It fails if the config makes no sense without one.
+func (p *Project) RefuseShort(config *spec.Config) error {
+	switch {
+	case !isShort(config):
+		return nil
+	case len(p.Configs) == 0:
+		dir, _ := filepath.Abs(p.Dir) // Only the message needs it.
+		return fmt.Errorf("%s holds no Go files and no %s: name the pipeline's folder or give --config; flowdev new starts a project", dir, DefaultConfig)
+	}
+	return fmt.Errorf("%s spells out no computation, so the code is needed to derive the spec, but %w", strings.Join(p.Configs, " with "), p.NoCode())
 }
 
 // Check has the program hold the config against its code. Without a program, it checks the config alone.
 // Unless there are errors, the report's Config is complete.
 func (p *Project) Check(ctx context.Context, config *spec.Config, local bool) (spec.Report, error) {
-	switch {
-	case len(p.Configs) == 0 && p.Program != "" && !local:
-		return spec.Report{}, fmt.Errorf("there is no %s, which a cluster needs for its address; add --local to do without", filepath.Join(p.Dir, DefaultConfig))
-	case len(p.Configs) == 0 && p.Program == "":
-		return spec.Report{}, p.noConfig()
-	case p.Program == "":
+	if p.Program == "" {
+		if err := p.RefuseShort(config); err != nil {
+			return spec.Report{}, err
+		}
 		return spec.Report{Config: config, Findings: spec.Check(config, spec.CheckOptions{Local: local})}, nil
 	}
-	report, err := p.report(ctx, local)
-	report.Config = config
+	report, err := p.report(ctx, local || len(p.Configs) == 0)
 	switch {
 	case err != nil:
-		return report, err
+		return spec.Report{}, err
 	case len(p.Configs) == 0 && !report.Derived:
-		return spec.Report{}, p.noConfig()
-	case !report.Derived || spec.HasErrors(report.Findings):
+		return spec.Report{}, fmt.Errorf("there is no %s, and the code declares no source or sink to derive a spec from: "+
+			"add flow.FromQueue and flow.ToQueue, or give a full config with --config", p.usualConfig())
+	case len(p.Configs) == 0 && !local:
+		return spec.Report{}, fmt.Errorf("there is no %s, which a cluster needs for its address: write one, or give --config; "+
+			"flowdev check --local does without", p.usualConfig())
+	}
+	report.Config = config
+	p.findSources(ctx, report.Findings)
+	if !report.Derived {
 		return report, nil
 	}
-	text, err := p.Output(ctx, "--print-config", "--local")
-	if err == nil {
-		report.Config, err = spec.Parse("", text)
+	report.Findings = slices.Insert(report.Findings, 0, p.warnOfLoneOverlay(config)...)
+	if !spec.HasErrors(report.Findings) {
+		report.Config, err = p.complete(ctx, config)
 	}
 	return report, err
+}
+
+// warnOfLoneOverlay is for a file that was meant to change the usual config, but replaces it. That would
+// leave every parameter at its default.
+func (p *Project) warnOfLoneOverlay(config *spec.Config) []spec.Finding {
+	usual, err := os.Stat(p.usualConfig())
+	if err != nil || !isShort(config) || config.Root.Get("cluster_url") != nil {
+		return nil
+	}
+	for _, file := range p.Configs {
+		if info, err := os.Stat(file); err == nil && os.SameFile(info, usual) {
+			return nil
+		}
+	}
+	return []spec.Finding{{
+		File: config.File, Line: 1, Column: 1, Severity: spec.SeverityWarning,
+		Message: fmt.Sprintf("this file is read in place of %s; to overlay that, give it with a --config before this one", p.usualConfig()),
+	}}
+}
+
+// complete returns the config with its derived spec.
+func (p *Project) complete(ctx context.Context, written *spec.Config) (*spec.Config, error) {
+	text, err := p.Output(ctx, "--print-config", "--local")
+	if err != nil {
+		return nil, err
+	}
+	root, err := yson.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("the config that %s printed: %w", filepath.Base(p.Program), err)
+	}
+	restorePositions(root, written.Root, written.File)
+	return spec.FromNode("", root), nil
 }
 
 func (p *Project) report(ctx context.Context, local bool) (spec.Report, error) {

@@ -128,11 +128,8 @@ func TestBuildErrorsAreShown(t *testing.T) {
 	flowdev(t, "run", dir, "--config", shop+"/pipeline.yson").ends(1, "undefined: missing")
 }
 
-func TestNewProjectPassesItsTestsAndRuns(t *testing.T) {
-	t.Parallel()
-	dir := filepath.Join(t.TempDir(), "my project")
-	flowdev(t, "new", dir).ends(0)
-	// A workspace with this repository's modules stands in for go mod tidy, which needs the network.
+// writeWorkspace joins a folder to this repository's modules. That stands in for go mod tidy, which needs the network.
+func writeWorkspace(t *testing.T, dir string) {
 	root, err := filepath.Abs("../../../..")
 	check(t, err)
 	work := "go 1.26.0\nuse .\n"
@@ -140,6 +137,14 @@ func TestNewProjectPassesItsTestsAndRuns(t *testing.T) {
 		work += fmt.Sprintf("use %q\n", filepath.Join(root, module))
 	}
 	check(t, os.WriteFile(filepath.Join(dir, "go.work"), []byte(work), 0o600))
+}
+
+func TestNewProjectPassesItsTestsAndRuns(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "my project")
+	flowdev(t, "new", dir).ends(0)
+	expectRelativeReplaces(t, dir, contents(t, dir, "go.mod"), `replace \S+ => "?([^"\n]+)`)
+	writeWorkspace(t, dir)
 	test := exec.Command("go", "test", "-vet=off", "./...")
 	test.Dir = dir
 	if out, err := test.CombinedOutput(); err != nil {
@@ -150,11 +155,26 @@ func TestNewProjectPassesItsTestsAndRuns(t *testing.T) {
 	}
 }
 
+// expectRelativeReplaces checks that the paths which a pattern finds lead from a module's root to flowgo's modules.
+func expectRelativeReplaces(t *testing.T, root, text, pattern string) {
+	t.Helper()
+	matches := regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1)
+	if len(matches) == 0 {
+		t.Errorf("nothing is replaced in:\n%s", text)
+	}
+	for _, match := range matches {
+		if !strings.HasPrefix(match[1], "../") || !strings.Contains(contents(t, root, match[1], "go.mod"), "/flowgo/"+filepath.Base(match[1])+"\n") {
+			t.Errorf("got %s", match[0])
+		}
+	}
+}
+
 func TestNewUsesTheModuleAndOverwritesNothing(t *testing.T) {
 	const module = "module example.org/ours\n"
 	root := filepath.Dir(tempFile(t, "go.mod", module))
 	dir := filepath.Join(root, "flows", "a")
-	flowdev(t, "new", dir).ends(0)
+	steps := flowdev(t, "new", dir).ends(0).stdout
+	expectRelativeReplaces(t, root, steps, `-replace '?[^=]+=([^'\n]+?)'?(?: \\)?\n`)
 	if main := contents(t, dir, "main.go"); !strings.Contains(main, `"example.org/ours/flows/a/views"`) || contents(t, root, "go.mod") != module {
 		t.Errorf("main.go is:\n%s", main)
 	}

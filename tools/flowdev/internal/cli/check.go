@@ -63,7 +63,7 @@ func check(ctx context.Context, located *build.Project, onlyConfig, local bool) 
 	if syntax, ok := errors.AsType[spec.Finding](err); ok {
 		return spec.Report{Findings: []spec.Finding{syntax}}, nil
 	}
-	if err == nil && (!onlyConfig || !build.IsWhole(config) && located.HasCode()) {
+	if err == nil && (!onlyConfig || located.ReliesOnCode(config)) {
 		err = located.Build(ctx, config)
 	}
 	if err != nil {

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 )
 
@@ -21,7 +19,12 @@ holds any secrets that the config does.`,
   flowdev config --config pipeline.yson --config staging.yson`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return printOutput(cmd, &p, args, local, "--print-config", "--local")
+			located, err := p.locate(args)
+			if err != nil {
+				return err
+			}
+			// Without a config there is no cluster to check for.
+			return printOutput(cmd, &p, args, local || located.Configs == nil, "--print-config", "--local")
 		},
 	}
 	p.addTo(cmd)
@@ -43,7 +46,7 @@ func printOutput(cmd *cobra.Command, p *project, args []string, local bool, flag
 		return err
 	}
 	if located.Program == "" {
-		return errors.New(located.Dir + " holds no Go files: name the folder of the pipeline's main package")
+		return located.NoCode()
 	}
 	text, err := located.Output(cmd.Context(), flags...)
 	if err == nil {

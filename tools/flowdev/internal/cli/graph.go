@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
-	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
 )
 
 func graphCommand() *cobra.Command {
@@ -35,8 +34,12 @@ resources. Messages flow along solid arrows. It builds nothing if the config has
 				return err
 			}
 			config, err := located.Load()
-			if err == nil && !build.IsWhole(config) && (located.HasCode() || located.Configs == nil) {
+			switch {
+			case err != nil:
+			case located.ReliesOnCode(config):
 				config, err = complete(cmd, located, config, true)
+			default:
+				err = located.RefuseShort(config)
 			}
 			if err != nil {
 				return err

@@ -19,6 +19,7 @@ const (
 	shop      = "testdata/shop"
 	copier    = "testdata/copy"
 	full      = "testdata/full"
+	ledger    = "testdata/ledger"
 	wordcount = "../../../../examples/wordcount"
 
 	asFlowdev = "FLOWDEV_TEST_MAIN"

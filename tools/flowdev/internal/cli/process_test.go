@@ -17,7 +17,7 @@ import (
 
 const oneOrder = `{"customer":"c01","item":"tea"}` + "\n"
 
-// process is flowdev running the shop on its standard input.
+// process is flowdev running a pipeline on its standard input.
 type process struct {
 	t              *testing.T
 	cmd            *exec.Cmd
@@ -28,11 +28,20 @@ type process struct {
 }
 
 func startProcess(t *testing.T, flags ...string) *process {
+	p := startFlowdev(t, runHere(t, shop, append(flags, "--input", "orders=-")...)...)
+	p.send(oneOrder)
+	_, err := fmt.Sscanf(p.await(p.stderr, "companion "), "companion %d", &p.companion)
+	check(t, err)
+	return p
+}
+
+func startFlowdev(t *testing.T, args ...string) *process {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	args := runHere(t, shop, append(flags, "--input", "orders=-")...)
-	p := &process{t: t, cmd: exec.CommandContext(ctx, args[len(args)-1], args...)}
+	self, err := os.Executable()
+	check(t, err)
+	p := &process{t: t, cmd: exec.CommandContext(ctx, self, args...)}
 	p.cmd.Env = append(os.Environ(), asFlowdev+"=1")
 	stdout, err := p.cmd.StdoutPipe()
 	check(t, err)
@@ -42,10 +51,6 @@ func startProcess(t *testing.T, flags ...string) *process {
 	check(t, err)
 	p.rawStdout, p.stdout, p.stderr = stdout, bufio.NewScanner(stdout), bufio.NewScanner(stderr)
 	check(t, p.cmd.Start())
-
-	p.send(oneOrder)
-	_, err = fmt.Sscanf(p.await(p.stderr, "companion "), "companion %d", &p.companion)
-	check(t, err)
 	return p
 }
 
@@ -74,6 +79,9 @@ func (p *process) ends(status int) (messages string) {
 	}
 	if err := p.cmd.Wait(); p.cmd.ProcessState.ExitCode() != status {
 		p.t.Errorf("flowdev ended with %v, want the status %d:\n%s", err, status, messages)
+	}
+	if p.companion == 0 {
+		return messages // Only the shop's companion tells its id.
 	}
 	if err := syscall.Kill(p.companion, 0); !errors.Is(err, syscall.ESRCH) {
 		p.t.Errorf("the companion is still there: %v", err)

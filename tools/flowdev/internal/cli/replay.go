@@ -17,8 +17,9 @@ func replayCommand() *cobra.Command {
 		Short: "Run a batch that a companion has captured again",
 		Long: `Replay builds the Go package in DIR and sends it the failing batch in FILE, with the job, state
 and resource specs that the batch had. It shows the error, or else the outputs and state changes.
-Given a COMMAND, it runs that as the companion and builds nothing. Nothing has a deadline, so
-the command may be a debugger. The resources really load, and the handlers' side effects happen,
+Given a COMMAND, it runs that as the companion, and builds only to complete a short config.
+Nothing has a deadline, so the command may be a debugger.
+The resources really load, and the handlers' side effects happen,
 except that the shared HTTP clients send only GET, HEAD, OPTIONS and TRACE.
 
 A companion writes such files to the folder that FLOWGO_CAPTURE_DIR names. The config is optional:

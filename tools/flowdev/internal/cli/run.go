@@ -14,7 +14,6 @@ import (
 
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/worker"
-	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/run"
 )
@@ -27,7 +26,8 @@ func runCommand(stdin *os.File) *cobra.Command {
 		Short: "Run a pipeline with files in place of its queues and tables",
 		Long: `Run builds the Go package in DIR, checks its config and runs both on an embedded worker.
 The rows of sinks go to standard output as JSON Lines, and a summary to standard error.
-Given a COMMAND, it runs that as the companion, in any language, and builds nothing.
+Given a COMMAND, it runs that as the companion, in any language. It then builds
+only if the spec must be derived from the code.
 
 Files hold JSON Lines, YSON or plain text, and - is standard input. A source or table that
 is given no file reads its namesake in DIR/testdata. A NAME may be COMPUTATION/NAME, and
@@ -105,18 +105,18 @@ func splitAtDash(cmd *cobra.Command, args []string) (own, command []string) {
 	return args, nil
 }
 
-// configToComplete returns the config whose names the shell should offer, or nil.
-func (p *project) configToComplete(ctx context.Context, args []string) *spec.Config {
+// reportToComplete returns a report with the names that the shell should offer. Its Config is nil after an error.
+func (p *project) reportToComplete(ctx context.Context, args []string) spec.Report {
 	located, err := p.locate(args)
 	if err != nil {
-		return nil
+		return spec.Report{}
 	}
 	config, err := located.Load()
-	if err != nil || build.IsWhole(config) || located.Build(ctx, config) != nil {
-		return config
+	if err != nil || !located.ReliesOnCode(config) || located.Build(ctx, config) != nil {
+		return spec.Report{Config: config}
 	}
 	report, _ := located.Check(ctx, config, true) // A shell has no use for the error.
-	return report.Config
+	return report
 }
 
 // addRunCompletions ignores errors, which only a flag that does not exist can cause.
@@ -126,11 +126,11 @@ func addRunCompletions(cmd *cobra.Command, p *project) {
 		[]string{string(input.JSON), string(input.YSON), string(input.Text)}, cobra.ShellCompDirectiveNoFileComp))
 	for _, flag := range []string{"input", "table", "schema"} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-			config := p.configToComplete(cmd.Context(), args)
-			if config == nil || strings.Contains(typed, "=") {
+			report := p.reportToComplete(cmd.Context(), args)
+			if report.Config == nil || strings.Contains(typed, "=") {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
-			sources, tables, schemas := run.Names(config)
+			sources, tables, schemas := run.Names(report)
 			names := map[string][]string{"input": sources, "table": tables, "schema": schemas}[flag]
 			for i := range names {
 				names[i] += "="

@@ -127,7 +127,7 @@ func TestRunRefuses(t *testing.T) {
 		{"--input", "absent.jsonl", "no such file"},
 		{"--input", file("a.csv", "a,b"), "we read JSON Lines"},
 		{"--input", file("a.txt", "c01"), "plain text fills one column"},
-		{"--input", file("a.jsonl", `{"name":"c01"}`), `reads the columns ["customer" "item"], but the rows have only ["name"]`},
+		{"--input", file("a.jsonl", `{"name":"c01"}`), `a.jsonl: computation "bill" is keyed by "customer", but no row of read/orders has that column; is it the rows' "name"`},
 		{"--input", file("a.jsonl", "", `{"customer":7,"item":"tea"}`), `a.jsonl:2: column "customer"`},
 		{"--table", file("a.jsonl"), "say which state or table it is for, as NAME=FILE: bill/account, bill/history, bill/last, bill/prices"},
 		{"--table", "prices=" + file("a.jsonl", `{"item":"a","price":1}`, `{"item":"a","price":2}`), "a.jsonl:2: an earlier row has the same key"},
@@ -141,6 +141,7 @@ func TestRunRefuses(t *testing.T) {
 		flowdev(t, runHere(t, shop, c.flag, c.value)...).ends(1, c.message).prints()
 	}
 	flowdev(t, "run", copier).ends(1, "the source copy/queue has no input")
+	flowdev(t, "run", copier, "--input", file("a.jsonl", `{"name":"c01"}`)).ends(1, `reads the columns ["id" "data" "at"], but the rows have only ["name"]`)
 	flowdev(t, "run", shop).ends(1, "holds no Go files")
 	flowdev(t, "run", shop, "--", "false").ends(1)
 }

@@ -18,6 +18,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/flowgo/flowgo/flow-core/yson"
 )
 
 // Stdin is the path that stands for standard input.
@@ -29,11 +31,31 @@ type File struct {
 	Name   string
 	Format Format
 	Info   os.FileInfo
+	// Aliases apply to the rows that are read from now on.
+	Aliases []Alias
 
 	file  *os.File
 	owned bool
 	start int64 // of a regular file
 	pipe  *pipe // of anything else
+}
+
+// Alias is another name by which a row may give a column.
+type Alias struct {
+	Name, Column string
+	// Keep says that Name is a column too, so that the value fills both.
+	Keep bool
+}
+
+func (a Alias) apply(row *yson.Node) {
+	value := row.Get(a.Name)
+	if value == nil || row.Get(a.Column) != nil {
+		return
+	}
+	if !a.Keep {
+		row.Delete(a.Name)
+	}
+	row.Set(a.Column, value)
 }
 
 // Open opens a file, or takes stdin. The fallback is the format of a file whose extension names

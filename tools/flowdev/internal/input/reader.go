@@ -32,6 +32,9 @@ func (f *File) rows(r io.Reader, textColumn string) *records {
 	if f.Header() != nil {
 		_, _ = rs.next() // It has just parsed.
 	}
+	if f.Format != Text { // A line of text has no names.
+		rs.aliases = f.Aliases
+	}
 	return rs
 }
 

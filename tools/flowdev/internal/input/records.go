@@ -11,8 +11,9 @@ import (
 
 // records reads the rows of a file as maps of columns, before any schema applies.
 type records struct {
-	name string
-	line int // of the last row
+	name    string
+	line    int // of the last row
+	aliases []Alias
 
 	splitter *splitter
 	json     *rowjson.Parser
@@ -43,8 +44,14 @@ func (r *records) next() (row *yson.Node, err error) {
 	} else {
 		row, err = r.nextSplit()
 	}
-	if err == nil || errors.Is(err, io.EOF) {
-		return row, err
+	if err == nil {
+		for _, alias := range r.aliases {
+			alias.apply(row)
+		}
+		return row, nil
+	}
+	if errors.Is(err, io.EOF) {
+		return nil, err
 	}
 	if syntax, ok := errors.AsType[*yson.SyntaxError](err); ok && r.fragment != nil {
 		return nil, fmt.Errorf("%s:%v: invalid YSON: %s", r.name, syntax.Pos, syntax.Message)

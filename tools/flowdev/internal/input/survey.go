@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/table"
@@ -49,4 +50,35 @@ func (f *File) scan(ctx context.Context, s *table.Survey, known *table.Schema) e
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// Lacking returns those of some columns in which no row of the files has a value. It reads only until it
+// has seen them all. It returns none if it cannot tell: for no rows, plain text, a bad row or an open pipe.
+func Lacking(ctx context.Context, columns []string, files ...*File) []string {
+	columns, hadRows := slices.Clone(columns), false
+	for _, f := range files {
+		if f.Format == Text {
+			return nil
+		}
+		for rows := f.rows(f.preview(), ""); len(columns) > 0; {
+			row, err := rows.next()
+			if errors.Is(err, io.EOF) {
+				break
+			}
+			if err != nil || ctx.Err() != nil {
+				return nil
+			}
+			hadRows = true
+			columns = slices.DeleteFunc(columns, func(name string) bool { return hasValue(row, name) })
+		}
+	}
+	if !hadRows {
+		return nil
+	}
+	return columns
+}
+
+func hasValue(row *yson.Node, column string) bool {
+	value := row.Get(column)
+	return value != nil && value.Kind != yson.KindEntity
 }

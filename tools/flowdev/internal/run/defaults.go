@@ -53,21 +53,21 @@ func (f *files) bindDefaultRows(ctx context.Context, folder string, entries []os
 	case path == "":
 		return err
 	case t.role == sourceRole:
-		return f.bindInput(ctx, t.String(), path)
+		return f.bindInput(ctx, t.fullName(), path)
 	default:
-		return f.bindTableAmong(ctx, targets{t}, t.String(), path)
+		return f.bindTableAmong(ctx, targets{t}, t.fullName(), path)
 	}
 }
 
 // namesake returns the file that is called COMPUTATION.NAME or, where that is enough to tell the
-// target from its rivals, NAME, which for a derived reader is also its stream's. A suffix comes before the extension. It returns "" for none.
+// target from its rivals, NAME. A suffix comes before the extension. It returns "" for none.
 func namesake(folder string, entries []os.DirEntry, rivals targets, t *target, suffix string) (string, error) {
-	stems := []string{fileStem(t.String())}
+	stems := []string{fileStem(t.fullName())}
+	if t.declared != "" {
+		stems = append(stems, fileStem(t.declared))
+	}
 	if found := rivals.named(t.shortName()); found.areOne() && found[0].sharesTable(t) {
 		stems = append(stems, t.shortName())
-	}
-	if found := rivals.named(t.copiedTo); t.copiedTo != "" && found.areOne() && found[0] == t {
-		stems = append(stems, t.copiedTo)
 	}
 	for _, stem := range stems {
 		var readable, others []string

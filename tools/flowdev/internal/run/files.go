@@ -41,9 +41,9 @@ type files struct {
 	stdinTaken bool
 }
 
-func newFiles(options *Options, config *spec.Config) *files {
+func newFiles(options *Options, report spec.Report) *files {
 	f := &files{
-		options: options, targets: targetsOf(config),
+		options: options, targets: targetsOf(report),
 		rows: map[*target][]*input.File{}, headers: map[*target]*state.Header{}, schemas: map[*target]*table.Schema{},
 	}
 	for _, file := range options.Configs {

@@ -23,6 +23,7 @@ func (r *runner) loadTables(ctx context.Context, w *worker.Worker) error {
 			continue // The table has its rows, under another of its names.
 		}
 		loaded[table] = true
+		r.acceptDeclaredKey(t, table.Key, table.Value)
 		r.console.Progress("loading " + r.fileNames(t))
 		for _, file := range r.files.rows[t] {
 			if err := state.Load(ctx, table, file); err != nil {
@@ -39,7 +40,7 @@ func (r *runner) partitions(w *worker.Worker) ([]worker.Input, error) {
 	var inputs []worker.Input
 	var empty targets
 	for _, source := range w.Sources() {
-		t := r.files.targets.playing(sourceRole).named(source.Name)[0]
+		t := r.files.targets.playing(sourceRole).where(func(t *target) bool { return t.fullName() == source.Name })[0]
 		if r.files.rows[t] == nil && !source.Random {
 			empty = append(empty, t)
 		}

@@ -32,13 +32,17 @@ type target struct {
 	local       string // as the spec spells it: external state has a leading slash
 	path        string // of an external table; those who name the same path share the table
 	key         *table.Schema
-	copiedTo    string // the only output of a source's computation
+	// declared is the name in the code of a source that a derived reader copies to the stream of that name.
+	declared string
 }
 
 func (t *target) shortName() string { return strings.TrimPrefix(t.local, "/") }
 
-// String returns the full name, which is also the worker's.
-func (t *target) String() string {
+// String returns the name that the user knows.
+func (t *target) String() string { return cmp.Or(t.declared, t.fullName()) }
+
+// fullName returns the worker's name for the target.
+func (t *target) fullName() string {
 	if t.computation == "" {
 		return t.local
 	}
@@ -51,12 +55,12 @@ func (t *target) sharesTable(other *target) bool {
 
 type targets []*target
 
-func targetsOf(config *spec.Config) targets {
+func targetsOf(report spec.Report) targets {
 	var all targets
 	streams := map[string]bool{}
-	for id, c := range config.Computations {
+	for id, c := range report.Config.Computations {
 		for name := range c.Sources {
-			all = append(all, &target{role: sourceRole, computation: id, local: name, copiedTo: only(c.Outputs)})
+			all = append(all, &target{role: sourceRole, computation: id, local: name, declared: report.Readers[id]})
 		}
 		for _, name := range c.InternalStates {
 			all = append(all, &target{role: internalRole, computation: id, local: name})
@@ -71,20 +75,16 @@ func targetsOf(config *spec.Config) targets {
 			streams[name] = true
 		}
 	}
-	for name := range streams {
-		all = append(all, &target{role: streamRole, local: name})
+	// A derived spec has the schema of every stream, so a file is of no use to one.
+	if !report.Derived {
+		for name := range streams {
+			all = append(all, &target{role: streamRole, local: name})
+		}
 	}
 	slices.SortFunc(all, func(a, b *target) int {
-		return cmp.Or(cmp.Compare(a.String(), b.String()), cmp.Compare(a.role, b.role))
+		return cmp.Or(cmp.Compare(a.fullName(), b.fullName()), cmp.Compare(a.role, b.role))
 	})
 	return all
-}
-
-func only(names []string) string {
-	if len(names) != 1 {
-		return ""
-	}
-	return names[0]
 }
 
 func (ts targets) where(keep func(*target) bool) targets {
@@ -97,9 +97,12 @@ func (ts targets) playing(roles role) targets {
 
 // named returns the targets that a name stands for. The path of a table is one too, and no name fits all.
 func (ts targets) named(name string) targets {
-	matches, _ := worker.Resolve("", name, ts.names())
+	if declared := ts.where(func(t *target) bool { return t.declared == name }); name != "" && len(declared) > 0 {
+		return declared
+	}
+	matches, _ := worker.Resolve("", name, ts.spelled((*target).fullName))
 	return ts.where(func(t *target) bool {
-		return name == "" || len(matches) == 0 && name == t.path || slices.Contains(matches, t.String())
+		return name == "" || len(matches) == 0 && name == t.path || slices.Contains(matches, t.fullName())
 	})
 }
 
@@ -117,6 +120,8 @@ func (ts targets) find(noun, name string) (*target, error) {
 		return nil, fmt.Errorf("the pipeline has no %s", noun)
 	case name == "":
 		return nil, fmt.Errorf("say which %s it is for, as NAME=FILE: %v", noun, ts)
+	case len(found) > 1:
+		return nil, fmt.Errorf("more than one %s is named %q; write one of %q", noun, name, found.names())
 	}
 	_, err := worker.Resolve(noun, name, ts.names())
 	return nil, err
@@ -124,17 +129,19 @@ func (ts targets) find(noun, name string) (*target, error) {
 
 func (ts targets) String() string { return strings.Join(ts.names(), ", ") }
 
-func (ts targets) names() []string {
+func (ts targets) names() []string { return ts.spelled((*target).String) }
+
+func (ts targets) spelled(spell func(*target) string) []string {
 	names := make([]string, len(ts))
 	for i, t := range ts {
-		names[i] = t.String()
+		names[i] = spell(t)
 	}
 	return names
 }
 
 // Names returns what --input, --table and --schema accept before the equals sign.
-func Names(config *spec.Config) (sources, tables, schemas []string) {
-	all := targetsOf(config)
+func Names(report spec.Report) (sources, tables, schemas []string) {
+	all := targetsOf(report)
 	return all.playing(sourceRole).names(), all.playing(tableRoles).names(), all.playing(^internalRole).names()
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/capture"
 	"github.com/flowgo/flowgo/flow-server/replay"
-	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
+	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
 )
 
@@ -33,10 +33,11 @@ func Replay(ctx context.Context, file string, options *Options, allowUnsafeHTTP 
 	for _, resource := range batch.Resources {
 		r.unmask("resources", resource)
 	}
-	if len(options.Command) == 0 {
-		if err := r.buildForReplay(ctx); err != nil {
-			return err
-		}
+	if err := r.buildForReplay(ctx); err != nil {
+		return err
+	}
+	if r.hasBareManager() {
+		r.warn("the parameters of %s are left out, since the config could not be completed from its code", spec.ManagerAlias)
 	}
 
 	process := r.newProcess()
@@ -60,17 +61,25 @@ func Replay(ctx context.Context, file string, options *Options, allowUnsafeHTTP 
 // buildForReplay also completes a short config, for the companion's settings in it. The capture has the
 // specs, so the replay goes on even if the config has errors.
 func (r *runner) buildForReplay(ctx context.Context) error {
-	if !r.options.HasCode() {
-		return fmt.Errorf("%s holds no Go files: name the folder of the pipeline's main package", r.options.Dir)
+	switch hasCode := r.options.HasCode(); {
+	case len(r.options.Command) > 0 && (!hasCode || !r.hasBareManager()):
+		return nil
+	case !hasCode:
+		return r.options.NoCode()
 	}
 	r.console.Progress("building " + r.options.Dir)
 	defer r.console.Progress("")
-	if err := r.options.Build(ctx, r.config); err != nil || r.options.Configs == nil || build.IsWhole(r.config) {
+	if err := r.options.Build(ctx, r.config); err != nil || r.options.Configs == nil || !r.options.ReliesOnCode(r.config) {
 		return err
 	}
-	report, err := r.options.Check(ctx, r.config, true)
+	report, err := r.check(ctx, r.config)
 	r.config = report.Config
 	return err
+}
+
+// hasBareManager reports whether the config has settings for the companion that count only once it is complete.
+func (r *runner) hasBareManager() bool {
+	return r.config.Root.Get("spec", "resources", spec.ManagerAlias) != nil && r.config.Resources[spec.ManagerAlias].Process == nil
 }
 
 // unmask takes the values that a capture has masked from the config.

@@ -1,13 +1,13 @@
 // Package run runs a pipeline on the embedded worker, with files in place of its queues and tables.
 //
 // [Run] builds and checks the program, and then binds each file to a target: a source, stream or table of
-// the config (names.go, files.go, defaults.go). It works out the schemas that the config lacks (schemas.go),
-// loads the tables and opens the sources (load.go), and runs the worker, whose rows go to results.go.
+// the config (names.go, files.go, defaults.go). It looks for the key columns (keys.go), works out the schemas
+// that the config lacks (schemas.go), loads the tables and opens the sources (load.go), and runs the worker,
+// whose rows go to results.go.
 // [Replay] starts the same program for one captured batch.
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +37,7 @@ const (
 type Options struct {
 	// Project's folder also holds testdata.
 	*build.Project
-	// Command is a companion to run instead of the package in Dir.
+	// Command is a companion to run instead of the package in Dir, which is then built only to complete a short config.
 	Command []string
 
 	// Inputs, Tables and Schemas are lists of [NAME=]FILE.
@@ -82,12 +82,15 @@ func Run(ctx context.Context, options *Options) error {
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
-	r.files = newFiles(options, r.config)
+	r.files = newFiles(options, r.report)
 	defer r.files.close()
 	if options.rowsAreTyped() {
 		r.console.Printf("type rows, one a line, and end with Ctrl-D")
 	}
 	if err := r.files.bind(ctx); err != nil {
+		return err
+	}
+	if err := r.checkKeyColumns(ctx); err != nil {
 		return err
 	}
 
@@ -118,7 +121,7 @@ func (r *runner) prepare(ctx context.Context) (err error) {
 	if r.config, err = r.options.Load(); err != nil {
 		return err
 	}
-	if len(r.options.Command) == 0 {
+	if len(r.options.Command) == 0 || r.options.ReliesOnCode(r.config) {
 		r.console.Progress("building " + r.options.Dir)
 		if err := r.options.Build(ctx, r.config); err != nil {
 			return err
@@ -126,7 +129,7 @@ func (r *runner) prepare(ctx context.Context) (err error) {
 	}
 	r.report, err = r.check(ctx, r.config)
 	if err == nil && spec.HasErrors(r.report.Findings) {
-		return fmt.Errorf("%s has errors, so nothing was run", cmp.Or(r.config.File, "the code"))
+		return errors.New("the check found errors, so nothing was run")
 	}
 	r.written, r.config = r.config, r.report.Config
 	return err
@@ -179,7 +182,7 @@ func (p *process) Start(ctx context.Context, launch worker.Launch) (string, erro
 
 func (r *runner) newProcess() *process {
 	// Standard output is for rows alone, so whatever the companion prints goes with the messages.
-	p := &process{worker.Process{Command: r.options.Command, Stdout: r.console, Stderr: r.console}, r.options.Program}
+	p := &process{Process: worker.Process{Command: r.options.Command, Stdout: r.console, Stderr: r.console}}
 	// A failure is printed once, at the end, unless the user asks for the companion's whole log.
 	// State is audited, unless the user turns that off.
 	for _, name := range []string{"FLOWGO_QUIET", "FLOWGO_AUDIT_STATE"} {
@@ -187,8 +190,8 @@ func (r *runner) newProcess() *process {
 			p.Env = append(p.Env, name+"=1")
 		}
 	}
-	if r.options.Program != "" {
-		p.Dir = r.options.Dir
+	if len(r.options.Command) == 0 {
+		p.program, p.Dir = r.options.Program, r.options.Dir
 	}
 	return p
 }
@@ -211,7 +214,7 @@ func (r *runner) execute(ctx context.Context, w *worker.Worker, inputs []worker.
 		return err
 	}
 
-	if stats := w.Stats(); err == nil || slices.ContainsFunc(stats, func(s worker.Stats) bool { return s.RowsIn > 0 }) {
+	if stats := r.stats(w); err == nil || slices.ContainsFunc(stats, func(s worker.Stats) bool { return s.RowsIn > 0 }) {
 		r.console.Printf("%s", closingTable(stats))
 	}
 	for _, note := range summary.Notes {
@@ -243,7 +246,7 @@ func (r *runner) drive(ctx context.Context, w *worker.Worker, inputs []worker.In
 
 	// Progress would erase the row that is being typed.
 	if started := time.Now(); !r.options.rowsAreTyped() {
-		background.Go(func() { poll(running, func() { r.console.Progress(progressLine(w.Stats(), time.Since(started))) }) })
+		background.Go(func() { poll(running, func() { r.console.Progress(progressLine(r.stats(w), time.Since(started))) }) })
 	}
 	if r.options.Watch && r.options.Configs == nil {
 		r.warn("--watch has no config to watch")

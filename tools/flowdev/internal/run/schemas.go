@@ -32,21 +32,21 @@ func (r *runner) planSchemas(ctx context.Context, options *worker.Options) error
 		case t.role == streamRole:
 			options.Streams[t.local] = given
 		case t.role == sourceRole:
-			options.Sources[t.String()] = without(given, queueColumns)
+			options.Sources[t.fullName()] = without(given, queueColumns)
 		default:
-			options.Tables[t.String()] = given
+			options.Tables[t.fullName()] = given
 		}
 	}
 	for _, t := range r.files.targets {
 		var err error
 		switch header := r.files.headers[t]; {
-		case r.files.rows[t] == nil || r.files.schemas[t] != nil || options.ProtoTypes[t.String()] != "":
+		case r.files.rows[t] == nil || r.files.schemas[t] != nil || options.ProtoTypes[t.fullName()] != "":
 		case header != nil && header.Kind == state.Proto:
-			options.ProtoTypes[t.String()] = header.ProtoType
+			options.ProtoTypes[t.fullName()] = header.ProtoType
 		case t.role == sourceRole:
-			options.Sources[t.String()], err = r.sourceSchema(ctx, t, options)
+			options.Sources[t.fullName()], err = r.sourceSchema(ctx, t, options)
 		case t.role == externalRole:
-			options.Tables[t.String()], err = r.tableSchema(ctx, t, options)
+			options.Tables[t.fullName()], err = r.tableSchema(ctx, t, options)
 		}
 		if err != nil {
 			return err
@@ -55,10 +55,16 @@ func (r *runner) planSchemas(ctx context.Context, options *worker.Options) error
 	return nil
 }
 
+// copiedTo returns the stream that gets a source's rows as they are, or "" if code comes between.
+func (r *runner) copiedTo(source *target) string {
+	return cmp.Or(source.declared, r.config.Computations[source.computation].Sources[source.local].CopiedTo)
+}
+
 func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Options) (*table.Schema, error) {
 	source := r.config.Computations[t.computation].Sources[t.local]
-	copiedTo := cmp.Or(r.config.Streams[source.CopiedTo], options.Streams[source.CopiedTo])
-	known := without(cmp.Or(copiedTo, options.Sources[t.String()]), queueColumns)
+	stream := r.copiedTo(t)
+	copiedTo := cmp.Or(r.config.Streams[stream], options.Streams[stream])
+	known := without(cmp.Or(copiedTo, options.Sources[t.fullName()]), queueColumns).WithoutAdded()
 	survey, err := r.survey(ctx, t, known, known.Names())
 	if err != nil {
 		return nil, err
@@ -68,8 +74,11 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 		switch {
 		case slices.Contains(queueColumns, name):
 			r.warn("%s: the column %q is ignored, since the worker sets it", r.fileNames(t), name)
-		case copiedTo != nil && !copied[name] && name != source.MetaColumn:
-			r.warn("%s: the column %q is not in the stream %s, so %s drops it", r.fileNames(t), name, source.CopiedTo, t.computation)
+		case copiedTo == nil || copied[name] || name == source.MetaColumn:
+		case t.declared != "":
+			r.warn("%s: the column %q is dropped, since the struct of the source %v lacks it", r.fileNames(t), name, t)
+		default:
+			r.warn("%s: the column %q is not in the stream %s, so %s drops it", r.fileNames(t), name, stream, t.computation)
 		}
 	}
 	if schema := survey.Schema(known, source.Keys, queueColumns...); len(schema.Names()) > 0 {
@@ -83,12 +92,13 @@ func (r *runner) tableSchema(ctx context.Context, t *target, options *worker.Opt
 	known := &table.Schema{}
 	var hints []*table.Schema
 	for _, user := range r.files.targets.where(t.sharesTable) {
-		if declared := options.Tables[user.String()]; user == t {
+		if declared := options.Tables[user.fullName()]; user == t {
 			known = without(declared, t.key.Names())
 		} else if declared != nil {
 			hints = append(hints, declared)
 		}
 	}
+	r.acceptDeclaredKey(t, t.key, known)
 	expected := append(known.Names(), t.key.WithoutComputed().Names()...)
 	header := r.files.headers[t]
 	if header != nil {
@@ -117,11 +127,14 @@ func (r *runner) survey(ctx context.Context, t *target, known *table.Schema, exp
 	}
 	if len(expected) > 0 && !slices.ContainsFunc(expected, survey.Has) {
 		return nil, fmt.Errorf("%s: %v reads the columns %q, but the rows have only %.256q",
-			r.fileNames(t), t, expected, survey.Names()[:min(len(survey.Names()), 20)])
+			r.fileNames(t), t, expected, survey.Names()[:min(len(survey.Names()), maxListed)])
 	}
 	r.warnOfMissing(t, survey, expected)
 	return survey, nil
 }
+
+// maxListed is the most columns of the data that a message lists.
+const maxListed = 20
 
 // maxSuggestions bounds the searches for a likely name, each of which reads all the columns.
 const maxSuggestions = 25

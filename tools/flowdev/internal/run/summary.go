@@ -9,6 +9,17 @@ import (
 	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
+// stats calls a derived reader after its source, since the user never wrote its id.
+func (r *runner) stats(w *worker.Worker) []worker.Stats {
+	stats := w.Stats()
+	for i, s := range stats {
+		if source := r.report.Readers[s.Computation]; source != "" {
+			stats[i].Computation = source + " (source)"
+		}
+	}
+	return stats
+}
+
 func progressLine(stats []worker.Stats, elapsed time.Duration) string {
 	parts := []string{elapsed.Round(time.Second).String()}
 	for _, s := range stats {
