@@ -221,6 +221,7 @@ func TestConfigMayNotContradictTheCode(t *testing.T) {
 		{settle + "timer_streams.retry.time_type", "event_time", "follows current_time in the code"},
 		{settle + "timer_streams.clse", "{}", `"clse" has no handler`},
 		{settle + "sinks.balances.sink_class_name", fmt.Sprintf("%q", spec.SyncQueueSink), "but the code has"},
+		{settle + "sinks.balances.parameters.column_filter", "[cents]", `leaves out "customer", a key column`},
 		{settle + "sinks.balanecs.parameters.table_path", `"//t"`, `no sink "balanecs"; did you mean "balances"?`},
 		{settle + "external_state_joiners./item.parameters.path", `"//t"`, `no joined state "/item"; did you mean "/items"?`},
 		{"spec.computations.read_purchases.watermark_strategy.event_timestamp_assigner.column", "item", "would overwrite the event time"},
@@ -291,6 +292,11 @@ func TestMistakesOfTheCodeAreFoundAtTheirLines(t *testing.T) {
 			flow.ToQueue("bils"))},
 		{`ToQueue("purchases")`, "would read its own results", with(nothing,
 			flow.ToQueue("purchases"))},
+		{`ToTable("u", "at")`, `the table "u" has the name of the state "/u"`, with(func(job *flow.Job) {
+			flow.KeyBy[string](job, "buyer")
+			flow.NewState[account](job, "/u")
+			flow.NewOutput[refund](job, "u")
+		}, flow.ToTable("u", "at"))},
 		{`ToTable("t", "id")`, `the key column "id"`, with(func(job *flow.Job) { flow.NewOutput[refund](job, "t") },
 			flow.ToTable("t", "id"))},
 		{`EventTime("time"`, `the event time column "time" is not in the rows`, with(func(job *flow.Job) { reads[refund](job, "r") },

@@ -20,10 +20,18 @@ func (d *deriver) addSinks() {
 		e := d.root.from(sink.Site).named("spec", "computation", id).at("sinks", sink.Stream)
 		addSink(e, sink)
 		if rows := d.streams[sink.Stream]; rows != nil && sink.Sorted {
+			refuseNamesake(e, d.steps[id], sink.Stream)
 			d.result.Tables[id+"/"+sink.Stream] = sortedTable(e, sink, rows.WithoutAdded())
 		}
 	}
 	d.eachStep(d.hideAddedColumns)
+}
+
+// refuseNamesake reports a state table with a sorted sink's name. Tests and tools know both as "computation/name".
+func refuseNamesake(e entry, producer *step, name string) {
+	if producer != nil && slices.ContainsFunc(producer.States, func(state *driver.State) bool { return state.Name == "/"+name }) {
+		e.errorf("the table %q has the name of the state %q; rename one", name, "/"+name)
+	}
 }
 
 // addSink takes the synchronous class, which writes exactly once. The config may choose another of the same kind.
@@ -53,18 +61,21 @@ func addSink(e entry, sink driver.Sink) {
 
 // sortedTable returns the schema of a sink's table, with the key first.
 func sortedTable(e entry, sink driver.Sink, rows *table.Schema) *table.Schema {
-	sorted := &table.Schema{}
+	sorted, filter := &table.Schema{}, e.list("parameters", "column_filter")
 	for _, name := range sink.KeyColumns {
 		i := rows.Index(name)
 		if i < 0 {
 			e.errorf("the table %q has the key column %q, which is not among the stream's other columns%s", sink.Stream, name, plan.Choices(name, rows.Names()))
 			return nil
 		}
+		if filter != nil && !slices.Contains(filter, name) {
+			e.at("parameters").contradicted("column_filter", "column_filter leaves out %q, a key column of the table %q", name, sink.Stream)
+		}
 		column := rows.Columns[i]
 		column.SortOrder = "ascending"
 		sorted.Columns, rows.Columns = append(sorted.Columns, column), slices.Delete(rows.Columns, i, i+1)
 	}
-	if filter := e.list("parameters", "column_filter"); filter != nil {
+	if filter != nil {
 		rows.Columns = slices.DeleteFunc(rows.Columns, func(column table.Column) bool { return !slices.Contains(filter, column.Name) })
 	}
 	if len(sorted.Columns) == 0 || len(rows.Columns) == 0 && !e.has("parameters", "delete_rows") {
