@@ -55,7 +55,7 @@ func Run(config *spec.Config, options Options, components []flow.Component) Repo
 	catalog, err := plan.NewCatalog(components...)
 	c := &checker{catalog: catalog, classes: map[string]*driver.ResourceClass{}, plans: map[string]*plan.Plan{}}
 	c.options = rules.Options{Local: options.Local, WithCode: true, Mistakes: finding.Warning, Schemas: infer.Schemas{Sources: options.Sources}}
-	c.report = Report{Config: config, Tables: map[string]*table.Schema{}, ProtoTypes: map[string]string{}}
+	c.report = Report{Config: config, Tables: map[string]*table.Schema{}, ProtoTypes: map[string]string{}, catalog: catalog, plans: c.plans}
 	derived := derive.Result{Config: config}
 	if catalog.Derives() || options.Alone != nil {
 		derived = derive.Run(config, catalog, options.Options)

@@ -4,12 +4,13 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
+	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	public "github.com/flowgo/flowgo/flow-server/spec"
 )
 
-// Report is the outcome of a check. Its fields are those of [public.Report].
+// Report is the outcome of a check. Its exported fields are those of [public.Report].
 type Report struct {
 	Findings []finding.Finding
 	Config   *spec.Config
@@ -18,6 +19,9 @@ type Report struct {
 	infer.Schemas
 	Tables     map[string]*table.Schema
 	ProtoTypes map[string]string
+
+	catalog *plan.Catalog
+	plans   map[string]*plan.Plan
 }
 
 // Public returns the report as users and tools get it.

@@ -20,6 +20,7 @@ checks a config against its code and launches it.
 
   %[1]s --config FILE --flow-bin FLOW_SERVER [--ship BINARY] [--validate-only]
   %[1]s --config FILE --print-config [--ship BINARY] [--local]
+  %[1]s --config FILE --provision
   %[1]s --config FILE --check [--json] [--local]
 
   --config FILE                the pipeline's config; each further one overlays those before it
@@ -28,7 +29,8 @@ checks a config against its code and launches it.
   --validate-only              let flow_server validate the config, and launch nothing
   --skip-set-flow-core-target  passed on to flow_server
   --print-config               print the config that flow_server would get, and launch nothing
-  --output FILE                with --print-config: write to this file, which only you can read
+  --provision                  print a script that creates the queues and tables, and launch nothing
+  --output FILE                write either of those to this file, which only you can read
   --check                      print the findings, and launch nothing
   --json                       with --check: print them as JSON, with the derived schemas
   --local                      leave out what only a cluster needs, and so even --config
@@ -41,7 +43,7 @@ type options struct {
 	configs                  []string
 	flowBin, ship, output    string
 	validateOnly, skipTarget bool
-	printConfig              bool
+	printConfig, provision   bool
 	check, json, local       bool
 }
 
@@ -60,6 +62,7 @@ func parseOptions(args []string) (options, error) {
 	flags.BoolVar(&o.validateOnly, "validate-only", false, "")
 	flags.BoolVar(&o.skipTarget, "skip-set-flow-core-target", false, "")
 	flags.BoolVar(&o.printConfig, "print-config", false, "")
+	flags.BoolVar(&o.provision, "provision", false, "")
 	flags.BoolVar(&o.check, "check", false, "")
 	flags.BoolVar(&o.json, "json", false, "")
 	flags.BoolVar(&o.local, "local", false, "")
@@ -67,25 +70,31 @@ func parseOptions(args []string) (options, error) {
 		return o, explainFlag(flags, err)
 	}
 	o.flowBin = cmp.Or(o.flowBin, os.Getenv(flowBinVariable))
-
-	switch {
-	case flags.NArg() > 0:
+	if flags.NArg() > 0 {
 		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	}
+	return o, o.validate()
+}
+
+// validate refuses flags that do not go together.
+func (o options) validate() error {
+	modes := slices.DeleteFunc([]bool{o.check, o.printConfig, o.provision, o.validateOnly}, func(given bool) bool { return !given })
+	switch {
 	case o.configs == nil && !o.local, slices.Contains(o.configs, ""):
-		return o, errors.New("--config is required")
-	case o.check && o.printConfig, o.validateOnly && (o.check || o.printConfig):
-		return o, errors.New("give only one of --check, --print-config and --validate-only")
-	case o.output != "" && !o.printConfig:
-		return o, errors.New("--output goes only with --print-config")
+		return errors.New("--config is required")
+	case len(modes) > 1:
+		return errors.New("give only one of --check, --print-config, --provision and --validate-only")
+	case o.output != "" && !o.printConfig && !o.provision:
+		return errors.New("--output goes only with --print-config and --provision")
 	case o.json && !o.check:
-		return o, errors.New("--json goes only with --check")
+		return errors.New("--json goes only with --check")
 	case o.local && !o.check && !o.printConfig:
 		// Someone who writes --local does not mean to deploy.
-		return o, errors.New("--local goes only with --check and --print-config")
-	case !o.check && !o.printConfig && o.flowBin == "":
-		return o, errors.New("give the path of flow_server with --flow-bin or " + flowBinVariable + ", or use --check")
+		return errors.New("--local goes only with --check and --print-config")
+	case (o.deploys() || o.validateOnly) && o.flowBin == "":
+		return errors.New("give the path of flow_server with --flow-bin or " + flowBinVariable + ", or use --check")
 	}
-	return o, nil
+	return nil
 }
 
 // explainFlag adds the likely flag to the complaint about an unknown one.
@@ -111,4 +120,4 @@ func (o options) forwarded() (args []string) {
 }
 
 // deploys reports whether the command would reach the cluster.
-func (o options) deploys() bool { return !o.check && !o.printConfig && !o.validateOnly }
+func (o options) deploys() bool { return !o.check && !o.printConfig && !o.provision && !o.validateOnly }

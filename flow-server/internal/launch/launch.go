@@ -16,6 +16,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/check"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
+	"github.com/flowgo/flowgo/flow-server/internal/provision"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
@@ -69,7 +70,7 @@ func (l *Launcher) check(o options) (check.Report, error) {
 		return check.Report{}, err
 	}
 	report := check.Run(config, check.Options{Local: o.local}, l.Components)
-	if !o.check && !o.local && config.Vanilla {
+	if !o.check && !o.local && !o.provision && config.Vanilla {
 		report.Findings = finding.Sort(append(report.Findings, checkMachine(report.Config, o)...))
 	}
 	return report, nil
@@ -90,6 +91,8 @@ func (l *Launcher) run(o options) (int, error) {
 		return 0, errors.New("the config has errors, so nothing was launched")
 	case o.check:
 		return 0, nil
+	case o.provision:
+		return 0, l.provision(report, o)
 	}
 
 	root := withSchemas(report.Config, report.Streams)
@@ -109,6 +112,14 @@ func (l *Launcher) run(o options) (int, error) {
 		return 0, l.print(text, o)
 	}
 	return l.handOver(text, o)
+}
+
+func (l *Launcher) provision(report check.Report, o options) error {
+	script, err := provision.Script(report)
+	if err != nil {
+		return err
+	}
+	return l.print(script, o)
 }
 
 // print writes the document that was asked for. It may hold secrets.

@@ -51,6 +51,23 @@ func TestExtendedConfigIsAFixedPoint(t *testing.T) {
 	}
 }
 
+func TestProvisionNeedsNothingOfALaunch(t *testing.T) {
+	prepare(t, "pool = p;", "pool = p; secret_env = [NOT_SET_HERE];")
+	script, stderr := run(t, 0, "--config pipeline.yson --provision")
+	holds(t, script, "at 'c' '//out'\n    create ")
+	if strings.Contains(stderr, "secret_env") {
+		t.Error(stderr)
+	}
+	if stdout, _ := run(t, 0, deploy+" --provision --output script"); stdout != "" || content("script") != script || content("args") != "" {
+		t.Errorf("printed %q, ran flow_server with %q, and wrote:\n%s", stdout, content("args"), content("script"))
+	}
+
+	prepare(t, `path = "//p";`, "")
+	if stdout, _ := run(t, 1, "--config pipeline.yson --provision"); stdout != "" {
+		t.Errorf("a config with errors gives:\n%s", stdout)
+	}
+}
+
 func TestPorts(t *testing.T) {
 	for given, want := range map[string]string{
 		"}":                                    "4",
@@ -111,6 +128,9 @@ func TestWrongCommandLinesLaunchNothing(t *testing.T) {
 		deploy + " validate-only":           `unexpected argument "validate-only"`,
 		deploy + " --local":                 "only with --check",
 		deploy + " --check --validate-only": "only one of",
+		deploy + " --provision --check":     "only one of",
+		deploy + " --provision --local":     "only with --check",
+		deploy + " --output file":           "only with --print-config and --provision",
 	} {
 		refused(t, 2, line, want)
 	}

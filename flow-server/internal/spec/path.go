@@ -58,6 +58,9 @@ func readPath(p *place.Place) Path {
 	return path
 }
 
+// PathIn reads a value that the model does not cover as a path, without judging it.
+func PathIn(node *yson.Node) Path { return readPath(place.Root("", "", node)) }
+
 // readRequiredPath reads a path that a cluster cannot do without.
 func readRequiredPath(p *place.Place) Path {
 	p.ForCluster().Require()

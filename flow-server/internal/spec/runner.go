@@ -33,12 +33,18 @@ func (c *Config) readRunner(p *place.Place) {
 	}
 }
 
-// clusterName is the name that the aliasing rules give to cluster_url, or else cluster_url without its proxy role.
-func (c *Config) clusterName() string {
+// Address returns cluster_url without its proxy role.
+func (c *Config) Address() string {
 	address := c.ClusterURL
 	if slash := strings.LastIndexByte(address, '/'); slash > 0 && address[slash-1] != '/' {
-		address = address[:slash]
+		return address[:slash]
 	}
+	return address
+}
+
+// clusterName is the name that the aliasing rules give to cluster_url, or else its address.
+func (c *Config) clusterName() string {
+	address := c.Address()
 	rules := cmp.Or(c.Root.Get("vanilla", "proxy_url_aliasing_rules"), &yson.Node{}).Pairs
 	if i := slices.IndexFunc(rules, func(rule yson.Pair) bool { return rule.Value.Text == address }); i >= 0 {
 		return rules[i].Key
