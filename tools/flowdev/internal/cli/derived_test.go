@@ -281,7 +281,7 @@ func TestCommandAndReplayWithAShortConfig(t *testing.T) {
 	}
 
 	flowdev(t, "replay", files[0], ledger).ends(1, "the replay failed", "caviar has no price")
-	fixed := configWith("LEDGER_FREE_ITEM = caviar")
+	fixed := configWith("LEDGER_LENIENT = yes")
 	const emitted = `emit "balances": {"customer": "c01", "entries": 1, "owed": 0, "currency": "EUR"}`
 	flowdev(t, "replay", files[0], ledger, "--config", fixed).ends(0, "the replay succeeded").printsAmong(emitted)
 	flowdev(t, "replay", files[0], ledger, "--config", fixed, "--", program).ends(0).printsAmong(emitted)

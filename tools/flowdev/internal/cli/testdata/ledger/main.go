@@ -64,7 +64,7 @@ func bill(job *flow.Job) error {
 
 	flow.NewInput[order](job, "orders").OnMessage(func(ctx *flow.Context, in order) error {
 		item, ok := prices.Get(ctx)
-		if !ok && in.Item != os.Getenv("LEDGER_FREE_ITEM") {
+		if !ok && os.Getenv("LEDGER_LENIENT") == "" {
 			return fmt.Errorf("%s has no price", in.Item)
 		}
 		return book(ctx, item.Cents)
