@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/flowgo/flowgo/examples/wordcount/wordcount"
@@ -8,6 +10,19 @@ import (
 )
 
 func TestConfigIsDeployable(t *testing.T) { flowtest.Check(t, "pipeline.yson", wordcount.Pipeline) }
+
+func TestManualQuotesTheConfig(t *testing.T) {
+	config, err := os.ReadFile("pipeline.yson")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, page := range []string{"../../README.md", "../../docs/tutorial.md"} {
+		text, err := os.ReadFile(page)
+		if err != nil || !strings.Contains(string(text), "```yson\n"+string(config)+"```") {
+			t.Errorf("%s lacks the config (%v)", page, err)
+		}
+	}
+}
 
 func TestCountsAllButStopWords(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", wordcount.Pipeline)
