@@ -44,7 +44,7 @@ fuzz: ## Run each fuzz target that matches FUZZ for FUZZTIME
 soak: ## Run a companion under faults and churn for SOAKTIME, and try the limits under a memory cap
 	SOAKTIME=$(SOAKTIME) go test -tags soak -run Soak -count=1 -timeout 0 -p 1 -v ./flow-server/server ./tools/flowdev/internal/cli
 
-interop: bin/.venv/installed ## Test against the official Python SDK and YSON library; needs python3
+interop: bin/.venv/installed ## Test against the official Python packages, and validate the manifests; needs python3
 	go test -tags interop -count=1 -v ./flow-test/interop
 
 probe: ## Check examples/reference from outside with the probe at PROBE

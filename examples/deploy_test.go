@@ -2,6 +2,7 @@
 package examples_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,10 +10,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-test/worker"
@@ -109,9 +112,58 @@ func TestExamplesAreDeployable(t *testing.T) {
 			if err != nil || !strings.HasPrefix(string(output), `{"findings":[]`) {
 				t.Errorf("%v: %s", err, output)
 			}
+			provision(t, program, path)
 		})
 	}
+	t.Run("kubernetes", func(t *testing.T) { kubernetes(t, filepath.Join(bin, "wordcount")) })
 	t.Run("launch", func(t *testing.T) { launch(t, filepath.Join(bin, "deadletter")) })
+}
+
+// provision wants a script that sh can read, and that creates all that the example needs.
+func provision(t *testing.T, program, config string) {
+	script, err := exec.CommandContext(t.Context(), program, "--config", config, "--provision").Output()
+	if err != nil || !bytes.Contains(script, []byte("\n    register '")) || bytes.Contains(script, []byte("\n    expect '")) {
+		t.Fatalf("%v\n%s", err, script)
+	}
+	sh := exec.CommandContext(t.Context(), "sh", "-n")
+	sh.Stdin = bytes.NewReader(script)
+	if output, err := sh.CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
+// nodeConfig matches a node config among the manifests.
+var nodeConfig = regexp.MustCompile(`(?s)(\w+)\.yson: \|\n(.*?\n    }\n)`)
+
+// kubernetes checks what a validator of manifests cannot: the YSON in them and beside them.
+func kubernetes(t *testing.T, program string) {
+	const folder = "../deploy/kubernetes/"
+	manifests, err := os.ReadFile(folder + "nodes.yaml")
+	if err != nil {
+		t.Skip("this module is not in a checkout of the repository")
+	}
+	printed, err := exec.CommandContext(t.Context(), program, "--config", "wordcount/pipeline.yson", "--config", folder+"overlay.yson", "--print-config").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	config, err := spec.Parse("printed", printed)
+	if err != nil || config.Vanilla || config.Resources[spec.ManagerAlias].Process.Executable != "/app/pipeline/pipeline" {
+		t.Errorf("%v\n%s", err, printed)
+	}
+
+	nodes := map[string]*yson.Node{}
+	for _, match := range nodeConfig.FindAllSubmatch(manifests, -1) {
+		if nodes[string(match[1])], err = yson.Parse(match[2]); err != nil {
+			t.Fatalf("%s: %v", match[1], err)
+		}
+	}
+	if nodes["worker"].Get("companion", "port") == nil {
+		t.Fatalf("the worker's config gives its companion no port: %v", nodes)
+	}
+	nodes["worker"].Delete("companion")
+	if !nodes["worker"].Equal(nodes["controller"]) {
+		t.Errorf("the node configs disagree: %v", nodes)
+	}
 }
 
 // launch deploys a config that names no schema, no entrypoint and no file, so the launcher must supply all three.
