@@ -2,6 +2,7 @@ package corpus
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"sync/atomic"
 	"testing"
@@ -67,29 +68,26 @@ type greeted struct {
 }
 
 func greet(job *flow.Job) error {
+	flow.KeyBy[string](job, "key")
 	view := flow.Use[*greeting](job, "greeting_view")
-	return mapper(job, func(ctx *flow.Context, in keyed) (greeted, error) {
+	return mapper(job, "rows", "mapped", func(ctx *flow.Context, in keyed) (greeted, error) {
 		g := view.Get(ctx)
 		return greeted{in.Key, g.text, *g.suffix.Load(), g.dependencyValue, os.Getpid()}, nil
 	})
 }
 
-// greetings names its classes with a prefix. The config that has one also selects a function.
-func greetings(prefix string) flow.Component {
-	computation := flow.Transform("mapper", greet)
-	if prefix != "" {
-		computation = flow.Bundle(flow.Transform("mapper", nil), flow.Function(prefix+"GreetingMapperFunction", greet))
-	}
-	return flow.Bundle(computation,
-		flow.ResourceClass(prefix+"GreetingResource", func() *greeting { return new(greeting) }),
-		flow.ResourceClass(prefix+"GreetingDependencyResource", func() *dependency { return new(dependency) }))
+// greetings registers the two classes, with names that fit a pattern.
+func greetings(pattern string) flow.Component {
+	return flow.Bundle(
+		flow.ResourceClass(fmt.Sprintf(pattern, "Greeting"), func() *greeting { return new(greeting) }, flow.Needs("dependency")),
+		flow.ResourceClass(fmt.Sprintf(pattern, "GreetingDependency"), func() *dependency { return new(dependency) }))
 }
 
-func followsItsResources(t *testing.T, p *flowtest.Pipeline) {
+func followsItsResources(t *testing.T, p *flowtest.Pipeline, here rename) {
 	expect := func(key, suffix, dependencyValue string) {
 		t.Helper()
-		flowtest.Push(p, "reader/queue", keyed{key})
-		flowtest.Expect(p, "mapper/queue", greeted{key, "hello", suffix, dependencyValue, os.Getpid()})
+		flowtest.Push(p, here("rows"), keyed{key})
+		flowtest.Expect(p, here("mapper/mapped"), greeted{key, "hello", suffix, dependencyValue, os.Getpid()})
 	}
 	expect("a", "v1", "dependency-v1")
 	p.Reconfigure("greeting", "{suffix = v2}")

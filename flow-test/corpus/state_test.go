@@ -22,10 +22,11 @@ type count struct {
 	Count int64 `yson:"count"`
 }
 
-func counter[In any](state string) func(*flow.Job) error {
+func counter[In any](state, key string, inputs ...string) func(*flow.Job) error {
 	return func(job *flow.Job) error {
+		flow.KeyBy[string](job, key)
 		seen := flow.NewState[count](job, state)
-		flow.NewInput[In](job).OnMessage(func(ctx *flow.Context, _ In) error {
+		flow.NewInput[In](job, inputs...).OnMessage(func(ctx *flow.Context, _ In) error {
 			seen.Mutate(ctx).Count++
 			return nil
 		})
@@ -33,35 +34,35 @@ func counter[In any](state string) func(*flow.Job) error {
 	}
 }
 
-var wordCount = flow.Transform("mapper", counter[word]("word-state"))
+var wordCount = flow.Transform("mapper", counter[word]("word-state", "word", "words"))
 
-func countsWords(_ *testing.T, p *flowtest.Pipeline) {
-	flowtest.Push(p, "queue", word{"to"}, word{"be"}, word{"or"}, word{"to"})
-	flowtest.Push(p, "queue", word{"be"}, word{"to"})
+func countsWords(_ *testing.T, p *flowtest.Pipeline, here rename) {
+	flowtest.Push(p, here("words"), word{"to"}, word{"be"}, word{"or"}, word{"to"})
+	flowtest.Push(p, here("words"), word{"be"}, word{"to"})
 	p.Finish()
 	flowtest.ExpectState(p, "word-state", map[string]count{"to": {3}, "be": {2}, "or": {1}})
 }
 
-var functionWordCount = flow.Bundle(
-	flow.Source("reader", nil), flow.Transform("counter", nil),
-	flow.Function("NYT::NFlow::NExample::TWordCountFunction", counter[word]("/state")),
-	flow.Function("NYT::NFlow::NExample::TTextReadFunction", func(job *flow.Job) error {
-		var settings struct {
-			Shortest int `yson:"min_word_length"`
-		}
-		words := flow.NewOutput[word](job, "words")
-		flow.NewInput[line](job).OnMessage(func(ctx *flow.Context, in line) error {
-			for text := range strings.FieldsSeq(in.Text) {
-				if len(text) >= settings.Shortest {
-					words.Emit(ctx, word{text})
-				}
+func splitLines(job *flow.Job) error {
+	var settings struct {
+		Shortest int `yson:"min_word_length"`
+	}
+	job.SetDeterministic()
+	words := flow.NewOutput[word](job, "words")
+	flow.NewInput[line](job, "queue").OnMessage(func(ctx *flow.Context, in line) error {
+		for text := range strings.FieldsSeq(in.Text) {
+			if len(text) >= settings.Shortest {
+				words.Emit(ctx, word{text})
 			}
-			return nil
-		})
-		return job.Parameters(&settings)
-	}))
+		}
+		return nil
+	})
+	return job.Parameters(&settings)
+}
 
-func countsLongWords(_ *testing.T, p *flowtest.Pipeline) {
+var countInTable = counter[word]("/state", "word", "words")
+
+func countsLongWords(_ *testing.T, p *flowtest.Pipeline, _ rename) {
 	flowtest.Push(p, "queue", line{"the rain stays"}, line{""}, line{"rain or more rain"})
 	p.Finish()
 	flowtest.ExpectState(p, "/state", map[string]count{"rain": {3}, "stays": {1}, "more": {1}})
@@ -86,41 +87,41 @@ type uniqueWord struct {
 	Weight int64  `yson:"tag_weight"`
 }
 
-var allStates = flow.Bundle(
-	flow.Source("reader", nil), flow.Transform("counter", nil),
-	flow.Function("NYT::NFlow::NCompanionTest::TStatefulSourceFunction", func(job *flow.Job) error {
-		read, tags := flow.NewState[int64](job, "reader-state"), flow.NewJoined[tag](job, "/word-metadata")
-		return mapper(job, func(ctx *flow.Context, in word) (taggedWord, error) {
-			found, _ := tags.Get(ctx)
-			sequence := read.Mutate(ctx)
-			*sequence++
-			return taggedWord{in.Word, *sequence, found.Tag}, nil
-		})
-	}),
-	flow.Function("NYT::NFlow::NCompanionTest::TWordCountAllStatesFunction", func(job *flow.Job) error {
-		seen, total := flow.NewState[bool](job, "word-state"), flow.NewState[count](job, "/word-state-external")
-		weights, unique := flow.NewJoined[weight](job, "/tag-metadata"), flow.NewOutput[uniqueWord](job, "unique-words")
-		flow.NewInput[taggedWord](job).OnMessage(func(ctx *flow.Context, in taggedWord) error {
-			total.Mutate(ctx).Count++
-			if _, again := seen.Get(ctx); !again {
-				found, _ := weights.Get(ctx)
-				seen.Set(ctx, true)
-				unique.Emit(ctx, uniqueWord{in.Word, found.Weight})
-			}
-			return nil
-		})
-		return nil
-	}))
+func tagWords(job *flow.Job) error {
+	read, tags := flow.NewState[int64](job, "reader-state"), flow.NewJoined[tag](job, "/word-metadata").By("word")
+	return mapper(job, "queue", "words", func(ctx *flow.Context, in word) (taggedWord, error) {
+		found, _ := tags.Get(ctx)
+		sequence := read.Mutate(ctx)
+		*sequence++
+		return taggedWord{in.Word, *sequence, found.Tag}, nil
+	})
+}
 
-func usesAllStates(_ *testing.T, p *flowtest.Pipeline) {
+func weighNewWords(job *flow.Job) error {
+	flow.KeyBy[string](job, "word")
+	seen, total := flow.NewState[bool](job, "word-state"), flow.NewState[count](job, "/word-state-external")
+	weights, unique := flow.NewJoined[weight](job, "/tag-metadata").By("tag"), flow.NewOutput[uniqueWord](job, "unique-words")
+	flow.NewInput[taggedWord](job, "words").OnMessage(func(ctx *flow.Context, in taggedWord) error {
+		total.Mutate(ctx).Count++
+		if _, again := seen.Get(ctx); !again {
+			found, _ := weights.Get(ctx)
+			seen.Set(ctx, true)
+			unique.Emit(ctx, uniqueWord{in.Word, found.Weight})
+		}
+		return nil
+	})
+	return nil
+}
+
+func usesAllStates(_ *testing.T, p *flowtest.Pipeline, here rename) {
 	flowtest.SetState(p, "/word-metadata", map[string]tag{"oak": {"tree"}, "cod": {"fish"}})
 	flowtest.SetState(p, "/tag-metadata", map[string]weight{"tree": {10}, "fish": {20}})
 	flowtest.Push(p, "reader/queue", word{"oak"}, word{"cod"}, word{"oak"})
 	flowtest.Push(p, "reader/queue", word{"fog"}, word{"cod"})
 	p.Finish()
-	flowtest.ExpectInOrder(p, "source-output",
+	flowtest.ExpectInOrder(p, here("reader/words"),
 		taggedWord{"oak", 1, "tree"}, taggedWord{"cod", 2, "fish"}, taggedWord{"oak", 3, "tree"}, taggedWord{"fog", 4, ""}, taggedWord{"cod", 5, "fish"})
-	flowtest.Expect(p, "counter/queue", uniqueWord{"oak", 10}, uniqueWord{"cod", 20}, uniqueWord{"fog", 0})
+	flowtest.Expect(p, here("counter/unique-words"), uniqueWord{"oak", 10}, uniqueWord{"cod", 20}, uniqueWord{"fog", 0})
 	flowtest.ExpectState(p, "word-state", map[string]bool{"oak": true, "cod": true, "fog": true})
 	flowtest.ExpectState(p, "/word-state-external", map[string]count{"oak": {2}, "cod": {2}, "fog": {1}})
 }
@@ -138,15 +139,25 @@ type shuffled struct {
 }
 
 var shuffle = flow.Bundle(
-	flow.Transform("reducer", counter[shuffled]("/shuffle-state")),
+	flow.Transform("reducer", counter[shuffled]("/shuffle-state", "value", "event_a", "event_b", "event_c", "event_d")),
 	flow.Source("reader", func(job *flow.Job) error {
-		return mapper(job, func(_ *flow.Context, in document) (out shuffled, err error) {
+		job.SetDeterministic()
+		return mapper(job, "queue", "event", func(_ *flow.Context, in document) (out shuffled, err error) {
 			err = json.Unmarshal([]byte(in.Data), &out)
 			return out, err
 		})
 	}))
 
-func countsEachCopy(_ *testing.T, p *flowtest.Pipeline) {
+// regroup does in code what the real config has a passthrough for.
+func regroup(letter, input string) flow.Component {
+	return flow.Transform("shuffle_"+letter, func(job *flow.Job) error {
+		job.SetDeterministic()
+		flow.KeyBy[uint64](job, "key_"+letter)
+		return mapper(job, input, "event_"+letter, func(_ *flow.Context, row flow.Row) (flow.Row, error) { return row, nil })
+	})
+}
+
+func countsEachCopy(_ *testing.T, p *flowtest.Pipeline, _ rename) {
 	flowtest.Push(p, "queue",
 		document{`{"a":1,"b":2,"c":3,"d":4,"value":"x"}`}, document{`{"a":5,"b":6,"c":7,"d":8,"value":"y"}`}, document{`{"a":9,"value":"x"}`})
 	p.Finish()
@@ -164,16 +175,17 @@ type scalarRow struct {
 }
 
 var scalars = flow.Transform("mapper", func(job *flow.Job) error {
-	return mapper(job, func(_ *flow.Context, in scalarRow) (scalarRow, error) { return in, nil })
+	flow.KeyBy[string](job, "key")
+	return mapper(job, "rows", "mapped", func(_ *flow.Context, in scalarRow) (scalarRow, error) { return in, nil })
 })
 
-func keepsScalars(_ *testing.T, p *flowtest.Pipeline) {
+func keepsScalars(_ *testing.T, p *flowtest.Pipeline, here rename) {
 	rows := []scalarRow{
 		{"extremes", new("é\xff\x00"), new(int64(math.MinInt64)), new(uint64(math.MaxUint64)), new(math.Inf(-1)), new(true)},
 		{"zeros", new(""), new(int64(0)), new(uint64(0)), new(0.0), new(false)},
 		{Key: "nulls"},
 	}
-	flowtest.Push(p, "reader/queue", rows...)
+	flowtest.Push(p, here("rows"), rows...)
 	p.Finish()
-	flowtest.Expect(p, "mapper/queue", rows...)
+	flowtest.Expect(p, here("mapper/mapped"), rows...)
 }

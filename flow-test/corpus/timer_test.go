@@ -36,6 +36,7 @@ type response struct {
 // requests sums the lengths of each key's events. A request fails once for each "!" at its start.
 var requests = flow.Bundle(
 	flow.Transform("state", func(job *flow.Job) error {
+		flow.KeyBy[uint64](job, "key")
 		total, asked := flow.NewState[count](job, "/state"), flow.NewOutput[request](job, "request")
 		flow.NewInput[dataEvent](job, "event").OnMessage(func(ctx *flow.Context, in dataEvent) error {
 			asked.Emit(ctx, request{crc64.Checksum([]byte(ctx.MessageID()), crc64.MakeTable(crc64.ISO)), in.Key, in.Data})
@@ -48,8 +49,9 @@ var requests = flow.Bundle(
 		return nil
 	}),
 	flow.Transform("processor", func(job *flow.Job) error {
+		flow.KeyBy[uint64](job, "request_id")
 		pending, answered := flow.NewState[request](job, "request-state"), flow.NewOutput[response](job, "response")
-		delay := flow.NewTimer(job, "delay")
+		delay := flow.NewTimer(job, "delay").SetClock(flow.WallClock)
 		attempt := func(ctx *flow.Context, r request) error {
 			var fails bool
 			if r.Text, fails = strings.CutPrefix(r.Text, "!"); fails {
@@ -61,13 +63,13 @@ var requests = flow.Bundle(
 			answered.Emit(ctx, response{r.ID, r.Key, int64(len(r.Text))})
 			return nil
 		}
-		flow.NewInput[request](job).OnMessage(attempt)
+		flow.NewInput[request](job, "request").OnMessage(attempt)
 		delay.OnFire(func(ctx *flow.Context, _ time.Time) error { return attempt(ctx, *pending.Mutate(ctx)) })
 		return nil
 	}))
 
-func retriesUntilAnswered(_ *testing.T, p *flowtest.Pipeline) {
-	flowtest.Push(p, "queue", dataEvent{1, "abc"}, dataEvent{1, "!de"}, dataEvent{2, "!!!fghi"})
+func retriesUntilAnswered(_ *testing.T, p *flowtest.Pipeline, here rename) {
+	flowtest.Push(p, here("event"), dataEvent{1, "abc"}, dataEvent{1, "!de"}, dataEvent{2, "!!!fghi"})
 	p.AdvanceClock(59 * time.Second)
 	flowtest.ExpectState(p, "/state", map[uint64]count{1: {3}})
 	p.AdvanceClock(time.Second)
@@ -89,8 +91,10 @@ type page struct {
 
 // downloader takes one link of each host a minute.
 var downloader = flow.Transform("url_downloader", func(job *flow.Job) error {
-	waiting, pages, next := flow.NewState[[]link](job, "host-state"), flow.NewOutput[page](job, "processed_urls"), flow.NewTimer(job, "timer")
-	flow.NewInput[link](job).OnMessage(func(ctx *flow.Context, in link) error {
+	flow.KeyBy[string](job, "host")
+	waiting, pages := flow.NewState[[]link](job, "host-state"), flow.NewOutput[page](job, "processed_urls")
+	next := flow.NewTimer(job, "timer").SetClock(flow.WallClock)
+	flow.NewInput[link](job, "urls").OnMessage(func(ctx *flow.Context, in link) error {
 		links := waiting.Mutate(ctx)
 		if *links = append(*links, in); len(*links) == 1 {
 			inAMinute(ctx, next)
@@ -110,13 +114,13 @@ var downloader = flow.Transform("url_downloader", func(job *flow.Job) error {
 	return nil
 })
 
-func pacesEachHost(_ *testing.T, p *flowtest.Pipeline) {
+func pacesEachHost(_ *testing.T, p *flowtest.Pipeline, here rename) {
 	a, b, c, d := link{"one", "/a"}, link{"one", "/b"}, link{"one", "/c"}, link{"two", "/d"}
-	flowtest.Push(p, "url_reader/queue", a, b, c, d)
+	flowtest.Push(p, here("urls"), a, b, c, d)
 	p.AdvanceClock(time.Minute)
-	flowtest.Expect(p, "url_downloader/queue", page{a, "/A"}, page{d, "/D"})
+	flowtest.Expect(p, here("url_downloader/processed_urls"), page{a, "/A"}, page{d, "/D"})
 	flowtest.ExpectState(p, "host-state", map[string][]link{"one": {b, c}})
 	p.Finish()
-	flowtest.ExpectInOrder(p, "url_downloader/queue", page{b, "/B"}, page{c, "/C"})
+	flowtest.ExpectInOrder(p, here("url_downloader/processed_urls"), page{b, "/B"}, page{c, "/C"})
 	flowtest.ExpectState(p, "host-state", map[string][]link{})
 }
