@@ -44,7 +44,9 @@ func EventTimeMillis(column string, disorder time.Duration) SourceOption {
 }
 
 // Disorder is the bound of [EventTime] alone, for a [Source] that finds the time itself and emits [WithEventTime].
-func Disorder(disorder time.Duration) SourceOption { return EventTime("", disorder) }
+func Disorder(disorder time.Duration) SourceOption {
+	return SourceOption{func(s *driver.Source) { s.Disorder = disorder }}
+}
 
 // IdleAfter lets the watermark go on without a partition that has been silent for that long. Old rows
 // that reach it afterwards are late. By default one silent partition holds back every event-time timer.
