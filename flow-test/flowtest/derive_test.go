@@ -325,3 +325,42 @@ func TestResourcesComeWithWhatTheyNeed(t *testing.T) {
 		flowtest.Expect(p, "labeled", numbered{Key: want})
 	}
 }
+
+func TestSourceReadsWhereARowIsInItsQueue(t *testing.T) {
+	type placed struct {
+		Key string `yson:"key"`
+		Row int64  `yson:"$row_index"`
+	}
+	number := func(job *flow.Job) error {
+		out := flow.NewOutput[numbered](job, "numbered")
+		flow.NewInput[placed](job, "rows").OnMessage(func(ctx *flow.Context, row placed) error {
+			out.Emit(ctx, numbered{row.Key, row.Row})
+			return nil
+		})
+		return nil
+	}
+	p := flowtest.New(t, "", flow.Bundle(flow.FromQueue[placed]("rows"), flow.Source("number", number), flow.ToQueue("numbered")))
+	flowtest.Push(p, "rows", map[string]any{"key": "a"}, map[string]any{"key": "b"})
+	flowtest.Expect(p, "numbered", numbered{"a", 0}, numbered{"b", 1})
+}
+
+func TestTableOfASinkCanBeJoined(t *testing.T) {
+	type named struct {
+		Name string `yson:"name"`
+	}
+	lookUp := func(job *flow.Job) error {
+		names, out := flow.NewJoined[named](job, "/names").By("id"), flow.NewOutput[person](job, "found")
+		flow.NewInput[personKey](job, "questions").OnMessage(func(ctx *flow.Context, q personKey) error {
+			row, _ := names.Get(ctx)
+			out.Emit(ctx, person{q.ID, row.Name})
+			return nil
+		})
+		return nil
+	}
+	p := flowtest.New(t, "", flow.Bundle(flow.FromQueue[person]("people"), flow.Source("copy", forwardTo[person]("people", "names")), flow.ToTable("names", "id"),
+		flow.FromQueue[personKey]("questions"), flow.Transform("look_up", lookUp), flow.ToQueue("found")))
+	flowtest.Push(p, "people", person{1, "ann"})
+	flowtest.Push(p, "questions", personKey{1}, personKey{2})
+	flowtest.Expect(p, "found", person{1, "ann"}, person{2, ""})
+	flowtest.ExpectState(p, "copy/names", map[int64]named{1: {"ann"}})
+}

@@ -9,6 +9,7 @@
 package check
 
 import (
+	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -56,33 +57,72 @@ func Run(config *spec.Config, options Options, components []flow.Component) Repo
 	c := &checker{catalog: catalog, classes: map[string]*driver.ResourceClass{}, plans: map[string]*plan.Plan{}}
 	c.options = rules.Options{Local: options.Local, WithCode: true, Mistakes: finding.Warning, Schemas: infer.Schemas{Sources: options.Sources}}
 	c.report = Report{Config: config, Tables: map[string]*table.Schema{}, ProtoTypes: map[string]string{}, catalog: catalog, plans: c.plans}
-	derived := derive.Result{Config: config}
+	c.config, c.places = config, config.Places()
+	var findings []finding.Finding
 	if catalog.Derives() || options.Alone != nil {
-		derived = derive.Run(config, catalog, options.Options)
-		c.report.Config, c.report.Derived, c.options.Sources = derived.Config, true, derived.Sources
-		c.report.Readers = derived.Readers
-		maps.Copy(c.report.Tables, derived.Tables)
-		c.options.Mistakes = finding.Error
-	}
-	if options.Alone != nil {
-		c.options.Mistakes = ""
-	}
-	c.config, c.places = derived.Config, derived.Config.Places()
-	switch {
-	case err != nil && c.report.Derived, finding.HasErrors(derived.Findings):
-		// A spec that could not be derived has gaps, and findings about those would bury their cause.
-		c.places = c.config.NewPlaces()
-	case derived.SetUpFailed:
-		c.places = c.config.NewPlaces()
-		c.setUp()
-	default:
+		findings = c.deriveAndCheck(options, err == nil)
+	} else {
 		c.checkAll()
 	}
-	c.places.Root.Fail("the program: ", err)
-	c.report.Findings = finding.Sort(append(c.places.Root.Findings(options.Local), derived.Findings...))
+	c.reportCatalog(err)
+	c.report.Findings = finding.Sort(append(c.places.Root.Findings(options.Local), findings...))
 	hideSecrets(c.report.Findings, config)
 	maps.DeleteFunc(c.report.Streams, func(_ string, schema *table.Schema) bool { return schema == nil })
 	return c.report
+}
+
+// reportCatalog reports the faults of the program as a whole. With a derived spec, each is at its line of Go.
+func (c *checker) reportCatalog(err error) {
+	joined, several := err.(interface{ Unwrap() []error })
+	if !several || !c.report.Derived {
+		c.places.Root.Fail("the program: ", err)
+		return
+	}
+	for _, part := range joined.Unwrap() {
+		at := c.places.Root
+		if declared, ok := errors.AsType[*plan.SiteError](part); ok {
+			at = at.Child(at.Key, nil, plan.PositionOf(declared.Site))
+		}
+		at.Fail("", part)
+	}
+}
+
+// deriveAndCheck completes the config, and returns the findings of that. A spec that could not be derived has gaps,
+// and findings about those would bury their cause. So only the first of the stages that fails is reported.
+func (c *checker) deriveAndCheck(options Options, soundCatalog bool) []finding.Finding {
+	derived := derive.Run(c.config, c.catalog, options.Options)
+	c.config, c.options.Sources = derived.Config, derived.Sources
+	c.report.Config, c.report.Derived, c.report.Tables = derived.Config, true, derived.Tables
+	c.report.Readers = derived.Readers
+	c.places.Root.KeepRefusals()
+	if !soundCatalog || finding.HasErrors(c.places.Root.Findings(options.Local)) {
+		return nil
+	}
+	c.places = c.config.NewPlaces()
+	for _, failed := range derived.Failed {
+		c.reportPlan(failed)
+	}
+	if derived.Failed != nil {
+		return nil
+	}
+	if finding.HasErrors(derived.Findings) {
+		return derived.Findings
+	}
+	c.places, c.options.Mistakes = c.config.Places(), ""
+	if options.Alone == nil {
+		c.options.Mistakes = finding.Error
+		c.refuseSlips()
+	}
+	c.checkAll()
+	return derived.Findings
+}
+
+// refuseSlips is for a derived spec, where a misspelt key would leave a default in force. A config that
+// tells the runner outright to bear with unknown keys may hold one of a newer Flow.
+func (c *checker) refuseSlips() {
+	if c.config.Root.Get("abort_on_specs_parseability_error") == nil {
+		c.places.Root.RefuseSlips()
+	}
 }
 
 func (c *checker) checkAll() {
@@ -100,7 +140,7 @@ func (c *checker) checkAll() {
 	if c.options.Mistakes != "" {
 		c.checkKeyColumns(code)
 	}
-	c.options.Schemas = c.report.Schemas
+	c.options.Schemas, c.options.Tables = c.report.Schemas, c.report.Tables
 	rules.Apply(c.config, c.places, c.options)
 }
 
@@ -190,9 +230,24 @@ func (c *checker) bindStreams(id string) {
 	for _, stream := range computation.Outputs {
 		bind("output_stream_ids", stream, c.report.Stream(c.config, stream))
 	}
-	for name := range computation.Sources {
-		bind("source_streams", name, c.options.Source(c.config, id, name))
+	for name, source := range computation.Sources {
+		schema := c.options.Source(c.config, id, name)
+		if schema != nil && source.Class == spec.QueueSource {
+			schema = withQueueColumns(schema)
+		}
+		bind("source_streams", name, schema)
 	}
+}
+
+// withQueueColumns adds the columns that a queue's rows have when they are read, and that its schema does not.
+func withQueueColumns(schema *table.Schema) *table.Schema {
+	read := &table.Schema{Columns: slices.Clone(schema.Columns)}
+	for _, name := range infer.QueueColumns {
+		if read.Index(name) < 0 {
+			read.Columns = append(read.Columns, table.Column{Name: name, Type: table.OptionalOf(table.Type{Kind: table.Int64})})
+		}
+	}
+	return read
 }
 
 // hideSecrets is for the errors of set-up functions and Validate methods, which may quote any parameter.

@@ -168,6 +168,7 @@ func TestConfigOverridesEveryDefault(t *testing.T) {
 		{"spec.streams.purchases.schema", `[{name=buyer;type=string};{name=item;type=int64};{name=price;type=double};{name=at;type=string}]`,
 			"spec.computations.read_purchases.watermark_strategy.event_timestamp_assigner", `{column=at;format=iso8601}`},
 		{"proxy_role", "#", "", ""},
+		{settle + "sinks.balances.parameters.delete_rows", "%true", settle + "sinks.balances.parameters.column_filter", "[customer]"},
 	} {
 		if c.atPath == "" {
 			c.atPath = c.path
@@ -227,15 +228,43 @@ func TestConfigMayNotContradictTheCode(t *testing.T) {
 		{"spec.computations.read_purchases.watermark_strategy.event_timestamp_assigner.column", "item", "would overwrite the event time"},
 		{"spec.computations.read_purchases.source_streams.queu.parameters", "{}", `no source "queu"; did you mean "queue"?`},
 		{"spec.computations.setle.parameters", "{}", `no computation "setle"; did you mean "settle"?`},
-		{"spec.computations.settle", "7", "settle must be a map"},
+		{"spec.computations.settle", "7", "must be a map, not 7"},
 		{"spec.resources.price.parameters", "{}", `no resource "price"; did you mean "prices"?`},
 		{"spec.streams.report.schema", "[]", `no stream "report"; did you mean "reports"?`},
+		{settle + "output_stream_ids", "balances", "must be a list"},
+		{settle + "output_stream_ids", "[]", `lacks "balances", which the code writes`},
+		{settle + "input_stream_ids", "[refunds]", `lacks "purchases", which the code reads`},
+		{settle + "input_stream_ids", "[refunds; purchases; opening]", `has "opening", which the code does not read`},
+		{settle + "computation_class_name", "5", "must be a string"},
+		{settle + "sinks.balances.parameters.column_filter", "[customer]", "needs a column outside"},
+		{settle + "sinks.balances.parameters.column_filter", "[customer; cents; flowgo_order]", "a column that flowgo adds"},
+		{settle + "sinks.balances.parameters", "{delete_rows = %true; column_filter = [customer; cents]}", "only the table's key"},
+		{settle + "sinks.balances.parameters.table_pth", `"//t"`, `did you mean "table_path"?`},
+		{settle + "sinks.balances.table_path", `"//t"`, "it goes in the parameters"},
+		{"computations", "{}", "it goes in spec"},
+		{"dynamic_spec.computations.setle", "{}", `not in spec; did you mean "settle"?`},
+		{"spec.streams.purchases.schema", "5", "must be a list of columns"},
+		{"spec.streams.purchases.schema", "[{name = item; type = int64}]", `lacks the column "buyer"`},
+		{"spec.streams.refunds.schema", "[{name = at; type = int64}]", `lacks the column "customer"`},
 		{settle + "parameters.limit", "1", `unknown parameter "limit"`},
 		{"spec.computations.report.sinks.reports.parameters.queue_path", `"//home/shop/refund_log"`, "would read its own results"},
 		{"spec.computations.report.sinks.reports.parameters.queue_path", `"//home/shop/ledger"`, "the pipeline, which needs a pipeline there"},
 	} {
 		t.Run(c.want, func(t *testing.T) { expectOne(t, deployment(at(c.path, c.value)), ledger, c.value, c.want) })
 	}
+}
+
+type placed struct {
+	Row int64 `yson:"$row_index"`
+}
+
+// step returns a computation that reads a stream, and declares more.
+func step(host func(string, func(*flow.Job) error) flow.Component, input string, declare func(*flow.Job)) flow.Component {
+	return host("b", func(job *flow.Job) error {
+		reads[flow.Row](job, input)
+		declare(job)
+		return nil
+	})
 }
 
 func TestMistakesOfTheCodeAreFoundAtTheirLines(t *testing.T) {
@@ -247,7 +276,13 @@ func TestMistakesOfTheCodeAreFoundAtTheirLines(t *testing.T) {
 			return nil
 		}))
 	}
-	nothing := func(*flow.Job) {}
+	inSource := func(declare func(*flow.Job)) []flow.Component {
+		return []flow.Component{source, step(flow.Source, "purchases", declare)}
+	}
+	type ordered struct {
+		Order uint64 `yson:"flowgo_order"`
+	}
+	nothing, firstError := func(*flow.Job) {}, fmt.Errorf("too early")
 	for _, c := range []struct {
 		mark, want string
 		code       []flow.Component
@@ -268,9 +303,9 @@ func TestMistakesOfTheCodeAreFoundAtTheirLines(t *testing.T) {
 			flow.KeyBy[string](job, "buyer")
 			reads[refund](job, "refunds")
 		}, flow.FromQueue[refund]("refunds"))},
-		{`KeyBy[string]`, `"at" is int64, but in "purchases" the key is string`, with(func(job *flow.Job) {
+		{`KeyBy("at")`, `"at" is int64, but in "purchases" the key is string`, with(func(job *flow.Job) {
 			flow.KeyBy[string](job, "buyer")
-			reads[refund](job, "refunds").KeyBy("at")
+			flow.NewInput[refund](job, "refunds").KeyBy("at")
 		}, flow.FromQueue[refund]("refunds"))},
 		{`"purchasse"`, `nothing writes the stream "purchasse"; did you mean "purchases"?`, with(func(job *flow.Job) {
 			flow.NewInput[refund](job, "purchasse")
@@ -304,6 +339,68 @@ func TestMistakesOfTheCodeAreFoundAtTheirLines(t *testing.T) {
 		{`"log"`, `no flow.FromQueue or flow.FromTable declares "log"`, with(nothing, flow.Source("s", func(job *flow.Job) error {
 			flow.NewInput[refund](job, "log")
 			return nil
+		}))},
+		{`"twice"`, "registered twice", with(nothing,
+			flow.FromQueue[refund]("twice"), flow.FromQueue[refund]("twice"))},
+		{`IdleAfter(60)`, "lacks a unit", with(nothing,
+			flow.FromQueue[refund]("r", flow.IdleAfter(60)))},
+		{`"//home/log"`, "may hold only", with(nothing,
+			flow.FromQueue[refund]("//home/log"))},
+		{`[*refund]`, "not with a pointer", with(nothing,
+			flow.FromQueue[*refund]("r"))},
+		{`[string]`, "a source takes a struct", with(nothing,
+			flow.FromQueue[string]("r"))},
+		{`[placed]`, `only a flow.Source can read the column "$row_index"`, with(nothing,
+			flow.FromQueue[placed]("r"))},
+		{`[ordered]`, "kept for those that flowgo adds", with(func(job *flow.Job) {
+			flow.NewOutput[ordered](job, "o")
+		})},
+		{`NewOutput[purchase]`, "the name of a source", with(func(job *flow.Job) {
+			flow.NewOutput[purchase](job, "purchases")
+		})},
+		{`NewOutput[refund]`, `computation "c" writes the stream "o" too`, with(func(job *flow.Job) { flow.NewOutput[balance](job, "o") },
+			step(flow.Transform, "purchases", func(job *flow.Job) { flow.NewOutput[refund](job, "o") }))},
+		{`NewInput[refund]`, "has 0 handlers", with(func(job *flow.Job) {
+			flow.NewInput[refund](job, "r")
+		}, flow.FromQueue[refund]("r"))},
+		{`NewTimer`, "the name of a stream", with(func(job *flow.Job) {
+			flow.NewTimer(job, "purchases")
+		})},
+		{`NewVisitor`, "there is no flow.NewState", with(func(job *flow.Job) {
+			flow.NewVisitor(job, "sweep", time.Hour)
+		})},
+		{`NewState[chan int]`, `state "n"`, with(func(job *flow.Job) {
+			flow.KeyBy[string](job, "buyer")
+			flow.NewState[chan int](job, "n")
+		})},
+		{`NewState[int]`, "needs a name", with(func(job *flow.Job) {
+			flow.KeyBy[string](job, "buyer")
+			flow.NewState[int](job, "")
+		})},
+		{`flow.Transform("idle"`, "it reads nothing", with(nothing,
+			flow.Transform("idle", func(*flow.Job) error { return nil }))},
+		{`NewTimer`, "flow.Source cannot have timers", inSource(func(job *flow.Job) { flow.NewTimer(job, "t") })},
+		{`KeyBy`, "flow.Source cannot have a key", inSource(func(job *flow.Job) { flow.KeyBy[string](job, "buyer") })},
+		{`NewVisitor`, "cannot have a key visitor", inSource(func(job *flow.Job) { flow.NewVisitor(job, "v", time.Hour) })},
+		{`NewState`, "cannot have an external state", inSource(func(job *flow.Job) { flow.NewState[account](job, "/a") })},
+		{`source := `, `IdleAfter, which would apply to "purchases" too`, append(inSource(func(job *flow.Job) {
+			job.SetDeterministic()
+			reads[refund](job, "r")
+		}), flow.FromQueue[refund]("r", flow.IdleAfter(time.Hour)))},
+		{`KeyBy[string]`, `a struct that is written to the stream "o" lacks the key column "customer"`, with(func(job *flow.Job) {
+			flow.KeyBy[string](job, "buyer")
+			reads[balance](job, "o").KeyBy("customer")
+		}, step(flow.Transform, "purchases", func(job *flow.Job) {
+			flow.NewOutput[balance](job, "o")
+			flow.NewOutput[account](job, "o")
+		}))},
+		{`flow.Transform("c"`, "KeyBy[string] needs the name of a column", with(func(job *flow.Job) { flow.KeyBy[string](job) },
+			step(flow.Transform, "purchases", func(job *flow.Job) { flow.KeyBy[string](job, "byer") }))},
+		{`flow.Transform("once"`, "set-up failed: too early", with(nothing, flow.Transform("once", func(job *flow.Job) error {
+			reads[purchase](job, "purchases")
+			err := firstError
+			firstError = nil
+			return err
 		}))},
 		{`flow.Transform("f"`, "set-up failed: no luck", with(nothing, flow.ToQueue("later"),
 			flow.Transform("f", func(*flow.Job) error { return fmt.Errorf("no luck") }))},
@@ -341,6 +438,105 @@ func TestOneQueueOrTableHasOneSchema(t *testing.T) {
 	})
 	code = append(code, flow.FromQueue[purchase]("purchases"), join)
 	expectOne(t, deployment(""), code, `By("buyer")`, "a table cannot have both the key")
+}
+
+func TestJoinedTableFitsItsWriter(t *testing.T) {
+	type misspelt struct {
+		Cents int64 `yson:"cetns"`
+	}
+	type mistyped struct {
+		Cents string `yson:"cents"`
+	}
+	with := func(declare func(*flow.Job)) []flow.Component {
+		return append(slices.Clone(ledger), step(flow.Transform, "refunds", declare))
+	}
+	for want, code := range map[string][]flow.Component{
+		`"cetns" is joined but never written; did you mean "cents"?`: with(func(job *flow.Job) { flow.NewJoined[misspelt](job, "/openings").By("customer") }),
+		"cannot have two schemas":                                    with(func(job *flow.Job) { flow.NewJoined[mistyped](job, "/openings").By("customer") }),
+		"cannot have both the key":                                   with(func(job *flow.Job) { flow.NewJoined[account](job, "/balances").By("at") }),
+	} {
+		expectOne(t, deployment(""), code, "NewJoined", want)
+	}
+
+	code := with(func(job *flow.Job) { flow.NewJoined[account](job, "/opennings").By("customer") })
+	findings := check.Run(parse(t, deployment("")), check.Options{}, code).Findings
+	if len(findings) != 1 || findings[0].Severity != finding.Warning || !strings.Contains(findings[0].Message, `did you mean "/openings"?`) {
+		t.Errorf("got %q", findings)
+	}
+	derived(t, deployment(at("spec.computations.b.external_state_joiners./opennings.parameters.path", `"//other/table"`)), code...)
+
+	code = with(func(job *flow.Job) {
+		flow.KeyBy[string](job, "customer")
+		flow.NewState[account](job, "/openings")
+	})
+	findings = check.Run(parse(t, "{}"), check.Options{Local: true}, code).Findings
+	if len(findings) != 1 || !strings.Contains(findings[0].Message, "must be its only writer") {
+		t.Errorf("a local run with two writers: %q", findings)
+	}
+}
+
+func TestRunnerKeys(t *testing.T) {
+	for _, path := range []string{"home/shop/ledger", "/home/shop/ledger", "#1-2-3-4"} {
+		expectOne(t, strings.Replace(deployment(""), "//home/shop/ledger", path, 1), ledger, path, "//")
+	}
+	root := derived(t, strings.Replace(deployment(""), "pool = shop", "pool = shop; controller = {cpu_limit = 2}", 1), ledger...)
+	if count := root.Get("vanilla", "controller", "count"); count.Int != 1 {
+		t.Errorf("there are %v controllers", count)
+	}
+	lenient := deployment("abort_on_specs_parseability_error = %false;" + at("dynamic_spec.computations.settle.min_rows_per_batch", "1"))
+	if findings := check.Run(parse(t, lenient), check.Options{}, ledger).Findings; len(findings) != 1 || finding.HasErrors(findings) {
+		t.Errorf("a key of a newer Flow: %q", findings)
+	}
+}
+
+func TestSourceThatOnlyTheConfigHasGetsNoAddedColumns(t *testing.T) {
+	code := []flow.Component{flow.FromQueue[refund]("log"), step(flow.Transform, "log", func(*flow.Job) {})}
+	more := fmt.Sprintf(`{source_class_name = %q; parameters = {queue_path = "<cluster=c>//q"; consumer_path = "<cluster=c>//c"}}`, spec.QueueSource)
+	whole := derived(t, deployment(at("spec.computations.read_log.source_streams.more", more)), code...)
+	if again := derived(t, whole.String(), code...); !again.Equal(whole) {
+		t.Errorf("got %v\nwant %v", again, whole)
+	}
+}
+
+func TestDisorderKeepsTheTimeColumn(t *testing.T) {
+	root := derived(t, deployment(""), flow.FromQueue[refund]("log", flow.EventTime("at", 0), flow.Disorder(time.Minute)), step(flow.Transform, "log",
+		func(job *flow.Job) { flow.KeyBy[string](job, "customer") }))
+	want, _ := yson.Parse([]byte(`{watermark_generator = {out_of_orderness_bound = "60s"}; event_timestamp_assigner = {column = at; format = seconds}}`))
+	if got := root.Get("spec", "computations", "read_log", "watermark_strategy"); !got.Equal(want) {
+		t.Errorf("got %v", got)
+	}
+}
+
+// chain returns that many steps, each of which reads the one before it and a source of its own.
+func chain(steps int) []flow.Component {
+	code := []flow.Component{flow.FromQueue[balance]("s0"), flow.ToQueue(fmt.Sprint("s", steps)), flow.ResourceClass("Catalog", func() *catalog { return new(catalog) })}
+	for i := range steps {
+		code = append(code, flow.FromQueue[purchase](fmt.Sprint("in", i)), flow.Transform(fmt.Sprint("step", i), func(job *flow.Job) error {
+			flow.KeyBy[string](job, "customer")
+			reads[balance](job, fmt.Sprint("s", i))
+			reads[purchase](job, fmt.Sprint("in", i)).KeyBy("buyer")
+			flow.NewState[account](job, fmt.Sprint("/accounts", i))
+			flow.NewJoined[account](job, fmt.Sprint("/accounts", i, "/items/of/that/step")).By("item")
+			flow.NewTimer(job, "close").OnFire(ignoreTimer)
+			flow.Use[*catalog](job, "catalog")
+			flow.NewOutput[balance](job, fmt.Sprint("s", i+1))
+			return nil
+		}))
+	}
+	return code
+}
+
+func BenchmarkDeriveAndCheck(b *testing.B) {
+	for _, steps := range []int{25, 50, 100, 200, 400} {
+		b.Run(fmt.Sprint(2*steps+1, " computations"), func(b *testing.B) {
+			config, code := parse(b, deployment("")), chain(steps)
+			for b.Loop() {
+				if findings := check.Run(config, check.Options{}, code).Findings; len(findings) > 0 {
+					b.Fatal(findings)
+				}
+			}
+		})
+	}
 }
 
 func TestWithAFullConfigMistakesAreWarnings(t *testing.T) {

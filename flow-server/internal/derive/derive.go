@@ -6,14 +6,15 @@
 //
 // [Run] goes through these files in turn:
 //
-//	steps.go       runs each set-up function, and lists its streams
-//	sources.go     gives each source to its flow.Source, or else to a reader of its own
-//	streams.go     finds each stream's producer and schema
-//	keys.go        groups each step, and adds the columns that this takes
-//	sinks.go       attaches the sinks to the producers
-//	parts.go       adds the class, states, timers and visitors of each step
-//	resources.go   adds the resources that are used, and those that they need
-//	strays.go      refuses entries of the config that belong to nothing
+//	steps.go         runs each set-up function, and lists its streams
+//	declarations.go  refuses declarations that are wrong in themselves
+//	sources.go       gives each source to its flow.Source, or else to a reader of its own
+//	streams.go       finds each stream's producer and schema
+//	keys.go          groups each step, and adds the columns that this takes
+//	sinks.go         attaches the sinks to the producers
+//	parts.go         adds the class, states, timers and visitors of each step
+//	resources.go     adds the resources that are used, and those that they need
+//	strays.go        refuses entries of the config that belong to nothing
 //
 // A cluster stores the names that are made here. None may depend on the order of declarations or on a
 // Go identifier, and none may ever change.
@@ -21,6 +22,7 @@ package derive
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
@@ -48,8 +50,8 @@ type Alone struct {
 type Result struct {
 	Config   *spec.Config
 	Findings []finding.Finding
-	// SetUpFailed says that some declarations are missing. The check of the code will say why.
-	SetUpFailed bool
+	// Failed has the faults of each set-up that failed. Most findings would then only follow from what it did not declare.
+	Failed []*plan.Plan
 	// Sources holds the schemas of source rows, and Tables those of sorted-table sinks, by "computation/name".
 	Sources, Tables map[string]*table.Schema
 	// Readers holds the name of each source that has a reader of its own, by the reader's id.
@@ -82,35 +84,48 @@ func Run(config *spec.Config, catalog *plan.Catalog, options Options) Result {
 		d.root.errorf("the config must be a map, not %v", config.Root.Kind)
 		return Result{Config: config, Findings: d.result.Findings}
 	}
-	d.addRunnerDefaults(config)
-	d.addSteps()
-	d.addSources()
-	d.connectStreams()
-	d.inferSchemas()
-	d.eachStep(d.addKey)
-	d.addSinks()
-	d.eachStep(d.addParts)
-	d.addResources()
-	d.writeSchemas()
-	d.refuseStrays()
+	d.stage(func() { d.addRunnerDefaults(config) }, d.addSteps, d.refuseDeclarations)
+	d.stage(d.addSources, d.connectStreams)
+	d.stage(d.inferSchemas)
+	d.stage(d.addKeys, d.addSinks, d.addParts, d.hashJoinedSinks, d.addResources, d.writeSchemas, d.refuseStrays)
 
-	if d.result.SetUpFailed {
-		d.result.Findings = nil // Most would only follow from what is missing.
-	}
 	d.result.Config = spec.FromNode(config.File, d.root.node)
+	d.eachStep(d.reportFailure)
 	return d.result
+}
+
+// stage keeps the findings of some parts of the work unless an earlier stage has failed, of which they
+// would mostly be echoes. The work is done all the same, since flowtest needs the names in it.
+func (d *deriver) stage(parts ...func()) {
+	earlier := d.result.Findings
+	for _, part := range parts {
+		part()
+	}
+	if finding.HasErrors(earlier) {
+		d.result.Findings = earlier
+	}
 }
 
 func (d *deriver) addRunnerDefaults(config *spec.Config) {
 	d.paths = newPaths(config)
+	if config.Path != "" && !strings.HasPrefix(config.Path, "//") {
+		d.errorf(d.root.get("path").Pos, "path %q must start with //, since the queues and tables lie beside it", config.Path)
+	}
 	if d.root.node.Get("proxy_role") == nil { // # is a value here
 		d.root.fill("proxy_role", "default")
 	}
 	if d.root.has("vanilla") {
 		d.root.at("vanilla", "worker").fill("count", 1)
 	}
+	if d.root.has("vanilla", "controller") {
+		d.root.at("vanilla", "controller").fill("count", 1)
+	}
 }
 
 func (d *deriver) errorf(pos yson.Position, format string, args ...any) {
-	d.result.Findings = append(d.result.Findings, finding.New(d.file, pos, finding.Error, fmt.Sprintf(format, args...)))
+	d.report(pos, finding.Error, fmt.Sprintf(format, args...))
+}
+
+func (d *deriver) report(pos yson.Position, severity finding.Severity, message string) {
+	d.result.Findings = append(d.result.Findings, finding.New(d.file, pos, severity, strings.ReplaceAll(message, "\n", "; ")))
 }

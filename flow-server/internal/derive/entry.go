@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
@@ -22,19 +21,9 @@ type entry struct {
 	label string
 }
 
-// siteOf turns a declaration's "file:line" into a position.
-func siteOf(site string) yson.Position {
-	colon := strings.LastIndexByte(site, ':')
-	line, err := strconv.Atoi(site[colon+1:])
-	if colon < 0 || err != nil {
-		return yson.Position{}
-	}
-	return yson.Position{File: site[:colon], Line: line, Column: 1}
-}
-
 // from returns the same map, for what the declaration at a site adds.
 func (e entry) from(site string) entry {
-	e.site = cmp.Or(siteOf(site), e.site)
+	e.site = cmp.Or(plan.PositionOf(site), e.site)
 	return e
 }
 
@@ -113,6 +102,17 @@ func (e entry) set(key string, value any) {
 func (e entry) fill(key string, value any) {
 	if !e.has(key) {
 		e.set(key, value)
+	}
+}
+
+// fillNames sets a default list, in which each name has the position of its own declaration.
+func (e entry) fillNames(key string, names []string, site func(name string) yson.Position) {
+	if e.has(key) {
+		return
+	}
+	e.set(key, append([]string{}, names...))
+	for _, item := range e.get(key).Items {
+		item.Pos = cmp.Or(site(item.Text), e.site)
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
+func (d *deriver) addKeys() { d.eachStep(d.addKey) }
+
 // addKey gives a step its group_by_schema. Where the config has another, the check of the code reports that.
 func (d *deriver) addKey(s *step) {
 	if s.isSource {
@@ -51,6 +53,9 @@ func (s *step) keyOfTest() []string {
 	if s.d.Alone == nil {
 		return nil
 	}
+	if s.d.Alone.Key == nil && s.Concurrency > 1 && !s.isSource && !s.needsKey() {
+		return s.anyKey() // No step comes before this one, so by order all its messages would wait for each other.
+	}
 	if s.d.Alone.Key != nil || len(s.Keys) == 0 {
 		return s.d.Alone.Key
 	}
@@ -62,15 +67,29 @@ func (s *step) keyOfTest() []string {
 	return slices.DeleteFunc(fields.Names(), func(name string) bool { return name == "hash" && rows.Index(name) < 0 })
 }
 
+// anyKey returns the first column that could be the key in all inputs, or nil.
+func (s *step) anyKey() []string {
+	for _, name := range cmp.Or(s.rowsOf(s.inputs[0]), &table.Schema{}).Names() {
+		unfit := func(input string) bool {
+			_, err := keyIn(cmp.Or(s.rowsOf(input), &table.Schema{}), []string{name}, 1)
+			return err != nil
+		}
+		if !slices.ContainsFunc(s.inputs, unfit) {
+			return []string{name}
+		}
+	}
+	return nil
+}
+
 // groupBy keys a step by the declared columns, which have the given names in the spec.
 func (s *step) groupBy(e entry, names, declared []string) {
-	own := func(input string) []string {
-		if columns := s.inputOf(input).KeyColumns; columns != nil {
-			return columns
+	own := func(input string) (entry, []string) {
+		if in := s.inputOf(input); in.KeyColumns != nil {
+			return e.from(in.Site), in.KeyColumns
 		}
-		return declared
+		return e, declared
 	}
-	key := s.commonColumns(e, s.inputs, names, own)
+	key := s.commonColumns(s.inputs, names, own)
 	if key == nil {
 		return
 	}
@@ -79,8 +98,9 @@ func (s *step) groupBy(e entry, names, declared []string) {
 		return
 	}
 	for _, input := range s.inputs {
+		_, originals := own(input)
 		for i, column := range key {
-			s.addColumn(input, column, own(input)[i])
+			s.addColumn(input, column, originals[i])
 		}
 	}
 }
@@ -94,16 +114,17 @@ func (s *step) groupByOrder() {
 }
 
 // commonColumns returns key columns with the given names, and the types that each input's own columns
-// have. It returns nil if a schema is unknown, or once it has reported a fault.
-func (s *step) commonColumns(e entry, inputs, names []string, own func(input string) []string) (key []table.Column) {
+// have. It returns nil if a schema is unknown, or once it has reported a fault at the declaration of those columns.
+func (s *step) commonColumns(inputs, names []string, own func(input string) (entry, []string)) (key []table.Column) {
 	for _, input := range inputs {
 		rows := s.rowsOf(input)
 		if rows == nil {
 			return nil
 		}
-		columns, err := keyIn(rows, own(input), len(names))
+		e, declared := own(input)
+		columns, err := keyIn(rows, declared, len(names))
 		for i := 0; i < len(key) && err == nil; i++ {
-			if !key[i].Type.Equal(columns[i].Type) {
+			if !s.agreeOnType(input, &columns[i], key[i].Type) {
 				err = fmt.Errorf("the key column %q is %v, but in %q the key is %v", columns[i].Name, columns[i].Type.Base(), inputs[0], key[i].Type.Base())
 			}
 		}
@@ -117,6 +138,15 @@ func (s *step) commonColumns(e entry, inputs, names []string, own func(input str
 		key[i].Name = names[i]
 	}
 	return key
+}
+
+// agreeOnType reports whether a column of an input has the key's type. The input of a computation
+// on its own has no producer to differ from, and so takes any type that is stored alike.
+func (s *step) agreeOnType(input string, column *table.Column, key table.Type) bool {
+	if schema := s.d.streams[input]; s.d.Alone != nil && schema != nil && !column.Type.Equal(key) && column.Type.ValueType() == key.ValueType() {
+		column.Type, schema.Columns[schema.Index(column.Name)].Type = key, key
+	}
+	return column.Type.Equal(key)
 }
 
 // keyIn returns the named columns as optional ones, since a required column may feed an optional key.
@@ -166,7 +196,7 @@ func (s *step) addJoinKey(joiner entry, names []string) {
 	if len(providers) == 0 {
 		providers = s.inputs
 	}
-	key := s.commonColumns(joiner, providers, names, func(string) []string { return names })
+	key := s.commonColumns(providers, names, func(string) (entry, []string) { return joiner, names })
 	if key == nil {
 		return
 	}

@@ -6,12 +6,16 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
-func (d *deriver) addParts(s *step) {
+func (d *deriver) addParts() { d.eachStep((*step).addParts) }
+
+func (s *step) addParts() {
 	// A test of one computation pushes to its inputs, so no reader runs there.
-	needsCode := s.reads == nil || s.addsColumns && d.Alone == nil
+	needsCode := s.reads == nil || s.addsColumns && s.d.Alone == nil
 	if s.isSource {
 		s.addWatermarks()
 		needsCode = s.addEventTime() || needsCode
@@ -21,7 +25,7 @@ func (d *deriver) addParts(s *step) {
 	s.addVisitors()
 	s.addTimers()
 	s.addDependencies()
-	if d.Alone != nil && !s.isSource {
+	if s.d.Alone != nil && !s.isSource {
 		s.dynamic().at("parameters").fill("desired_partition_count", 1)
 	}
 }
@@ -60,25 +64,30 @@ func (s *step) maySwift() bool {
 	return s.Deterministic && !takesSeveral && len(s.States)+len(s.Timers)+len(s.Visitors) == 0 && (s.isSource || len(s.pairs("sinks")) == 0)
 }
 
+func isOwn(state *driver.State) bool      { return !state.Joined }
+func isExternal(state *driver.State) bool { return !state.Joined && strings.HasPrefix(state.Name, "/") }
+
 func (s *step) addStates() {
-	var internal []string
+	internal := map[string]yson.Position{}
 	for _, state := range s.States {
 		declaration, path := s.from(state.Site), s.d.paths.beside(state.Name)
 		switch {
 		case state.Joined:
 			s.addJoiner(declaration.at("external_state_joiners", state.Name), state, path)
-		case strings.HasPrefix(state.Name, "/"):
+		case isExternal(state):
 			manager := declaration.at("external_state_managers", state.Name)
 			if !manager.has("class_name") {
 				manager.fill("external_state_manager_class_name", spec.SimpleManager)
 			}
 			manager.at("parameters").fillPath("path", path)
+		case state.Name == "":
+			declaration.errorf("a state needs a name")
 		default:
-			internal = append(internal, state.Name)
+			internal[state.Name] = declaration.site
 		}
 	}
-	if internal != nil {
-		s.at("parameters").fill("internal_states", distinct(internal))
+	if len(internal) > 0 {
+		s.at("parameters").fillNames("internal_states", order.Keys(internal), func(name string) yson.Position { return internal[name] })
 	}
 }
 
@@ -108,7 +117,7 @@ func (s *step) addVisitors() {
 			s.dynamic().from(visitor.Site).at("key_visitor_streams", visitor.Stream).fill("period", seconds(visitor.Period))
 		}
 	}
-	if len(named) < len(s.Visitors) && slices.Equal(s.keys("key_visitor_streams"), distinct(named)) {
+	if len(named) < len(s.Visitors) && (s.d.Alone != nil || slices.Equal(s.keys("key_visitor_streams"), distinct(named))) {
 		s.at("key_visitor_streams", "visit")
 	}
 	internal := []string{}

@@ -15,7 +15,10 @@ type paths struct {
 
 // newPaths makes a place up for a config that has none. Only a check for a cluster minds, and says so itself.
 func newPaths(config *spec.Config) paths {
-	pipeline := cmp.Or(strings.TrimRight(config.Path, "/"), "//local/pipeline")
+	pipeline := strings.TrimRight(config.Path, "/")
+	if !strings.HasPrefix(pipeline, "//") {
+		pipeline = "//local/pipeline"
+	}
 	folder := pipeline[:strings.LastIndexByte(pipeline, '/')+1]
 	return paths{cluster: cmp.Or(config.Cluster, "local"), folder: folder, pipeline: pipeline}
 }

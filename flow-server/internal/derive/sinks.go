@@ -1,9 +1,11 @@
 package derive
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
@@ -75,19 +77,72 @@ func sortedTable(e entry, sink driver.Sink, rows *table.Schema) *table.Schema {
 		column.SortOrder = "ascending"
 		sorted.Columns, rows.Columns = append(sorted.Columns, column), slices.Delete(rows.Columns, i, i+1)
 	}
-	if filter != nil {
-		rows.Columns = slices.DeleteFunc(rows.Columns, func(column table.Column) bool { return !slices.Contains(filter, column.Name) })
-	}
-	if len(sorted.Columns) == 0 || len(rows.Columns) == 0 && !e.has("parameters", "delete_rows") {
+	if len(sorted.Columns) == 0 || len(rows.Columns) == 0 && !deletesRows(e) {
 		e.errorf("the table %q needs a key column and a column outside its key, but flow.ToTable names %q", sink.Stream, sink.KeyColumns)
 	}
-	sorted.Columns = append(sorted.Columns, rows.Columns...)
+	sorted.Columns = append(sorted.Columns, filterColumns(e, sink, rows.Columns)...)
 	return sorted
+}
+
+func deletesRows(sink entry) (deletes bool) {
+	_, _ = sink.get("parameters", "delete_rows").Decode(&deletes) // Reading the config reports another value.
+	return deletes
+}
+
+// filterColumns returns the columns outside the key that a sink's table has. Flow fails every commit
+// unless the sink writes the whole key, and then nothing else if it deletes rows, and something else if not.
+func filterColumns(e entry, sink driver.Sink, values []table.Column) []table.Column {
+	parameters := e.at("parameters")
+	if deletesRows(e) {
+		parameters.fill("column_filter", sink.KeyColumns)
+	}
+	if !parameters.has("column_filter") {
+		return values
+	}
+	filter := parameters.list("column_filter")
+	others := slices.DeleteFunc(slices.Clone(filter), func(name string) bool { return slices.Contains(sink.KeyColumns, name) })
+	switch {
+	case deletesRows(e) && len(others) > 0:
+		parameters.contradicted("column_filter", "with delete_rows, column_filter must have only the table's key, %q", sink.KeyColumns)
+	case deletesRows(e):
+		return values
+	case len(others) == 0:
+		parameters.contradicted("column_filter", "column_filter needs a column outside the table's key, %q", sink.KeyColumns)
+	}
+	return slices.DeleteFunc(values, func(column table.Column) bool { return !slices.Contains(others, column.Name) })
+}
+
+// hashJoinedSinks gives the table of a sink the hash by which a joiner looks its rows up. The cluster computes that column.
+func (d *deriver) hashJoinedSinks() {
+	keys := map[string]*table.Schema{}
+	d.eachStep(func(s *step) {
+		for _, name := range s.keys("external_state_joiners") {
+			key := cmp.Or(s.get("external_state_joiners", name, "join_on", "key_schema_override"), s.get("group_by_schema"), &yson.Node{})
+			keys[s.text("external_state_joiners", name, "parameters", "path")], _ = table.SchemaFromNode(key) // A malformed one has its finding.
+		}
+	})
+	for _, sink := range d.catalog.Sinks {
+		id := d.producers[sink.Stream]
+		key := keys[d.root.text("spec", "computations", id, "sinks", sink.Stream, "parameters", "table_path")]
+		sorted := d.result.Tables[id+"/"+sink.Stream]
+		if key == nil || sorted == nil || !slices.Equal(key.PlainNames(), sink.KeyColumns) {
+			continue
+		}
+		for i, column := range key.Columns {
+			if column.Expression != "" && sorted.Index(column.Name) < 0 {
+				column.SortOrder = "ascending"
+				sorted.Columns = slices.Insert(sorted.Columns, min(i, len(sorted.Columns)), column)
+			}
+		}
+	}
 }
 
 // hideAddedColumns keeps the added columns out of every sink, also one that only the config has.
 func (d *deriver) hideAddedColumns(s *step) {
 	for _, name := range s.keys("sinks") {
+		if slices.ContainsFunc(s.list("sinks", name, "parameters", "column_filter"), table.IsAdded) {
+			s.at("sinks", name, "parameters").contradicted("column_filter", "column_filter names a column that flowgo adds, which no sink gets")
+		}
 		for _, stream := range s.list("sinks", name, "input_stream_ids") {
 			if rows := d.streams[stream]; rows != nil && slices.ContainsFunc(rows.Names(), table.IsAdded) {
 				s.at("sinks", name, "parameters").fill("column_filter", rows.WithoutAdded().Names())

@@ -1,10 +1,13 @@
 package derive
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
+	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
@@ -81,6 +84,9 @@ func (d *deriver) refuseUndeclared(inputs map[string]*step, sources []driver.Sou
 // addReader returns a step that copies a source to the stream of its name, and the name that the source has there.
 func (d *deriver) addReader(source driver.Source) (s *step, stream string) {
 	id := spec.ReaderOf(source.Name)
+	for d.Alone != nil && d.steps[id] != nil { // This one never runs, so its id does not matter.
+		id += "_"
+	}
 	if taken := d.steps[id]; taken != nil {
 		taken.errorf("the reader of the source %q needs this id; choose another", source.Name)
 		return nil, ""
@@ -96,11 +102,24 @@ func (d *deriver) addReader(source driver.Source) (s *step, stream string) {
 	s = d.newStep(id, source.Site)
 	s.isSource, s.reads = true, &source
 	s.inputs, s.outputs = []string{stream}, []string{source.Name}
-	s.fill("output_stream_ids", s.outputs)
-	if !slices.Equal(s.list("output_stream_ids"), s.outputs) {
-		s.contradicted("output_stream_ids", "a reader's only output is its source's stream, %q", source.Name)
+	s.insistOnStreams("output_stream_ids", "write", s.outputs, s.outputSite)
+	if column := queueColumnOf(source.Type); column != "" && d.Alone == nil {
+		d.errorf(s.site, "source %q: only a flow.Source can read the column %q", source.Name, column)
 	}
 	return s, stream
+}
+
+// queueColumnOf returns a column of a struct that only the rows straight from a queue have, or "".
+func queueColumnOf(t reflect.Type) string {
+	if !infer.NamesColumns(t) {
+		return ""
+	}
+	for _, field := range gotypes.YSON.Fields(t) {
+		if slices.Contains(infer.QueueColumns, field.Name) {
+			return field.Name
+		}
+	}
+	return ""
 }
 
 func (s *step) addSource(stream string, source driver.Source) {
@@ -147,6 +166,12 @@ func (s *step) addWatermarks() {
 	var disorder, idle time.Duration
 	for _, source := range s.sources {
 		disorder, idle = max(disorder, source.Disorder), max(idle, source.IdleAfter)
+	}
+	// Flow has one setting for all of a computation's sources. A longer wait is safe, but one without an end cannot be had.
+	for _, source := range order.ByKey(s.sources) {
+		if source.IdleAfter == 0 && idle > 0 {
+			s.from(source.Site).errorf("its other sources have flow.IdleAfter, which would apply to %q too; add it here, or read them apart", source.Name)
+		}
 	}
 	generator := s.at("watermark_strategy", "watermark_generator")
 	generator.fill("out_of_orderness_bound", seconds(disorder))

@@ -25,6 +25,9 @@ type step struct {
 	inputs, outputs []string
 	// addsColumns says that some output has a column for the SDK to fill.
 	addsColumns bool
+	// host is what the set-up ran with, or nil if there is none to run. setupErr is what it returned.
+	host     *host.Host
+	setupErr error
 }
 
 func (d *deriver) newStep(id, site string) *step {
@@ -54,17 +57,31 @@ func (d *deriver) addSteps() {
 		if setup == nil {
 			setup = d.catalog.Function(s.text("processing_function"))
 		}
-		if setup == nil || s.declare(setup, services.ForJob(s.id, "")) != nil || s.Faults != nil {
-			d.result.SetUpFailed = true
+		if setup != nil {
+			s.host = services.ForJob(s.id, "")
+			s.setupErr = s.declare(setup)
 		}
 		s.listStreams()
 	}
 }
 
-func (s *step) declare(setup driver.Setup, h *host.Host) (err error) {
+// reportFailure has package plan word the faults of a step's set-up, which takes the finished spec.
+func (d *deriver) reportFailure(s *step) {
+	config := d.result.Config
+	job := plan.Job{Computation: s.id, Spec: config.Computations[s.id], DynamicSpec: config.Dynamic[s.id].Node, Host: s.host}
+	switch {
+	case s.reads != nil:
+	case s.host == nil:
+		d.result.Failed = append(d.result.Failed, d.catalog.Plan(job))
+	case s.setupErr != nil || s.Faults != nil:
+		d.result.Failed = append(d.result.Failed, plan.Failed(job, s.Declarations, s.setupErr))
+	}
+}
+
+func (s *step) declare(setup driver.Setup) (err error) {
 	defer host.Recover(&err)
 	return setup(driver.Environment{
-		Host: h, ComputationID: s.id, Inputs: s.knownInputs, Outputs: s.knownOutputs,
+		Host: s.host, ComputationID: s.id, Inputs: s.knownInputs, Outputs: s.knownOutputs,
 		Spec: plan.UsersPart(s.node), DynamicSpec: s.d.root.get("dynamic_spec", "computations", s.id),
 	}, &s.Declarations)
 }
@@ -104,31 +121,29 @@ func (s *step) written() (streams []string) {
 	return distinct(streams)
 }
 
-// listStreams writes down the step's streams. Where the config lists others, the check of the code reports that.
+// listStreams writes down the step's streams. A source computation's inputs are left to addSources.
 func (s *step) listStreams() {
 	s.inputs, s.outputs = s.knownInputs(), s.written()
-	if len(s.inputs) == 0 && len(s.Inputs) > 0 {
-		s.from(s.Inputs[0].Site).errorf(`the input names no stream; write flow.NewInput[T](job, "name")`)
-	}
 	if !s.isSource {
-		s.fillStreams("input_stream_ids", s.inputs, s.inputSite)
+		read := slices.DeleteFunc(slices.Clone(s.inputs), func(input string) bool { return s.inputOf(input).Type == nil })
+		s.insistOnStreams("input_stream_ids", "read", read, s.inputSite)
 	}
-	s.fillStreams("output_stream_ids", s.outputs, s.outputSite)
-	for _, listed := range s.list("output_stream_ids") {
-		if !slices.Contains(s.outputs, listed) && s.d.Alone == nil {
-			s.contradicted("output_stream_ids", "output_stream_ids has %q, which the code does not write", listed)
-		}
-	}
+	s.insistOnStreams("output_stream_ids", "write", s.outputs, s.outputSite)
 }
 
-// fillStreams gives each stream of a new list the position of its own declaration.
-func (s *step) fillStreams(key string, streams []string, site func(string) yson.Position) {
-	if s.has(key) {
-		return
-	}
-	s.set(key, append([]string{}, streams...))
-	for _, item := range s.get(key).Items {
-		item.Pos = site(item.Text)
+// insistOnStreams lets the config only repeat the streams that the code has. A test may list more.
+func (s *step) insistOnStreams(key, verb string, streams []string, site func(string) yson.Position) {
+	s.fillNames(key, streams, site)
+	listed := s.list(key)
+	for _, stream := range distinct(slices.Concat(listed, streams)) {
+		switch {
+		case !slices.Contains(listed, stream):
+			s.contradicted(key, "%s lacks %q, which the code %ss; remove the list", key, stream, verb)
+			return
+		case !slices.Contains(streams, stream) && s.d.Alone == nil:
+			s.contradicted(key, "%s has %q, which the code does not %s", key, stream, verb)
+			return
+		}
 	}
 }
 
@@ -143,12 +158,12 @@ func (s *step) inputOf(stream string) *driver.Input {
 }
 
 func (s *step) inputSite(stream string) yson.Position {
-	return cmp.Or(siteOf(s.inputOf(stream).Site), s.site)
+	return cmp.Or(plan.PositionOf(s.inputOf(stream).Site), s.site)
 }
 
 func (s *step) outputSite(stream string) yson.Position {
 	if i := slices.IndexFunc(s.Outputs, func(out *driver.Output) bool { return out.Stream == stream }); i >= 0 {
-		return cmp.Or(siteOf(s.Outputs[i].Site), s.site)
+		return cmp.Or(plan.PositionOf(s.Outputs[i].Site), s.site)
 	}
 	return s.site
 }

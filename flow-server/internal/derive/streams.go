@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
@@ -27,13 +28,44 @@ func (d *deriver) connectStreams() {
 			d.producers[stream] = pair.Key
 		}
 	}
-	d.eachStep(func(s *step) {
-		for _, input := range s.inputs {
-			if _, written := d.producers[input]; !written && !s.isSource && !d.isDeclared(input) {
-				d.errorf(s.inputSite(input), "%snothing writes the stream %q%s", s.label, input, d.adviseOnStream(input))
-			}
+	d.eachStep(d.refuseSecondProducer)
+	d.eachStep(d.refuseUnwritten)
+	d.eachStep(d.refusePrivateNamesakes)
+}
+
+// refuseSecondProducer blames the code that writes a stream, rather than the reader of a source with that name.
+func (d *deriver) refuseSecondProducer(s *step) {
+	for _, output := range s.written() {
+		switch other := d.producers[output]; {
+		case d.isDeclared(output) && (slices.Contains(s.inputs, output) || d.steps[spec.ReaderOf(output)] != nil):
+			d.errorf(s.outputSite(output), "%s%q is the name of a source; give the output another", s.label, output)
+		case other != s.id:
+			d.errorf(s.outputSite(output), "%scomputation %q writes the stream %q too; give each its own, and read both with one flow.NewInput", s.label, other, output)
 		}
-	})
+	}
+}
+
+func (d *deriver) refuseUnwritten(s *step) {
+	for _, input := range s.inputs {
+		if _, written := d.producers[input]; !written && !s.isSource && !d.isDeclared(input) {
+			d.errorf(s.inputSite(input), "%snothing writes the stream %q%s", s.label, input, d.adviseOnStream(input))
+		}
+	}
+}
+
+// refusePrivateNamesakes is for timers and visitors, which Flow counts among the streams.
+func (d *deriver) refusePrivateNamesakes(s *step) {
+	refuse := func(site, name string) {
+		if _, taken := d.producers[name]; taken {
+			s.from(site).errorf("%q is the name of a stream; a timer or a visitor needs one of its own", name)
+		}
+	}
+	for _, timer := range s.Timers {
+		refuse(timer.Site, timer.Stream)
+	}
+	for _, visitor := range s.Visitors {
+		refuse(visitor.Site, visitor.Stream)
+	}
 }
 
 func (d *deriver) isDeclared(source string) bool {
@@ -68,6 +100,9 @@ func (d *deriver) inferSchemas() {
 	d.result.Findings = append(d.result.Findings, places.Root.Findings(false)...)
 
 	d.streams, d.result.Sources = map[string]*table.Schema{}, inferred.Sources
+	for name, schema := range inferred.Sources {
+		inferred.Sources[name] = schema.WithoutAdded()
+	}
 	for stream := range d.producers {
 		if schema := inferred.Stream(sketch, stream); schema != nil {
 			d.streams[stream] = schema.WithoutAdded()
@@ -107,6 +142,7 @@ func (s *step) rowTypes() *infer.Code {
 func (d *deriver) settleSchemas(s *step) {
 	for _, output := range s.outputs {
 		schema := d.streams[output]
+		s.refuseLackingColumn(output)
 		switch {
 		case schema == nil && !finding.HasErrors(d.result.Findings):
 			advice := "give it a struct, or declare spec.streams." + output + ".schema"
@@ -116,6 +152,28 @@ func (d *deriver) settleSchemas(s *step) {
 			d.errorf(s.outputSite(output), "the stream %q has no schema; %s", output, advice)
 		case schema != nil && s.reads != nil && d.Sources[s.id+"/"+s.inputs[0]] == nil:
 			d.result.Sources[s.id+"/"+s.inputs[0]] = schema.WithoutAdded()
+		}
+	}
+}
+
+// refuseLackingColumn reports a schema in the config that lacks a column of the structs that fill its stream.
+func (s *step) refuseLackingColumn(stream string) {
+	schema := s.d.streams[stream]
+	if schema == nil || s.d.Alone != nil || !s.d.root.has("spec", "streams", stream, "schema") {
+		return
+	}
+	types := s.rowTypes().Outputs[stream]
+	if s.reads != nil {
+		types = []reflect.Type{s.reads.Type}
+	}
+	for _, t := range slices.DeleteFunc(types, func(t reflect.Type) bool { return !infer.NamesColumns(t) }) {
+		for _, field := range gotypes.YSON.Fields(t) {
+			if schema.Index(field.Name) < 0 && !field.Has("optional") {
+				stated := s.d.root.at("spec", "streams", stream)
+				stated.site = s.outputSite(stream)
+				stated.contradicted("schema", "the schema of the stream %q lacks the column %q of %v", stream, field.Name, t)
+				return
+			}
 		}
 	}
 }

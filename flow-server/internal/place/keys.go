@@ -45,7 +45,7 @@ func (p *Place) Finish(others ...string) {
 		where = " in " + p.Key
 	}
 	for key, hint := range p.UnknownKeys() {
-		key.Ignoredf("unknown key %q%s%s", key.Key, where, hint)
+		key.Unknownf(hint, "unknown key %q%s", key.Key, where)
 	}
 }
 

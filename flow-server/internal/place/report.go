@@ -23,7 +23,10 @@ type log struct {
 // entry is a finding with what decides whether it is shown, and how gravely.
 type entry struct {
 	finding.Finding
-	clusterOnly, localError bool
+	localError bool
+	// slip marks a name that Flow ignores, and that most likely stands for one that it knows.
+	slip bool
+	at   *Place
 }
 
 // Fork returns the same place in a new walk, which starts with the findings of this one.
@@ -42,6 +45,31 @@ func (p *Place) Warnf(format string, args ...any) { p.Reportf(finding.Warning, f
 
 // Ignoredf reports what the runner only logs, unless it is told to abort.
 func (p *Place) Ignoredf(format string, args ...any) { p.Reportf(p.Ignored, format, args...) }
+
+// Unknownf is [Place.Ignoredf] for a name, with a hint at what it stands for. That may be empty.
+func (p *Place) Unknownf(hint, format string, args ...any) {
+	p.add(entry{slip: hint != ""}, p.Ignored, fmt.Sprintf(format, args...)+hint)
+}
+
+// RefuseSlips makes errors of the unknown names so far that have a hint.
+func (p *Place) RefuseSlips() {
+	for i, e := range p.log.entries {
+		if e.slip {
+			p.log.entries[i].Severity = finding.Error
+		}
+	}
+}
+
+// KeepRefusals drops the findings so far, but for those about values that cannot be read.
+func (p *Place) KeepRefusals() {
+	p.log.entries = slices.DeleteFunc(p.log.entries, func(e entry) bool {
+		above := e.at
+		for above != nil && !p.log.unreadable[above.Node] {
+			above = above.Parent
+		}
+		return above == nil
+	})
+}
 
 // Reportf reports a finding of the given severity.
 func (p *Place) Reportf(severity finding.Severity, format string, args ...any) {
@@ -105,7 +133,7 @@ func (p *Place) add(e entry, severity finding.Severity, message string) {
 			separator = ", "
 		}
 	}
-	e.Finding, e.clusterOnly = finding.New(p.log.file, p.pos, severity, message), p.clusterOnly
+	e.Finding, e.at = finding.New(p.log.file, p.pos, severity, message), p
 	p.log.entries = append(p.log.entries, e)
 }
 
@@ -116,7 +144,7 @@ func (p *Place) Findings(local bool) []finding.Finding {
 		if local && e.localError {
 			e.Severity = finding.Error
 		}
-		if !local || !e.clusterOnly {
+		if !local || !e.at.clusterOnly {
 			findings = append(findings, e.Finding)
 		}
 	}

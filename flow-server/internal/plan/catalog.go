@@ -43,14 +43,14 @@ func NewCatalog(components ...flow.Component) (*Catalog, error) {
 	for _, function := range c.Functions {
 		faults = append(faults, names.claim("function", function.Name, function.Site))
 		if function.Setup == nil {
-			faults = append(faults, fmt.Errorf("function %q, declared at %s: its set-up function is nil", function.Name, function.Site))
+			faults = append(faults, siteErrorf(function.Site, "function %q, declared at %s: its set-up function is nil", function.Name, function.Site))
 		}
 		c.functions[function.Name] = function.Setup
 	}
 	for _, class := range c.ResourceClasses {
 		faults = append(faults, names.claim("resource class", class.Name, class.Site))
 		if class.Err != nil {
-			faults = append(faults, fmt.Errorf("resource class %q, declared at %s: %w", class.Name, class.Site, class.Err))
+			faults = append(faults, siteErrorf(class.Site, "resource class %q, declared at %s: %w", class.Name, class.Site, class.Err))
 		}
 	}
 	for _, module := range c.Modules {
@@ -79,10 +79,10 @@ type siteByName map[[2]string]string
 
 func (s siteByName) claim(kind, name, site string) error {
 	if strings.TrimSpace(name) == "" {
-		return fmt.Errorf("the %s declared at %s has a blank name", kind, site)
+		return siteErrorf(site, "the %s declared at %s has a blank name", kind, site)
 	}
 	if first, taken := s[[2]string{kind, name}]; taken {
-		return fmt.Errorf("%s %q is registered twice: declared at %s and at %s", kind, name, first, site)
+		return siteErrorf(site, "%s %q is registered twice: declared at %s and at %s", kind, name, first, site)
 	}
 	s[[2]string{kind, name}] = site
 	return nil

@@ -42,12 +42,17 @@ func (p *Plan) streamsOf(in *driver.Input) []string {
 	return in.Streams
 }
 
+// pathOf leads to the first stream that an input names, which in a derived spec has the line of its declaration.
+func (p *Plan) pathOf(in *driver.Input) path {
+	return append(path{p.inputsKey()}, in.Streams[:min(len(in.Streams), 1)]...)
+}
+
 func (p *Plan) addInputs() {
 	key, known := p.inputsKey(), p.inputStreams()
 	for i, declared := range p.Declared.Inputs {
 		in := &Input{declared, i}
 		if err := checkRowType(in.Type, false); err != nil {
-			p.fault(path{key}, "the input of %q: %w", p.streamsOf(declared), err)
+			p.fault(p.pathOf(declared), "the input of %q: %w", p.streamsOf(declared), err)
 		}
 		for _, stream := range p.streamsOf(declared) {
 			switch {
@@ -80,7 +85,7 @@ func (p *Plan) addOutputs() {
 			p.fault(at, "the code writes %q, which is not in output_stream_ids%s", out.Stream, Choices(out.Stream, slices.Sorted(slices.Values(p.Spec.Outputs))))
 		}
 		if err := checkRowType(out.Type, true); err != nil {
-			p.fault(at, "output %q: %w", out.Stream, err)
+			p.fault(append(at, out.Stream), "output %q: %w", out.Stream, err)
 		}
 		p.addTarget(out.Stream)
 	}
@@ -161,7 +166,7 @@ func (p *Plan) addVisitors() {
 		_, inSpec := p.Spec.Visitors[visitor.Stream]
 		switch {
 		case visitor.OnVisit == nil:
-			p.fault(at, "the key visitor %q has no handler; call its OnVisit", visitor.Stream)
+			p.fault(append(at, visitor.Stream), "the key visitor %q has no handler; call its OnVisit", visitor.Stream)
 		case declared[visitor.Stream] != nil:
 			p.fault(at, "OnVisit is called twice; a visitor has one handler")
 		case visitor.Stream != "" && !inSpec:
@@ -206,9 +211,9 @@ func (p *Plan) checkInputHandlers(in *driver.Input) {
 		}
 	}
 	if handlers != 1 {
-		p.fault(path{p.inputsKey()}, "the input of %q has %d handlers; give it one of OnMessage, OnKey and OnBatch", p.streamsOf(in), handlers)
+		p.fault(p.pathOf(in), "the input of %q has %d handlers; give it one of OnMessage, OnKey and OnBatch", p.streamsOf(in), handlers)
 	}
 	if in.OnBatch != nil && p.Declared.Concurrency > 1 {
-		p.fault(path{p.inputsKey()}, "the input of %q has OnBatch, which takes all keys at once and so cannot go with SetConcurrency", p.streamsOf(in))
+		p.fault(p.pathOf(in), "the input of %q has OnBatch, which takes all keys at once and so cannot go with SetConcurrency", p.streamsOf(in))
 	}
 }

@@ -94,9 +94,7 @@ func (c *Catalog) Plan(job Job) *Plan {
 		return p
 	}
 	setupErr := p.run(setup)
-	for _, err := range slices.Concat(refuseUnknown(&p.Declared), p.Declared.Faults, job.Host.Faults()) {
-		p.fault(nil, "%w", err)
-	}
+	p.addReportedFaults()
 	p.addInputs()
 	p.addOutputs()
 	p.addStates()
@@ -104,14 +102,34 @@ func (c *Catalog) Plan(job Job) *Plan {
 	p.addTimers()
 	p.addVisitors()
 	p.addUses()
-	p.addParameters(setupErr == nil)
+	p.addOutcome(setupErr)
 	if setupErr == nil {
 		p.checkHandlers()
-	} else if !slices.ContainsFunc(p.Faults, func(f *finding.Fault) bool { return errors.Is(setupErr, f.Err) }) {
-		p.fault(nil, "set-up failed: %w", setupErr)
 	}
 	p.summarize()
 	return p
+}
+
+// Failed returns a plan that has only the faults of a set-up itself, for a spec that could not be derived without it.
+func Failed(job Job, declared driver.Declarations, setupErr error) *Plan {
+	p := &Plan{Job: job, Declared: declared}
+	p.addReportedFaults()
+	p.addOutcome(setupErr)
+	return p
+}
+
+func (p *Plan) addReportedFaults() {
+	for _, err := range slices.Concat(refuseUnknown(&p.Declared), p.Declared.Faults, p.Host.Faults()) {
+		p.fault(nil, "%w", err)
+	}
+}
+
+// addOutcome adds the faults of the parameters, and the set-up's error unless it is one of the faults.
+func (p *Plan) addOutcome(setupErr error) {
+	p.addParameters(setupErr == nil)
+	if setupErr != nil && !slices.ContainsFunc(p.Faults, func(f *finding.Fault) bool { return errors.Is(setupErr, f.Err) }) {
+		p.fault(nil, "set-up failed: %w", setupErr)
+	}
 }
 
 func (p *Plan) run(setup driver.Setup) (err error) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
@@ -20,8 +21,11 @@ func (c *Catalog) addSource(source driver.Source) error {
 		flow.Source(id, func(job *flow.Job) error { return copyRows(job, source.Name) }).Register(&reader)
 		c.computations[id], c.readers[id] = reader.Computations[0], source
 	}
-	if source.Disorder < 0 || source.IdleAfter < 0 {
-		return fmt.Errorf("source %q, declared at %s: a duration is negative", source.Name, source.Site)
+	for _, d := range []time.Duration{source.Disorder, source.IdleAfter} {
+		// A bare number compiles, and counts nanoseconds.
+		if d != 0 && d < time.Millisecond {
+			return siteErrorf(source.Site, "source %q, declared at %s: the duration %v is negative or lacks a unit, such as time.Second", source.Name, source.Site, d)
+		}
 	}
 	return nil
 }

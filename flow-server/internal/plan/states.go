@@ -39,16 +39,26 @@ func (p *Plan) addStates() {
 			err = rowcodec.CheckRowType(s.Type, !s.Joined)
 		}
 		if err != nil {
-			p.fault(path{"parameters"}, "state %q: %w", s.Name, err)
+			p.fault(p.pathOfState(s.Name), "state %q: %w", s.Name, err)
 		}
 		p.States = append(p.States, s)
 	}
 }
 
+func (p *Plan) pathOfState(name string) path {
+	if _, external := p.Spec.Managers[name]; external {
+		return path{"external_state_managers", name}
+	}
+	if _, joined := p.Spec.Joiners[name]; joined {
+		return path{"external_state_joiners", name}
+	}
+	return path{"parameters", "internal_states", name}
+}
+
 // placeState finds a writable state in the spec.
 func (p *Plan) placeState(name string) wire.StateKind {
 	if slices.ContainsFunc(p.States, func(other *State) bool { return other.Name == name }) {
-		p.fault(path{"parameters"}, "the code declares the state %q twice", name)
+		p.fault(p.pathOfState(name), "the code declares the state %q twice", name)
 	}
 	_, external := p.Spec.Managers[name]
 	_, joined := p.Spec.Joiners[name]

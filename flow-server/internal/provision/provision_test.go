@@ -124,7 +124,9 @@ func TestSharedTablesServeAllTheirUsers(t *testing.T) {
 	s := newSite(t, deployment(), shop, flow.Transform("rate", func(job *flow.Job) error {
 		flow.KeyBy[string](job, "customer")
 		reads[sale](job, "sales")
-		flow.NewJoined[rating](job, "/accounts")
+		flow.NewJoined[account](job, "/accounts")
+		flow.NewJoined[rating](job, "/ratings")
+		flow.NewJoined[account](job, "/ratings")
 		flow.NewJoined[map[string]any](job, "/totals")
 		return nil
 	}))
@@ -132,7 +134,8 @@ func TestSharedTablesServeAllTheirUsers(t *testing.T) {
 	s.holds(map[string]string{
 		"hume //shop/sales":            saleColumns + queueEnd,
 		"hume //shop/p_sales_consumer": consumerColumns,
-		"hume //shop/accounts":         customerKey + " cents:int64 tags:yson stars:uint8",
+		"hume //shop/accounts":         customerKey + " cents:int64 tags:yson",
+		"hume //shop/ratings":          customerKey + " stars:uint8 cents:int64 tags:yson",
 		"hume //shop/totals":           customerKey + " cents:int64",
 		"hume //shop/bills":            "cents:int64 customer:string" + queueEnd,
 	})
@@ -143,16 +146,27 @@ func TestUsersThatDisagreeGetNoTable(t *testing.T) {
 	type stars struct {
 		Cents string `yson:"cents"`
 	}
-	s := newSite(t, deployment(), shop, flow.Transform("rate", func(job *flow.Job) error {
-		reads[sale](job, "sales")
-		flow.KeyBy[string](job, "customer")
-		flow.NewJoined[stars](job, "/accounts")
-		flow.NewJoined[rating](job, "/totals").By("coupon")
-		return nil
+	// The check refuses these with a derived spec, and only warns with a full config.
+	joins := func(id string, declare func(*flow.Job)) flow.Component {
+		return flow.Transform(id, func(job *flow.Job) error {
+			reads[sale](job, "sales")
+			flow.KeyBy[string](job, "customer")
+			declare(job)
+			return nil
+		})
+	}
+	code := flow.Bundle(joins("bill", func(job *flow.Job) {
+		flow.NewState[account](job, "/accounts")
+		flow.NewState[rating](job, "/totals")
+	}), joins("rate", func(job *flow.Job) {
+		flow.NewJoined[stars](job, "/other_accounts")
+		flow.NewJoined[rating](job, "/other_totals").By("coupon")
 	}))
+	full := checked(t, deployment(), code, flow.FromQueue[sale]("sales")).Config.Root.String()
+	s := newSite(t, strings.ReplaceAll(full, "//shop/other_", "//shop/"), code)
 	s.says(1,
-		`//shop/totals on hume: it does not exist. Create it yourself, since the joined state "/totals" of computation "rate" and the sink "totals" of computation "bill" need different keys`,
-		`since column "cents" is int64 in the state "/accounts" of computation "bill", but string in the joined state`)
+		`since column "cents" is int64 in the state "/accounts" of computation "bill", but string in the joined state`,
+		`//shop/totals on hume: it does not exist. Create it yourself, since the state "/totals" of computation "bill" and the joined state "/other_totals" of computation "rate" need different keys`)
 }
 
 func TestDifferences(t *testing.T) {

@@ -188,7 +188,7 @@ func (u *use) setQueue(p part, sink spec.Sink) {
 func (u *use) setSortedTable(p part, sink spec.Sink, declared *table.Schema) {
 	u.kind, u.deletes = sortedTable, sink.DeleteRows
 	for _, c := range cmp.Or(declared, &table.Schema{}).Columns {
-		if c.SortOrder != "" {
+		if c.SortOrder != "" && c.Expression == "" { // A hash is there for a joiner, which asks for it itself.
 			u.key = append(u.key, c.Name)
 		}
 	}

@@ -66,7 +66,7 @@ func overlay[S, D any](p *place.Place, noun string, static map[string]S, read fu
 			entry.Map()
 			result[name] = read(entry, static[name])
 		} else {
-			entry.Ignoredf("it is in dynamic_spec but not in spec%s", known.Hint(name))
+			entry.Unknownf(known.Hint(name), "it is in dynamic_spec but not in spec")
 		}
 	}
 	for name, s := range static {

@@ -29,7 +29,7 @@ func (c *Config) readRunner(p *place.Place) {
 		if !p.IsNearMiss(key.Key) {
 			key.Ignored = finding.Warning
 		}
-		key.Ignoredf("unknown key %q%s", key.Key, hint)
+		key.Unknownf(hint, "unknown key %q", key.Key)
 	}
 }
 

@@ -15,6 +15,9 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
+// QueueColumns are those that a cluster adds to each row that is read from a queue.
+var QueueColumns = []string{"$tablet_index", "$row_index"}
+
 // Share is the columns that one struct or one other stream brings to a schema.
 type Share struct {
 	From    string

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
@@ -151,6 +152,15 @@ func (c *checker) checkSinkColumns(p *place.Place, sink spec.Sink) {
 	}
 }
 
+// unlessPlaceholder returns the place for a finding about two equal paths. A full config may have
+// one placeholder for all its paths, which a local run keeps apart.
+func (c *checker) unlessPlaceholder(p *place.Place) *place.Place {
+	if c.options.Mistakes == finding.Error {
+		return p
+	}
+	return p.ForCluster()
+}
+
 // checkWriters reports a state table that something else writes too.
 func (c *checker) checkWriters() {
 	managers := map[location]string{}
@@ -158,7 +168,7 @@ func (c *checker) checkWriters() {
 	claim := func(p *place.Place, key string, path spec.Path, owner string) {
 		where := c.locate(path)
 		if other := managers[where]; other != "" && path.Name != "" {
-			p.At("parameters", key).ForCluster().Errorf("%s %q is also the table of %s, which must be its only writer", key, path.Name, other)
+			c.unlessPlaceholder(p.At("parameters", key)).Errorf("%s %q is also the table of %s, which must be its only writer", key, path.Name, other)
 		}
 		managers[where] = cmp.Or(managers[where], owner)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
@@ -69,16 +70,26 @@ type user struct {
 	// kind says what must be at the path, such as "queue".
 	kind   string
 	writes bool
+	// manages and joins are set for the writer and for the readers of a state.
+	manages, joins bool
 	// rows and key are nil where they are unknown or there are none.
 	rows, key *table.Schema
 }
 
+// users lists joiners last, so that a clash with a table's writer is reported at the joiner.
 func (c *checker) users() []user {
+	var joiners []user
 	all := []user{{at: c.places.Root.At("path"), who: "the pipeline", path: spec.Path{Name: c.Path}, kind: "pipeline"}}
 	for p, computation := range c.computations() {
-		all = append(all, c.usersIn(p, computation)...)
+		for _, u := range c.usersIn(p, computation) {
+			if u.joins {
+				joiners = append(joiners, u)
+			} else {
+				all = append(all, u)
+			}
+		}
 	}
-	return all
+	return append(all, joiners...)
 }
 
 func (c *checker) usersIn(p *place.Place, computation *spec.Computation) (all []user) {
@@ -99,18 +110,27 @@ func (c *checker) usersIn(p *place.Place, computation *spec.Computation) (all []
 		if sink.IsQueue() {
 			add(entry, "sink", "queue_path", user{path: sink.Path, kind: "queue", writes: true, rows: rows})
 		} else {
-			add(entry, "sink", "table_path", user{path: sink.Path, kind: "sorted table", rows: rows})
+			add(entry, "sink", "table_path", user{path: sink.Path, kind: "sorted table", rows: rows, key: sortedColumns(c.options.Tables[p.Key+"/"+entry.Key])})
 		}
 	}
 	for entry, manager := range place.Each(p.At("external_state_managers"), "state manager", computation.Managers) {
-		add(entry, "state", "path", user{path: manager.Path, kind: "sorted table", key: computation.GroupBy})
+		add(entry, "state", "path", user{path: manager.Path, kind: "sorted table", manages: true, key: computation.GroupBy, rows: c.options.Tables[p.Key+entry.Key]})
 	}
 	for entry, joiner := range place.Each(p.At("external_state_joiners"), "joiner", computation.Joiners) {
 		if joiner.Class == spec.SimpleJoiner {
-			add(entry, "joined state", "path", user{path: joiner.Path, kind: "sorted table", key: cmp.Or(joiner.KeyOverride, computation.GroupBy)})
+			key, rows := cmp.Or(joiner.KeyOverride, computation.GroupBy), c.options.Tables[p.Key+entry.Key]
+			add(entry, "joined state", "path", user{path: joiner.Path, kind: "sorted table", joins: true, key: key, rows: rows})
 		}
 	}
 	return all
+}
+
+// sortedColumns returns the key of a table's schema, or nil if that is unknown.
+func sortedColumns(schema *table.Schema) *table.Schema {
+	if schema == nil {
+		return nil
+	}
+	return &table.Schema{Columns: slices.DeleteFunc(slices.Clone(schema.Columns), func(column table.Column) bool { return column.SortOrder == "" })}
 }
 
 // reportClash reports two users of one path that cannot both be right, and returns whether they are such.
@@ -130,13 +150,33 @@ func describeClash(first, second user) string {
 	switch {
 	case first.kind != second.kind:
 		return fmt.Sprintf("which needs a %s there and not a %s; give one another path", first.kind, second.kind)
+	case first.manages && !second.joins, second.manages && !first.joins:
+		return "" // A state's table has one writer, which is a rule of its own.
 	case first.kind == "queue" && first.writes != second.writes:
 		return "so the pipeline would read its own results again; give one another name or path"
 	case first.key != nil && second.key != nil && !sameKey(first.key, second.key):
 		return fmt.Sprintf("and a table cannot have both the key %v and the key %v", first.key, second.key)
 	case first.rows == nil || second.rows == nil:
 		return ""
+	case first.joins == second.joins:
+		return describeRowClash(first, second)
+	case first.joins:
+		return cmp.Or(describeRowClash(first, second), describeUnwritten(second, first))
 	}
+	return cmp.Or(describeRowClash(first, second), describeUnwritten(first, second))
+}
+
+// describeUnwritten names a column that a joiner reads, and that the table's writer does not have.
+func describeUnwritten(writer, joiner user) string {
+	for _, name := range joiner.rows.Names() {
+		if writer.rows.Index(name) < 0 {
+			return fmt.Sprintf("and the column %q is joined but never written%s", name, suggest.Hint(name, writer.rows.Names()))
+		}
+	}
+	return ""
+}
+
+func describeRowClash(first, second user) string {
 	united, err := infer.Unite(infer.Share{From: first.who, Columns: first.rows.Columns}, infer.Share{From: second.who, Columns: second.rows.Columns})
 	switch {
 	case err != nil:

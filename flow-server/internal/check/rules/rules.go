@@ -37,6 +37,8 @@ type Options struct {
 	Mistakes finding.Severity
 	// Schemas are those that the config lacks. A nil one marks a stream that the caller reports itself.
 	infer.Schemas
+	// Tables holds what the code expects of state tables, by computation id and state name, and of sinks' tables, by "computation/sink".
+	Tables map[string]*table.Schema
 }
 
 // Check returns every fault of the config that shows without a cluster, sorted by position.
@@ -86,11 +88,15 @@ func (c *checker) computations() iter.Seq2[*place.Place, *spec.Computation] {
 
 var validID = regexp.MustCompile(`^[0-9A-Za-z_-]+$`)
 
-func checkID(p *place.Place, id string) {
+// CheckID refuses what Flow does not take as the id of a computation, a stream or a resource.
+func CheckID(id string) error {
 	if !validID.MatchString(id) {
-		p.Errorf(`the id %q may hold only Latin letters, digits, "_" and "-"`, id)
+		return fmt.Errorf(`the id %q may hold only Latin letters, digits, "_" and "-"`, id)
 	}
+	return nil
 }
+
+func checkID(p *place.Place, id string) { p.Fail("", CheckID(id)) }
 
 // checkClassName warns of a class that a stock flow_server lacks. It names the nearest stock class, or else all of them.
 func checkClassName(p *place.Place, name string, stock ...string) {

@@ -106,15 +106,15 @@ func TestFindingsPointIntoTheRightFile(t *testing.T) {
 
 func TestFindingInTheCodeHasAPathThatOpens(t *testing.T) {
 	t.Parallel()
-	config := tempFile(t, "pipeline.yson", `{spec = {computations = {bill = {input_stream_ids = [orders]}}}}`)
+	config := tempFile(t, "pipeline.yson", `{spec = {streams = {refunds = {schema = [{name = payee; type = int64}; {name = cents; type = int64}]}}}}`)
 	r := flowdev(t, "check", ledger, "--local", "--config", config).ends(1)
-	place := regexp.MustCompile(`(?m)^(.*\.go):(\d+):1: .*nothing reads the stream "refunds"`).FindStringSubmatch(r.stdout)
+	place := regexp.MustCompile(`(?m)^(.*\.go):(\d+):1: .*the key column "payee" is int64`).FindStringSubmatch(r.stdout)
 	if place == nil {
 		t.Fatalf("got:\n%s", r.stdout)
 	}
 	line, err := strconv.Atoi(place[2])
 	check(t, err)
-	if code := strings.Split(contents(t, place[1]), "\n")[line-1]; !strings.Contains(code, `FromQueue[refund]("refunds")`) {
+	if code := strings.Split(contents(t, place[1]), "\n")[line-1]; !strings.Contains(code, `KeyBy("payee")`) {
 		t.Errorf("%s is about %s", place[0], code)
 	}
 }
