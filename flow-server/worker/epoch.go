@@ -181,7 +181,7 @@ func (w *Worker) commit(b batch, r *result) {
 			w.moveTo(toTime(m.system))
 		}
 	}
-	j.outputs, j.ids, j.writes = r.outputs, r.ids, r.writes
+	j.outputs, j.ids = r.outputs, r.ids
 	j.computation.unlimited = j.computation.unlimited || r.unlimited
 	j.computation.stats.CPU += r.cpu
 	if j.computation.spec.Class.IsCompanion() {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
@@ -26,6 +28,12 @@ func (s *stream) list() byte {
 type request struct {
 	body []byte
 	keys keySet // of the batch
+	// found holds each state's entry, or nil, for each key sent, so that writing back needs no second search.
+	found map[*state][]*entry
+
+	// The last message's numbers, and their encoding before and after its payload.
+	numbers      [4]uint64
+	system, rest []byte
 
 	inner, outer []byte
 	joinKeys     keySet
@@ -35,27 +43,33 @@ type request struct {
 // keySet holds distinct keys in the order in which they first came.
 type keySet struct {
 	list []string
-	has  map[string]bool
+	at   map[string]int
 }
 
 func (s *keySet) reset() {
-	if s.has == nil {
-		s.has = map[string]bool{}
+	if s.at == nil {
+		s.at = map[string]int{}
 	}
-	clear(s.has)
+	clear(s.at)
 	s.list = s.list[:0]
 }
 
 func (s *keySet) add(key string) {
-	if !s.has[key] {
-		s.has[key] = true
+	if _, listed := s.at[key]; !listed {
+		s.at[key] = len(s.list)
 		s.list = append(s.list, key)
 	}
 }
 
 func appendBytes[T string | []byte](dst []byte, tag byte, value T) []byte {
-	return append(appendNumber(dst, tag, uint64(len(value))), value...)
+	return append(appendLength(dst, tag, len(value)), value...)
 }
+
+func appendLength(dst []byte, tag byte, length int) []byte {
+	return binary.AppendUvarint(append(dst, tag), uint64(length))
+}
+
+func fieldSize(length int) int { return 1 + protowire.SizeBytes(length) }
 
 func appendNumber(dst []byte, tag byte, value uint64) []byte {
 	return binary.AppendUvarint(append(dst, tag), value)
@@ -101,15 +115,20 @@ func (r *request) addMessage(in input) {
 	if in.stream.source != nil {
 		specID = sourceSpecID
 	}
-	m := appendBytes(r.inner[:0], pbtag.MessageMessageID, in.id)
-	m = appendNumber(m, pbtag.MessageSystemTimestamp, in.system)
-	m = appendBytes(m, pbtag.MessagePayload, in.payload)
-	m = appendNumber(m, pbtag.MessageStreamSpecID, uint64(specID))
-	m = appendNumber(m, pbtag.MessageEventTimestamp, in.event)
-	r.inner = appendNumber(m, pbtag.MessageAlignmentTimestamp, in.align)
-	r.outer = appendBytes(r.outer[:0], pbtag.KeyedMessageMessage, r.inner)
-	r.outer = appendBytes(r.outer, pbtag.KeyedMessageKey, in.key)
-	r.body = appendBytes(r.body, pbtag.RequestMessages, r.outer)
+	// Neighbours mostly share their stream and times, which take longer to encode than all the rest.
+	if next := [...]uint64{in.system, uint64(specID), in.event, in.align}; next != r.numbers {
+		r.numbers = next
+		r.system = appendNumber(r.system[:0], pbtag.MessageSystemTimestamp, in.system)
+		r.rest = appendNumber(r.rest[:0], pbtag.MessageStreamSpecID, uint64(specID))
+		r.rest = appendNumber(r.rest, pbtag.MessageEventTimestamp, in.event)
+		r.rest = appendNumber(r.rest, pbtag.MessageAlignmentTimestamp, in.align)
+	}
+	size := fieldSize(len(in.id)) + len(r.system) + fieldSize(len(in.payload)) + len(r.rest)
+	body := appendLength(r.body, pbtag.RequestMessages, fieldSize(size)+fieldSize(len(in.key)))
+	body = appendLength(body, pbtag.KeyedMessageMessage, size)
+	body = append(appendBytes(body, pbtag.MessageMessageID, in.id), r.system...)
+	body = append(appendBytes(body, pbtag.MessagePayload, in.payload), r.rest...)
+	r.body = appendBytes(body, pbtag.KeyedMessageKey, in.key)
 }
 
 // addKeyed adds the timers or the visits, which differ only in the trigger.
@@ -184,9 +203,15 @@ func (r *request) addState(tag byte, s *state, keys []string) {
 		r.outer = appendBytes(r.outer, pbtag.StateSchema, s.table.schemaBytes)
 	}
 	head := len(r.outer)
+	// A loop of its own lets the searches overlap.
+	found := r.found[s][:0]
 	for _, key := range keys {
+		found = append(found, s.table.entries[key])
+	}
+	r.found[s] = found
+	for i, key := range keys {
 		value := s.table.nullRow
-		if e := s.table.entries[key]; e != nil {
+		if e := found[i]; e != nil {
 			value = e.value
 		} else if value == nil {
 			continue

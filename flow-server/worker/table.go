@@ -52,8 +52,11 @@ type Table struct {
 	jsonColumns       []int  // of Value
 }
 
-// entry holds a value behind a pointer, so that changing it does not allocate a new key for the map.
-type entry struct{ value []byte }
+// entry lets a value change without the map taking a new copy of its key.
+type entry struct {
+	value  []byte
+	erased bool
+}
 
 // Tables returns all tables, sorted by name.
 func (w *Worker) Tables() []*Table { return slices.Clone(w.tables) }
@@ -158,15 +161,21 @@ type write struct {
 	table      *Table
 	key, value []byte
 	erase      bool
+	entry      *entry // the key's when it was last read, if known
 }
 
 func (w write) apply() {
-	switch e := w.table.entries[string(w.key)]; {
-	case w.erase:
+	e := w.entry
+	if e == nil || e.erased {
+		e = w.table.entries[string(w.key)]
+	}
+	switch {
+	case e != nil && w.erase:
+		e.erased = true
 		delete(w.table.entries, string(w.key))
 	case e != nil:
 		e.value = append(e.value[:0], w.value...)
-	default:
-		w.table.entries[string(w.key)] = &entry{bytes.Clone(w.value)}
+	case !w.erase:
+		w.table.entries[string(w.key)] = &entry{value: bytes.Clone(w.value)}
 	}
 }

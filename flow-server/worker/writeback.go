@@ -13,6 +13,8 @@ import (
 
 // applyStates checks the state that a response returns. The writes are valid until the job's next batch.
 func (d *deriver) applyStates(r *response.Response) error {
+	d.writes = d.job.writes[:0]
+	defer func() { d.job.writes = d.writes }()
 	for _, data := range r.Internal {
 		if err := d.applyState("internal", d.c.internal, data); err != nil {
 			return err
@@ -47,6 +49,7 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 		return client.Rejected("%s was sent in format %d and came back in format %d", place, s.format(), returned.Format)
 	}
 	mayBeEmpty := returned.Format == protoFormat && (s == nil || s.table.kind == protoState)
+	found := d.job.request.found[s]
 	for _, item := range returned.Items {
 		if !item.Reset && len(item.Value) == 0 && !mayBeEmpty {
 			return client.Rejected("%s has an empty value for key %s; only reset erases a value", place, table.FormatRow(item.Key))
@@ -54,17 +57,18 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 		if s == nil {
 			continue
 		}
-		if err := d.addWrite(place, write{table: s.table, key: item.Key, value: item.Value, erase: item.Reset}); err != nil {
+		if err := d.addWrite(place, write{table: s.table, key: item.Key, value: item.Value, erase: item.Reset}, found); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// addWrite checks one change.
-func (d *deriver) addWrite(place string, change write) error {
+// addWrite checks one change. found has the entries that the batch's keys had when it was sent.
+func (d *deriver) addWrite(place string, change write, found []*entry) error {
+	at, inBatch := d.job.request.keys.at[string(change.key)]
 	switch {
-	case !d.job.request.keys.has[string(change.key)]:
+	case !inBatch:
 		return client.Rejected("%s was written for key %s, which is not a key of the batch", place, table.FormatRow(change.key))
 	case change.erase:
 	case change.table.kind == internalState && len(change.value) > limits.MaxStateSize:
@@ -74,6 +78,7 @@ func (d *deriver) addWrite(place string, change write) error {
 			return fmt.Errorf("%s, key %s: %w", place, table.FormatRow(change.key), err)
 		}
 	}
+	change.entry = found[at]
 	d.writes = append(d.writes, change)
 	return nil
 }
