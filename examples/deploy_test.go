@@ -59,7 +59,13 @@ func standIn(args []string, sandbox string) error {
 		}
 	}
 	entrypoint := config.Resources[spec.ManagerAlias].Process
+	// A provisioned queue has the columns of the stream that it is read into.
+	queues := map[string]*table.Schema{}
+	for stream, schema := range config.Streams {
+		queues["read_"+stream+"/queue"] = schema
+	}
 	w, err := worker.New(config, worker.Options{
+		Sources:   queues,
 		Companion: &worker.Process{Command: append([]string{entrypoint.Executable}, entrypoint.Args...), Dir: sandbox, Stderr: os.Stderr},
 		OnSink: func(sink *worker.Sink, row []byte) error {
 			_, err := fmt.Println(sink.Name, table.FormatRow(row))

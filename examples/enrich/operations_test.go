@@ -34,8 +34,8 @@ func runProcess(t *testing.T, env ...string) (monitoring string) {
 	must(t, err)
 	config.Root.Get("spec", "resources", "directory", "parameters", "url").Text = service.URL + "?key=" + secret
 
-	complete := server.Check(config, spec.CheckOptions{Local: true}, companion).Config
-	w, err := worker.New(complete, worker.Options{Companion: &worker.Process{
+	report := server.Check(config, spec.CheckOptions{Local: true}, companion)
+	w, err := worker.New(report.Config, worker.Options{Sources: report.Sources, Companion: &worker.Process{
 		Command: []string{os.Args[0], secret},
 		Env:     append(env, "YT_TOKEN="+secret, "GORACE=atexit_sleep_ms=0"),
 		Stderr:  t.Output(),

@@ -23,8 +23,8 @@ var intended = map[string]facts{
 	// A real timer watches its own stream too, which means nothing to the wall clock.
 	"go_retryable_async_request": {"processor: timer delay watches": "[request]"},
 	"java_url_downloader":        {"url_downloader: timer timer watches": "[urls]"},
-	// A derived timer may set itself again.
-	"go_wait_click_join": {"join: timer derives from": "[action hit timer]"},
+	// A derived timer may set itself again, and a derived reader takes the event time itself.
+	"go_wait_click_join": {"join: timer derives from": "[action hit timer]", "reader of action: time column": "", "reader of hit: time column": ""},
 }
 
 func TestEveryDerivedSpecMatchesTheRealOne(t *testing.T) {
@@ -67,7 +67,7 @@ func factsOf(t *testing.T, v variant) facts {
 	}
 	for id, c := range report.Config.Computations {
 		node := root.Get("spec", "computations", id)
-		if !c.Hosted && len(c.Sources) > 0 {
+		if len(c.Sources) > 0 && (!c.Hosted || strings.HasPrefix(id, "read_")) {
 			id = "reader of " + c.Outputs[0]
 		}
 		f.add(id, computationFacts(c, node))

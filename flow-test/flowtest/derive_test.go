@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -363,4 +364,21 @@ func TestTableOfASinkCanBeJoined(t *testing.T) {
 	flowtest.Push(p, "questions", personKey{1}, personKey{2})
 	flowtest.Expect(p, "found", person{1, "ann"}, person{2, ""})
 	flowtest.ExpectState(p, "copy/names", map[int64]named{1: {"ann"}})
+}
+
+func TestQueueThatDiffersFromItsStructFailsItsReader(t *testing.T) {
+	type row = stampedRow[time.Time]
+	type other struct {
+		Kee string `yson:"kee"`
+		At  int64  `yson:"at"`
+	}
+	code := flow.Bundle(flow.FromQueue[row]("rows"), flow.Transform("copy", forwardTo[row]("rows", "copies")), flow.ToQueue("copies"))
+	stream := flowtest.Schema[row]("rows")
+	got := failuresOf(func(t flowtest.TB) { flowtest.New(t, "", code, stream, flowtest.Schema[other]("read_rows/queue")) })
+	if want := `has no column "key"; did you mean "kee"?`; !strings.Contains(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	p := flowtest.New(t, "", code, stream, flowtest.Schema[stampedRow[uint64]]("read_rows/queue"))
+	flowtest.Push(p, "rows", stampedRow[uint64]{"a", 1000})
+	p.ExpectFailure("uint64 cannot be copied to timestamp")
 }

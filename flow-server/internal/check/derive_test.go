@@ -166,7 +166,8 @@ func TestConfigOverridesEveryDefault(t *testing.T) {
 		{sink + "sink_class_name", fmt.Sprintf("%q", spec.AsyncQueueSink), sink + "parameters.producer_path", `"<cluster=\"hume\">//home/shop/ledger_reports_producer"`},
 		{"dynamic_spec.computations.settle.key_visitor_streams.sweep.period", `"1m"`, "", ""},
 		{"spec.streams.purchases.schema", `[{name=buyer;type=string};{name=item;type=int64};{name=price;type=double};{name=at;type=string}]`,
-			"spec.computations.read_purchases.watermark_strategy.event_timestamp_assigner", `{column=at;format=iso8601}`},
+			"spec.computations.read_purchases.watermark_strategy.event_timestamp_assigner", "#"},
+		{"spec.computations.read_opening.computation_class_name", fmt.Sprintf("%q", spec.SwiftPassthroughSource), "spec.computations.read_opening.required_resource_ids", "#"},
 		{"proxy_role", "#", "", ""},
 		{settle + "sinks.balances.parameters.delete_rows", "%true", settle + "sinks.balances.parameters.column_filter", "[customer]"},
 	} {
@@ -216,6 +217,7 @@ func TestConfigMayNotContradictTheCode(t *testing.T) {
 	const settle, hash = "spec.computations.settle.", `{name=hash;type=uint64;required=%true;expression="farm_hash(1)"}`
 	for _, c := range []struct{ path, value, want string }{
 		{"spec.computations.parse.computation_class_name", fmt.Sprintf("%q", spec.SwiftPassthroughSource), "this code would never run"},
+		{"spec.computations.read_purchases.computation_class_name", fmt.Sprintf("%q", spec.SwiftPassthroughSource), "a passthrough cannot read an event time"},
 		{"spec.computations.open.computation_class_name", fmt.Sprintf("%q", spec.SwiftMap), "needs deterministic code"},
 		{settle + "group_by_schema", "[" + hash + "]", "group_by_schema must be left to derivation"},
 		{"spec.computations.open.output_stream_ids", "[more]", `"more", which the code does not write`},
@@ -498,8 +500,9 @@ func TestSourceThatOnlyTheConfigHasGetsNoAddedColumns(t *testing.T) {
 	}
 }
 
-func TestDisorderKeepsTheTimeColumn(t *testing.T) {
-	root := derived(t, deployment(""), flow.FromQueue[refund]("log", flow.EventTime("at", 0), flow.Disorder(time.Minute)), step(flow.Transform, "log",
+func TestPassthroughTakesTheTimeColumnAndTheDisorder(t *testing.T) {
+	config := deployment(at("spec.computations.read_log.computation_class_name", fmt.Sprintf("%q", spec.SwiftPassthroughSource)))
+	root := derived(t, config, flow.FromQueue[refund]("log", flow.EventTime("at", 0), flow.Disorder(time.Minute)), step(flow.Transform, "log",
 		func(job *flow.Job) { flow.KeyBy[string](job, "customer") }))
 	want, _ := yson.Parse([]byte(`{watermark_generator = {out_of_orderness_bound = "60s"}; event_timestamp_assigner = {column = at; format = seconds}}`))
 	if got := root.Get("spec", "computations", "read_log", "watermark_strategy"); !got.Equal(want) {

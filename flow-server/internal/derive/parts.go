@@ -14,8 +14,12 @@ import (
 func (d *deriver) addParts() { d.eachStep((*step).addParts) }
 
 func (s *step) addParts() {
-	// A test of one computation pushes to its inputs, so no reader runs there.
-	needsCode := s.reads == nil || s.addsColumns && s.d.Alone == nil
+	// The worker's passthrough would turn a column that the queue lacks into nulls, and take one of
+	// another time type for ours. So only a config chooses it, or a test in which no reader runs.
+	if s.reads != nil && s.d.Alone != nil {
+		s.fill("computation_class_name", spec.SwiftPassthroughSource)
+	}
+	needsCode := !s.isPassthrough() || s.addsColumns
 	if s.isSource {
 		s.addWatermarks()
 		needsCode = s.addEventTime() || needsCode
@@ -30,7 +34,11 @@ func (s *step) addParts() {
 	}
 }
 
-// addClass takes the cheapest class that is right. The config may choose a dearer one.
+func (s *step) isPassthrough() bool {
+	return s.reads != nil && s.text("computation_class_name") == string(spec.SwiftPassthroughSource)
+}
+
+// addClass takes the cheapest class that is sure to be right. The config may choose a dearer one.
 func (s *step) addClass(needsCode bool) {
 	const key = "computation_class_name"
 	right := []spec.Class{spec.SwiftMap, spec.Transform}
@@ -46,6 +54,8 @@ func (s *step) addClass(needsCode bool) {
 	s.fill(key, right[0])
 	switch given := spec.Class(s.text(key)); {
 	case slices.Contains(right, given), s.d.Alone != nil:
+	case s.isPassthrough():
+		s.contradicted(key, "a passthrough cannot read an event time of a time type, nor fill a column for a key; remove %s", key)
 	case !given.IsCompanion():
 		s.contradicted(key, "the class %q runs no companion code, so this code would never run; remove %s", given, key)
 	case given.IsSwift() && !s.Deterministic:

@@ -195,7 +195,7 @@ func (s *step) addEventTime() (needsCode bool) {
 			s.d.errorf(declaration.site, "source %q: %v", source.Name, err)
 			continue
 		}
-		if s.reads != nil && column.Format != "" {
+		if s.isPassthrough() && column.Format != "" {
 			assigner := declaration.at("watermark_strategy", "event_timestamp_assigner")
 			assigner.insist("column", column.Name)
 			assigner.insist("format", string(column.Format))

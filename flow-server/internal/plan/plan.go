@@ -61,8 +61,9 @@ type Plan struct {
 	// OwnTimes says that some source's event times are in a column, which the worker knows nothing of.
 	OwnTimes bool
 
-	timed    map[string]driver.Source
-	isReader bool
+	timed map[string]driver.Source
+	// reads is set if the job is the reader of a source.
+	reads *driver.Source
 }
 
 // Err joins the plan's faults.
@@ -88,7 +89,9 @@ func (c *Catalog) Plan(job Job) *Plan {
 		InputOf: map[string]*Input{}, Timers: map[string]*driver.Timer{}, Visitors: map[string]*driver.Visitor{},
 	}
 	p.timed = c.timedSources(job)
-	_, p.isReader = c.readers[job.Computation]
+	if source, isReader := c.readers[job.Computation]; isReader {
+		p.reads = &source
+	}
 	setup := c.setupOf(p)
 	if setup == nil {
 		return p

@@ -37,7 +37,7 @@ type Route struct {
 }
 
 func (p *Plan) newRoute(out *driver.Output, id int64, schema, declared *table.Schema) (r *Route, err error) {
-	r = &Route{To: wire.NewDestination(id), TimeColumn: -1, schema: declared, dropsColumns: p.isReader}
+	r = &Route{To: wire.NewDestination(id), TimeColumn: -1, schema: declared, dropsColumns: p.reads != nil}
 	r.SafeSize = p.Spec.MaxMessageSize - table.CellMemorySize*len(schema.Columns) - idRoom
 	if column := p.Spec.Watermarks.Assigner.Column; column != "" {
 		r.TimeColumn = schema.Index(column) // the worker itself refuses a spec without it

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
-// addSource checks a declared source, and registers its reader. Most readers are passthroughs of the
-// worker's own, so this code runs only where a row needs an event time or a column that those cannot give.
+// addSource checks a declared source, and registers its reader. That runs unless a flow.Source reads the source.
 func (c *Catalog) addSource(source driver.Source) error {
 	id := spec.ReaderOf(source.Name)
 	if _, taken := c.computations[id]; !taken {
@@ -37,6 +37,20 @@ func copyRows(job *flow.Job, stream string) error {
 		return nil
 	})
 	return nil
+}
+
+// checkColumns refuses rows that lack a column of the source's struct, which would be null in all of them.
+func checkColumns(source *driver.Source, rows *table.Schema) error {
+	if source == nil || source.Type == RowType || !gotypes.IsRecord(source.Type) {
+		return nil
+	}
+	var faults []error
+	for _, field := range gotypes.YSON.Fields(source.Type) {
+		if rows.Index(field.Name) < 0 && !field.Has("optional") {
+			faults = append(faults, fmt.Errorf("the field %s of %v (%s) has no column %q%s", field.GoName, source.Type, source.Site, field.Name, Choices(field.Name, rows.Names())))
+		}
+	}
+	return errors.Join(faults...)
 }
 
 // timedSources returns the declarations of a job's sources that name a time column, by stream.

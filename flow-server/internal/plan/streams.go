@@ -125,7 +125,7 @@ func (p *Plan) newOrigin(name string, schema, declared *table.Schema) (*Origin, 
 	if len(declared.Columns) < len(schema.Columns) {
 		from.withoutAdded, addedErr = logical.NewProjection(schema, declared)
 	}
-	return from, errors.Join(typeErr, timeErr, addedErr)
+	return from, errors.Join(typeErr, timeErr, addedErr, checkColumns(p.reads, declared))
 }
 
 // DeclaredRow returns a message's row as flow.Row must see it. That is the given one, or one in the buffer.

@@ -162,7 +162,9 @@ func TestUsersThatDisagreeGetNoTable(t *testing.T) {
 		flow.NewJoined[stars](job, "/other_accounts")
 		flow.NewJoined[rating](job, "/other_totals").By("coupon")
 	}))
-	full := checked(t, deployment(), code, flow.FromQueue[sale]("sales")).Config.Root.String()
+	root := checked(t, deployment(), code, flow.FromQueue[sale]("sales")).Config.Root
+	root.Get("spec", "computations", "read_sales", "computation_class_name").Text = "NYT::NFlow::TSwiftPassthroughOrderedSourceComputation"
+	full := root.String()
 	s := newSite(t, strings.ReplaceAll(full, "//shop/other_", "//shop/"), code)
 	s.says(1,
 		`since column "cents" is int64 in the state "/accounts" of computation "bill", but string in the joined state`,
