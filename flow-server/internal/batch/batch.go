@@ -154,26 +154,23 @@ func (b *batch) runSerially(ctx context.Context) error {
 	l := &b.lane
 	l.open(ctx, b)
 	defer l.close()
-	holdsOutputs := b.runner.holdsOutputs()
+	limit := draftSize
+	if b.runner.holdsOutputs() {
+		limit = max(heldSize, b.request.Size()/8)
+	}
+	var committed int32
 	for next, end := int32(0), int32(len(b.origins)); next < end; {
 		var err error
 		next, err = l.dispatch(next, end)
-		if err == nil && len(l.draft.Bytes) > draftSize && !holdsOutputs {
-			err = l.commitDraft()
+		if err == nil && (next == end || len(l.draft.Bytes) > limit) {
+			err = l.commitDraft(committed, next)
+			committed = next
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if !holdsOutputs {
-		return l.commitDraft()
-	}
-	for key := range int32(len(b.journals)) {
-		if err := l.settle(key); err != nil {
-			return err
-		}
-	}
-	return b.commitOutcomes()
+	return nil
 }
 
 func (b *batch) kindOf(i int32) string {

@@ -10,24 +10,38 @@ import (
 // draftSize is how much output a serial run gathers between commits. It stays in the cache.
 const draftSize = 4 << 10
 
+// heldSize is the least that a job which undoes calls gathers instead. Each of its commits saves all changed
+// state, so it also waits for a share of the request's size, which bounds that state.
+const heldSize = 1 << 20
+
 // outcome is the items that an input's call left in a lane's draft.
 type outcome struct {
 	lane       *lane
 	start, end int
 }
 
-// commitDraft moves the lane's draft to the response.
-func (l *lane) commitDraft() error {
+// commitDraft moves the lane's draft to the response. It holds the outputs of the calls that began at these inputs.
+func (l *lane) commitDraft(first, end int32) error {
+	b := l.batch
+	// What is committed cannot be taken back, so no call before here may have to run again.
+	for key := range int32(len(b.journals)) {
+		if err := l.settle(key); err != nil {
+			return err
+		}
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.batch.commit(outcome{l, 0, len(l.draft.Items)})
-	l.draft.Reset()
-	return l.batch.checkResponseSize()
+	defer l.draft.Reset()
+	if b.runner.holdsOutputs() {
+		return b.commitOutcomes(first, end)
+	}
+	b.commit(outcome{l, 0, len(l.draft.Items)})
+	return b.checkResponseSize()
 }
 
-// commitOutcomes writes the outputs of all calls in the order of a serial run without failures.
-func (b *batch) commitOutcomes() error {
-	for i := range int32(len(b.outcomes)) {
+// commitOutcomes writes the outputs of some calls in the order of a serial run without failures.
+func (b *batch) commitOutcomes(first, end int32) error {
+	for i := first; i < end; i++ {
 		switch {
 		case !b.plan.Grouped:
 			b.commit(b.outcomes[i])

@@ -48,7 +48,7 @@ func (b *batch) runConcurrently(ctx context.Context) error {
 	if f.err != nil {
 		return f.err
 	}
-	return b.commitOutcomes()
+	return b.commitOutcomes(0, int32(len(b.origins)))
 }
 
 func (b *batch) newFanOut(cancel context.CancelFunc) *fanOut {

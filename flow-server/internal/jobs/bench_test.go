@@ -363,3 +363,29 @@ func BenchmarkSourceBatch(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkHotKeyBatch holds OnFailure against its target on a large state: at most three times the plain cost.
+func BenchmarkHotKeyBatch(b *testing.B) {
+	entries := map[string]int64{}
+	for i := range 50_000 {
+		entries[benchKey(i, 50_000)] = 1
+	}
+	for _, name := range []string{"plain", "on-failure"} {
+		b.Run(name, func(b *testing.B) {
+			run := runner(b, newJobs(func(job *flow.Job) error {
+				state := flow.NewState[map[string]int64](job, "s")
+				in := flow.NewInput[row](job).OnMessage(func(ctx *flow.Context, in row) error {
+					(*state.Mutate(ctx))[in.V]++
+					return nil
+				})
+				if name == "on-failure" {
+					in.OnFailure(func(_ *flow.Context, cause error) error { return cause })
+				}
+				return nil
+			}), withState(plan{}, 1000, 1, binaryYSON(entries))())
+			for b.Loop() {
+				run()
+			}
+		})
+	}
+}

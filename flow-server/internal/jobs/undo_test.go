@@ -1,6 +1,7 @@
 package jobs_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/flowgo/flowgo/flow-core/flow"
 )
@@ -34,6 +37,7 @@ func historian(calls *atomic.Int64) func(*flow.Job) error {
 		var style struct {
 			Concurrency int    `yson:"concurrency"`
 			Handler     string `yson:"handler"`
+			Padding     int    `yson:"padding"`
 		}
 		if err := job.DynamicParameters(&style); err != nil {
 			return err
@@ -57,7 +61,7 @@ func historian(calls *atomic.Int64) func(*flow.Job) error {
 			if in.V != "read" && in.V != "bad-get" {
 				large.Mutate(ctx).Poison = h.Poison || in.V == "bad-value"
 			}
-			out.Emit(ctx, row{in.K, fmt.Sprint(len(h.Seen), *count.Mutate(ctx))})
+			out.Emit(ctx, row{in.K, fmt.Sprint(len(h.Seen), *count.Mutate(ctx)) + strings.Repeat(".", style.Padding)})
 			if in.V == "bad-late" || in.V == "bad-get" {
 				return errors.New("refused")
 			}
@@ -110,6 +114,27 @@ func TestFailuresLeaveNoTraceInALargeState(t *testing.T) {
 		got, want := show(c.send(b)), show(c.send(without))
 		if !slices.Equal(got, want) || slices.ContainsFunc(dead, func(line string) bool { return !slices.Contains(got, line) }) {
 			t.Fatalf("batch %d:\n%.3000s\nwant:\n%.3000s", i, strings.Join(got, "\n"), strings.Join(want, "\n"))
+		}
+	}
+}
+
+// A serial run commits large outputs on its way, and concurrent keys only at the end.
+func TestCommitsOnTheWayChangeNoResult(t *testing.T) {
+	c, random := transform(t, historian(new(atomic.Int64))), rand.New(rand.NewPCG(4, 4))
+	for i := range 6 {
+		handler := []string{"message", "key"}[i%2]
+		serial, concurrent := historyBatch(handler, 1), historyBatch(handler, 2)
+		for _, b := range []*batch{serial, concurrent} {
+			b.JobInfo.DynamicSpec = bytes.Replace(b.JobInfo.DynamicSpec, []byte("handler="), []byte("padding=200000;handler="), 1)
+		}
+		for range 30 {
+			stream := pick[int64](random, inID, inID+1)
+			message := pick(random, "A", "A", "B", "C") + "=" + pick(random, "add", "add", "add", "read", "bad-late", "bad-value")
+			serial.on(stream, message)
+			concurrent.on(stream, message)
+		}
+		if got, want := c.send(serial).GetData(), c.send(concurrent).GetData(); !proto.Equal(got, want) || proto.Size(got) < 2<<20 {
+			t.Fatalf("batch %d gives %d bytes, and %d with concurrent keys", i, proto.Size(got), proto.Size(want))
 		}
 	}
 }
