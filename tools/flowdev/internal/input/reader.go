@@ -14,13 +14,16 @@ import (
 // HeaderKey marks the first row of a file as the header of saved state, and holds the format's version.
 const HeaderKey = "$flowdev_state"
 
+// maxHeader is room for the widest schema. It keeps a first row that is huge from being held twice.
+const maxHeader = 16 << 20
+
 // Header returns the file's header, or nil if it has none.
 func (f *File) Header() *yson.Node {
 	if f.Format == Text {
 		return nil
 	}
 	// A row that does not parse is no header, and is reported when the rows are read.
-	if first, _ := newRecords(f, f.preview(), "").next(); first.Get(HeaderKey) != nil {
+	if first, _ := newRecords(f, io.LimitReader(f.preview(), maxHeader), "").next(); first.Get(HeaderKey) != nil {
 		return first
 	}
 	return nil

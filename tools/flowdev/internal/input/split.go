@@ -37,7 +37,8 @@ type splitter struct {
 func newSplitter(r io.Reader, format Format, limit int) *splitter {
 	s := &splitter{source: r, limit: limit, next: 1}
 	s.scanner = bufio.NewScanner(s)
-	s.scanner.Buffer(make([]byte, 64<<10), limit)
+	// The buffer doubles, and from this size it reaches the limit with the least garbage.
+	s.scanner.Buffer(make([]byte, limit>>10), limit)
 	if format == Text {
 		s.scanner.Split(s.splitLine)
 	} else {
