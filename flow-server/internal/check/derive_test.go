@@ -301,7 +301,7 @@ func TestMistakesOfTheCodeAreFoundAtTheirLines(t *testing.T) {
 		{`KeyBy[int64]`, "key: ", with(func(job *flow.Job) {
 			flow.KeyBy[int64](job, "buyer")
 		})},
-		{`KeyBy[string]`, `stream "refunds": its struct has no key column "buyer"`, with(func(job *flow.Job) {
+		{`KeyBy[string]`, `"refunds": its struct has no key column "buyer"; there are ["customer" "at"]; an input with another name`, with(func(job *flow.Job) {
 			flow.KeyBy[string](job, "buyer")
 			reads[refund](job, "refunds")
 		}, flow.FromQueue[refund]("refunds"))},

@@ -2,6 +2,7 @@ package derive
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -128,6 +129,9 @@ func (s *step) commonColumns(inputs, names []string, own func(input string) (ent
 				err = fmt.Errorf("the key column %q is %v, but in %q the key is %v", columns[i].Name, columns[i].Type.Base(), inputs[0], key[i].Type.Base())
 			}
 		}
+		if errors.Is(err, errNoKeyColumn) && len(inputs) > 1 {
+			err = fmt.Errorf(`%w; an input with another name for it says so, as in flow.NewInput[T](job, %q).KeyBy("column")`, err, input)
+		}
 		if err != nil {
 			e.errorf("stream %q: %v", input, err)
 			return nil
@@ -149,6 +153,8 @@ func (s *step) agreeOnType(input string, column *table.Column, key table.Type) b
 	return column.Type.Equal(key)
 }
 
+var errNoKeyColumn = errors.New("its struct has no key column")
+
 // keyIn returns the named columns as optional ones, since a required column may feed an optional key.
 func keyIn(rows *table.Schema, names []string, count int) (key []table.Column, err error) {
 	if len(names) != count || len(distinct(names)) != count {
@@ -157,7 +163,7 @@ func keyIn(rows *table.Schema, names []string, count int) (key []table.Column, e
 	for _, name := range names {
 		i := rows.Index(name)
 		if i < 0 {
-			return nil, fmt.Errorf("its struct has no key column %q%s", name, plan.Choices(name, rows.Names()))
+			return nil, fmt.Errorf("%w %q%s", errNoKeyColumn, name, plan.Choices(name, rows.Names()))
 		}
 		t := *rows.Columns[i].Type.Base()
 		if stored := t.ValueType(); stored == table.ValueDouble || stored > table.ValueString || strings.ContainsAny(name, "[]") {
