@@ -2,27 +2,27 @@ module github.com/flowgo/flowgo/examples
 
 go 1.26.0
 
-require github.com/flowgo/flowgo/flow-core v0.0.0-20270102165722-07462b0b28ce
+require github.com/flowgo/flowgo/flow-core v0.0.0-20270102180550-40577d6b4a18
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
-require github.com/flowgo/flowgo/proto v0.0.0-20270102165722-07462b0b28ce // indirect
+require github.com/flowgo/flowgo/proto v0.0.0-20270102180550-40577d6b4a18 // indirect
 
 replace github.com/flowgo/flowgo/proto => ../proto
 
-require github.com/flowgo/flowgo/flow-server v0.0.0-20270102165722-07462b0b28ce
+require github.com/flowgo/flowgo/flow-server v0.0.0-20270102180550-40577d6b4a18
 
 replace github.com/flowgo/flowgo/flow-server => ../flow-server
 
 replace github.com/flowgo/flowgo/flow-test => ../flow-test
 
-require github.com/flowgo/flowgo/flow-http v0.0.0-20270102165722-07462b0b28ce
+require github.com/flowgo/flowgo/flow-http v0.0.0-20270102180550-40577d6b4a18
 
 replace github.com/flowgo/flowgo/flow-http => ../flow-http
 
 require (
-	github.com/flowgo/flowgo/flow-otel v0.0.0-20270102165722-07462b0b28ce
-	github.com/flowgo/flowgo/flow-test v0.0.0-20270102165722-07462b0b28ce
+	github.com/flowgo/flowgo/flow-otel v0.0.0-20270102180550-40577d6b4a18
+	github.com/flowgo/flowgo/flow-test v0.0.0-20270102180550-40577d6b4a18
 	go.opentelemetry.io/proto/otlp v1.11.1
 	go.uber.org/fx v1.24.0
 	google.golang.org/protobuf v1.36.12

@@ -2,13 +2,13 @@ module github.com/flowgo/flowgo/flow-server
 
 go 1.26.0
 
-require github.com/flowgo/flowgo/flow-core v0.0.0-20270102165722-07462b0b28ce
+require github.com/flowgo/flowgo/flow-core v0.0.0-20270102180550-40577d6b4a18
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
 require (
 	github.com/dgryski/go-farm v0.0.0-20240924180020-3414d57e47da
-	github.com/flowgo/flowgo/proto v0.0.0-20270102165722-07462b0b28ce
+	github.com/flowgo/flowgo/proto v0.0.0-20270102180550-40577d6b4a18
 	google.golang.org/grpc v1.85.0
 )
 

@@ -2,15 +2,15 @@ module github.com/flowgo/flowgo/tools
 
 go 1.26.0
 
-require github.com/flowgo/flowgo/flow-core v0.0.0-20270102165722-07462b0b28ce
+require github.com/flowgo/flowgo/flow-core v0.0.0-20270102180550-40577d6b4a18
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
-require github.com/flowgo/flowgo/proto v0.0.0-20270102165722-07462b0b28ce // indirect
+require github.com/flowgo/flowgo/proto v0.0.0-20270102180550-40577d6b4a18 // indirect
 
 replace github.com/flowgo/flowgo/proto => ../proto
 
-require github.com/flowgo/flowgo/flow-server v0.0.0-20270102165722-07462b0b28ce
+require github.com/flowgo/flowgo/flow-server v0.0.0-20270102180550-40577d6b4a18
 
 replace github.com/flowgo/flowgo/flow-server => ../flow-server
 
