@@ -133,7 +133,7 @@ func (w *Worker) addComputation(name string, s *spec.Computation) {
 		w.addSource(own(&c.sources, name+"/"+local, local), settings)
 	}
 	for local, settings := range order.ByKey(s.Timers) {
-		own(&c.timers, name+"/"+local, local).timers = newTimerStore(settings)
+		own(&c.timers, name+"/"+local, local).timers = newTimerStore(local, settings)
 	}
 	for local := range order.ByKey(s.Visitors) {
 		own(&c.visitors, name+"/"+local, local).visitor = &visitor{lastPass: w.clock}

@@ -197,7 +197,11 @@ func (s *timerStore) parkedNotes(name string, horizon time.Duration) (notes []st
 			late++
 		}
 	}
-	if rearmed := len(parked) - late; rearmed > 0 {
+	switch rearmed := len(parked) - late; {
+	case rearmed > 0 && s.ofSDK:
+		notes = append(notes, fmt.Sprintf("timer stream %q was still re-arming %d turns after its input ended, "+
+			"as an alarm that always sets itself again does; timers left: %d", name, maxTurns, rearmed))
+	case rearmed > 0:
 		notes = append(notes, fmt.Sprintf("timer stream %q was still re-arming at the horizon of %v after its input ended; timers left: %d", name, horizon, rearmed))
 	}
 	if late > 0 {

@@ -21,7 +21,7 @@ type message struct {
 	event, system, align uint64
 	key                  string // of a timer or visit
 	trigger              uint64 // of a timer
-	rearmedFor           uint32 // the seconds for which a timer will have been re-arming since its input ended
+	rearmedFor           uint32 // the seconds (for the SDK's own, the turns) for which a timer will have been re-arming since its input ended
 	stalls               uint32 // how often in a row it was re-armed for no later time before that
 	rank                 int32  // where its parent stood among the inputs of the step
 	originSize           int32  // how much of a swift output's id is its parent's

@@ -41,6 +41,9 @@ func (w *Worker) Timers() []Timer {
 // timerStore holds the pending timers of one stream.
 type timerStore struct {
 	spec spec.Timer
+	// ofSDK is set for a stream that the SDK's operators own. Their work ends by itself, however far ahead
+	// it lies, so a chain of their timers is measured in turns and not in time.
+	ofSDK bool
 	// The parked timers lie beyond the horizon, and will not fire in this run.
 	waiting, parked timers.Store[timerDetails]
 }
@@ -55,8 +58,15 @@ type timerDetails struct {
 	idSpace [48]byte
 }
 
-func newTimerStore(settings spec.Timer) *timerStore {
-	s := &timerStore{spec: settings}
+const (
+	// sdkPrefix starts the names of the SDK's own timer streams.
+	sdkPrefix = "flowgo_"
+	// maxTurns ends a chain of the SDK's timers that user code keeps going, as by an alarm that sets itself.
+	maxTurns = 100_000
+)
+
+func newTimerStore(name string, settings spec.Timer) *timerStore {
+	s := &timerStore{spec: settings, ofSDK: strings.HasPrefix(name, sdkPrefix)}
 	s.waiting.Deduplicate, s.parked.Deduplicate = settings.Deduplicate, settings.Deduplicate
 	return s
 }
@@ -68,6 +78,9 @@ func (s *timerStore) add(m *message, horizon uint64) bool {
 	t := &pendingTimer{Key: strings.Clone(m.key), Trigger: m.trigger, Event: m.event, System: m.system}
 	t.Value.id = append(t.Value.idSpace[:0], m.id...)
 	t.Value.rearmedFor, t.Value.stalls = m.rearmedFor, m.stalls
+	if s.ofSDK {
+		horizon = maxTurns
+	}
 	if m.trigger > maxTimestamp || uint64(m.rearmedFor) > horizon {
 		return s.parked.Add(t)
 	}
@@ -150,6 +163,8 @@ func (f *firedTimers) add(t *message) {
 func (f *firedTimers) rearm(t *message) {
 	switch {
 	case !f.any:
+	case t.stream.drained && t.stream.timers.ofSDK:
+		t.rearmedFor = f.rearmedFor + 1
 	case t.stream.drained:
 		// Each turn counts as a second at least, so that re-arming for the same time ends too.
 		elapsed := int64(min(t.trigger, 2*maxTimestamp)) - f.began
