@@ -27,7 +27,10 @@ type Host struct {
 	faults []error
 }
 
-var _ driver.Host = (*Host)(nil)
+var (
+	_ driver.Host       = (*Host)(nil)
+	_ driver.VectorHost = (*Host)(nil)
+)
 
 // ForJob returns the host of a job.
 func (s *Services) ForJob(computationID, jobID string) *Host {
@@ -76,6 +79,16 @@ func (h *Host) Instrument(metric driver.Metric) driver.Instrument {
 	return series
 }
 
+// Vector declares a metric whose labels get their values at run time.
+func (h *Host) Vector(metric driver.Metric) driver.Vector {
+	vector, err := h.services.Metrics.DeclareVector(h.owner, metric)
+	if err != nil {
+		h.fault(err)
+		return discard{}
+	}
+	return vector
+}
+
 // Faults returns the requests that could not be met, and forgets them.
 func (h *Host) Faults() []error {
 	h.mu.Lock()
@@ -97,3 +110,5 @@ type discard struct{}
 
 func (discard) Add(float64)    {}
 func (discard) Record(float64) {}
+
+func (discard) Series([]string) (driver.Instrument, bool) { return discard{}, false }

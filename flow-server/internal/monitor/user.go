@@ -27,7 +27,20 @@ func ResourceOwner(id string) Owner {
 // Declare returns a user's series, which is new unless the owner has declared it before. It
 // refuses any that a collector could not take.
 func (m *Metrics) Declare(owner Owner, metric driver.Metric) (driver.Instrument, error) {
-	var series driver.Instrument
+	series, err := m.declare(owner, metric)
+	if err != nil {
+		return nil, err
+	}
+	m.user.mu.Lock()
+	defer m.user.mu.Unlock()
+	series.shown = true
+	return series, nil
+}
+
+func (m *Metrics) declare(owner Owner, metric driver.Metric) (*instrument, error) {
+	m.user.mu.Lock()
+	defer m.user.mu.Unlock()
+	var series *instrument
 	err := checkMetric(metric, m.common)
 	if err == nil {
 		series, err = m.user.declare(owner, metric)
@@ -54,6 +67,7 @@ type family struct {
 	kind driver.MetricKind
 }
 
+// declare needs the lock.
 func (u *userSeries) declare(owner Owner, metric driver.Metric) (*instrument, error) {
 	labels := prometheus.Labels{owner.label: owner.id}
 	for _, label := range metric.Labels {
@@ -63,8 +77,6 @@ func (u *userSeries) declare(owner Owner, metric driver.Metric) (*instrument, er
 	key := fmt.Sprintf("%s%q", name, labels)
 	claim, spellings := family{metric.Name, metric.Kind}, textNames(name, metric.Kind)
 
-	u.mu.Lock()
-	defer u.mu.Unlock()
 	for _, spelling := range spellings {
 		switch holder, taken := u.families[spelling]; {
 		case !taken && workerNames.MatchString(spelling):
@@ -100,7 +112,9 @@ func (u *userSeries) Collect(out chan<- prometheus.Metric) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, series := range u.series {
-		out <- series.metric
+		if series.shown {
+			out <- series.metric
+		}
 	}
 }
 
@@ -108,6 +122,10 @@ type instrument struct {
 	metric      prometheus.Metric
 	bounds      []float64
 	add, record func(float64)
+	// shown is false for a vector's series of other values, until it is needed.
+	shown bool
+	// vectors are those whose other values it takes.
+	vectors []*vector
 }
 
 func newInstrument(name string, labels prometheus.Labels, metric driver.Metric) *instrument {
