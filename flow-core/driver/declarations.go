@@ -76,7 +76,11 @@ type State struct {
 	Handle StateHandle
 	// JoinColumns are the columns of a message that find its joined row, or nil if the key does.
 	JoinColumns []string
-	Site        string `driver:"hint"`
+	// From names the state whose values move to this one. Package flow moves them; the lock records it.
+	From string `driver:"hint"`
+	// Settings are those that the stored values depend on, by name, for the lock.
+	Settings map[string]string `driver:"hint"`
+	Site     string            `driver:"hint"`
 }
 
 // Key is a reader of keys.
@@ -95,7 +99,9 @@ type Timer struct {
 	Handle TimerHandle
 	// Clock is a time_type of the spec, or empty if that is left to the spec.
 	Clock string
-	Site  string `driver:"hint"`
+	// Retired says that the code only takes the timers that earlier code has set.
+	Retired bool   `driver:"hint"`
+	Site    string `driver:"hint"`
 }
 
 // Visitor is the handler of a key visitor. Without a Stream, it serves those that have none of their own.

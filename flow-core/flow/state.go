@@ -9,7 +9,12 @@ import (
 )
 
 // State is a value of T for each key. It is committed together with the batch's outputs.
-type State[T any] struct{ declared driver.State }
+type State[T any] struct {
+	declared driver.State
+	// earlier is nil unless the state has a [Migration].
+	earlier *earlierState[T]
+	job     *Job
+}
 
 // NewState declares a state. One whose name starts with a slash is external: a sorted table that
 // others may read. Any other is internal, and Flow keeps it. T decides how it is stored:
@@ -21,10 +26,31 @@ type State[T any] struct{ declared driver.State }
 //
 // Internal state that encodes to no bytes, and a row of nulls, count as cleared. A type of which a
 // part would be lost, such as an unexported field, fails the set-up.
-func NewState[T any](job *Job, name string) *State[T] {
-	s := &State[T]{driver.State{Type: reflect.TypeFor[T](), Name: name, Site: driver.CallSite()}}
+//
+// A state that replaces another in a live pipeline takes one migration: see [From].
+func NewState[T any](job *Job, name string, from ...Migration[T]) *State[T] {
+	return newState(job, name, driver.CallSite(), from)
+}
+
+func newState[T any](job *Job, name, site string, from []Migration[T]) *State[T] {
+	s := &State[T]{job: job, declared: driver.State{Type: reflect.TypeFor[T](), Name: name, Site: site}}
 	d := job.declare()
 	d.States = append(d.States, &s.declared)
+	s.addMigration(from)
+	return s
+}
+
+// ShapedBy names a setting that the stored values depend on, such as a unit or the size of a bucket.
+// The pipeline's lock records its value, and refuses code that has another.
+func (s *State[T]) ShapedBy(setting, value string) *State[T] {
+	s.job.declare()
+	if _, given := s.declared.Settings[setting]; given {
+		s.job.fault("the state %q is shaped by %q twice", s.declared.Name, setting)
+	}
+	if s.declared.Settings == nil {
+		s.declared.Settings = map[string]string{}
+	}
+	s.declared.Settings[setting] = value
 	return s
 }
 
@@ -37,20 +63,42 @@ type StateCodec interface {
 
 // Get returns the key's value, and whether it has one. The value's maps, slices and pointers are
 // for reading: change them through [State.Mutate].
-func (s *State[T]) Get(ctx *Context) (T, bool) { return load[T](s.declared.Handle.Get(ctx.call())) }
+func (s *State[T]) Get(ctx *Context) (T, bool) {
+	if s.earlier != nil {
+		s.migrate(ctx)
+	}
+	return load[T](s.declared.Handle.Get(ctx.call()))
+}
 
 // Mutate returns the key's value for changing in place, a zero value if it had none. The pointer is
 // valid until the handler returns or clears the state. The state owns the maps and slices that are put into it.
-func (s *State[T]) Mutate(ctx *Context) *T { return raw.As[T](s.declared.Handle.Mutate(ctx.call())) }
+func (s *State[T]) Mutate(ctx *Context) *T {
+	if s.earlier != nil {
+		s.migrate(ctx)
+	}
+	return raw.As[T](s.declared.Handle.Mutate(ctx.call()))
+}
 
 // Set replaces the key's value with a deep copy, so the caller may go on to reuse what it passed.
 func (s *State[T]) Set(ctx *Context, value T) {
-	*s.Mutate(ctx) = value
+	if s.earlier != nil {
+		s.earlier.drop(ctx)
+	}
+	s.store(ctx, value)
+}
+
+func (s *State[T]) store(ctx *Context, value T) {
+	*raw.As[T](s.declared.Handle.Mutate(ctx.call())) = value
 	s.declared.Handle.Detach(ctx.call())
 }
 
 // Clear removes the key's value.
-func (s *State[T]) Clear(ctx *Context) { s.declared.Handle.Clear(ctx.call()) }
+func (s *State[T]) Clear(ctx *Context) {
+	if s.earlier != nil {
+		s.earlier.drop(ctx)
+	}
+	s.declared.Handle.Clear(ctx.call())
+}
 
 // Joined is a read-only table that the worker looks up for each input.
 type Joined[T any] struct {

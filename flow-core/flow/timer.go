@@ -14,7 +14,20 @@ type Timer struct {
 
 // NewTimer declares a timer stream. It needs [Timer.OnFire].
 func NewTimer(job *Job, stream string) *Timer {
-	t := &Timer{job, driver.Timer{Stream: stream, Site: driver.CallSite()}}
+	return newTimer(job, driver.Timer{Stream: stream, Site: driver.CallSite()})
+}
+
+// RetireTimer takes the place of [NewTimer] for a stream that a live pipeline no longer needs. Nothing
+// can set such a timer, and those that are pending still reach the handler. Remove the call only once
+// they have all fired: Flow cannot start a job that has a pending timer of an unknown stream.
+//
+// The clock is the one that the stream had. The handler may set any timer that is not retired.
+func RetireTimer(job *Job, stream string, clock Clock, handler func(ctx *Context, due time.Time) error) {
+	newTimer(job, driver.Timer{Stream: stream, Clock: string(clock), Retired: true, Site: driver.CallSite()}).OnFire(handler)
+}
+
+func newTimer(job *Job, declared driver.Timer) *Timer {
+	t := &Timer{job, declared}
 	d := job.declare()
 	d.Timers = append(d.Timers, &t.declared)
 	return t

@@ -268,6 +268,7 @@ func (s *fieldSet) mayOmit(from, to int) bool {
 func (d *decoder) findField(set *fieldSet, closer int) int {
 	for d.nextKey(closer) {
 		if i, ok := set.byName[string(d.text)]; ok {
+			d.noncanonical = d.noncanonical || set.list[i].Name != string(d.text)
 			return i
 		}
 		d.noncanonical = true

@@ -32,6 +32,7 @@
 //	attr       the field is an attribute of the struct's node
 //	attrs      the field is a map of all the attributes
 //	value      the field takes the place of the struct's map
+//	was=NAME   also read the key NAME, which the field had before; it may be repeated
 //
 // # Values
 //

@@ -85,6 +85,11 @@ func (v versions) mergeStruct(dst []byte, p *plan) []byte {
 
 // mergeFields appends the members of after, and then the stored ones that the struct does not know.
 func mergeFields(dst []byte, set *fieldSet, stored, before, after []member) []byte {
+	for i, m := range stored {
+		if at, known := set.byName[m.key]; known {
+			stored[i].key = set.list[at].Name // It may be stored under an earlier name.
+		}
+	}
 	storedValues, oldValues := byKey(stored), byKey(before)
 	for _, m := range after {
 		dst = FormatBinary.appendKey(dst, m.key)

@@ -130,3 +130,55 @@ func TestStoredValuesMustReadBack(t *testing.T) {
 		t.Errorf("%q has lost its empty map", made)
 	}
 }
+
+type renamed struct {
+	Sum   int64 `yson:"sum,omitempty,was=total,was=count"`
+	Inner item  `yson:"inner,was=nested"`
+}
+
+func TestAFieldReadsItsEarlierNamesAndWritesItsOwn(t *testing.T) {
+	codec := must(yson.CodecFor(reflect.TypeFor[renamed]()))
+	for _, test := range []struct {
+		stored string
+		read   renamed
+		change func(*renamed)
+		want   string
+	}{
+		{`{total=5;inner={n=1}}`, renamed{5, item{1}}, func(r *renamed) { r.Sum++ }, `{sum=6;inner={n=1}}`},
+		{`{count=5;inner={n=1}}`, renamed{5, item{1}}, func(r *renamed) { r.Inner.N++ }, `{sum=5;inner={n=2}}`},
+		{`{total=5;inner={n=1}}`, renamed{5, item{1}}, func(r *renamed) { r.Sum = 0 }, `{inner={n=1}}`},
+		{`{sum=5;nested={n=1;x=1};y=2}`, renamed{5, item{1}}, func(r *renamed) { r.Inner.N++ }, `{sum=5;inner={n=2;x=1};y=2}`},
+		// Code that knew only the earlier name has run in between.
+		{`{total=1;inner={n=1};sum=5}`, renamed{5, item{1}}, func(r *renamed) { r.Sum++ }, `{sum=6;inner={n=1}}`},
+	} {
+		var value renamed
+		stored := binaryOf(test.stored)
+		if canonical := must(codec.Load(stored, raw.To(&value), nil)); canonical || value != test.read {
+			t.Errorf("%s reads as %v, canonical %v", test.stored, value, canonical)
+		}
+		test.change(&value)
+		if got := must(codec.AppendOver(nil, raw.To(&value), stored)); !bytes.Equal(got, binaryOf(test.want)) {
+			t.Errorf("%s became %q, want %s", test.stored, got, test.want)
+		}
+	}
+}
+
+func TestAnEarlierNameHasOneOwner(t *testing.T) {
+	for want, value := range map[string]any{
+		`earlier name "b", which B already has`: struct {
+			A int `yson:"a,was=b"`
+			B int `yson:"b"`
+		}{},
+		`earlier name "c", which A already has`: struct {
+			A int `yson:"a,was=c"`
+			B int `yson:"b,was=c"`
+		}{},
+		`unknown yson option "was="`: struct {
+			A int `yson:"a,was="`
+		}{},
+	} {
+		if _, err := yson.CodecFor(reflect.TypeOf(value)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

@@ -88,7 +88,7 @@ func (k *spelledKey) appendTo(dst []byte) []byte {
 
 type fieldSet struct {
 	list   []field
-	byName map[string]int
+	byName map[string]int // also by earlier names
 }
 
 var plans sync.Map // of reflect.Type to *plan
@@ -222,6 +222,11 @@ func (b planner) planFields(p *plan) {
 func (s *fieldSet) add(f field) {
 	if s.byName == nil {
 		s.byName = map[string]int{}
+	}
+	for _, name := range f.EarlierNames() {
+		if _, taken := s.byName[name]; !taken {
+			s.byName[name] = len(s.list)
+		}
 	}
 	s.byName[f.Name] = len(s.list)
 	s.list = append(s.list, f)

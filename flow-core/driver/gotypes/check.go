@@ -32,7 +32,7 @@ func (f Format) options() []string {
 	if f == JSON {
 		return []string{"omitempty", "omitzero", "string"}
 	}
-	return []string{"optional", "omitempty", "attr", "attrs", "value", "key"}
+	return []string{"optional", "omitempty", "attr", "attrs", "value", "key", earlierOption + "NAME"}
 }
 
 // CheckFields refuses a struct that is taken field by field, if it has a tag that means nothing, two
@@ -42,7 +42,24 @@ func (f Format) CheckFields(t reflect.Type, written bool) error {
 	if err := f.checkFields(t, written, nil); err != nil {
 		return err
 	}
-	return f.resolved(t).clash
+	return cmp.Or(f.resolved(t).clash, f.checkEarlierNames(t))
+}
+
+// checkEarlierNames refuses an earlier name that another field has or had, since either could own what is stored under it.
+func (f Format) checkEarlierNames(t reflect.Type) error {
+	owners := map[string]string{}
+	for _, field := range f.Fields(t) {
+		owners[field.Name] = field.GoName
+	}
+	for _, field := range f.Fields(t) {
+		for _, name := range field.EarlierNames() {
+			if owner, taken := owners[name]; taken {
+				return fmt.Errorf("the field %s of %v has the earlier name %q, which %s already has; a name belongs to one field, once", field.GoName, t, name, owner)
+			}
+			owners[name] = field.GoName
+		}
+	}
+	return nil
 }
 
 // CheckShadows refuses an embedded field whose name a shallower one has taken. A message may override
@@ -96,7 +113,8 @@ func (f Format) checkField(owner reflect.Type, field reflect.StructField, writte
 	for option := range strings.SplitSeq(options, ",") {
 		// Kubernetes' types carry this option, where encoding/json flattens with or without it.
 		redundant := option == "inline" && f.flattens(field)
-		if option != "" && !redundant && !slices.Contains(f.options(), option) {
+		isEarlierName := f == YSON && strings.HasPrefix(option, earlierOption) && option != earlierOption
+		if option != "" && !redundant && !isEarlierName && !slices.Contains(f.options(), option) {
 			return fmt.Errorf("the field %s of %v has the unknown %s option %q; %s", field.Name, owner, f, option, f.optionCure(option))
 		}
 	}

@@ -36,6 +36,19 @@ type embeddedPointer struct {
 // Has reports whether the field's tag has an option, such as "omitempty".
 func (f *Field) Has(option string) bool { return slices.Contains(f.options, option) }
 
+// earlierOption starts the option that gives a field's earlier name, as in `yson:"sum,was=total"`.
+const earlierOption = "was="
+
+// EarlierNames returns the keys that the field had before, and that stored values may still have.
+func (f *Field) EarlierNames() (names []string) {
+	for _, option := range f.options {
+		if name, ok := strings.CutPrefix(option, earlierOption); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Locate returns the field's address in the struct at base. At a nil embedded pointer it allocates
 // if told to, and otherwise returns a nil Pointer.
 func (f *Field) Locate(base raw.Pointer, allocate bool) raw.Pointer {

@@ -142,11 +142,17 @@ func (s *step) addVisitors() {
 	}
 }
 
-func (s *step) timerStreams() (streams []string) {
+// timerStreams lists the retired streams first, so that their handlers can set any of the others.
+func (s *step) timerStreams() []string {
+	var retired, live []string
 	for _, timer := range s.Timers {
-		streams = append(streams, timer.Stream)
+		if timer.Retired {
+			retired = append(retired, timer.Stream)
+		} else {
+			live = append(live, timer.Stream)
+		}
 	}
-	return distinct(streams)
+	return append(distinct(retired), distinct(live)...)
 }
 
 // addTimers has each timer watch the inputs alone. One that watched itself would never be due.

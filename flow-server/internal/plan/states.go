@@ -3,9 +3,11 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
@@ -36,13 +38,26 @@ func (p *Plan) addStates() {
 		var err error
 		s.Opaque, err = statecodec.Opaque(s.Type, s.Kind == wire.Internal)
 		if err == nil && s.Opaque == nil {
-			err = rowcodec.CheckRowType(s.Type, !s.Joined)
+			err = cmp.Or(rowcodec.CheckRowType(s.Type, !s.Joined), refuseRenamedColumns(s.Type))
 		}
 		if err != nil {
 			p.fault(p.pathOfState(s.Name), "state %q: %w", s.Name, err)
 		}
 		p.States = append(p.States, s)
 	}
+}
+
+// refuseRenamedColumns is for the row of a table, which has each value under one name only.
+func refuseRenamedColumns(t reflect.Type) error {
+	if !gotypes.IsRecord(t) {
+		return nil
+	}
+	for _, field := range gotypes.YSON.Fields(t) {
+		if earlier := field.EarlierNames(); earlier != nil {
+			return fmt.Errorf("the field %s is a column of a table, which a tag cannot rename; keep the tag %q, or move to a new table with flow.From", field.GoName, earlier[0])
+		}
+	}
+	return nil
 }
 
 func (p *Plan) pathOfState(name string) path {
