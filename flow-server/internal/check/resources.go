@@ -31,6 +31,7 @@ func (c *checker) checkResources() {
 		static.At("parameters").Fail("parameters: ", decoded.Err)
 		refuseUnknown(static, "parameter", decoded.Unknown, nil)
 		checkTags(static, reflect.TypeOf(decoded.Value))
+		c.checkLocalInputs(static.At("parameters"), decoded)
 
 		decoded = resource.DecodeDynamic(class, r.DynamicParameters)
 		dynamic.At("parameters").Fail("dynamic parameters: ", decoded.Err)

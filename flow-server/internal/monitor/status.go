@@ -48,6 +48,9 @@ type ResourceStatus struct {
 	Holders []string `json:"holders,omitempty"`
 	// Leases counts the batches that are using it at this moment.
 	Leases int `json:"leases"`
+	// Facts and Problem are what the resource says about itself, such as the age of its data.
+	Facts   map[string]string `json:"facts,omitempty"`
+	Problem string            `json:"problem,omitempty"`
 }
 
 const (

@@ -42,7 +42,11 @@ func (e *entry) prepare(want *desired) (*instance, error) {
 		return nil, err
 	}
 	next := &instance{store: s, id: e.id, class: class, context: driver.ResourceContext{ID: e.id, Revision: want.revision}}
-	static, staticErr := next.accept("static", DecodeStatic(class, want.spec.Get("parameters")))
+	decoded := DecodeStatic(class, want.spec.Get("parameters"))
+	for _, variable := range LocalInputs(decoded).Secrets {
+		s.services.Secrets.LearnVariable(variable)
+	}
+	static, staticErr := next.accept("static", decoded)
 	dynamic, dynamicErr := next.accept("dynamic", DecodeDynamic(class, want.dynamicSpec.Get("parameters")))
 	if err := errors.Join(staticErr, dynamicErr); err != nil {
 		return nil, err

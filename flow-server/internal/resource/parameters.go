@@ -27,6 +27,15 @@ func DecodeDynamic(class *driver.ResourceClass, parameters *yson.Node) driver.Pa
 	return decode(class.ReadDynamic, parameters)
 }
 
+// LocalInputs returns what decoded static parameters name on the companion's machine. It is empty if they are not valid.
+func LocalInputs(static driver.Parameters) driver.LocalInputs {
+	reader, ok := static.Value.(driver.LocalReader)
+	if !ok || static.Err != nil {
+		return driver.LocalInputs{}
+	}
+	return reader.LocalInputs()
+}
+
 func decode(read func(*yson.Node) driver.Parameters, parameters *yson.Node) (decoded driver.Parameters) {
 	if read == nil {
 		return decoded

@@ -74,6 +74,9 @@ func (i *instance) status(dependents []string) monitor.ResourceStatus {
 		Holders:                 slices.Compact(slices.Sorted(slices.Values(dependents))),
 		Leases:                  max(leases, 0),
 	}
+	if now.phase == serving || now.phase == reconfiguring {
+		status.Facts, status.Problem = i.health()
+	}
 	for _, held := range i.dependencies {
 		status.Dependencies = append(status.Dependencies, held.id)
 	}
