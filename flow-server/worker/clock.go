@@ -26,7 +26,7 @@ func (w *Worker) moveTo(t time.Time) {
 	}
 }
 
-func (w *Worker) clockFollowsEvents() bool { return w.options.Start.IsZero() }
+func (w *Worker) clockFollowsEvents() bool { return !w.fixedClock }
 
 func timestamp(t time.Time) (uint64, error) {
 	if seconds := t.Unix(); seconds >= 1 && seconds <= maxTimestamp {

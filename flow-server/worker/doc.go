@@ -5,7 +5,8 @@
 //
 // Run a pipeline to its end with [Worker.Run], or step through it with [Worker.Push], [Worker.Settle],
 // [Worker.AdvanceWatermark] and [Worker.AdvanceClock]. The same inputs give the same outputs in the
-// same order.
+// same order. [Worker.Feed] and [Worker.Snapshot] stop a pipeline as a cluster does, with its timers
+// pending, and [Options.Resume] goes on from there (snapshot.go, resume.go).
 //
 // Rows and keys are byte slices in the row encoding of package table. Times are whole seconds. A source,
 // sink, timer stream or key visitor is named "computation/name"; a stream between computations has its

@@ -49,10 +49,11 @@ type planner struct {
 	*Worker
 	places  spec.Places
 	missing []error
+	claimed map[*Table]*SavedTable // of Options.Resume
 }
 
 func (w *Worker) plan() error {
-	p := &planner{Worker: w, places: w.config.Places()}
+	p := &planner{Worker: w, places: w.config.Places(), claimed: map[*Table]*SavedTable{}}
 	p.inferSchemas()
 	if !p.check(w.config, p.places) {
 		return p.err()
@@ -72,7 +73,10 @@ func (w *Worker) plan() error {
 		p.planComputation(c)
 	}
 	w.computations = order.ByDependency(w.computations, (*computation).upstream)
-	return p.err()
+	if err := p.err(); err != nil || w.options.Resume == nil {
+		return err
+	}
+	return p.restore(w.options.Resume)
 }
 
 func (p *planner) err() error { return errors.Join(p.places.Root.Err(), errors.Join(p.missing...)) }

@@ -28,20 +28,31 @@ func (w *Worker) randomInputs(s *source) []Input {
 	var inputs []Input
 	for index := range settings.Partitions {
 		random, left := rand.New(rand.NewPCG(farm.Fingerprint64([]byte(s.Name)), uint64(index))), count
-		inputs = append(inputs, Input{Source: s.Name, Read: func() (Row, error) {
+		next := func() []byte {
 			left--
-			if left < 0 {
+			return randomRow(random, settings.MessageSizeMean, settings.KeyRange)
+		}
+		s.grow(index+1, w.clock)
+		for range min(s.partitions[index].offset, uint64(count)) {
+			next() // A resumed run has had this row.
+		}
+		inputs = append(inputs, Input{Source: s.Name, Read: func() (Row, error) {
+			if left == 0 {
 				return Row{}, io.EOF
 			}
-			data := make([]byte, poisson(random, settings.MessageSizeMean))
-			for i := range data {
-				data[i] = byte(random.Uint32())
-			}
-			key := strconv.AppendInt(nil, int64(poisson(random, settings.KeyRange)), 10)
-			return Row{Data: table.AppendRow(nil, []table.Value{{Type: table.ValueString, Bytes: key}, {Type: table.ValueString, Bytes: data}})}, nil
+			return Row{Data: next()}, nil
 		}})
 	}
 	return inputs
+}
+
+func randomRow(random *rand.Rand, meanSize, keyRange int) []byte {
+	data := make([]byte, poisson(random, meanSize))
+	for i := range data {
+		data[i] = byte(random.Uint32())
+	}
+	key := strconv.AppendInt(nil, int64(poisson(random, keyRange)), 10)
+	return table.AppendRow(nil, []table.Value{{Type: table.ValueString, Bytes: key}, {Type: table.ValueString, Bytes: data}})
 }
 
 // refuseRandomChanges reports new settings for a random source that already makes rows.

@@ -40,6 +40,7 @@ type feed struct {
 	Input
 	stream    *stream
 	partition int
+	last      bool // nothing follows it in its partition
 	chunks    chan []Row
 	err       error // why chunks was closed
 
@@ -53,11 +54,7 @@ type feed struct {
 // in turn, a batch at a time. A source without an input is empty, but a random source makes its own rows.
 // If ctx is cancelled, Run returns its cause. It also fails if no row of some input had one of its key columns.
 func (w *Worker) Run(ctx context.Context, inputs ...Input) (Summary, error) {
-	feeds, err := w.openFeeds(inputs)
-	if err == nil {
-		err = w.consume(ctx, feeds)
-	}
-	if err != nil {
+	if err := w.feed(ctx, inputs, func(*stream) bool { return true }); err != nil {
 		return w.summary(), err
 	}
 	summary, err := w.Finish(ctx)
@@ -67,12 +64,36 @@ func (w *Worker) Run(ctx context.Context, inputs ...Input) (Summary, error) {
 	return summary, err
 }
 
-func (w *Worker) openFeeds(inputs []Input) (feeds []*feed, err error) {
+// Feed is [Worker.Run] for inputs that have more to come, as before a [Worker.Snapshot]. No partition ends,
+// so each holds the watermark where its rows have left it, and only the timers before that fire.
+// Beside a queue, static tables and random sources do end, or they would hold its results back for ever.
+func (w *Worker) Feed(ctx context.Context, inputs ...Input) (Summary, error) {
+	isQueue := func(s *stream) bool {
+		return s.takesRows() && (s.source == nil || s.source.spec.Class == spec.QueueSource)
+	}
+	hasQueue := slices.ContainsFunc(w.streams, isQueue)
+	err := w.feed(ctx, inputs, func(s *stream) bool { return hasQueue && s.source != nil && !isQueue(s) })
+	if err == nil {
+		err = w.checkKeys()
+	}
+	return w.summary(), err
+}
+
+// feed processes the inputs. The streams that ends accepts have nothing more to come.
+func (w *Worker) feed(ctx context.Context, inputs []Input, ends func(*stream) bool) error {
+	feeds, err := w.openFeeds(inputs, ends)
+	if err != nil {
+		return err
+	}
+	return w.consume(ctx, feeds)
+}
+
+func (w *Worker) openFeeds(inputs []Input, ends func(*stream) bool) (feeds []*feed, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	counts := map[*stream]int{}
 	open := func(s *stream, in Input) {
-		feeds = append(feeds, &feed{Input: in, stream: s, partition: counts[s]})
+		feeds = append(feeds, &feed{Input: in, stream: s, partition: counts[s], last: ends(s)})
 		counts[s]++
 	}
 	for _, in := range inputs {
@@ -97,9 +118,21 @@ func (w *Worker) openFeeds(inputs []Input) (feeds []*feed, err error) {
 		w.addPartition(f.stream.source, f.partition)
 	}
 	for _, s := range w.streams {
-		s.closed = s.closed || counts[s] == 0
+		if ends(s) {
+			s.closeFrom(counts[s])
+		}
 	}
 	return feeds, nil
+}
+
+// closeFrom ends the partitions that have no input. A resumed source may have had more.
+func (s *stream) closeFrom(first int) {
+	s.closed = s.closed || first == 0
+	if s.source != nil {
+		for _, p := range s.source.partitions[first:] {
+			p.closed = true
+		}
+	}
 }
 
 // addPartition does nothing for a stream that is no source.
@@ -288,6 +321,7 @@ func (w *Worker) accept(f *feed, rows []Row, feeds []*feed) error {
 	switch {
 	case len(rows) > 0:
 		return w.push(f.stream, f.partition, rows)
+	case !f.last:
 	case f.ended && f.stream.source != nil:
 		f.stream.source.partitions[f.partition].closed = true
 	case f.ended:

@@ -95,11 +95,13 @@ func (w *planner) planTables() {
 			p.addJoined(c, name, joiner)
 		}
 	}
+	if w.options.Resume != nil {
+		p.claimSaved(w.options.Resume)
+	}
 	for _, t := range w.tables {
 		p.finish(t)
 	}
 	slices.SortStableFunc(w.tables, func(a, b *Table) int { return strings.Compare(a.Name, b.Name) })
-
 }
 
 func (p tablePlanner) add(at *place.Place, name string, kind tableKind, key *table.Schema, writer *computation, path spec.Path) *Table {
@@ -107,7 +109,8 @@ func (p tablePlanner) add(at *place.Place, name string, kind tableKind, key *tab
 	p.tables = append(p.tables, t)
 	p.origin[t] = at
 	if !p.placeholders[path.Name] {
-		p.byPath[path.Name], t.Aliases = t, []string{path.Name}
+		p.byPath[path.Name] = t
+		t.path, t.Aliases = path.Name, []string{path.Name}
 	}
 	return t
 }
@@ -172,7 +175,11 @@ func (p tablePlanner) describe(entry *place.Place, t *Table, name, class string,
 		return
 	}
 	refuseClass(modelled, entry, class)
-	given := opaque.Unwrap(p.options.Tables[name])
+	p.unite(entry, t, name, opaque.Unwrap(p.options.Tables[name]))
+}
+
+// unite adds to a table the columns that one of its users knows.
+func (p tablePlanner) unite(entry *place.Place, t *Table, name string, given *table.Schema) {
 	if given == nil {
 		return
 	}
@@ -193,7 +200,7 @@ func (p tablePlanner) describe(entry *place.Place, t *Table, name, class string,
 }
 
 func (p tablePlanner) finish(t *Table) {
-	t.plain = selectColumns(t.key, func(c table.Column) bool { return c.Expression == "" })
+	t.plain = plainColumns(t.key)
 	var err error
 	t.keyer, err = rowkey.NewBuilder(t.plain, t.key)
 	p.origin[t].Fail(fmt.Sprintf("the key of table %q: ", t.Name), err)

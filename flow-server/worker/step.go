@@ -15,6 +15,18 @@ import (
 type Summary struct {
 	// Notes are sentences for the user about where the run stopped short of what a cluster would do.
 	Notes []string
+	// Drained lists what the end of the input did to timers and key visitors. A pipeline that went on would not have done it.
+	Drained []Drained
+}
+
+// Drained counts what became of one timer stream or key visitor after its input had ended.
+type Drained struct {
+	Stream string `json:"stream"` // "computation/stream"
+	// Fired and Dropped count timers. The dropped ones lay beyond the horizon.
+	Fired   int `json:"fired,omitempty"`
+	Dropped int `json:"dropped,omitempty"`
+	// Visited counts visits.
+	Visited int `json:"visited,omitempty"`
 }
 
 // Settle runs until no message waits and no timer is due. The clock does not jump.
@@ -177,7 +189,7 @@ func (w *Worker) summary() Summary {
 		switch {
 		case s.timers != nil:
 			notes = append(notes, s.timers.parkedNotes(s.name, w.options.Horizon)...)
-		case s.visitor != nil && w.failed == nil && (!s.visitor.done || !s.owner.dynamic.Visitors[s.local].Finite):
+		case s.visitor != nil && w.failed == nil && !w.endedAt.IsZero() && (!s.visitor.done || !s.owner.dynamic.Visitors[s.local].Finite):
 			notes = append(notes, fmt.Sprintf("key visitor %q never makes a final pass, and was stopped at the horizon of %v", s.name, w.options.Horizon))
 		}
 	}
@@ -187,7 +199,23 @@ func (w *Worker) summary() Summary {
 				"give the clock a start to apply it", c.name))
 		}
 	}
-	return Summary{Notes: notes}
+	return Summary{Notes: notes, Drained: w.drained()}
+}
+
+func (w *Worker) drained() (all []Drained) {
+	for _, s := range w.streams {
+		d := Drained{Stream: s.name}
+		switch {
+		case s.timers != nil:
+			d.Fired, d.Dropped = s.timers.firedAtEnd, s.timers.parked.Len()
+		case s.visitor != nil:
+			d.Visited = s.visitor.visitedAtEnd
+		}
+		if d.Fired+d.Dropped+d.Visited > 0 {
+			all = append(all, d)
+		}
+	}
+	return all
 }
 
 func (s *timerStore) parkedNotes(name string, horizon time.Duration) (notes []string) {

@@ -41,6 +41,7 @@ type Table struct {
 	ProtoType string
 
 	kind              tableKind
+	path              string // unless it is a placeholder
 	worker            *Worker
 	writer            *computation
 	entries           map[string]*entry
@@ -124,8 +125,7 @@ func (t *Table) Len() int {
 func (t *Table) All() iter.Seq2[[]byte, []byte] {
 	t.worker.mu.Lock()
 	defer t.worker.mu.Unlock()
-	keys := slices.Collect(maps.Keys(t.entries))
-	rowkey.Sort(keys, rowkey.Positions(t.key, t.plain))
+	keys := t.sortedKeys()
 	values := make([][]byte, len(keys))
 	for i, key := range keys {
 		values[i] = bytes.Clone(t.entries[key].value)
@@ -137,6 +137,12 @@ func (t *Table) All() iter.Seq2[[]byte, []byte] {
 			}
 		}
 	}
+}
+
+func (t *Table) sortedKeys() []string {
+	keys := slices.Collect(maps.Keys(t.entries))
+	rowkey.Sort(keys, rowkey.Positions(t.key, t.plain))
+	return keys
 }
 
 func (t *Table) fullKey(key []byte) ([]byte, error) {

@@ -46,6 +46,8 @@ type timerStore struct {
 	ofSDK bool
 	// The parked timers lie beyond the horizon, and will not fire in this run.
 	waiting, parked timers.Store[timerDetails]
+	// firedAtEnd counts those that fired after the stream's input had ended.
+	firedAtEnd int
 }
 
 type pendingTimer = timers.Timer[timerDetails]
@@ -106,6 +108,9 @@ func (s *stream) reached(now uint64) uint64 {
 // takeDueTimers removes the stream's due timers and appends them to due, in the order of their triggers.
 func (s *stream) takeDueTimers(due []*message, now uint64) []*message {
 	taken := s.timers.waiting.TakeDue(s.reached(now))
+	if s.drained {
+		s.timers.firedAtEnd += len(taken)
+	}
 	fired := make([]message, len(taken))
 	for i, t := range taken {
 		fired[i] = message{

@@ -14,6 +14,8 @@ type visitor struct {
 	lastPass  time.Time
 	requested bool
 	done      bool
+	// visitedAtEnd counts the visits after all input had ended.
+	visitedAtEnd int
 }
 
 // visitedKeys returns in order the keys of the states that a visitor covers.
@@ -59,7 +61,11 @@ func (w *Worker) takeVisits(visits []*message, s *stream) ([]*message, bool) {
 	v.lastPass, v.requested, v.done = w.clock, false, final
 
 	origin := seqText(w.nextSeq())
-	for i, key := range c.visitedKeys(settings) {
+	keys := c.visitedKeys(settings)
+	if !w.endedAt.IsZero() {
+		v.visitedAtEnd += len(keys)
+	}
+	for i, key := range keys {
 		id := appendLex(appendID(nil, origin, s), uint64(i))
 		visits = append(visits, &message{id: id, stream: s, event: w.now(), system: w.now(), align: w.now(), key: key})
 	}

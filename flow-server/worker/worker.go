@@ -50,6 +50,8 @@ type Options struct {
 	// Start is where the clock starts. If it is zero, the clock starts at [DefaultStart] and never
 	// stays behind the event times that the sources produce.
 	Start time.Time
+	// Resume is where an earlier run stopped. Its clock goes on, from Start if that is later.
+	Resume *Snapshot
 	// Horizon is how long timers may keep re-arming after their input ends; zero means [DefaultHorizon].
 	Horizon time.Duration
 	// Chaos splits and repeats batches, drops jobs, kills the companion, and checks that swift
@@ -83,6 +85,12 @@ type Worker struct {
 	tables       []*Table
 	resources    []*client.Resource // each after its dependencies
 
+	fixedClock bool // event times do not move it
+	// What Options.Resume held that the pipeline has no use for.
+	orphanedTables []*SavedTable
+	orphanedTimers []*SavedTimers
+	resumeNotes    []string
+
 	mu      sync.Mutex // guards all that changes in a run
 	dynamic *yson.Node
 	started bool
@@ -104,16 +112,21 @@ func New(pipeline *publicspec.Config, options Options) (*Worker, error) {
 		return nil, fmt.Errorf("the horizon %v is negative", options.Horizon)
 	}
 	start := cmp.Or(options.Start.UTC(), toTime(DefaultStart))
-	if _, err := timestamp(start); err != nil {
+	w := &Worker{options: options, config: config, dynamic: cloneMap(config.Root.Get("dynamic_spec")), clock: start, seq: firstSeq, byName: map[string]*stream{}}
+	w.fixedClock = !options.Start.IsZero()
+	if options.Resume != nil {
+		w.resumeClock(options.Resume)
+	}
+	if _, err := timestamp(w.clock); err != nil {
 		return nil, fmt.Errorf("the clock's start: %w", err)
 	}
-	w := &Worker{options: options, config: config, dynamic: cloneMap(config.Root.Get("dynamic_spec")), clock: start, seq: firstSeq, byName: map[string]*stream{}}
 	if options.Chaos {
 		w.chaos = newChaos(options.Seed)
 	}
 	if err := w.plan(); err != nil {
 		return nil, err
 	}
+	w.options.Resume = nil // It may be as large as all the state.
 	return w, nil
 }
 

@@ -133,3 +133,13 @@ func Positions(s, wanted *table.Schema) []int {
 	}
 	return positions
 }
+
+// Alike reports whether two schemas give the same keys for the same values. The names of columns play no part in a key.
+func Alike(a, b *table.Schema) bool {
+	return slices.EqualFunc(a.Columns, b.Columns, func(x, y table.Column) bool {
+		// A plain column has no arguments.
+		xArgs, _ := hashArguments(a, x.Expression)
+		yArgs, _ := hashArguments(b, y.Expression)
+		return x.Type.ValueType() == y.Type.ValueType() && slices.Equal(xArgs, yArgs)
+	})
+}

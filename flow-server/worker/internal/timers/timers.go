@@ -99,6 +99,9 @@ func (s *Store[T]) All() (all []*Timer[T]) {
 	return all
 }
 
+// Len returns the number of timers.
+func (s *Store[T]) Len() int { return s.count }
+
 // NextTrigger returns the earliest trigger.
 func (s *Store[T]) NextTrigger() uint64 { return s.triggers.least() }
 

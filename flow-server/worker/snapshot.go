@@ -1,0 +1,177 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-server/internal/opaque"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
+	public "github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
+)
+
+// Snapshot is all that a stopped pipeline keeps. [Options.Resume] goes on from it, also with other code.
+//
+// As JSON it has everything but the rows and timers themselves. Users keep that in the folders that
+// flowdev writes, so a field's tag and meaning never change.
+type Snapshot struct {
+	Clock time.Time `json:"clock"`
+	// FixedClock says that event times do not move the clock, as with [Options.Start].
+	FixedClock bool `json:"fixed_clock,omitempty"`
+	// Sequence is the last number that message ids were made from.
+	Sequence uint64 `json:"sequence,string"`
+	// Streams holds the progress of streams, sources, timer streams and key visitors, by name.
+	Streams map[string]SavedStream `json:"streams"`
+	Tables  []*SavedTable          `json:"tables"`
+	Timers  []*SavedTimers         `json:"timers"`
+}
+
+// SavedStream is how far a stream has come. Its watermarks are Unix seconds.
+type SavedStream struct {
+	Watermark       uint64 `json:"watermark"`
+	SystemWatermark uint64 `json:"system_watermark"`
+	// AdvancedTo is the watermark that was set by [Worker.AdvanceWatermark].
+	AdvancedTo uint64 `json:"advanced_to,omitempty"`
+	// LastPass is that of a key visitor.
+	LastPass time.Time `json:"last_pass,omitzero"`
+	// Partitions are those of a source.
+	Partitions []SavedPartition `json:"partitions,omitempty"`
+}
+
+// SavedPartition is how far one partition of a source has been read. Its other numbers are Unix seconds.
+type SavedPartition struct {
+	Offset      uint64    `json:"offset"`
+	LastRead    time.Time `json:"last_read"`
+	LatestEvent uint64    `json:"latest_event"`
+	LatestWrite uint64    `json:"latest_write"`
+	// Promised is the watermark that the rows themselves gave.
+	Promised uint64 `json:"promised,omitempty"`
+}
+
+// SavedTable is the contents of a [Table], whose fields of the same names it has.
+type SavedTable struct {
+	Name string `json:"name"`
+	// Path is where a cluster has the table. Internal state has none.
+	Path      string         `json:"path,omitempty"`
+	IsSink    bool           `json:"sink,omitempty"`
+	Key       *public.Schema `json:"key"`
+	Value     *public.Schema `json:"value,omitempty"`
+	ProtoType string         `json:"proto_type,omitempty"`
+	// Orphaned says that the code had no use for the table. It is kept in case a later version has.
+	Orphaned bool       `json:"orphaned,omitempty"`
+	Rows     []SavedRow `json:"-"`
+}
+
+// SavedRow is one key of a table, without its computed columns, and its value.
+type SavedRow struct{ Key, Value []byte }
+
+// SavedTimers is the pending timers of one stream, in the order in which they will fire.
+type SavedTimers struct {
+	Stream string         `json:"stream"` // "computation/stream"
+	Key    *public.Schema `json:"key"`
+	// Orphaned says that the code had no such computation.
+	Orphaned bool         `json:"orphaned,omitempty"`
+	Pending  []SavedTimer `json:"-"`
+}
+
+// SavedTimer is a pending timer. Its key has no computed columns, and its times are Unix seconds.
+type SavedTimer struct {
+	Key                            []byte
+	ID                             string
+	Trigger, EventTime, SystemTime uint64
+}
+
+// Snapshot settles, and returns a copy of all that the pipeline keeps. The pipeline can go on afterwards.
+// It fails once the input has ended, since the timers have then fired.
+func (w *Worker) Snapshot(ctx context.Context) (*Snapshot, error) {
+	var snapshot *Snapshot
+	err := w.do(ctx, func() error {
+		if !w.endedAt.IsZero() {
+			return nil
+		}
+		if err := w.settle(ctx); err != nil {
+			return err
+		}
+		snapshot = w.snapshot()
+		return nil
+	})
+	if err == nil && snapshot == nil {
+		err = errors.New("the input has ended and the timers have fired, so there is nothing to go on from")
+	}
+	return snapshot, err
+}
+
+func (w *Worker) snapshot() *Snapshot {
+	w.updateWatermarks()
+	snapshot := &Snapshot{Clock: w.clock, FixedClock: w.fixedClock, Sequence: w.seq, Streams: map[string]SavedStream{}}
+	for _, s := range w.streams {
+		snapshot.Streams[s.name] = s.saved()
+		if s.timers != nil {
+			snapshot.Timers = append(snapshot.Timers, s.savedTimers())
+		}
+	}
+	for _, t := range w.tables {
+		snapshot.Tables = append(snapshot.Tables, t.saved())
+	}
+	snapshot.Tables = append(snapshot.Tables, w.orphanedTables...)
+	snapshot.Timers = append(snapshot.Timers, w.orphanedTimers...)
+	return snapshot
+}
+
+func (s *stream) saved() SavedStream {
+	saved := SavedStream{Watermark: s.event, SystemWatermark: s.system, AdvancedTo: s.floor}
+	if s.visitor != nil {
+		saved.LastPass = s.visitor.lastPass
+	}
+	if s.source != nil {
+		for _, p := range s.source.partitions {
+			saved.Partitions = append(saved.Partitions, SavedPartition{p.offset, p.lastRead, p.latest, p.align, p.promised})
+		}
+	}
+	return saved
+}
+
+func (s *stream) savedTimers() *SavedTimers {
+	pending, strip := s.timers.all(), keyStripper(s.owner.spec.GroupBy)
+	saved := &SavedTimers{Stream: s.name, Key: opaque.Wrap(s.owner.spec.GroupBy), Pending: make([]SavedTimer, len(pending))}
+	for i, t := range pending {
+		saved.Pending[i] = SavedTimer{strip(t.Key), string(t.Value.id), t.Trigger, t.Event, t.System}
+	}
+	return saved
+}
+
+// Saved returns a copy of the table, sorted by key.
+func (t *Table) Saved() *SavedTable {
+	t.worker.mu.Lock()
+	defer t.worker.mu.Unlock()
+	return t.saved()
+}
+
+func (t *Table) saved() *SavedTable {
+	keys, strip := t.sortedKeys(), keyStripper(t.key)
+	rows := make([]SavedRow, len(keys))
+	for i, key := range keys {
+		rows[i] = SavedRow{strip(key), slices.Clone(t.entries[key].value)}
+	}
+	return &SavedTable{Name: t.Name, Path: t.path, IsSink: t.IsSink, Key: t.Key, Value: t.Value, ProtoType: t.ProtoType, Rows: rows}
+}
+
+func plainColumns(key *table.Schema) *table.Schema {
+	return selectColumns(key, func(c table.Column) bool { return c.Expression == "" })
+}
+
+// keyStripper returns a function that copies a key without its computed columns.
+func keyStripper(key *table.Schema) func(string) []byte {
+	positions := rowkey.Positions(key, plainColumns(key))
+	var scratch rowkey.Scratch
+	var full, plain []byte
+	return func(text string) []byte {
+		full = append(full[:0], text...)
+		scratch.Row = rowkey.Cells(scratch.Row[:0], full)
+		scratch.Key = rowkey.Pick(scratch.Key[:0], scratch.Row, positions)
+		plain = table.AppendRow(plain[:0], scratch.Key)
+		return slices.Clone(plain)
+	}
+}
