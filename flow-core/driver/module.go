@@ -19,6 +19,10 @@ type Module struct {
 	Start func(context.Context, Process) (Extension, error)
 }
 
+// PoolVariable is the environment variable by which a derived spec gives the shared HTTP clients a pool
+// of that many connections, where the worker's own config gives them none.
+const PoolVariable = "FLOWGO_MAX_IDLE_CONNECTIONS"
+
 // Register makes a Module a component.
 func (m Module) Register(r *Registry) { r.Modules = append(r.Modules, m) }
 

@@ -163,6 +163,19 @@ func TestPool(t *testing.T) {
 	}
 }
 
+func TestPoolOfADerivedSpec(t *testing.T) {
+	t.Setenv("FLOWGO_MAX_IDLE_CONNECTIONS", "4")
+	s, client := plainSite(t), start(t, "{http_client_config={max_idle_connections=0}}").HTTP
+	for range 3 {
+		wantBody(t, client, s.URL, "200 hello")
+	}
+	if got := s.opened.Load(); got != 1 {
+		t.Errorf("%d connections", got)
+	}
+	t.Setenv("FLOWGO_MAX_IDLE_CONNECTIONS", "many")
+	wantRefusal(t, "{}", "must be a number of connections")
+}
+
 func TestIdleConnectionIsClosed(t *testing.T) {
 	s := plainSite(t)
 	wantBody(t, start(t, "{http_client_config={max_idle_connections=1;connection_idle_timeout=20}}").HTTP, s.URL, "200 hello")

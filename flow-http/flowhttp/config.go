@@ -1,12 +1,16 @@
 package flowhttp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/yson"
 )
 
@@ -95,6 +99,17 @@ func parseConfig(data []byte, logger *slog.Logger) (config, error) {
 		return c, errors.New(strings.Join(r.faults, "; "))
 	}
 	return c, nil
+}
+
+// addDefaultPools obeys a derived spec. A worker always sends max_idle_connections, so 0 stands for not set.
+func (c *config) addDefaultPools() error {
+	size, err := strconv.Atoi(cmp.Or(os.Getenv(driver.PoolVariable), "0"))
+	if err != nil || size < 0 {
+		return errors.New(driver.PoolVariable + " must be a number of connections")
+	}
+	c.Plain.MaxIdleConnections = cmp.Or(c.Plain.MaxIdleConnections, size)
+	c.Secure.MaxIdleConnections = cmp.Or(c.Secure.MaxIdleConnections, size)
+	return nil
 }
 
 type configReader struct {

@@ -42,6 +42,9 @@ func start(process driver.Process, middleware []Middleware) (driver.Extension, e
 	if err != nil {
 		return driver.Extension{}, err
 	}
+	if err := config.addDefaultPools(); err != nil {
+		return driver.Extension{}, err
+	}
 	certificates, err := loadCertificates(config.Secure.Credentials, process.Logger)
 	if err != nil {
 		return driver.Extension{}, fmt.Errorf("%s.credentials.%w", secureKey, err)

@@ -38,6 +38,7 @@ func (d *deriver) addResources() {
 			needs = append(needs, d.addResource(needs[0])...)
 		}
 	}
+	d.addConnectionPools()
 }
 
 // require returns the id that the config binds to an alias, or else binds the alias as an id.
