@@ -57,7 +57,9 @@ type Input struct {
 	OnFailure func(call *Call, cause error) error
 	// KeyColumns are this input's own names for the key's columns, or nil.
 	KeyColumns []string
-	Site       string `driver:"hint"`
+	// DeadLetters takes the place of OnFailure, or is nil.
+	DeadLetters *DeadLetters
+	Site        string `driver:"hint"`
 }
 
 // Output is a writer of an output stream.

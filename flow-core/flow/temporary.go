@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -40,6 +41,8 @@ func IsTemporary(err error) bool {
 	if err == nil {
 		return false
 	}
+	// The methods of a nil pointer in an error may panic. Such an error is a bug, and will not pass.
+	defer func() { _ = recover() }()
 	if saysTemporary(err) || isNetworkFailure(err) || isDatabaseOutage(err) || isGRPCOutage(err) {
 		return true
 	}
@@ -84,11 +87,11 @@ func isNetworkFailure(err error) bool {
 		_, malformed := errors.AsType[*net.AddrError](e)
 		return !malformed
 	case *url.Error:
-		return errors.Is(e, io.EOF) || errors.Is(e, io.ErrUnexpectedEOF)
+		// Package net/http exports no types for the last ones.
+		return errors.Is(e, io.EOF) || errors.Is(e, io.ErrUnexpectedEOF) || startsWithAny(e.Err.Error(),
+			"http: server closed idle connection", "http2: server sent GOAWAY", "http2: client connection lost", "stream error: stream ID ")
 	}
-	// Package net/http exports no types for these.
-	return err == net.ErrClosed || startsWithAny(err.Error(), "http: server closed idle connection",
-		"http2: server sent GOAWAY", "http2: client connection lost", "stream error: stream ID ")
+	return err == net.ErrClosed
 }
 
 //nolint:errorlint // See above.
@@ -102,8 +105,11 @@ func isDatabaseOutage(err error) bool {
 
 // isGRPCOutage reads the text, because this module cannot import the type.
 func isGRPCOutage(err error) bool {
-	code, ok := strings.CutPrefix(err.Error(), "rpc error: code = ")
-	return ok && startsWithAny(code, "Unavailable ", "DeadlineExceeded ", "ResourceExhausted ", "Aborted ")
+	if !reflect.ValueOf(err).MethodByName("GRPCStatus").IsValid() {
+		return false
+	}
+	code := strings.TrimPrefix(err.Error(), "rpc error: code = ")
+	return startsWithAny(code, "Unavailable ", "DeadlineExceeded ", "ResourceExhausted ", "Aborted ")
 }
 
 func startsWithAny(text string, prefixes ...string) bool {

@@ -23,6 +23,11 @@ type sqlError string
 func (e sqlError) Error() string    { return "SQLSTATE " + string(e) }
 func (e sqlError) SQLState() string { return string(e) }
 
+type grpcError string
+
+func (e grpcError) Error() string { return "rpc error: code = " + string(e) + " desc = no" }
+func (e grpcError) GRPCStatus()   {}
+
 func TestTemporaryKeepsTheError(t *testing.T) {
 	marked := flow.Temporary(io.EOF)
 	if !errors.Is(marked, io.EOF) || marked.Error() != "EOF" || flow.Temporary(nil) != nil {
@@ -48,7 +53,7 @@ func TestIsTemporary(t *testing.T) {
 		errors.Join(plain, context.DeadlineExceeded), context.Canceled, os.ErrDeadlineExceeded,
 		hungUp, get(server.URL), &net.DNSError{IsNotFound: true},
 		sqldriver.ErrBadConn, sqlError("57P01"), sqlError("40001"), sqlError("08006"),
-		errors.New("rpc error: code = Unavailable desc = draining"),
+		grpcError("Unavailable"),
 	} {
 		if !flow.IsTemporary(err) || !flow.IsTemporary(fmt.Errorf("scoring: %w", err)) {
 			t.Errorf("%v is not temporary", err)
@@ -57,7 +62,7 @@ func TestIsTemporary(t *testing.T) {
 	for _, err := range []error{
 		nil, plain, io.EOF, json.NewDecoder(strings.NewReader(`{"a":`)).Decode(new(any)), os.ErrNotExist,
 		get("::"), get("gopher://127.0.0.1"), sqlError("23505"), &flow.PanicError{Value: "timeout"},
-		errors.New("rpc error: code = InvalidArgument desc = Unavailable item"),
+		grpcError("InvalidArgument"), errors.New(grpcError("Unavailable").Error()), (*net.OpError)(nil),
 	} {
 		if flow.IsTemporary(err) {
 			t.Errorf("%v is temporary", err)

@@ -33,6 +33,8 @@ type batch struct {
 	calls     chains      // links the messages that go to one call, if the job is grouped
 	journals  [][]step    // for each key, the calls since its checkpoint, if the job undoes calls
 	outcomes  []outcome   // for each input, if the job holds outputs
+	dead      []bool      // for each message, whether it is a dead letter, if the job has those
+	causes    []error     // of those
 
 	changes []wire.StateChange // of the state being committed
 	values  []byte             // of those changes
@@ -41,7 +43,7 @@ type batch struct {
 	slots     *sync.Map
 	lane      lane // the only one, unless keys run concurrently
 
-	handled, setAside int // inputs done, and those among them that went to OnFailure
+	handled, setAside int // inputs done, and those among them that went to OnFailure or became dead letters
 	pooling           wire.HighWater
 }
 
@@ -64,7 +66,10 @@ func (b *batch) run(ctx context.Context) error {
 	if err := b.auditRest(); err != nil {
 		return err
 	}
-	return b.commitStates()
+	if err := b.commitStates(); err != nil {
+		return err
+	}
+	return b.countLetters()
 }
 
 // prepare checks and decodes all that handlers share, so that none runs on a batch that is unsound.
@@ -83,6 +88,12 @@ func (b *batch) prepare() (err error) {
 	}
 	if b.plan.OwnTimes {
 		b.readEventTimes()
+	}
+	if b.plan.OwnTimes && b.plan.Spec.PassesUntimed {
+		b.passUntimed()
+	}
+	if b.plan.DeadLetters != nil {
+		b.dead, b.causes = resize(b.dead, b.request.Messages), resize(b.causes, b.request.Messages)
 	}
 	if b.plan.Keyed {
 		b.numberKeys()
@@ -204,6 +215,9 @@ func (b *batch) free() {
 	clear(b.origins)
 	clear(b.keyValues)
 	clear(b.outcomes)
+	clear(b.dead)
+	clear(b.causes)
+	b.dead, b.causes = b.dead[:0], b.causes[:0]
 	keep := b.pooling.Keep(b.request.Size() + b.response.Size())
 	b.journals, b.outcomes = b.journals[:0], b.outcomes[:0]
 	b.runner, b.plan, b.streams, b.slots = nil, nil, nil, nil

@@ -9,11 +9,12 @@ import (
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-server/internal/deadletter"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
 )
 
-// step is a call of an input's handler, or with a cause, of its OnFailure.
+// step is a call of an input's handler, or with a cause, of its OnFailure or its dead letters.
 type step struct {
 	input int32
 	cause error
@@ -71,14 +72,24 @@ func (l *lane) recoverFrom(failed step, err error) error {
 		return l.runStep(step{failed.input, err})
 	}
 	if failed.cause != nil && !errors.Is(err, failed.cause) {
-		err = fmt.Errorf("%w; then OnFailure failed: %w", failed.cause, err)
+		err = fmt.Errorf("%w; then %s failed: %w", failed.cause, recoveryOf(l.batch.origins[failed.input].Input), err)
 	}
 	return fmt.Errorf("%s: %w", l.batch.describe(failed.input), err)
 }
 
+func recoveryOf(in *plan.Input) string {
+	if in.OnFailure != nil {
+		return "OnFailure"
+	}
+	return "its dead letter"
+}
+
 func (l *lane) mayRecover(input int32, err error) bool {
 	in := l.batch.origins[input].Input
-	return in != nil && in.OnFailure != nil && !GivenUp(l.scope.ctx) && !isAuditError(err)
+	if in == nil || GivenUp(l.scope.ctx) || isAuditError(err) {
+		return false
+	}
+	return in.OnFailure != nil || in.DeadLetters != nil && deadletter.BlamesMessage(err)
 }
 
 // runTogether makes the per-key or whole-batch call that starts at an input.
@@ -184,7 +195,7 @@ func (l *lane) callOther(from *plan.Origin, s step, call *driver.Call, messages 
 	request := l.batch.request
 	switch {
 	case s.cause != nil:
-		return from.Input.OnFailure(call, l.plan.Host.HideSecrets(s.cause))
+		return l.callRecovery(from.Input, call, s.cause)
 	case from.Timer != nil:
 		return from.Timer.OnFire(call, timeOf(request.Number(request.Inputs[s.input].Trigger)))
 	case from.Visitor != nil:
@@ -255,8 +266,10 @@ func (l *lane) reject(start draftMark, err error) error {
 func (l *lane) decode(from *plan.Origin, i int32, value raw.Pointer) error {
 	request := l.batch.request
 	row := request.Row(&request.Inputs[i], &l.row)
-	if from.Time != nil && l.batch.ownTimes[i] == 0 {
-		return &flow.DecodeError{Stream: from.Name, Err: badEventTime(from.Time, row)}
+	if from.Time != nil || from.ReadersTime != nil {
+		if column := l.batch.missingTime(from, i, row); column != nil {
+			return &flow.DecodeError{Stream: from.Name, Err: badEventTime(column, row)}
+		}
 	}
 	if from.Decoder == nil {
 		*raw.As[driver.Row](value) = driver.Row{Schema: from.Schema, Data: l.arena.String(from.DeclaredRow(row, &l.declaredRow))}

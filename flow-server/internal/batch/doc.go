@@ -12,7 +12,8 @@
 //
 // A lane is a goroutine's place to run handlers. A serial job has one, and concurrent.go shares the
 // keys among several. Outputs wait in the lane's draft until their call has succeeded, so dropping
-// them is a truncation. Taking back state is the work of undo.go.
+// them is a truncation. Taking back state is the work of undo.go, and deadletters.go
+// then sets the message aside.
 //
 // # Locks
 //

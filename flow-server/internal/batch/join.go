@@ -122,7 +122,7 @@ func (b *batch) joinedCell(s *state, inputs []int32) (int32, error) {
 		cell, found = cellOf[i], true
 	}
 	if !found {
-		return none, fmt.Errorf("the worker does not look it up for %q; add that to its key_provider_streams", b.origins[inputs[0]].Name)
+		return none, misconfigured("the worker does not look it up for %q; add that to its key_provider_streams", b.origins[inputs[0]].Name)
 	}
 	return cell, nil
 }

@@ -29,6 +29,8 @@ type lane struct {
 	done   <-chan struct{}
 	// The inputs before this index may be parents of any output or timer, without a check.
 	unrestricted int32
+	// holdsWatermark says that the running call is for a message of a source that has failed.
+	holdsWatermark bool
 
 	inputSlots        []raw.Pointer // for each of the job's inputs, a value to decode into
 	row               []byte        // a large row, copied out of the request

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -18,7 +17,7 @@ const (
 	nameOverhead    = 25
 )
 
-var errTooLarge = errors.New("the batch's outputs exceed 2 GiB; lower max_rows_per_batch in the dynamic spec")
+var errTooLarge = misconfigured("the batch's outputs exceed 2 GiB; lower max_rows_per_batch in the dynamic spec")
 
 func checkStateSize(size int) error {
 	if size > maxStateSize {

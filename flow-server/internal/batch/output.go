@@ -109,8 +109,9 @@ func (o *output) add(l *lane, call *driver.Call, out *outlet, appendRow func([]b
 func (o *output) addMessage(l *lane, call *driver.Call, options *driver.Options, appendRow func([]byte) ([]byte, error)) error {
 	r := l.batch.streams.Routes[o.index]
 	if r == nil {
-		return errors.New("the worker sent no id and schema for this stream")
+		return misconfigured("the worker sent no id and schema for this stream")
 	}
+	l.holdWatermark(call, options)
 	scopeOf(call).inherit(call, options)
 	eventTime, err := o.checkOptions(options)
 	if err != nil {
@@ -146,7 +147,7 @@ func (o *output) addMessage(l *lane, call *driver.Call, options *driver.Options,
 func (o *output) checkOptions(options *driver.Options) (eventTime uint32, err error) {
 	switch {
 	case options.ID != driver.IDFromPosition && !o.runner.plan.Swift:
-		return 0, errors.New("WithIDSuffix and WithPayloadID work only in the Swift classes")
+		return 0, misconfigured("WithIDSuffix and WithPayloadID work only in the Swift classes")
 	case options.ID == driver.IDFromSuffix && options.Suffix == "":
 		return 0, errors.New("the id suffix is empty")
 	}

@@ -3,7 +3,6 @@ package batch
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -24,7 +23,7 @@ const (
 )
 
 var (
-	errManyParents = errors.New("in a Swift class an output has one parent: emit it with one message's Context, " +
+	errManyParents = misconfigured("in a Swift class an output has one parent: emit it with one message's Context, " +
 		"or in a swift map set allow_batching_with_relaxed_guarantees, which gives up exactly-once")
 	errManyListed = errors.New("the outputs have so many different sets of parents that the response would be far larger than the batch; " +
 		"emit with one message's Context or with the call's own, and use flow.Merge for fewer messages")
@@ -47,7 +46,7 @@ func (l *lane) groupFor(sc *scope, input int32, target int) (int32, error) {
 	}
 	switch {
 	case len(kept) == 0:
-		return 0, fmt.Errorf("it may not derive from %q; add that to the spec's streams_dependency for %q", b.origins[input].Name, l.plan.Targets[target])
+		return 0, misconfigured("it may not derive from %q; add that to the spec's streams_dependency for %q", b.origins[input].Name, l.plan.Targets[target])
 	case len(kept) == 1:
 		return kept[0], nil
 	case l.plan.Swift && !l.plan.Spec.RelaxedBatching:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-server/internal/deadletter"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
@@ -37,6 +38,8 @@ type Runner struct {
 	keys   []*key
 	uses   []*use
 
+	// window is nil unless the job has dead letters.
+	window *deadletter.Window
 	// override is the latest numbering of streams that a request has brought.
 	override *plan.Streams
 }
@@ -45,6 +48,9 @@ type Runner struct {
 func NewRunner(p *plan.Plan, options Options) *Runner {
 	r := &Runner{plan: p, options: options, audits: options.Audit && len(p.States) > 0}
 	r.notesCalls = r.audits || r.holdsOutputs()
+	if p.DeadLetters != nil {
+		r.window = new(deadletter.Window)
+	}
 	for i, declared := range p.Declared.Outputs {
 		declared.Handle = r.newOutput(i, declared)
 	}
@@ -73,7 +79,7 @@ func (r *Runner) holdsOutputs() bool { return r.plan.Undoes || r.plan.Concurrenc
 // Result is how a batch ended.
 type Result struct {
 	Err error
-	// SetAside counts the messages that went to OnFailure.
+	// SetAside counts the messages that went to OnFailure or became dead letters.
 	SetAside int
 }
 

@@ -12,6 +12,7 @@
 //	streams.go       finds each stream's producer and schema
 //	keys.go          groups each step, and adds the columns that this takes
 //	sinks.go         attaches the sinks to the producers
+//	deadletters.go   adds the queues of dead letters, and lets readers pass broken rows on to them
 //	parts.go         adds the class, states, timers and visitors of each step
 //	resources.go     adds the resources that are used, and those that they need
 //	strays.go        refuses entries of the config that belong to nothing

@@ -25,6 +25,7 @@ func (s *step) addParts() {
 		needsCode = s.addEventTime() || needsCode
 	}
 	s.addClass(needsCode)
+	s.d.passUntimedRows(s)
 	s.addStates()
 	s.addVisitors()
 	s.addTimers()

@@ -13,7 +13,7 @@ import (
 )
 
 func (d *deriver) addSinks() {
-	for _, sink := range d.catalog.Sinks {
+	for _, sink := range slices.Concat(d.catalog.Sinks, d.deadLetterSinks()) {
 		id, written := d.producers[sink.Stream]
 		if !written {
 			d.root.from(sink.Site).errorf("a sink takes the stream %q, which no computation writes%s", sink.Stream, plan.Choices(sink.Stream, order.Keys(d.producers)))

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+
+	"github.com/flowgo/flowgo/flow-core/driver"
 )
 
 func refusingClient(reason error) *http.Client { return &http.Client{Transport: refusal{reason}} }
@@ -15,7 +17,7 @@ func (r refusal) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Body != nil {
 		_ = request.Body.Close()
 	}
-	return nil, r.reason
+	return nil, &driver.ConfigError{Err: r.reason}
 }
 
 // safeTransport keeps a replay from changing anything at a real service.

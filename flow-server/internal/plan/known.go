@@ -20,7 +20,8 @@ var knownFields = map[string]string{
 	"Module":        "Name Site SuppliesClients Start",
 
 	"Declarations": "Inputs Outputs States Keys Timers Visitors Uses Parameters Concurrency Faults",
-	"Input":        "Type Streams OnMessage OnKey OnBatch OnFailure KeyColumns",
+	"Input":        "Type Streams OnMessage OnKey OnBatch OnFailure KeyColumns DeadLetters",
+	"DeadLetters":  "Output MaxShare",
 	"Output":       "Type Stream Handle",
 	"State":        "Type Name Joined Handle JoinColumns",
 	"Key":          "Type Handle Columns",

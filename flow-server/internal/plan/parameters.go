@@ -11,11 +11,13 @@ import (
 
 // UsersPart returns a computation's spec without what derivation has put among its parameters.
 func UsersPart(computation *yson.Node) *yson.Node {
-	if computation.Get("processing_function_parameters", spec.CopiesKey) == nil {
+	parameters := computation.Get("processing_function_parameters")
+	if parameters.Get(spec.CopiesKey) == nil && parameters.Get(spec.PassUntimedKey) == nil {
 		return computation
 	}
 	part := computation.Clone()
 	part.Get("processing_function_parameters").Delete(spec.CopiesKey)
+	part.Get("processing_function_parameters").Delete(spec.PassUntimedKey)
 	return part
 }
 

@@ -54,14 +54,17 @@ type Plan struct {
 	Swift       bool
 	// Grouped says that some handler takes several messages.
 	Grouped bool
-	// Undoes says that some input has OnFailure, and that a failed call could spoil state.
+	// DeadLetters is nil unless some input has them.
+	DeadLetters *DeadLetters
+	// Undoes says that some input has OnFailure or dead letters, and that a failed call could spoil state.
 	Undoes bool
 	// Keyed says that a batch must tell its keys apart.
 	Keyed bool
 	// OwnTimes says that some source's event times are in a column, which the worker knows nothing of.
 	OwnTimes bool
 
-	timed map[string]driver.Source
+	sources []driver.Source // all that the program declares
+	timed   map[string]driver.Source
 	// reads is set if the job is the reader of a source.
 	reads *driver.Source
 }
@@ -88,7 +91,7 @@ func (c *Catalog) Plan(job Job) *Plan {
 		Job: job, Swift: job.Spec.Class.IsSwift(),
 		InputOf: map[string]*Input{}, Timers: map[string]*driver.Timer{}, Visitors: map[string]*driver.Visitor{},
 	}
-	p.timed = c.timedSources(job)
+	p.sources, p.timed = c.Sources, c.timedSources(job)
 	if source, isReader := c.readers[job.Computation]; isReader {
 		p.reads = &source
 	}
@@ -97,6 +100,7 @@ func (c *Catalog) Plan(job Job) *Plan {
 		return p
 	}
 	setupErr := p.run(setup)
+	p.addDeadLetters() // Its metrics may have faults to report.
 	p.addReportedFaults()
 	p.addInputs()
 	p.addOutputs()
@@ -147,7 +151,7 @@ func (p *Plan) run(setup driver.Setup) (err error) {
 // summarize works out which parts of the batch engine the job needs.
 func (p *Plan) summarize() {
 	inputs := p.Declared.Inputs
-	recovers := slices.ContainsFunc(inputs, func(in *driver.Input) bool { return in.OnFailure != nil })
+	recovers := slices.ContainsFunc(inputs, Recovers)
 	p.OwnTimes = len(p.timed) > 0
 	p.Concurrency = max(p.Declared.Concurrency, 1)
 	p.Grouped = slices.ContainsFunc(inputs, func(in *driver.Input) bool { return in.OnMessage == nil })

@@ -72,12 +72,12 @@ func (r *Route) projectionFrom(from *RowSchema) (*logical.Projection, error) {
 	}
 	projection, err := logical.NewProjection(from.Schema(), r.schema)
 	if err != nil {
-		return nil, err
+		return nil, &driver.ConfigError{Err: err}
 	}
 	// A queue's own columns, such as $row_index, are not the user's data.
 	lost := slices.DeleteFunc(projection.Dropped(), func(name string) bool { return strings.HasPrefix(name, "$") })
 	if len(lost) > 0 && !r.dropsColumns {
-		return nil, fmt.Errorf("the Row's columns %q are not in this stream", lost)
+		return nil, &driver.ConfigError{Err: fmt.Errorf("the Row's columns %q are not in this stream", lost)}
 	}
 	r.projections.Store(from, projection)
 	return projection, nil

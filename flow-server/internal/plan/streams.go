@@ -42,6 +42,8 @@ type Origin struct {
 	Decoder *rowcodec.Decoder
 	// Time is nil unless the code says which column of a source holds the event time.
 	Time *TimeColumn
+	// ReadersTime is that column in a stream whose reader may pass on rows without a sound time, or nil.
+	ReadersTime *TimeColumn
 	// withoutAdded is nil unless the stream has added columns, which Schema lacks.
 	withoutAdded *logical.Projection
 	// Feeds says, for each of the plan's targets, whether this stream may be its parent.
@@ -122,6 +124,7 @@ func (p *Plan) newOrigin(name string, schema, declared *table.Schema) (*Origin, 
 	if source, timed := p.timed[name]; timed {
 		from.Time, timeErr = TimeColumnOf(source, declared)
 	}
+	from.ReadersTime = p.readersTimeColumn(name, declared)
 	if len(declared.Columns) < len(schema.Columns) {
 		from.withoutAdded, addedErr = logical.NewProjection(schema, declared)
 	}

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
@@ -141,7 +142,12 @@ func (s *Service) fail(call jobCall, err error) error {
 			"error", host.Abridge(text, maxLogText))
 	}
 	s.Services.Metrics.RecordError("computation "+computation, errors.New(host.Abridge(text, maxPageText)))
-	return status.Error(codes.Internal, host.Abridge(text, maxStatusText))
+	// Flow retries a call whatever its code. The embedded worker retries only this one, and so reports a bug at once.
+	code := codes.Internal
+	if flow.IsTemporary(err) {
+		code = codes.Aborted
+	}
+	return status.Error(code, host.Abridge(text, maxStatusText))
 }
 
 func guidOf(id *pb.Guid) guid.GUID { return guid.GUID{First: id.GetFirst(), Second: id.GetSecond()} }

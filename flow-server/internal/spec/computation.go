@@ -37,6 +37,8 @@ type Computation struct {
 	RelaxedBatching bool
 	// CopiedColumns says, for each output stream, which column each added key column is a copy of.
 	CopiedColumns map[string]map[string]string
+	// PassesUntimed has a source's reader pass on a row without a sound event time, for the dead letters of the next step.
+	PassesUntimed bool
 	// MaxMessageSize is the most bytes that an output may take in the worker's memory.
 	MaxMessageSize int
 
@@ -134,6 +136,7 @@ func readComputation(p *place.Place) *Computation {
 	c.MaxMessageSize = max(p.At("max_local_message_byte_size").Size(0), table.MaxValueSize)
 	p.Allow(place.Map, "processing_function_parameters")
 	c.CopiedColumns = readCopies(p)
+	c.PassesUntimed = p.At("processing_function_parameters", PassUntimedKey).Flag(false)
 	c.readParameters(p.Block("parameters"))
 	c.fillDependencies()
 	if !p.Trusted() {

@@ -6,6 +6,9 @@ import "github.com/flowgo/flowgo/flow-server/internal/place"
 // Flow passes that map on without looking into it.
 const CopiesKey = "flowgo_copies"
 
+// PassUntimedKey is the key of [Computation.PassesUntimed], in the same map.
+const PassUntimedKey = "flowgo_pass_untimed"
+
 // ReaderOf returns the id of the computation that a derived spec has for reading a source into its stream.
 func ReaderOf(source string) string { return "read_" + source }
 
