@@ -19,7 +19,8 @@
 // another (step.go), until nothing is left to do. A step (epoch.go) goes like this:
 //
 //  1. It gathers the waiting messages, due timers and visits, and deals them out to one job for each partition (route.go).
-//  2. It encodes each job's batch (request.go) and sends it, setting the job up again if the companion has lost it (job.go).
+//  2. It encodes each job's batch (request.go) and sends it, setting the job up again if the companion has lost it (job.go),
+//     and sending it again after a failure that may pass (retry.go).
 //  3. It holds the response to the rules of a real worker, and derives the ids and times of the outputs
 //     (derive.go, stamp.go) and the changes of state (writeback.go).
 //  4. It commits the changes, and publishes the outputs to their readers, sinks and timer stores (publish.go).

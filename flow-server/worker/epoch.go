@@ -160,7 +160,7 @@ func (w *Worker) process(ctx context.Context, b batch) (*result, error) {
 	if b.job.computation.spec.Class.IsPassthrough() {
 		return &d.result, d.copyInputs()
 	}
-	if err := b.job.exchange(ctx, w.client, b); err != nil {
+	if err := b.job.exchange(ctx, w.client, &w.retrier, b); err != nil {
 		return nil, err
 	}
 	return &d.result, d.applyResponse(&b.job.response)

@@ -2,8 +2,6 @@ package worker
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -20,8 +18,6 @@ import (
 const (
 	// maxSends is how often a batch is sent before a companion must have healed.
 	maxSends = 3
-	// timeoutRetries lets a batch outlast a pause of the machine.
-	timeoutRetries = 2
 	// A source's batch numbers its streams afresh: the source, then the outputs.
 	sourceSpecID = 0
 )
@@ -193,7 +189,7 @@ func (j *job) evict(ctx context.Context, c *client.Client) error {
 }
 
 // exchange has the companion process a batch, and leaves its successful answer in j.response.
-func (j *job) exchange(ctx context.Context, c *client.Client, b batch) error {
+func (j *job) exchange(ctx context.Context, c *client.Client, r *retrier, b batch) error {
 	if !j.running {
 		if err := j.start(ctx, c); err != nil {
 			return err
@@ -209,14 +205,14 @@ func (j *job) exchange(ctx context.Context, c *client.Client, b batch) error {
 			head.Streams = append(head.Streams, protoStream(out, j.outputID(i)))
 		}
 	}
-	return c.Persist(func() error { return j.heal(ctx, c, head) })
+	return c.Persist(func() error { return j.heal(ctx, c, r, head) })
 }
 
 // heal sends the batch until the companion has the job and its resources.
-func (j *job) heal(ctx context.Context, c *client.Client, head *pb.ProcessBatchRequest) error {
+func (j *job) heal(ctx context.Context, c *client.Client, r *retrier, head *pb.ProcessBatchRequest) error {
 	for sends := 1; ; sends++ {
 		head.RequestId = client.NewRequestID()
-		err := j.send(ctx, c, head)
+		err := j.send(ctx, c, r, head)
 		switch status := j.response.Status; {
 		case err != nil || status == pb.Status_STATUS_OK:
 			return err
@@ -235,26 +231,24 @@ func (j *job) heal(ctx context.Context, c *client.Client, head *pb.ProcessBatchR
 	}
 }
 
-func (j *job) send(ctx context.Context, c *client.Client, head *pb.ProcessBatchRequest) error {
+func (j *job) send(ctx context.Context, c *client.Client, r *retrier, head *pb.ProcessBatchRequest) error {
 	headBytes, err := proto.Marshal(head)
 	if err != nil {
 		return err
 	}
-	for attempt := 0; ; attempt++ {
+	err = r.persist(ctx, c, j.computation.name, func() error {
 		err := c.ProcessBatch(ctx, &j.reply, headBytes, j.request.body)
-		if err == nil {
-			if err := j.response.Parse(j.reply); err != nil {
-				return err
-			}
-			return client.CheckEcho("ProcessBatch", head.GetRequestId(), &j.response.RequestID)
+		if err != nil {
+			// The transport may still be reading the body of a failed call.
+			j.request.body = slices.Clone(j.request.body)
 		}
-		// The transport may still be reading the body of a failed call.
-		j.request.body = slices.Clone(j.request.body)
-		switch {
-		case !errors.Is(err, client.ErrNoAnswer):
-			return err
-		case attempt == timeoutRetries:
-			return fmt.Errorf("after %d attempts: %w", attempt+1, err)
-		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
+	if err := j.response.Parse(j.reply); err != nil {
+		return err
+	}
+	return client.CheckEcho("ProcessBatch", head.GetRequestId(), &j.response.RequestID)
 }

@@ -53,7 +53,7 @@ func (w *Worker) findInput(name string) (*stream, error) {
 
 func (w *Worker) push(s *stream, index int, rows []Row) error {
 	if s.source == nil {
-		return w.inject(s, rows)
+		return w.inject(s, rows, s.deliver)
 	}
 	s.source.grow(index+1, w.clock)
 	p := s.source.partitions[index]
@@ -78,7 +78,7 @@ func (w *Worker) push(s *stream, index int, rows []Row) error {
 }
 
 // inject publishes rows as the missing producer of a stream would.
-func (w *Worker) inject(s *stream, rows []Row) error {
+func (w *Worker) inject(s *stream, rows []Row, deliver func(*message)) error {
 	origin := seqText(w.nextSeq())
 	for i, row := range rows {
 		m := &message{id: appendLex(appendID(nil, origin, s), uint64(i))}
@@ -88,7 +88,7 @@ func (w *Worker) inject(s *stream, rows []Row) error {
 		if w.clockFollowsEvents() {
 			w.moveTo(toTime(m.event))
 		}
-		s.deliver(m)
+		deliver(m)
 	}
 	return nil
 }

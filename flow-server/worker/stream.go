@@ -68,9 +68,13 @@ func (s *stream) takesRows() bool { return s.source != nil || s.owner == nil }
 
 func (s *stream) deliver(m *message) {
 	for _, r := range s.readers {
-		r.queue = append(r.queue, m)
-		r.event, r.system = min(r.event, m.event), min(r.system, m.system)
+		r.deliver(m)
 	}
+}
+
+func (r *reader) deliver(m *message) {
+	r.queue = append(r.queue, m)
+	r.event, r.system = min(r.event, m.event), min(r.system, m.system)
 }
 
 func (s *stream) otherParents() []*stream {

@@ -58,6 +58,12 @@ type Options struct {
 	// computations are deterministic. Seed picks when.
 	Chaos bool
 	Seed  uint64
+	// A batch that times out, or whose error is temporary, is sent again as often as the companion manager's
+	// backoff allows. With RealPauses the worker waits in between, as a cluster does. Without, it goes on
+	// at once, and gives up early on a batch that has taken three timeouts.
+	RealPauses bool
+	// OnRetry is called before each such pause, one call at a time. It must not call the Worker.
+	OnRetry func(Retry)
 
 	// OnMessage gets every message that a computation publishes. The three callbacks run one at a time,
 	// may keep what they are given, and must not call the Worker, except for Stats. An error fails the run.
@@ -76,6 +82,7 @@ type Worker struct {
 	schemas infer.Schemas  // those that the config lacks
 	client  *client.Client // nil if nothing runs in a companion
 	chaos   *chaos         // nil in a calm run
+	retrier retrier
 
 	computations []*computation // in data-flow order
 	streams      []*stream      // each after those that it derives from
@@ -120,6 +127,7 @@ func New(pipeline *publicspec.Config, options Options) (*Worker, error) {
 	if _, err := timestamp(w.clock); err != nil {
 		return nil, fmt.Errorf("the clock's start: %w", err)
 	}
+	w.retrier = retrier{realPauses: options.RealPauses, onRetry: options.OnRetry}
 	if options.Chaos {
 		w.chaos = newChaos(options.Seed)
 	}

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"reflect"
 	"time"
+
+	"github.com/flowgo/flowgo/flow-server/worker"
 )
 
 // Option changes how [New] or [Alone] runs a pipeline. The config file itself is never written.
@@ -21,6 +23,7 @@ type settings struct {
 	seed     uint64
 	keyBy    []string
 	swift    bool
+	onRetry  func(worker.Retry)
 
 	allowUnsafeHTTP bool
 }

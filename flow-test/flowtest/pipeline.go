@@ -113,6 +113,7 @@ func (p *Pipeline) start(s *settings) {
 		Start:      s.start,
 		Chaos:      s.chaos,
 		Seed:       s.seed,
+		OnRetry:    s.onRetry,
 		OnMessage:  p.collectMessage,
 		OnSink:     p.collectSinkRow,
 	})

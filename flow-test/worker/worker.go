@@ -26,6 +26,8 @@ type (
 	Message = worker.Message
 	// Sink is a queue sink.
 	Sink = worker.Sink
+	// Retry describes a batch that is about to be sent again.
+	Retry = worker.Retry
 	// RuleError is a response that a real worker would reject or abort on.
 	RuleError = worker.RuleError
 )

@@ -26,6 +26,17 @@ const setUpAttempts = 31
 // ErrNoAnswer says that a call timed out.
 var ErrNoAnswer = errors.New("no answer")
 
+// temporary is a failure that a Go companion says may pass.
+type temporary struct{ error }
+
+func (t temporary) Unwrap() error { return t.error }
+
+// MayPass reports whether a call timed out, or failed for a cause that its companion calls temporary.
+func MayPass(err error) bool {
+	_, marked := errors.AsType[temporary](err)
+	return marked || errors.Is(err, ErrNoAnswer)
+}
+
 // Call makes a call with generated messages. Set-up that outlasts the timeout still succeeds on a
 // cluster, through retries, so the call gets the time of all of them.
 func (c *Client) Call(ctx context.Context, method string, request, response proto.Message) error {
@@ -67,6 +78,8 @@ func (c *Client) invoke(ctx context.Context, method string, timeout time.Duratio
 	// only a companion that answers nothing is dead.
 	case code == codes.DeadlineExceeded && timeout > 0 && time.Since(began) >= timeout:
 		return fmt.Errorf("%w to %s within %v, as the companion manager's timeout allows", ErrNoAnswer, method, timeout)
+	case code == codes.Aborted && len(trailer["yt-error-bin"]) == 0:
+		return temporary{failure(err, trailer)}
 	case code == codes.Unavailable || code == codes.Canceled:
 		if _, probe := send(ctx, conn, "CompanionInfo", timeout, reply, nil); probe != nil && ctx.Err() == nil {
 			return c.revive(ctx, conn, err)

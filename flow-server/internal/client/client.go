@@ -57,6 +57,8 @@ type Companion struct {
 type Client struct {
 	// Timeout is the companion manager's. Zero lifts every deadline, so that a debugger may stop the companion.
 	Timeout time.Duration
+	// Backoff is the manager's too. Retrying a batch is up to the caller.
+	Backoff spec.Backoff
 
 	launch    Launch
 	companion Companion
@@ -69,7 +71,7 @@ type Client struct {
 
 // New returns a client with the settings of a pipeline's config. It starts nothing.
 func New(config *spec.Config, companion Companion) *Client {
-	manager := &spec.Process{Timeout: defaultTimeout}
+	manager := &spec.Process{Timeout: defaultTimeout, Backoff: spec.DefaultBackoff}
 	for _, r := range order.ByKey(config.Resources) {
 		if r.Process != nil {
 			manager = r.Process
@@ -80,7 +82,7 @@ func New(config *spec.Config, companion Companion) *Client {
 	for name, value := range order.ByKey(manager.Env) {
 		launch.Env = append(launch.Env, name+"="+value)
 	}
-	return &Client{launch: launch, Timeout: manager.Timeout, companion: companion, down: errStopped}
+	return &Client{launch: launch, Timeout: manager.Timeout, Backoff: manager.Backoff, companion: companion, down: errStopped}
 }
 
 func companionConfig(config *spec.Config) *yson.Node {

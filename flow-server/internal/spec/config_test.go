@@ -66,7 +66,7 @@ func TestModel(t *testing.T) {
 		"CompanionManager": {Alias: "CompanionManager", Worker: true}, "rates": {Alias: "fx", Worker: true},
 	})
 	expect(t, "process", config.Resources["CompanionManager"].Process,
-		&spec.Process{Executable: "/opt/shop", Args: []string{"-v"}, Env: map[string]string{"GOGC": "200"}, Timeout: 10 * time.Second})
+		&spec.Process{Executable: "/opt/shop", Args: []string{"-v"}, Env: map[string]string{"GOGC": "200"}, Timeout: 10 * time.Second, Backoff: spec.DefaultBackoff})
 	expect(t, "dynamic resource", config.Resources["rates"].DynamicParameters.Get("scale").Int, 100)
 
 	given, absent := config.Dynamic["sum"], config.Dynamic["read"]

@@ -40,7 +40,19 @@ type Process struct {
 	Env        map[string]string
 	// Timeout is the deadline of each attempt of a call.
 	Timeout time.Duration
+	// Backoff says how a call that has failed is sent again.
+	Backoff Backoff
 }
+
+// Backoff is a number of retries, with pauses that grow from Min to Max.
+type Backoff struct {
+	Retries    int
+	Min, Max   time.Duration
+	Multiplier float64
+}
+
+// DefaultBackoff is that of a companion manager, and lasts about four minutes.
+var DefaultBackoff = Backoff{Retries: 30, Min: 500 * time.Millisecond, Max: 10 * time.Second, Multiplier: 1.5}
 
 func readRequirement(p *place.Place) Requirement {
 	return Requirement{Alias: p.At("alias").Text(p.Key), Worker: p.At("worker").Flag(true), Controller: p.At("controller").Flag(true)}
@@ -85,6 +97,12 @@ func readProcess(p *place.Place) *Process {
 	}
 	entrypoint.Finish()
 	p.Allow(readBackoff, "backoff", "init_backoff")
+	process.Backoff = Backoff{
+		Retries:    place.Value(p.At("backoff", "invocation_count"), place.Value(p.At("backoff", "retry_count"), DefaultBackoff.Retries)),
+		Min:        p.At("backoff", "min_backoff").Duration(DefaultBackoff.Min),
+		Max:        p.At("backoff", "max_backoff").Duration(DefaultBackoff.Max),
+		Multiplier: place.Value(p.At("backoff", "backoff_multiplier"), DefaultBackoff.Multiplier),
+	}
 	p.Allow(place.Duration, "health_check_interval", "startup_grace_period", "restart_delay", "metrics_collection_interval")
 	place.Positive(p.At("job_reconciliation_period"), time.Second)
 	// The official launchers still write run_process, which workers no longer read.
