@@ -8,6 +8,7 @@ replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
 require (
 	github.com/dgryski/go-farm v0.0.0-20240924180020-3414d57e47da
+	github.com/google/renameio/v2 v2.0.2
 	github.com/flowgo/flowgo/proto v0.0.0-20270102180550-40577d6b4a18
 	google.golang.org/grpc v1.85.0
 )

@@ -11,8 +11,13 @@ import (
 
 // Check holds a config against the code, without a cluster. It applies the rules of [spec.Check] and
 // runs the set-up function of each hosted computation; no module starts and no factory runs.
+// Unless the check is local, the code is also held against the lock beside the config's file, if there is one.
 // The report also has the complete config, and the schemas that the code implies.
 func Check(config *spec.Config, options spec.CheckOptions, components ...flow.Component) spec.Report {
 	given := derive.Options{Sources: opaque.UnwrapAll(options.Sources), Alone: (*derive.Alone)(options.Alone)}
-	return check.Run(model.FromNode(config.File, config.Root), check.Options{Local: options.Local, Options: given}, components).Public()
+	report := check.Run(model.FromNode(config.File, config.Root), check.Options{Local: options.Local, Options: given}, components)
+	if !options.Local {
+		report.JudgeLock(nil, false)
+	}
+	return report.Public()
 }

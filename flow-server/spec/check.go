@@ -15,7 +15,7 @@ import (
 // CheckOptions adapt a check to what is known beyond the config. The zero value checks for a cluster.
 type CheckOptions struct {
 	// Local checks for a local run. It leaves out what only a cluster needs: its address, the paths of
-	// queues and tables, the entrypoint and vanilla.
+	// queues and tables, the entrypoint, vanilla and the lock.
 	Local bool
 	// Sources holds the schemas of source rows where they are known, by "computation/source".
 	Sources map[string]*table.Schema
@@ -58,6 +58,8 @@ type Report struct {
 	Tables map[string]*table.Schema `json:"tables,omitempty"`
 	// ProtoTypes holds the full message names of the external states that are protobuf. Its keys are formed as those of Tables.
 	ProtoTypes map[string]string `json:"proto_types,omitempty"`
+	// Lock is the text of a lock for this code, for [CompareLocks]. It is empty if the config and the code do not agree.
+	Lock string `json:"lock,omitempty"`
 }
 
 // Severity says whether a finding stops a pipeline.

@@ -24,6 +24,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/derive"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
+	"github.com/flowgo/flowgo/flow-server/internal/lock"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
@@ -66,8 +67,16 @@ func Run(config *spec.Config, options Options, components []flow.Component) Repo
 	}
 	c.reportCatalog(err)
 	c.report.Findings = finding.Sort(append(c.places.Root.Findings(options.Local), findings...))
-	hideSecrets(c.report.Findings, config)
+	secrets := secretsOf(config)
+	for i := range c.report.Findings {
+		c.report.Findings[i].Message = secrets.Text(c.report.Findings[i].Message)
+	}
 	maps.DeleteFunc(c.report.Streams, func(_ string, schema *table.Schema) bool { return schema == nil })
+	if !finding.HasErrors(c.report.Findings) {
+		c.report.lock = lock.Describe(lock.Pipeline{
+			Config: c.config, Plans: c.plans, Schemas: c.report.Schemas, Tables: c.report.Tables, Readers: c.report.Readers, Secrets: secrets,
+		})
+	}
 	return c.report
 }
 
@@ -250,14 +259,12 @@ func withQueueColumns(schema *table.Schema) *table.Schema {
 	return read
 }
 
-// hideSecrets is for the errors of set-up functions and Validate methods, which may quote any parameter.
-func hideSecrets(findings []finding.Finding, config *spec.Config) {
+// secretsOf is for the errors of set-up functions and Validate methods, and the settings of states, which may quote any parameter.
+func secretsOf(config *spec.Config) *secret.Set {
 	var secrets secret.Set
 	secrets.LearnEnvironment()
 	secrets.Learn(config.Root)
-	for i := range findings {
-		findings[i].Message = secrets.Text(findings[i].Message)
-	}
+	return &secrets
 }
 
 // refuseUnknown reports parameters that nothing reads. The worker's own keys are among the likely ones.

@@ -3,6 +3,7 @@ package check
 import (
 	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/lock"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
@@ -22,6 +23,8 @@ type Report struct {
 
 	catalog *plan.Catalog
 	plans   map[string]*plan.Plan
+	// lock describes the code. It is nil if the check has failed.
+	lock *lock.Lock
 }
 
 // Public returns the report as users and tools get it.
@@ -36,6 +39,9 @@ func (r Report) Public() public.Report {
 	}
 	if r.Config != nil {
 		report.Config = public.FromNode(r.Config.File, r.Config.Root)
+	}
+	if r.lock != nil {
+		report.Lock = r.lock.Text()
 	}
 	return report
 }

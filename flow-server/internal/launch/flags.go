@@ -22,6 +22,7 @@ checks a config against its code and launches it.
   %[1]s --config FILE --print-config [--ship BINARY] [--local]
   %[1]s --config FILE --provision
   %[1]s --config FILE --check [--json] [--local]
+  %[1]s --config FILE --lock
 
   --config FILE                the pipeline's config; each further one overlays those before it
   --flow-bin FLOW_SERVER       the path of flow_server (default $YT_FLOW_BIN)
@@ -33,6 +34,8 @@ checks a config against its code and launches it.
   --output FILE                write either of those to this file, which only you can read
   --check                      print the findings, and launch nothing
   --json                       with --check: print them as JSON, with the derived schemas
+  --lock                       bring the lock beside the config up to date, and launch nothing
+  --accept CHANGE              take the consequences of a change that the lock refuses; may be repeated
   --local                      leave out what only a cluster needs, and so even --config
 
 To run the pipeline without a cluster, use flowdev run.
@@ -40,11 +43,11 @@ To run the pipeline without a cluster, use flowdev run.
 
 // options are a command line.
 type options struct {
-	configs                  []string
+	configs, accept          []string
 	flowBin, ship, output    string
 	validateOnly, skipTarget bool
 	printConfig, provision   bool
-	check, json, local       bool
+	check, json, local, lock bool
 }
 
 // parseOptions returns flag.ErrHelp if the command line asks for help.
@@ -56,6 +59,11 @@ func parseOptions(args []string) (options, error) {
 		o.configs = append(o.configs, path)
 		return nil
 	})
+	flags.Func("accept", "", func(change string) error {
+		o.accept = append(o.accept, change)
+		return nil
+	})
+	flags.BoolVar(&o.lock, "lock", false, "")
 	flags.StringVar(&o.flowBin, "flow-bin", "", "")
 	flags.StringVar(&o.ship, "ship", "", "")
 	flags.StringVar(&o.output, "output", "", "")
@@ -78,16 +86,18 @@ func parseOptions(args []string) (options, error) {
 
 // validate refuses flags that do not go together.
 func (o options) validate() error {
-	modes := slices.DeleteFunc([]bool{o.check, o.printConfig, o.provision, o.validateOnly}, func(given bool) bool { return !given })
+	modes := slices.DeleteFunc([]bool{o.check, o.printConfig, o.provision, o.lock, o.validateOnly}, func(given bool) bool { return !given })
 	switch {
 	case o.configs == nil && !o.local, slices.Contains(o.configs, ""):
 		return errors.New("--config is required")
 	case len(modes) > 1:
-		return errors.New("give only one of --check, --print-config, --provision and --validate-only")
+		return errors.New("give only one of --check, --print-config, --provision, --lock and --validate-only")
 	case o.output != "" && !o.printConfig && !o.provision:
 		return errors.New("--output goes only with --print-config and --provision")
 	case o.json && !o.check:
 		return errors.New("--json goes only with --check")
+	case o.accept != nil && !o.judgesLock():
+		return errors.New("--accept does not go with --local or --provision, which leave the lock aside")
 	case o.local && !o.check && !o.printConfig:
 		// Someone who writes --local does not mean to deploy.
 		return errors.New("--local goes only with --check and --print-config")
@@ -120,4 +130,9 @@ func (o options) forwarded() (args []string) {
 }
 
 // deploys reports whether the command would reach the cluster.
-func (o options) deploys() bool { return !o.check && !o.printConfig && !o.provision && !o.validateOnly }
+func (o options) deploys() bool {
+	return !o.check && !o.printConfig && !o.provision && !o.lock && !o.validateOnly
+}
+
+// judgesLock reports whether the command holds the code against the lock. Tables are made before the launch that needs them.
+func (o options) judgesLock() bool { return !o.local && !o.provision }

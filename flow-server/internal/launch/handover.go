@@ -9,6 +9,8 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+
+	"github.com/flowgo/flowgo/flow-server/internal/lock"
 )
 
 // signalStatus plus a signal's number is how a shell reports death by that signal.
@@ -16,7 +18,7 @@ const signalStatus = 128
 
 // handOver runs flow_server on the extended config, and returns its exit status. It is a child and
 // not an exec, so that something is left to remove the config, which may hold secrets.
-func (l *Launcher) handOver(config []byte, o options) (int, error) {
+func (l *Launcher) handOver(config []byte, verdict lock.Verdict, o options) (int, error) {
 	flowBin, err := locateFlowServer(o.flowBin)
 	if err != nil {
 		return 0, err
@@ -41,17 +43,30 @@ func (l *Launcher) handOver(config []byte, o options) (int, error) {
 
 	cmd := exec.Command(flowBin, append([]string{"--config", file}, o.forwarded()...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, l.Stdout, l.Stderr
+	l.recordLaunch(verdict, nil, o)
+	status, interrupted, err := runPassingOn(signals, cmd)
+	// A signal is how a launch that has succeeded stops following the log.
+	if (status != 0 || err != nil) && !interrupted && len(verdict.NeedDrain) > 0 {
+		l.recordLaunch(verdict, verdict.NeedDrain, o)
+	}
+	return status, err
+}
+
+// runPassingOn runs flow_server, and sends it each signal that this process gets.
+func runPassingOn(signals <-chan os.Signal, cmd *exec.Cmd) (status int, interrupted bool, err error) {
 	if err := cmd.Start(); err != nil {
-		return 0, fmt.Errorf("flow_server did not start: %w", err)
+		return 0, false, fmt.Errorf("flow_server did not start: %w", err)
 	}
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
 	for {
 		select {
 		case s := <-signals:
+			interrupted = true
 			_ = cmd.Process.Signal(s) // It fails only if the child has ended.
 		case err := <-exited:
-			return exitStatus(err)
+			status, err = exitStatus(err)
+			return status, interrupted || len(signals) > 0, err
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/check"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/lock"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/provision"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
@@ -69,8 +70,8 @@ func (l *Launcher) check(o options) (check.Report, error) {
 	if err != nil {
 		return check.Report{}, err
 	}
-	report := check.Run(config, check.Options{Local: o.local}, l.Components)
-	if !o.check && !o.local && !o.provision && config.Vanilla {
+	report := check.Run(config, check.Options{Local: o.local || o.lock}, l.Components)
+	if !o.check && !o.local && !o.provision && !o.lock && config.Vanilla {
 		report.Findings = finding.Sort(append(report.Findings, checkMachine(report.Config, o)...))
 	}
 	return report, nil
@@ -81,20 +82,32 @@ func (l *Launcher) run(o options) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	var verdict lock.Verdict
+	if o.judgesLock() {
+		verdict = report.JudgeLock(o.accept, o.lock || o.deploys())
+	}
 	if err := l.show(report, o); err != nil {
 		return 0, err
 	}
 	switch failed := finding.HasErrors(report.Findings); {
 	case failed && o.check:
 		return exitFailure, nil
+	case failed && o.lock:
+		return 0, errors.New("there are errors, so the lock was not written")
 	case failed:
 		return 0, errors.New("the config has errors, so nothing was launched")
 	case o.check:
 		return 0, nil
 	case o.provision:
 		return 0, l.provision(report, o)
+	case o.lock:
+		return 0, l.writeLock(verdict, o)
 	}
+	return l.launch(report, verdict, o)
+}
 
+// launch extends a sound config, and prints it or hands it over.
+func (l *Launcher) launch(report check.Report, verdict lock.Verdict, o options) (int, error) {
 	root := withSchemas(report.Config, report.Streams)
 	if !o.local {
 		companion, err := l.chooseCompanion(report.Config, o)
@@ -111,7 +124,7 @@ func (l *Launcher) run(o options) (int, error) {
 	if o.printConfig {
 		return 0, l.print(text, o)
 	}
-	return l.handOver(text, o)
+	return l.handOver(text, verdict, o)
 }
 
 func (l *Launcher) provision(report check.Report, o options) error {
@@ -137,7 +150,7 @@ func (l *Launcher) show(report check.Report, o options) error {
 		return json.NewEncoder(l.Stdout).Encode(report.Public())
 	}
 	// Derived schemas would bury the errors, and may follow from them.
-	if !finding.HasErrors(report.Findings) {
+	if !finding.HasErrors(report.Findings) && !o.lock {
 		for _, name := range order.Keys(report.Streams) {
 			l.notef("stream %q gets the derived schema %v", name, report.Streams[name])
 		}

@@ -102,3 +102,19 @@ func ReferencedColumns(text string) (columns []string, balanced bool) {
 	}
 	return columns, depth == 0
 }
+
+// ByPosition respells any expression with the positions of these columns in place of their names. Two
+// that compute the same from renamed columns are then equal, whatever their spaces and quotes.
+func ByPosition(text string, columns []string) string {
+	tokens := token.FindAllString(text, -1)
+	for i, t := range tokens {
+		switch name := identifier(t); {
+		case name == "":
+		case startsWith(tokens[i+1:], "("):
+			tokens[i] = strings.ToLower(name)
+		case slices.Contains(columns, name):
+			tokens[i] = fmt.Sprintf("#%d", slices.Index(columns, name))
+		}
+	}
+	return strings.Join(tokens, " ")
+}

@@ -23,7 +23,7 @@ func Load(paths ...string) (*Config, error) {
 	}
 	var root *yson.Node
 	for _, path := range paths {
-		tree, err := loadTree(path)
+		tree, err := LoadTree(path)
 		switch {
 		case err != nil:
 			return nil, err
@@ -42,7 +42,8 @@ func Load(paths ...string) (*Config, error) {
 	return FromNode(paths[0], root), nil
 }
 
-func loadTree(path string) (*yson.Node, error) {
+// LoadTree reads a file as [Load] does, whatever it holds.
+func LoadTree(path string) (*yson.Node, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -52,20 +53,21 @@ func loadTree(path string) (*yson.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseTree(path, data)
+	return ParseTree(path, data)
 }
 
 // Parse reads a config in text or binary YSON. Text may start with a byte-order mark, and is then UTF-8 or UTF-16.
 // The name is used in findings. Parse fails only for data that is too large or, with a [finding.Finding], not YSON.
 func Parse(name string, data []byte) (*Config, error) {
-	root, err := parseTree(name, data)
+	root, err := ParseTree(name, data)
 	if err != nil {
 		return nil, err
 	}
 	return FromNode(name, root), nil
 }
 
-func parseTree(name string, data []byte) (*yson.Node, error) {
+// ParseTree is [LoadTree] for data that has been read.
+func ParseTree(name string, data []byte) (*yson.Node, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("%s: a config may be at most %d MiB", name, MaxSize>>20)
 	}

@@ -39,6 +39,7 @@ type Codec struct {
 	// ReadsBack is set if every value is sure to come back the same.
 	ReadsBack bool
 	IsRow     bool
+	IsYSON    bool
 	ProtoType string
 }
 
@@ -67,6 +68,7 @@ func ysonCodec(t reflect.Type) (*Codec, error) {
 		return nil, err
 	}
 	return &Codec{
+		IsYSON:     true,
 		ReadsBack:  alwaysReadsBack(t),
 		EncodeOver: inner.AppendOver,
 		Encode:     func(dst []byte, value raw.Pointer, _ []byte) ([]byte, error) { return inner.Append(dst, value) },

@@ -26,6 +26,8 @@ type Project struct {
 	Configs []string
 	// Program is the executable, once it is built.
 	Program string
+	// JudgeLock has Check give the lock's verdicts too. They do not stand in the way of a command that only prints something.
+	JudgeLock bool
 }
 
 // Load reads the config as it stands in its files.
@@ -95,6 +97,9 @@ func (p *Project) Check(ctx context.Context, config *spec.Config, local bool) (s
 			"flowdev check --local does without", p.usualConfig())
 	}
 	report.Config = config
+	if !p.JudgeLock {
+		report.Findings = slices.DeleteFunc(report.Findings, func(f spec.Finding) bool { return f.File == spec.LockFile(config.File) })
+	}
 	p.findSources(ctx, report.Findings)
 	if !report.Derived {
 		return report, nil
@@ -170,6 +175,15 @@ func (p *Project) Output(ctx context.Context, flags ...string) ([]byte, error) {
 		return nil, failure(ctx, filepath.Base(p.Program)+" "+flags[0], err, stderr)
 	}
 	return os.ReadFile(file)
+}
+
+// Lock has the program bring the lock up to date, and returns what it says of that.
+func (p *Project) Lock(ctx context.Context, accept []string) (stdout, stderr []byte, err error) {
+	flags := []string{"--lock"}
+	for _, change := range accept {
+		flags = append(flags, "--accept="+change)
+	}
+	return p.run(ctx, flags)
 }
 
 func (p *Project) run(ctx context.Context, flags []string) (stdout, stderr []byte, err error) {

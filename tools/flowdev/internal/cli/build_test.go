@@ -150,6 +150,7 @@ func TestNewProjectPassesItsTestsAndRuns(t *testing.T) {
 	if out, err := test.CombinedOutput(); err != nil {
 		t.Errorf("go test: %v\n%s", err, out)
 	}
+	flowdev(t, "lock", dir).ends(0).prints(filepath.Join(dir, "pipeline.lock") + " is up to date")
 	if r := flowdev(t, "run", dir).ends(0); !strings.Contains(r.stdout, `{"page":"/home","views":3}`) || strings.Contains(r.stderr, "warning") {
 		t.Errorf("got:\n%s%s", r.stdout, r.stderr)
 	}

@@ -25,8 +25,9 @@ func checkCommand() *cobra.Command {
 		Use:   "check [DIR]",
 		Short: "Check a pipeline's config against its code, without a cluster",
 		Long: `Check builds the Go package in DIR, runs its set-up functions against the config, and
-prints every finding as file:line:column: message. Given only --config and a full spec,
-it checks the config alone. It exits with 1 if there are errors, and with 0 for warnings.`,
+prints every finding as file:line:column: message. It also holds the code against the lock,
+if there is one. Given only --config and a full spec, it checks the config alone. It exits
+with 1 if there are errors, and with 0 for warnings.`,
 		Example: `  flowdev check
   flowdev check ./wordcount --config pipeline.yson --config staging.yson --json
   flowdev check --config pipeline.yson`,
@@ -36,6 +37,7 @@ it checks the config alone. It exits with 1 if there are errors, and with 0 for 
 			if err != nil {
 				return err
 			}
+			located.JudgeLock = true
 			report, err := check(cmd.Context(), located, len(args) == 0 && p.configs != nil, local)
 			if err != nil {
 				return err

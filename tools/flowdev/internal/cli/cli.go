@@ -53,7 +53,7 @@ func Main(ctx context.Context, args []string, stdin *os.File, stdout, stderr io.
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { understood = true },
 	}
-	root.AddCommand(newCommand(), runCommand(stdin), replayCommand(), checkCommand(), graphCommand(), configCommand(), provisionCommand())
+	root.AddCommand(newCommand(), runCommand(stdin), replayCommand(), checkCommand(), lockCommand(), graphCommand(), configCommand(), provisionCommand())
 	root.SetFlagErrorFunc(adviseOnFlag)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
 )
 
 func configCommand() *cobra.Command {
@@ -24,7 +26,7 @@ holds any secrets that the config does.`,
 				return err
 			}
 			// Without a config there is no cluster to check for.
-			return printOutput(cmd, &p, args, local || located.Configs == nil, "--print-config", "--local")
+			return printOutput(cmd, located, local || located.Configs == nil, "--print-config", "--local")
 		},
 	}
 	p.addTo(cmd)
@@ -33,11 +35,7 @@ holds any secrets that the config does.`,
 }
 
 // printOutput checks a project, and then prints the document that its program makes with these flags.
-func printOutput(cmd *cobra.Command, p *project, args []string, local bool, flags ...string) error {
-	located, err := p.locate(args)
-	if err != nil {
-		return err
-	}
+func printOutput(cmd *cobra.Command, located *build.Project, local bool, flags ...string) error {
 	config, err := located.Load()
 	if err != nil {
 		return err

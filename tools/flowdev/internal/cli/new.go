@@ -15,8 +15,8 @@ func newCommand() *cobra.Command {
 		Use:   "new DIR",
 		Short: "Write a small project to start from",
 		Long: `New writes a pipeline that counts page views: a package of business logic, main.go, a
-short pipeline.yson, sample input and a test. It uses the go.mod that DIR belongs to,
-or creates one. It overwrites nothing.`,
+short pipeline.yson and its lock, sample input and a test. It uses the go.mod that DIR
+belongs to, or creates one. It overwrites nothing.`,
 		Example: `  flowdev new views
   flowdev new .`,
 		Args: func(_ *cobra.Command, args []string) error {

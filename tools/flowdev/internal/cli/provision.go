@@ -15,7 +15,11 @@ the pipeline. Printing the script reaches no cluster.`,
   flowdev provision --config pipeline.yson --config staging.yson`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return printOutput(cmd, &p, args, false, "--provision")
+			located, err := p.locate(args)
+			if err != nil {
+				return err
+			}
+			return printOutput(cmd, located, false, "--provision")
 		},
 	}
 	p.addTo(cmd)

@@ -1,0 +1,163 @@
+package lock
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
+	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/plan"
+)
+
+// top is the path of a state's own struct.
+const top = "."
+
+// maxDepth is how many different structs deep the lock looks, which is far beyond any real state.
+const maxDepth = 64
+
+// isTooDeep keeps the lock within the nesting that YSON allows.
+func isTooDeep(path string) bool { return strings.Count(path, "/") >= maxDepth }
+
+// These start the type of a value that its own methods encode. The lock cannot see inside one,
+// and so goes by the name of its Go type.
+const (
+	ownForm  = "own form of "
+	ownCodec = "state codec of "
+)
+
+func shapeOfState(s *plan.State) Shape {
+	switch {
+	case s.Opaque == nil, s.Opaque.IsYSON:
+		return goShapes{}.of(s.Type, top)
+	case s.Opaque.ProtoType != "":
+		message := reflect.New(s.Type).Interface().(proto.Message)
+		return protoShapes{}.ofMessage(message.ProtoReflect().Descriptor(), top)
+	case s.Type == reflect.TypeFor[[]byte]():
+		return Shape{Type: "raw bytes"}
+	}
+	return Shape{Type: ownCodec + nameOf(s.Type)}
+}
+
+// nameOf leaves out the type arguments, whose packages are spelled with their whole paths.
+func nameOf(t reflect.Type) string {
+	name, _, _ := strings.Cut(t.String(), "[")
+	return name
+}
+
+// namedTypes are the types that are not stored as their kinds are.
+var namedTypes = map[reflect.Type]string{
+	reflect.TypeFor[[]byte]():        "bytes",
+	reflect.TypeFor[time.Time]():     "time",
+	reflect.TypeFor[time.Duration](): "nanoseconds",
+	reflect.TypeFor[yson.Duration](): "milliseconds",
+	reflect.TypeFor[yson.RawValue](): "any",
+	reflect.TypeFor[yson.Node]():     "any",
+}
+
+// goShapes has the path at which each struct of one state was first met.
+type goShapes map[reflect.Type]string
+
+func (g goShapes) of(t reflect.Type, path string) Shape {
+	var containers strings.Builder
+	var seen []reflect.Type
+	for isContainer(t) && !slices.Contains(seen, t) {
+		seen = append(seen, t)
+		switch t.Kind() {
+		case reflect.Slice:
+			containers.WriteString("[]")
+		case reflect.Array:
+			fmt.Fprintf(&containers, "[%d]", t.Len())
+		case reflect.Map:
+			fmt.Fprintf(&containers, "map[%s]", keyType(t.Key()))
+		default:
+		}
+		t = t.Elem()
+	}
+	shape := Shape{Type: containers.String() + leafType(t)}
+	if leafType(t) != "struct" || isTooDeep(path) {
+		return shape
+	}
+	if first, met := g[t]; met {
+		shape.Like = first
+	} else {
+		g[t] = path
+		shape.Fields = g.fieldsOf(t, path)
+	}
+	return shape
+}
+
+func isContainer(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return namedTypes[t] == "" && !writesItself(t)
+	default:
+		return false
+	}
+}
+
+// writesItself is false for a pointer, which only borrows the methods of its target.
+func writesItself(t reflect.Type) bool {
+	return slices.ContainsFunc([]string{"MarshalYSON", "MarshalText", "MarshalBinary"}, func(name string) bool {
+		_, found := reflect.PointerTo(t).MethodByName(name)
+		return found
+	})
+}
+
+func leafType(t reflect.Type) string {
+	switch {
+	case namedTypes[t] != "":
+		return namedTypes[t]
+	case writesItself(t):
+		return ownForm + nameOf(t)
+	case t.Kind() == reflect.Interface:
+		return "any"
+	case t.Kind() == reflect.Int, t.Kind() == reflect.Uint:
+		return t.Kind().String() + "64"
+	case isContainer(t):
+		return "itself"
+	}
+	return t.Kind().String()
+}
+
+// keyType follows the rule of package yson that a string key ignores its methods.
+func keyType(t reflect.Type) string {
+	if t.Kind() == reflect.String {
+		return "string"
+	}
+	return leafType(t)
+}
+
+// fieldsOf goes by name, so that the order of the fields in Go does not change the lock.
+func (g goShapes) fieldsOf(t reflect.Type, path string) map[string]Field {
+	declared := slices.SortedFunc(slices.Values(gotypes.YSON.Fields(t)), func(a, b gotypes.Field) int {
+		return strings.Compare(storedName(&a, a.Name), storedName(&b, b.Name))
+	})
+	fields := map[string]Field{}
+	for _, f := range declared {
+		name := storedName(&f, f.Name)
+		shape := g.of(f.Type, join(path, name))
+		for _, earlier := range sorted(f.EarlierNames()) {
+			shape.Was = append(shape.Was, storedName(&f, earlier))
+		}
+		fields[name] = Field(shape)
+	}
+	return fields
+}
+
+// storedName tells apart the places of a YSON node that a field can have.
+func storedName(f *gotypes.Field, name string) string {
+	switch {
+	case f.Has("attr"):
+		return "@" + name
+	case f.Has("attrs"):
+		return "@*"
+	case f.Has("value"):
+		return "$value"
+	}
+	return name
+}

@@ -1,0 +1,28 @@
+package spec
+
+import (
+	"github.com/flowgo/flowgo/flow-server/internal/finding"
+	"github.com/flowgo/flowgo/flow-server/internal/lock"
+)
+
+// CompareLocks is for tools that keep a pipeline's data themselves. It judges the [Report.Lock] of the
+// current code against that of the code which stored the data, as for an update that drains. The findings
+// are in the named file. Each error ends with the name that accepts its change.
+func CompareLocks(file, stored, current string, accept []string) []Finding {
+	old, refusal := lock.Parse(file, []byte(stored))
+	if refusal != nil {
+		return []Finding{findingOf(*refusal)}
+	}
+	now, refusal := lock.Parse("", []byte(current))
+	if refusal != nil {
+		return []Finding{findingOf(*refusal)}
+	}
+	var findings []Finding
+	for _, f := range finding.Sort(lock.Judge(old, &now.Lock, lock.Options{Accept: accept, Command: "--accept"}).Findings) {
+		findings = append(findings, findingOf(f))
+	}
+	return findings
+}
+
+// LockFile returns the name of the lock that belongs to a config: pipeline.lock for pipeline.yson.
+func LockFile(config string) string { return lock.FileOf(config) }
