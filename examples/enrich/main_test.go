@@ -12,6 +12,8 @@ import (
 
 	"github.com/flowgo/flowgo/examples/enrich/demo"
 	"github.com/flowgo/flowgo/examples/enrich/enrich"
+	"github.com/flowgo/flowgo/flow-core/refdata"
+	"github.com/flowgo/flowgo/flow-core/service"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-test/flowtest"
@@ -27,9 +29,9 @@ func TestMain(m *testing.M) {
 
 // directory serves a handler on loopback, and returns the option that points the pipeline at it.
 func directory(t testing.TB, handler http.Handler) flowtest.Option {
-	service := httptest.NewServer(handler)
-	t.Cleanup(service.Close)
-	return flowtest.Parameters("directory", fmt.Sprintf("{url = %q}", service.URL))
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return flowtest.Parameters("directory", fmt.Sprintf("{url = %q}", server.URL))
 }
 
 func ordersOf(customers int) (orders []enrich.Order) {
@@ -61,13 +63,31 @@ func TestPricesOrders(t *testing.T) {
 	}
 }
 
+func TestWithFakes(t *testing.T) {
+	p := flowtest.New(t, "pipeline.yson", companion,
+		flowtest.Fake("directory", service.Fake(func(service.Request) (any, error) { return enrich.Customer{Plan: "gold"}, nil })),
+		flowtest.Fake("discounts", refdata.Fixed(enrich.Discounts{"gold": 50})),
+	)
+	flowtest.Push(p, "orders", enrich.Order{ID: 1, CustomerID: 3, Cents: 1000})
+	flowtest.Expect(p, "priced", enrich.PricedOrder{ID: 1, DueCents: 500})
+}
+
+func TestFlakyDirectoryFailsNoBatch(t *testing.T) {
+	var requests atomic.Int32
+	p := flowtest.New(t, "pipeline.yson", companion, directory(t, onLookup(func(*http.Request) bool { return requests.Add(1) > 5 })))
+	flowtest.Push(p, "orders", ordersOf(20)...)
+	if priced := flowtest.Take[enrich.PricedOrder](p, "priced"); len(priced) != 20 || requests.Load() != 25 {
+		t.Errorf("%d orders from %d requests", len(priced), requests.Load())
+	}
+}
+
 // onLookup runs a function before each look-up of a customer, and fails the request on false.
 func onLookup(allow func(*http.Request) bool) http.Handler {
-	service, mux := demo.Directory(0), http.NewServeMux()
-	mux.Handle("/", service)
+	healthy, mux := demo.Directory(0), http.NewServeMux()
+	mux.Handle("/", healthy)
 	mux.HandleFunc("/customers/", func(w http.ResponseWriter, r *http.Request) {
 		if allow(r) {
-			service.ServeHTTP(w, r)
+			healthy.ServeHTTP(w, r)
 		} else {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
@@ -98,21 +118,23 @@ func TestCustomersAreLookedUpAtOnce(t *testing.T) {
 }
 
 func TestOutageFailsTheBatch(t *testing.T) {
-	p := flowtest.New(t, "pipeline.yson", companion, directory(t, onLookup(func(*http.Request) bool { return false })))
+	p := flowtest.New(t, "pipeline.yson", companion, directory(t, onLookup(func(*http.Request) bool { return false })),
+		flowtest.DynamicParameters("directory", "{max_attempts = 1}"))
 	flowtest.Push(p, "orders", ordersOf(1)...)
-	p.ExpectFailure("GET customers/1: the directory answered 503")
+	p.ExpectFailure("the service answered 503")
 	flowtest.Expect[enrich.PricedOrder](p, "priced")
 }
 
 // BenchmarkConcurrentKeys times a batch of 1,000 keys, 64 at once, against a service that takes
 // 10 ms, and reports how many times faster that is than one key at a time.
 func BenchmarkConcurrentKeys(b *testing.B) {
-	for _, clients := range []string{"pooled", "default"} {
+	for _, clients := range []string{"pooled", "unpooled"} {
 		b.Run(clients, func(b *testing.B) {
 			config := editedConfig(b, func(root *yson.Node) {
 				root.Get("spec", "resources", "CompanionManager", "parameters").Set("timeout", &yson.Node{Kind: yson.KindString, Text: "1m"})
-				if clients == "default" {
-					root.Get("vanilla").Delete("node_config")
+				root.Get("dynamic_spec").Delete("resources") // the cache
+				if clients == "unpooled" {
+					root.MapAt("vanilla", "node_config", "companion", "http_client_config").Set("max_idle_connections", &yson.Node{Kind: yson.KindInt})
 				}
 			})
 			p := flowtest.New(b, config, companion, onePartition, directory(b, demo.Directory(10*time.Millisecond)))

@@ -57,10 +57,11 @@ func TestMonitoringPort(t *testing.T) {
 		"/metrics": {
 			`yt_flow_worker_computation_unknown_customers{computation_id="enrich",flow_process="companion",` +
 				`pipeline_cluster="my-cluster",pipeline_path="//home/demo/enrich/pipeline"} 1`,
-			`yt_flow_worker_resource_request_seconds_count{`,
-			`resource_id="plans",status="ok"} 1`,
+			`yt_flow_worker_resource_service_request_seconds_count{`,
+			`yt_flow_worker_resource_service_requests{flow_process="companion",outcome="404",`,
+			`resource_id="discounts",status="ok"} 1`,
 		},
-		"/":                              {"enrich", "Directory", "Plans"},
+		"/":                              {"enrich", "Directory", "Discounts"},
 		"/status.json":                   {`"computation_id": "enrich"`, `"dependencies"`, `"holders"`},
 		"/debug/pprof/cmdline":           nil,
 		"/debug/pprof/goroutine?debug=2": {"goroutine"},
@@ -102,7 +103,7 @@ func TestRequestsNestUnderBatchesAndHooks(t *testing.T) {
 
 	ids, children := map[string]string{}, map[string]string{}
 	requestsIn := func(name string) bool { return ids[name] != "" && strings.Contains(children[ids[name]], "GET") }
-	for !requestsIn("load plans") || !requestsIn("process enrich") {
+	for !requestsIn("load discounts") || !requestsIn("process enrich") {
 		select {
 		case span := <-exported:
 			ids[span.GetName()] = string(span.GetSpanId())

@@ -2,18 +2,20 @@
 package enrich
 
 import (
-	"errors"
+	"context"
+	"net/http"
 
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-core/refdata"
+	"github.com/flowgo/flowgo/flow-core/service"
 )
 
-// Pipeline is the business part of the companion; main adds the HTTP clients and tracing.
+// Pipeline is the business part of the companion; main adds the directory's client and tracing.
 var Pipeline = flow.Bundle(
 	flow.FromQueue[Order]("orders"),
 	flow.Transform("enrich", enrich),
 	flow.ToQueue("priced"),
-	flow.ResourceClassOf(func() *Directory { return new(Directory) }),
-	flow.ResourceClassOf(func() *Plans { return new(Plans) }, flow.Needs("directory")),
+	refdata.ClassFrom("Discounts", "directory", loadDiscounts),
 )
 
 // Order is a row of the source queue.
@@ -30,6 +32,19 @@ type PricedOrder struct {
 	DueCents int64   `yson:"due_cents"`
 }
 
+// Customer is an entry of the directory.
+type Customer struct {
+	Name *string `json:"name"`
+	Plan string  `json:"plan"`
+}
+
+// Discounts has the discount of each plan, in percent. Any other plan pays in full.
+type Discounts map[string]int64
+
+func loadDiscounts(ctx context.Context, directory service.Client) (Discounts, error) {
+	return service.Get[Discounts](ctx, directory, "discounts")
+}
+
 type settings struct {
 	// Concurrency is how many customers are looked up at once.
 	Concurrency int `yson:"concurrency"`
@@ -42,27 +57,27 @@ func enrich(job *flow.Job) error {
 	}
 	job.SetConcurrency(dynamic.Concurrency)
 
-	directory := flow.Use[*Directory](job, "directory")
-	plans := flow.Use[*Plans](job, "plans")
+	directory := flow.Use[service.Client](job, "directory")
+	discounts := refdata.Use[Discounts](job, "discounts")
 	priced := flow.NewOutput[PricedOrder](job, "priced")
 	unknown := flow.NewCounter(job, "unknown_customers")
 
 	// The key is the customer, so all of a customer's orders in a batch cost one request.
-	flow.KeyBy[int64](job, "customer_id")
+	customerID := flow.KeyBy[int64](job, "customer_id")
 	flow.NewInput[Order](job, "orders").OnKey(func(ctx *flow.Context, orders []flow.Message[Order]) error {
-		var name *string
-		customer, err := directory.Get(ctx).Customer(ctx, orders[0].Value.CustomerID)
-		switch {
-		case err == nil:
-			name = &customer.Name
-		case errors.Is(err, ErrNotFound):
+		customer, err := service.Get[Customer](ctx, directory.Get(ctx), "customers/{id}", service.Param("id", customerID.Get(ctx)))
+		if service.Status(err) == http.StatusNotFound {
 			unknown.Add(1)
-		default:
-			return err // The worker sends the batch again.
+		} else if err != nil {
+			return err
+		}
+		percentOff, err := discounts.Get(ctx)
+		if err != nil {
+			return err
 		}
 		for _, order := range orders {
-			due := plans.Get(ctx).Price(customer.Plan, order.Value.Cents)
-			priced.Emit(order.Context, PricedOrder{order.Value.ID, name, due})
+			cents := order.Value.Cents
+			priced.Emit(order.Context, PricedOrder{order.Value.ID, customer.Name, cents - cents*percentOff[customer.Plan]/100})
 		}
 		return nil
 	})
