@@ -7,10 +7,10 @@ import (
 	"github.com/flowgo/flowgo/flow-test/flowtest"
 )
 
-// letter reads a dead letter back, with its order as a struct.
+// letter reads two columns of a flow.DeadLetter, with the message as a struct.
 type letter struct {
-	Order  orders.Order `yson:"order"`
-	Reason string       `yson:"reason"`
+	Message orders.Order `yson:"message"`
+	Error   string       `yson:"error"`
 }
 
 func TestConfigIsDeployable(t *testing.T) { flowtest.Check(t, "pipeline.yson", orders.Pipeline) }

@@ -9,12 +9,11 @@ import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 )
 
-// Pipeline sends each order's outcome to one of two queues.
+// Pipeline reports each account to a queue. The dead letters get a queue by themselves.
 var Pipeline = flow.Bundle(
 	flow.FromQueue[Order]("orders"),
 	flow.Transform("bill", bill),
 	flow.ToQueue("accounts"),
-	flow.ToQueue("dead_letters"),
 )
 
 // Order is a row of the source queue. Its writers are not to be trusted with numbers.
@@ -30,19 +29,12 @@ type Account struct {
 	Cents    int64  `yson:"cents"`
 }
 
-// DeadLetter is an order that could not be taken, whole, with the reason.
-type DeadLetter struct {
-	Order  flow.Row `yson:"order"`
-	Reason string   `yson:"reason"`
-}
-
 func bill(job *flow.Job) error {
 	flow.KeyBy[string](job, "customer")
 	accounts := flow.NewState[Account](job, "account")
 	reports := flow.NewOutput[Account](job, "accounts")
-	dead := flow.NewOutput[DeadLetter](job, "dead_letters")
 
-	orders := flow.NewInput[Order](job, "orders")
+	orders := flow.NewInput[Order](job, "orders").DeadLetters("dead_letters")
 	orders.OnMessage(func(ctx *flow.Context, order Order) error {
 		account := accounts.Mutate(ctx)
 		account.Customer = order.Customer
@@ -53,10 +45,6 @@ func bill(job *flow.Job) error {
 		}
 		account.Cents += int64(cents)
 		reports.Emit(ctx, *account)
-		return nil
-	})
-	orders.OnFailure(func(ctx *flow.Context, cause error) error {
-		dead.Emit(ctx, DeadLetter{Order: ctx.Row(), Reason: cause.Error()})
 		return nil
 	})
 	return nil

@@ -38,6 +38,8 @@ type File struct {
 	owned bool
 	start int64 // of a regular file
 	pipe  *pipe // of anything else
+
+	letters []Letter // if not nil, their messages are the rows
 }
 
 // Alias is another name by which a row may give a column.
@@ -101,7 +103,7 @@ func (f *File) prepare(ctx context.Context, extension string) (err error) {
 }
 
 // Live reports whether rows may be slow to come: the file is a pipe or a terminal.
-func (f *File) Live() bool { return !f.Info.Mode().IsRegular() }
+func (f *File) Live() bool { return f.letters == nil && !f.Info.Mode().IsRegular() }
 
 // Close releases the file.
 func (f *File) Close() {

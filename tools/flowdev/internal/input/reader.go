@@ -19,7 +19,7 @@ const maxHeader = 16 << 20
 
 // Header returns the file's header, or nil if it has none.
 func (f *File) Header() *yson.Node {
-	if f.Format == Text {
+	if f.Format == Text || f.letters != nil {
 		return nil
 	}
 	// A row that does not parse is no header, and is reported when the rows are read.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/rowjson"
@@ -21,10 +22,13 @@ type records struct {
 
 	fragment *yson.FragmentReader
 	listed   []*yson.Node // The rest of a YSON list of rows.
+
+	letters   []Letter  // The rest of those whose messages are the rows. It is nil for any other file.
+	eventTime time.Time // of the last of those
 }
 
 func newRecords(f *File, r io.Reader, textColumn string) *records {
-	rs := &records{name: f.Name}
+	rs := &records{name: f.Name, letters: f.letters}
 	switch f.Format {
 	case YSON:
 		rs.fragment = yson.NewFragmentReader(r)
@@ -39,9 +43,12 @@ func newRecords(f *File, r io.Reader, textColumn string) *records {
 
 // next returns the next row, valid until the next call, or io.EOF.
 func (r *records) next() (row *yson.Node, err error) {
-	if r.fragment != nil {
+	switch {
+	case r.letters != nil:
+		row, err = r.nextMessage()
+	case r.fragment != nil:
 		row, err = r.nextYSON()
-	} else {
+	default:
 		row, err = r.nextSplit()
 	}
 	if err == nil {
