@@ -122,7 +122,7 @@ func (p *dynamicParameters) CheckDemand(demand driver.Demand) (parameter string,
 	if p.RateLimit == 0 || float64(demand.Calls) <= allowed {
 		return "", nil
 	}
-	return "rate_limit", fmt.Errorf("rate_limit %v allows %.0f requests within a batch's deadline of %v, but the full batches of %s on one worker "+
-		"call their handlers %d times; with a request for each call they never finish, so set max_rows_per_batch to at most %d, or raise the limit",
-		p.RateLimit, allowed, demand.Deadline, strings.Join(demand.Computations, " and "), demand.Calls, max(1, int(allowed)/demand.Jobs))
+	return "rate_limit", fmt.Errorf("rate_limit %v allows %.0f requests within a batch's deadline of %v, but a worker's %d job(s) of %s "+
+		"call their handlers %d times in full batches; with a request for each call they never finish, so set max_rows_per_batch to at most %d, or raise the limit",
+		p.RateLimit, allowed, demand.Deadline, demand.Jobs, strings.Join(demand.Computations, " and "), demand.Calls, max(1, int(allowed)/demand.Jobs))
 }
