@@ -13,8 +13,8 @@ import (
 	"github.com/flowgo/flowgo/flow-core/service"
 )
 
-// BenchmarkGet compares a typed call with the same request by hand, on a server in this process.
-func BenchmarkGet(b *testing.B) {
+// BenchmarkServiceGet compares a typed call with the same request by hand, on a server in this process.
+func BenchmarkServiceGet(b *testing.B) {
 	type customer struct{ Name string }
 	for _, size := range []int{10, 1 << 20} {
 		body := fmt.Appendf(nil, `{"name": %q}`, strings.Repeat("a", size))
