@@ -17,7 +17,7 @@ import (
 // name and by the values of their keys, and other tables by path. What nothing claims is orphaned: it
 // stays in later snapshots, and comes back into use if its name and key do.
 
-// ResumeNotes returns sentences for the user about the parts of [Options.Resume] that the pipeline has no use for.
+// ResumeNotes returns sentences for the user about the parts of [Options.Resume] that are orphaned, or that are so no longer.
 func (w *Worker) ResumeNotes() []string { return slices.Clone(w.resumeNotes) }
 
 func (w *Worker) noteOnResume(format string, args ...any) {
@@ -45,6 +45,9 @@ func (p tablePlanner) claimSaved(from *Snapshot) {
 				continue
 			}
 			p.claimed[t] = unclaimed[at]
+			if unclaimed[at].Orphaned {
+				p.noteOnResume("the orphaned state %q comes back into use as earlier code left it; keys: %d", t.Name, len(unclaimed[at].Rows))
+			}
 			p.unite(p.origin[t], t, "the suspended run", opaque.Unwrap(unclaimed[at].Value))
 			unclaimed = slices.Delete(unclaimed, at, at+1)
 		}

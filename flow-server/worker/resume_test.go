@@ -145,7 +145,7 @@ func TestChangedCodeMeetsSavedDataAsOnACluster(t *testing.T) {
 			back := pipeline{computations: before}.from(r.suspend()).start(t, &fake{})
 			equal(t, dump(back.Table("c", "s")), dump(first.Table("c", "s")))
 			equal(t, len(back.Timers()), 1)
-			equal(t, back.ResumeNotes(), nil)
+			equal(t, len(back.ResumeNotes()), 1-test.keys)
 		})
 	}
 }

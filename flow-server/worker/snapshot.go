@@ -24,8 +24,9 @@ type Snapshot struct {
 	Sequence uint64 `json:"sequence,string"`
 	// Streams holds the progress of streams, sources, timer streams and key visitors, by name.
 	Streams map[string]SavedStream `json:"streams"`
-	Tables  []*SavedTable          `json:"tables"`
-	Timers  []*SavedTimers         `json:"timers"`
+	// Tables has those of [Worker.Tables] in their order, and then the orphaned ones.
+	Tables []*SavedTable  `json:"tables"`
+	Timers []*SavedTimers `json:"timers"`
 }
 
 // SavedStream is how far a stream has come. Its watermarks are Unix seconds.
@@ -36,7 +37,8 @@ type SavedStream struct {
 	AdvancedTo uint64 `json:"advanced_to,omitempty"`
 	// LastPass is that of a key visitor.
 	LastPass time.Time `json:"last_pass,omitzero"`
-	// Partitions are those of a source.
+	// Schema and Partitions are those of a source. The schema is for a caller that infers one from its data.
+	Schema     *public.Schema   `json:"schema,omitempty"`
 	Partitions []SavedPartition `json:"partitions,omitempty"`
 }
 
@@ -126,6 +128,7 @@ func (s *stream) saved() SavedStream {
 		saved.LastPass = s.visitor.lastPass
 	}
 	if s.source != nil {
+		saved.Schema = s.source.Schema
 		for _, p := range s.source.partitions {
 			saved.Partitions = append(saved.Partitions, SavedPartition{p.offset, p.lastRead, p.latest, p.align, p.promised})
 		}

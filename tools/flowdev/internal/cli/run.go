@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/worker"
@@ -34,7 +35,8 @@ is given no file reads its namesake in DIR/testdata. A NAME may be COMPUTATION/N
 may be left out where there is only one choice.`,
 		Example: `  flowdev run ./wordcount
   flowdev run ./wordcount --input lines=a.txt --input lines=b.txt
-  flowdev run . --out monday && flowdev run . --table monday --out tuesday
+  flowdev run . --input monday.jsonl --suspend monday
+  flowdev run . --input tuesday.jsonl --resume monday --out tuesday
   flowdev run . --watch --input lines=-
   flowdev run . --chaos 7
   flowdev run --config pipeline.yson --input queue=rows.jsonl -- python3 companion.py`,
@@ -48,10 +50,8 @@ may be left out where there is only one choice.`,
 				return errors.New("a command must follow --")
 			case options.Worker.Horizon <= 0:
 				return errors.New("--horizon must be positive")
-			case cmd.Flags().Changed("out") && options.Out == "":
-				return errors.New("--out needs a folder")
 			}
-			return nil
+			return checkFolderFlags(cmd.Flags(), options)
 		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			args, options.Command = splitAtDash(cmd, args)
@@ -59,6 +59,7 @@ may be left out where there is only one choice.`,
 			if err != nil {
 				return err
 			}
+			options.Suspend = cmd.Flags().Changed("suspend")
 			options.Worker.Chaos = cmd.Flags().Changed("chaos")
 			options.Stdout, options.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
 			return run.Run(cmd.Context(), options)
@@ -68,10 +69,13 @@ may be left out where there is only one choice.`,
 	flags.SortFlags = false
 	p.addTo(cmd)
 	flags.StringArrayVar(&options.Inputs, "input", nil, "feed a source from a file, as `NAME=FILE`; each file is a partition")
-	flags.StringArrayVar(&options.Tables, "table", nil, "load a state or table, as `NAME=FILE`, or all the state in an earlier --out folder")
+	flags.StringArrayVar(&options.Tables, "table", nil, "load a state or table, as `NAME=FILE`, or only the states of a saved folder")
 	flags.StringArrayVar(&options.Schemas, "schema", nil, "read the schema of a source, stream or table, as `NAME=FILE`")
 	flags.Var(&options.Format, "format", "jsonl, yson or text, for files whose extension does not say")
 	flags.StringVar(&options.Out, "out", "", "write a file per sink and the final state to `DIR`, and no rows to standard output")
+	flags.StringVar(&options.Out, "suspend", "", "as --out, but leave timers pending at the end of the input, and save all that --resume needs to `DIR`")
+	flags.StringVar(&options.Resume, "resume", "", "go on from the run that was saved in `DIR`")
+	flags.StringArrayVar(&options.Accept, "accept", nil, "load a saved run although the `CHANGE` with this name harms it; may be repeated")
 	flags.BoolVar(&options.Watch, "watch", false, "apply edits of the config's dynamic_spec while running")
 	flags.BoolVar(&options.Monitor, "monitor", false, "print the address of the companion's status page, metrics and profiles")
 	flags.Func("chaos", "re-batch, resend, drop jobs and kill the companion at random, from the number `SEED`", func(seed string) (err error) {
@@ -86,6 +90,23 @@ may be left out where there is only one choice.`,
 	addRunCompletions(cmd, &p)
 	return cmd
 }
+
+func checkFolderFlags(flags *pflag.FlagSet, options *run.Options) error {
+	if flags.Changed("out") && flags.Changed("suspend") {
+		return errors.New("--out drains the pipeline and --suspend does not, so give only one; both write the files of the sinks")
+	}
+	for _, name := range folderFlags {
+		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
+			return fmt.Errorf("--%s needs a folder", name)
+		}
+	}
+	if options.Accept != nil && options.Resume == "" && options.Tables == nil {
+		return errors.New("--accept goes with --resume; to accept a change for a cluster, use flowdev lock --accept")
+	}
+	return nil
+}
+
+var folderFlags = []string{"out", "suspend", "resume"}
 
 func isFile(path string) bool {
 	info, err := os.Stat(path)
@@ -121,7 +142,9 @@ func (p *project) reportToComplete(ctx context.Context, args []string) spec.Repo
 
 // addRunCompletions ignores errors, which only a flag that does not exist can cause.
 func addRunCompletions(cmd *cobra.Command, p *project) {
-	_ = cmd.MarkFlagDirname("out")
+	for _, name := range folderFlags {
+		_ = cmd.MarkFlagDirname(name)
+	}
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(
 		[]string{string(input.JSON), string(input.YSON), string(input.Text)}, cobra.ShellCompDirectiveNoFileComp))
 	for _, flag := range []string{"input", "table", "schema"} {

@@ -1,3 +1,5 @@
+// Package output writes results: a [Stream] takes lines for a reader that may stall, and a [Console] takes
+// messages and a line of progress.
 package output
 
 import (

@@ -9,6 +9,8 @@ import (
 	"time"
 )
 
+const bufferSize = 64 << 10
+
 // ErrReaderLeft reports that the reader of a stream, such as head, has seen enough and closed it.
 var ErrReaderLeft = errors.New("the output was closed")
 

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/state"
 )
 
 // bindDefaults gives each target that got no file its namesake in testdata.
@@ -46,8 +46,11 @@ func (f *files) bindDefaultSchema(folder string, entries []os.DirEntry, t *targe
 }
 
 func (f *files) bindDefaultRows(ctx context.Context, folder string, entries []os.DirEntry, t *target) error {
-	if t.role&(sourceRole|externalRole) == 0 || f.rows[t] != nil {
+	if t.role&(sourceRole|externalRole) == 0 || f.rows[t] != nil || f.resumedTable(t) != nil {
 		return nil
+	}
+	if t.role == sourceRole && f.options.Resume != "" {
+		return nil // The earlier run may have read the sample, whose rows would then count twice.
 	}
 	switch path, err := namesake(folder, entries, f.targets.playing(t.role|sourceRole), t, ""); {
 	case path == "":
@@ -62,9 +65,9 @@ func (f *files) bindDefaultRows(ctx context.Context, folder string, entries []os
 // namesake returns the file that is called COMPUTATION.NAME or, where that is enough to tell the
 // target from its rivals, NAME. A suffix comes before the extension. It returns "" for none.
 func namesake(folder string, entries []os.DirEntry, rivals targets, t *target, suffix string) (string, error) {
-	stems := []string{fileStem(t.fullName())}
+	stems := []string{state.FileStem(t.fullName())}
 	if t.declared != "" {
-		stems = append(stems, fileStem(t.declared))
+		stems = append(stems, state.FileStem(t.declared))
 	}
 	if found := rivals.named(t.shortName()); found.areOne() && found[0].sharesTable(t) {
 		stems = append(stems, t.shortName())
@@ -90,6 +93,3 @@ func namesake(folder string, entries []os.DirEntry, rivals targets, t *target, s
 	}
 	return "", nil
 }
-
-// fileStem turns "computation/name" into the name of a file, without its extension.
-func fileStem(name string) string { return url.PathEscape(strings.Replace(name, "/", ".", 1)) }

@@ -6,28 +6,32 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/rowjson"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/state"
 )
 
 const (
 	defaultsFolder = "testdata"
-	stateFolder    = "state"
 	schemaSuffix   = ".schema"
 )
 
 // files holds what the user gave for each target, by flag or by leaving it in testdata.
 type files struct {
 	options *Options
+	console *output.Console
 	targets targets
+	lock    string // of the code, or empty without code
+
+	// resumed is the suspended run that this one goes on from, until the worker has taken it.
+	resumed *worker.Snapshot
 
 	rows    map[*target][]*input.File
 	headers map[*target]*state.Header
@@ -41,9 +45,9 @@ type files struct {
 	stdinTaken bool
 }
 
-func newFiles(options *Options, report spec.Report) *files {
+func newFiles(options *Options, console *output.Console, report spec.Report) *files {
 	f := &files{
-		options: options, targets: targetsOf(report),
+		options: options, console: console, targets: targetsOf(report), lock: report.Lock,
 		rows: map[*target][]*input.File{}, headers: map[*target]*state.Header{}, schemas: map[*target]*table.Schema{},
 	}
 	for _, file := range options.Configs {
@@ -61,23 +65,35 @@ func (f *files) close() {
 }
 
 func (f *files) bind(ctx context.Context) error {
-	for _, flag := range []struct {
-		name string
-		args []string
-		bind func(ctx context.Context, name, path string) error
-	}{{"schema", f.options.Schemas, f.bindSchema}, {"table", f.options.Tables, f.bindTable}, {"input", f.options.Inputs, f.bindInput}} {
-		for _, arg := range flag.args {
-			name, path := splitBinding(arg)
-			if path == "" {
-				return fmt.Errorf("--%s %s: the file is missing; write NAME=FILE", flag.name, arg)
-			}
-			if err := flag.bind(ctx, name, path); err != nil {
-				return fmt.Errorf("--%s %s: %w", flag.name, arg, err)
-			}
+	if err := bindEach(ctx, "schema", f.options.Schemas, f.bindSchema); err != nil {
+		return err
+	}
+	if err := bindEach(ctx, "table", f.options.Tables, f.bindTable); err != nil {
+		return err
+	}
+	if dir := f.options.Resume; dir != "" {
+		if err := f.bindResumed(ctx, dir); err != nil {
+			return fmt.Errorf("--resume %s: %w", dir, err)
 		}
+	}
+	if err := bindEach(ctx, "input", f.options.Inputs, f.bindInput); err != nil {
+		return err
 	}
 	f.firstDefault = len(f.tables)
 	return f.bindDefaults(ctx)
+}
+
+func bindEach(ctx context.Context, flag string, args []string, bind func(ctx context.Context, name, path string) error) error {
+	for _, arg := range args {
+		name, path := splitBinding(arg)
+		if path == "" {
+			return fmt.Errorf("--%s %s: the file is missing; write NAME=FILE", flag, arg)
+		}
+		if err := bind(ctx, name, path); err != nil {
+			return fmt.Errorf("--%s %s: %w", flag, arg, err)
+		}
+	}
+	return nil
 }
 
 func (f *files) open(ctx context.Context, path string) (*input.File, error) {
@@ -137,7 +153,9 @@ func (f *files) bindTableAmong(ctx context.Context, tables targets, name, path s
 		}
 	}
 	t, err := tables.find("state or table", name)
-	if err != nil {
+	if err != nil && header != nil && len(tables.named(name)) == 0 {
+		return &unknownStateError{err, name}
+	} else if err != nil {
 		return err
 	}
 	if f.rows[t] == nil {
@@ -150,23 +168,6 @@ func (f *files) bindTableAmong(ctx context.Context, tables targets, name, path s
 	f.headers[t] = header
 	if (t.role == internalRole) != (header.Kind == state.Internal) {
 		return fmt.Errorf("the file holds state of the kind %q, which %v is not", header.Kind, t)
-	}
-	return nil
-}
-
-// bindSavedState takes all the state in a folder that --out wrote.
-func (f *files) bindSavedState(ctx context.Context, folder string) error {
-	if info, err := os.Stat(filepath.Join(folder, stateFolder)); err == nil && info.IsDir() {
-		folder = filepath.Join(folder, stateFolder)
-	}
-	names, _ := fs.Glob(os.DirFS(folder), "[^.]*.jsonl")
-	if len(names) == 0 {
-		return fmt.Errorf("%s holds no saved state", folder)
-	}
-	for _, name := range names {
-		if err := f.bindTable(ctx, "", filepath.Join(folder, name)); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
 	}
 	return nil
 }

@@ -77,8 +77,12 @@ func (r *runner) feed(file *input.File, rows *input.Reader) func() (worker.Row, 
 // reportEmpty warns of the sources that have no file. It is an error if that leaves nothing to run on.
 func (r *runner) reportEmpty(empty targets, sources int) error {
 	for _, t := range empty {
+		if r.options.Resume != "" {
+			r.console.Printf("note: the source %v has no input; a resumed run reads only what --input gives", t)
+			continue
+		}
 		advice := fmt.Sprintf("the source %v has no input: give --input %v=FILE, or add %s", t, t,
-			filepath.Join(r.options.Dir, defaultsFolder, fileStem(t.String())+".jsonl"))
+			filepath.Join(r.options.Dir, defaultsFolder, state.FileStem(t.String())+".jsonl"))
 		if len(empty) == sources && len(r.options.Tables) == 0 {
 			return errors.New(advice)
 		}

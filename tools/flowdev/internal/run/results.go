@@ -3,9 +3,9 @@ package run
 import (
 	"fmt"
 	"io"
-	"path/filepath"
 
 	"github.com/flowgo/flowgo/flow-server/worker"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/folder"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/rowjson"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/state"
@@ -14,7 +14,8 @@ import (
 // results takes the rows of sinks to standard output, or those and the final state to a folder.
 type results struct {
 	stream *output.Stream
-	folder *output.Folder // nil for standard output
+	folder *folder.Folder // nil for standard output
+	state  *state.Writer  // of the folder
 
 	queues map[*worker.Sink]*queueResult
 	tables []tableResult
@@ -38,37 +39,29 @@ type tableResult struct {
 }
 
 // prepare opens every destination, so that a bad one is found before anything runs.
-func (r *results) prepare(w *worker.Worker) (err error) {
+func (r *results) prepare(w *worker.Worker, lock string, suspends bool) (err error) {
 	r.queues, r.labels = map[*worker.Sink]*queueResult{}, countSinks(w) > 1
 	for _, sink := range w.Sinks() {
 		queue := &queueResult{writer: rowjson.NewWriter(sink.Schema, rowjson.Plain)}
-		if queue.destination, err = r.open(sink.Name, fileStem(sink.Name)); err != nil {
+		if queue.destination, err = r.open(sink.Name); err != nil {
 			return err
 		}
 		r.queues[sink] = queue
 	}
-	uses := map[string]int{}
 	for _, t := range w.Tables() {
-		uses[t.Name]++
-	}
-	for _, t := range w.Tables() {
-		stem := fileStem(t.Name)
-		if state.KindOf(t) == state.Internal && uses[t.Name] > 1 {
-			stem += ".internal"
-		}
 		if !t.IsSink {
-			if r.folder == nil {
-				continue
-			}
-			stem = filepath.Join(stateFolder, stem)
+			continue
 		}
-		to, err := r.open(t.Name, stem)
+		to, err := r.open(t.Name)
 		if err != nil {
 			return err
 		}
 		r.tables = append(r.tables, tableResult{to, t})
 	}
-	return nil
+	if r.folder != nil {
+		r.state, err = state.NewWriter(r.folder, w.Tables(), lock, suspends)
+	}
+	return err
 }
 
 func countSinks(w *worker.Worker) int {
@@ -81,10 +74,10 @@ func countSinks(w *worker.Worker) int {
 	return count
 }
 
-func (r *results) open(name, stem string) (destination, error) {
+func (r *results) open(name string) (destination, error) {
 	switch {
 	case r.folder != nil:
-		out, err := r.folder.Create(stem + ".jsonl")
+		out, err := r.folder.Create(state.FileStem(name) + ".jsonl")
 		return destination{out, []byte("{")}, err
 	case r.labels:
 		return destination{r.stream, rowjson.AppendString([]byte(`{"$sink":`), name)}, nil
@@ -103,20 +96,18 @@ func (r *results) write(sink *worker.Sink, row []byte) error {
 	return err
 }
 
-// finish writes the tables, which are final only now.
-func (r *results) finish() (err error) {
+// finish writes the tables, which are final only now. The snapshot is nil unless the run is suspended.
+func (r *results) finish(summary worker.Summary, snapshot *worker.Snapshot) error {
 	for _, t := range r.tables {
-		if t.table.IsSink {
-			err = state.WriteRows(t.out, t.table, t.opening, rowjson.Plain)
-		} else {
-			err = state.Save(t.out, t.table)
-		}
-		if err != nil {
+		if err := state.WriteRows(t.out, t.table.Saved(), t.opening, rowjson.Plain); err != nil {
 			return err
 		}
 	}
-	if r.folder != nil {
-		return r.folder.Commit()
+	switch {
+	case r.folder == nil:
+		return r.stream.Flush()
+	case snapshot != nil:
+		return r.state.SaveSuspended(snapshot)
 	}
-	return r.stream.Flush()
+	return r.state.SaveDrained(summary.Drained)
 }

@@ -3,7 +3,7 @@
 // [Run] builds and checks the program, and then binds each file to a target: a source, stream or table of
 // the config (names.go, files.go, defaults.go). It looks for the key columns (keys.go), works out the schemas
 // that the config lacks (schemas.go), loads the tables and opens the sources (load.go), and runs the worker,
-// whose rows go to results.go.
+// whose rows go to results.go. The folders of earlier runs come in through resume.go.
 // [Replay] starts the same program for one captured batch.
 package run
 
@@ -23,8 +23,10 @@ import (
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/folder"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/state"
 )
 
 const (
@@ -45,8 +47,14 @@ type Options struct {
 	// Format is that of the files whose extension names none.
 	Format input.Format
 	// Out is the folder for the results, which otherwise go to Stdout.
-	Out   string
-	Watch bool
+	Out string
+	// Suspend stops at the end of the input without draining, and saves all that is pending to Out.
+	Suspend bool
+	// Resume is the folder of an earlier run to go on from.
+	Resume string
+	// Accept names the changes of the code that may go ahead although they harm what an earlier run has saved.
+	Accept []string
+	Watch  bool
 	// Monitor prints the address of each companion's monitoring port.
 	Monitor bool
 	// Worker holds the settings of time and chaos.
@@ -82,7 +90,7 @@ func Run(ctx context.Context, options *Options) error {
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
-	r.files = newFiles(options, r.report)
+	r.files = newFiles(options, r.console, r.report)
 	defer r.files.close()
 	if options.rowsAreTyped() {
 		r.console.Printf("type rows, one a line, and end with Ctrl-D")
@@ -96,8 +104,11 @@ func Run(ctx context.Context, options *Options) error {
 
 	results := &results{stream: output.NewStream(ctx, r.console.Beside(options.Stdout))}
 	if options.Out != "" {
-		results.folder = output.NewFolder(options.Out, r.files.read)
-		defer results.folder.Discard()
+		var err error
+		if results.folder, err = folder.New(options.Out, r.files.read, state.Version1Files(ctx, options.Out)); err != nil {
+			return err
+		}
+		defer results.folder.Close()
 	}
 	w, err := r.newWorker(ctx, results)
 	if err != nil {
@@ -110,7 +121,8 @@ func Run(ctx context.Context, options *Options) error {
 	if err != nil {
 		return err
 	}
-	if err := results.prepare(w); err != nil {
+	r.reportResumed(w, inputs)
+	if err := results.prepare(w, r.report.Lock, options.Suspend); err != nil {
 		return err
 	}
 	return r.execute(ctx, w, inputs, results)
@@ -148,6 +160,7 @@ func (r *runner) warn(format string, args ...any) { r.console.Printf("warning: "
 
 func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worker, error) {
 	options := r.options.Worker
+	options.Resume = r.files.resumed
 	options.OnSink, options.OnIdle = results.write, results.stream.Flush
 	if process := r.newProcess(); len(process.Command) > 0 || r.options.Program != "" {
 		if r.options.Monitor {
@@ -199,6 +212,10 @@ func (r *runner) newProcess() *process {
 func (r *runner) execute(ctx context.Context, w *worker.Worker, inputs []worker.Input, results *results) error {
 	started := time.Now()
 	summary, err := r.drive(ctx, w, inputs)
+	var snapshot *worker.Snapshot
+	if err == nil && r.options.Suspend {
+		snapshot, err = w.Snapshot(ctx)
+	}
 
 	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
 	defer cancel()
@@ -206,7 +223,7 @@ func (r *runner) execute(ctx context.Context, w *worker.Worker, inputs []worker.
 		r.warn("the companion did not stop cleanly: %v", closeErr)
 	}
 	if err == nil {
-		err = results.finish()
+		err = results.finish(summary, snapshot)
 	} else {
 		_ = results.stream.Flush() // The rows before a failure are results too, but the failure is the error.
 	}
@@ -220,18 +237,26 @@ func (r *runner) execute(ctx context.Context, w *worker.Worker, inputs []worker.
 	for _, note := range summary.Notes {
 		r.console.Printf("note: %s", note)
 	}
-	switch {
-	case err != nil && r.options.Out != "":
+	if err == nil {
+		r.reportFinished(w, snapshot, time.Since(started))
+	} else if r.options.Out != "" {
 		r.console.Printf("note: nothing is written to %s, since the run did not finish", r.options.Out)
-	case err != nil:
-	case r.options.Out != "":
-		r.console.Printf("finished in %.2fs; the results are in %s", time.Since(started).Seconds(), r.options.Out)
-	case countSinks(w) == 0:
-		r.console.Printf("finished in %.2fs; the pipeline has no sink, and --out DIR would save its state", time.Since(started).Seconds())
-	default:
-		r.console.Printf("finished in %.2fs", time.Since(started).Seconds())
 	}
 	return err
+}
+
+func (r *runner) reportFinished(w *worker.Worker, snapshot *worker.Snapshot, took time.Duration) {
+	switch out := r.options.Out; {
+	case snapshot != nil:
+		r.reportSuspended(snapshot)
+		r.console.Printf("finished in %.2fs; the results so far are in %s, and --resume %[2]s goes on from there", took.Seconds(), out)
+	case out != "":
+		r.console.Printf("finished in %.2fs; the results are in %s", took.Seconds(), out)
+	case countSinks(w) == 0:
+		r.console.Printf("finished in %.2fs; the pipeline has no sink, and --out DIR would save its state", took.Seconds())
+	default:
+		r.console.Printf("finished in %.2fs", took.Seconds())
+	}
 }
 
 // drive runs the worker, and meanwhile shows its progress and watches the config.
@@ -258,6 +283,9 @@ func (r *runner) drive(ctx context.Context, w *worker.Worker, inputs []worker.In
 			r.warn("--watch lasts only as long as the input; to keep the pipeline running, feed it with --input NAME=-")
 		}
 		background.Go(func() { poll(running, func() { watch.poll(running) }) })
+	}
+	if r.options.Suspend {
+		return w.Feed(ctx, inputs...)
 	}
 	return w.Run(ctx, inputs...)
 }

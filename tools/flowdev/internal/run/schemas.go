@@ -39,7 +39,11 @@ func (r *runner) planSchemas(ctx context.Context, options *worker.Options) error
 	}
 	for _, t := range r.files.targets {
 		var err error
-		switch header := r.files.headers[t]; {
+		switch header, resumed := r.files.headers[t], r.files.resumedTable(t); {
+		case resumed != nil && resumed.ProtoType != "" && options.Tables[t.fullName()] == nil:
+			options.ProtoTypes[t.fullName()] = cmp.Or(options.ProtoTypes[t.fullName()], resumed.ProtoType)
+		case t.role == sourceRole && r.files.schemas[t] == nil && r.files.resumedSchema(t) != nil:
+			options.Sources[t.fullName()], err = r.sourceSchema(ctx, t, options)
 		case r.files.rows[t] == nil || r.files.schemas[t] != nil || options.ProtoTypes[t.fullName()] != "":
 		case header != nil && header.Kind == state.Proto:
 			options.ProtoTypes[t.fullName()] = header.ProtoType
@@ -81,10 +85,27 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 			r.warn("%s: the column %q is not in the stream %s, so %s drops it", r.fileNames(t), name, stream, t.computation)
 		}
 	}
-	if schema := survey.Schema(known, source.Keys, queueColumns...); len(schema.Names()) > 0 {
+	schema := survey.Schema(known, source.Keys, queueColumns...)
+	if earlier := r.files.resumedSchema(t); earlier != nil && len(known.Names()) == 0 {
+		// One run would have inferred the schema from the earlier rows too.
+		schema = survey.Schema(known, table.Concat(source.Keys, wideColumns(earlier)), queueColumns...)
+		schema = table.Concat(schema, without(earlier, schema.Names()))
+	}
+	if len(schema.Names()) > 0 {
 		return schema, nil
 	}
 	return nil, nil // Files without a row tell nothing.
+}
+
+// wideColumns returns the columns whose type also takes values from which a narrower one would be inferred.
+func wideColumns(schema *table.Schema) *table.Schema {
+	var names []string
+	for i, name := range schema.Names() {
+		if stored := schema.StoredAs(i); stored == "double" || stored == "any" {
+			names = append(names, name)
+		}
+	}
+	return schema.Select(names...)
 }
 
 func (r *runner) tableSchema(ctx context.Context, t *target, options *worker.Options) (*table.Schema, error) {

@@ -1,6 +1,10 @@
-// Package state saves the worker's tables as JSON Lines and loads them again.
+// Package state saves what a run leaves, and loads it again.
 //
-// Users keep these files, so the format is versioned: every later release must read version 1.
+// Each table is a file of JSON Lines (state.go), and so are the timers of each stream (timers.go). A [Writer]
+// puts them in a folder, whose manifest has the rest of the worker's snapshot (run.go). [Open] reads that (open.go).
+//
+// Users keep these files, so every later release must read them: version 1 of a table's file, and both
+// versions of a folder.
 package state
 
 import (
@@ -79,19 +83,18 @@ func ReadHeader(f *input.File) (*Header, error) {
 	return h, nil
 }
 
-// KindOf returns the kind under which a table is saved.
-func KindOf(t *worker.Table) Kind {
+func kindOf(value *table.Schema, protoType string) Kind {
 	switch {
-	case t.Value != nil:
+	case value != nil:
 		return Rows
-	case t.ProtoType != "":
+	case protoType != "":
 		return Proto
 	}
 	return Internal
 }
 
-// Save writes a header, and a line for each key in order.
-func Save(out io.Writer, t *worker.Table) error {
+// save writes a header, and a line for each key in order.
+func save(out io.Writer, t *worker.SavedTable) error {
 	header, err := headerLine(t)
 	if err != nil {
 		return err
@@ -102,14 +105,14 @@ func Save(out io.Writer, t *worker.Table) error {
 	return WriteRows(out, t, []byte("{"), rowjson.Exact)
 }
 
-func headerLine(t *worker.Table) ([]byte, error) {
+func headerLine(t *worker.SavedTable) ([]byte, error) {
 	saved := func(schema *table.Schema) (columns []savedColumn) {
 		for _, c := range schema.Node().Items {
 			columns = append(columns, savedColumn{c.Get("name").Text, c.Get("type_v3")})
 		}
 		return columns
 	}
-	h := Header{Version: version, Name: t.Name, Kind: KindOf(t), ProtoType: t.ProtoType, Key: saved(t.PlainKey())}
+	h := Header{Version: version, Name: t.Name, Kind: kindOf(t.Value, t.ProtoType), ProtoType: t.ProtoType, Key: saved(t.Key.WithoutComputed())}
 	if t.Value != nil {
 		h.Columns = saved(t.Value)
 	}
@@ -125,19 +128,19 @@ func headerLine(t *worker.Table) ([]byte, error) {
 }
 
 // WriteRows writes a line for each key of a table. Each starts with opening, an unfinished JSON object.
-func WriteRows(out io.Writer, t *worker.Table, opening []byte, style rowjson.Style) error {
-	keys, values := rowjson.NewWriter(t.Key, style), appendOpaque
+func WriteRows(out io.Writer, t *worker.SavedTable, opening []byte, style rowjson.Style) error {
+	keys, values := rowjson.NewWriter(t.Key.WithoutComputed(), style), appendOpaque
 	if t.Value != nil {
 		values = rowjson.NewWriter(t.Value, style).Members
 	}
 	var line []byte
-	for key, value := range t.All() {
+	for _, row := range t.Rows {
 		var err error
-		if line, err = keys.Members(append(line[:0], opening...), key); err == nil {
-			line, err = values(line, value)
+		if line, err = keys.Members(append(line[:0], opening...), row.Key); err == nil {
+			line, err = values(line, row.Value)
 		}
 		if err != nil {
-			return fmt.Errorf("%s, key %s: %w", t.Name, table.FormatRow(key), err)
+			return fmt.Errorf("%s, key %s: %w", t.Name, table.FormatRow(row.Key), err)
 		}
 		line = append(line, "}\n"...)
 		if _, err := out.Write(line); err != nil {
@@ -158,13 +161,18 @@ func appendOpaque(dst, value []byte) ([]byte, error) {
 
 // Load adds the rows of a file to a table.
 func Load(ctx context.Context, t *worker.Table, f *input.File) error {
-	key, value := t.PlainKey(), cmp.Or(t.Value, opaque)
-	// Computed columns are skipped, since the table computes them again.
-	rows, err := f.NewReader(table.Concat(key, value), t.Key.Names()...)
+	return eachRow(ctx, f, t.Key, cmp.Or(t.Value, opaque), func(key, value []byte) error { return put(t, key, value) })
+}
+
+// eachRow reads a file whose rows have the plain columns of a key and then some others, and visits those two parts of each.
+func eachRow(ctx context.Context, f *input.File, key, others *table.Schema, visit func(key, others []byte) error) error {
+	plain := key.WithoutComputed()
+	// Computed columns are skipped, since the worker computes them again.
+	rows, err := f.NewReader(table.Concat(plain, others), key.Names()...)
 	if err != nil {
 		return err
 	}
-	keyWidth := len(key.Names())
+	keyWidth := len(plain.Names())
 	for ctx.Err() == nil {
 		row, err := rows.Read()
 		if errors.Is(err, io.EOF) {
@@ -172,35 +180,42 @@ func Load(ctx context.Context, t *worker.Table, f *input.File) error {
 		} else if err != nil {
 			return err
 		}
-		if err := put(t, row, keyWidth); err != nil {
+		head, tail, err := table.SplitRow(row, keyWidth)
+		if err == nil {
+			err = visit(head, tail)
+		}
+		if err != nil {
 			return rows.Locate(err)
 		}
 	}
 	return context.Cause(ctx)
 }
 
-func put(t *worker.Table, row []byte, keyWidth int) error {
-	key, value, err := table.SplitRow(row, keyWidth)
-	if err != nil {
-		return err
-	}
-	if _, taken, err := t.Get(key); err != nil {
-		return err
-	} else if taken {
-		return fmt.Errorf("an earlier row has the same key %s, in the columns %v", table.FormatRow(key), t.PlainKey().Names())
-	}
-	if t.Value != nil {
-		return t.Put(key, value)
-	}
-	var saved opaqueValue
-	switch err := opaque.Decode(value, &saved); {
+func put(t *worker.Table, key, value []byte) error {
+	_, taken, err := t.Get(key)
+	switch {
 	case err != nil:
 		return err
-	case (saved.YSON == nil) == (saved.Bytes == nil):
-		return errors.New(`a row of this state needs either "$value" or "$bytes"`)
-	case saved.YSON == nil:
-		return t.Put(key, saved.Bytes)
-	default:
-		return t.Put(key, saved.YSON)
+	case taken:
+		return fmt.Errorf("an earlier row has the same key %s, in the columns %v", table.FormatRow(key), t.PlainKey().Names())
+	case t.Value == nil:
+		if value, err = opaqueBytes(value); err != nil {
+			return err
+		}
 	}
+	return t.Put(key, value)
+}
+
+// opaqueBytes returns the value that a row of the schema opaque stands for.
+func opaqueBytes(row []byte) ([]byte, error) {
+	var saved opaqueValue
+	switch err := opaque.Decode(row, &saved); {
+	case err != nil:
+		return nil, err
+	case (saved.YSON == nil) == (saved.Bytes == nil):
+		return nil, errors.New(`a row of this state needs either "$value" or "$bytes"`)
+	case saved.YSON == nil:
+		return saved.Bytes, nil
+	}
+	return saved.YSON, nil
 }
