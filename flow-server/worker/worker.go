@@ -101,6 +101,7 @@ type Worker struct {
 	mu      sync.Mutex // guards all that changes in a run
 	dynamic *yson.Node
 	started bool
+	closed  bool
 	failed  error
 	clock   time.Time // the virtual time, in UTC
 	endedAt time.Time // the clock when all input had ended, or zero
@@ -193,14 +194,15 @@ func (w *Worker) Restart(ctx context.Context) error {
 }
 
 // Close removes the jobs, unloads the resources and stops the companion, by force once ctx is done or
-// after 30 seconds. Tables, timers and statistics stay readable.
+// after 30 seconds. Tables, timers and statistics stay readable. A second call does nothing.
 func (w *Worker) Close(ctx context.Context) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.failed = cmp.Or(w.failed, errors.New("the worker is closed"))
-	if w.client == nil {
+	if w.client == nil || w.closed {
 		return nil
 	}
+	w.closed = true
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
 	w.client.Retire()

@@ -18,14 +18,19 @@ import (
 // [Spec] changes the rest.
 func Alone(t TB, code flow.Component, options ...Option) *Pipeline {
 	t.Helper()
-	registry, s := registryOf(code), newSettings(options)
-	computation, err := soleComputation(registry)
-	must(t, err)
-	s.only = append(s.only, computation.ID)
-	p := &Pipeline{t: t, code: registry, alone: &spec.Alone{Swift: s.swift, Key: s.keyBy}}
+	p, s := &Pipeline{t: t, code: registryOf(code), options: options}, newSettings(options)
+	must(t, p.isolate(s))
 	must(t, p.configure("", s))
 	p.start(s)
 	return p
+}
+
+// isolate has the code's one computation run by itself.
+func (p *Pipeline) isolate(s *settings) error {
+	computation, err := soleComputation(p.code)
+	s.only = append(s.only, computation.ID)
+	p.alone = &spec.Alone{Swift: s.swift, Key: s.keyBy}
+	return err
 }
 
 // soleComputation returns the code's one computation, after giving it the code's one function if it needs it.

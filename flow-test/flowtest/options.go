@@ -23,6 +23,8 @@ type settings struct {
 	seed     uint64
 	keyBy    []string
 	swift    bool
+	resume   *Suspended
+	accept   []string
 	onRetry  func(worker.Retry)
 
 	allowUnsafeHTTP bool

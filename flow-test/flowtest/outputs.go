@@ -53,7 +53,7 @@ func TakeMessages[T any](p *Pipeline, output string) []Message[T] {
 	messages := make([]Message[T], len(out.unread))
 	for i, message := range out.unread {
 		messages[i].ID, messages[i].EventTime = message.ID, message.EventTime
-		if err := out.schema.Decode(message.Payload, &messages[i].Value); err != nil {
+		if err := message.schema.Decode(message.Payload, &messages[i].Value); err != nil {
 			p.t.Fatalf("row %d of %s: %v", i+1, name, err)
 		}
 	}
@@ -64,7 +64,22 @@ func TakeMessages[T any](p *Pipeline, output string) []Message[T] {
 // output is a stream that the pipeline produces, or a queue sink.
 type output struct {
 	schema *table.Schema
-	unread []worker.Message
+	unread []unreadRow
+}
+
+// unreadRow keeps its own schema, since an upgrade may change that of its output.
+type unreadRow struct {
+	worker.Message
+	schema *table.Schema
+}
+
+// keepUnread takes over the rows that the code before an upgrade gave, for the outputs that still exist.
+func (p *Pipeline) keepUnread(earlier map[string]*output) {
+	for name, out := range p.outputs {
+		if old := earlier[name]; old != nil {
+			out.unread = old.unread
+		}
+	}
 }
 
 func (p *Pipeline) listOutputs(running *spec.Config) {
@@ -81,7 +96,7 @@ func (p *Pipeline) listOutputs(running *spec.Config) {
 
 func (p *Pipeline) collectMessage(message worker.Message) error {
 	out := p.outputs[message.Stream]
-	out.unread = append(out.unread, message)
+	out.unread = append(out.unread, unreadRow{message, out.schema})
 	return nil
 }
 

@@ -42,6 +42,10 @@ type Pipeline struct {
 	t      TB
 	worker *worker.Worker
 	code   *driver.Registry
+	lock   string // of the code
+	// file and options are as the test gave them, for an upgrade.
+	file    string
+	options []Option
 	// config is the whole pipeline, of which the worker may run only a part.
 	config *spec.Config
 	alone  *spec.Alone // or nil
@@ -58,7 +62,7 @@ type Pipeline struct {
 // sources, the file may be "".
 func New(t TB, configFile string, code flow.Component, options ...Option) *Pipeline {
 	t.Helper()
-	p, s := &Pipeline{t: t, code: registryOf(code)}, newSettings(options)
+	p, s := &Pipeline{t: t, code: registryOf(code), file: configFile, options: options}, newSettings(options)
 	must(t, p.configure(configFile, s))
 	p.start(s)
 	return p
@@ -93,6 +97,25 @@ func (p *Pipeline) ExpectFailure(text string) {
 }
 
 func (p *Pipeline) start(s *settings) {
+	p.t.Helper()
+	refusal := p.plan(s)
+	if refusal != nil {
+		// The test gets an empty pipeline that has stopped, on which it can expect the failure.
+		s.resume = nil
+		must(p.t, p.plan(s))
+		p.failure = errors.Join(fmt.Errorf("resuming: %w", refusal), p.worker.Close(context.Background()))
+	}
+	p.t.Cleanup(p.stop)
+	switch {
+	case s.resume != nil:
+		p.step("resuming", p.worker.Settle) // The new spec may make timers due.
+	case refusal == nil:
+		p.step("starting", p.worker.Start)
+	}
+}
+
+// plan makes the worker. It fails the test if the code or the config is wrong, and returns what stands in the way of resuming.
+func (p *Pipeline) plan(s *settings) error {
 	t := p.t
 	t.Helper()
 	report, err := p.check(p.config)
@@ -100,11 +123,11 @@ func (p *Pipeline) start(s *settings) {
 		err = fmt.Errorf("setting up %q:\n%w", p.code.Computations[0].ID, err)
 	}
 	must(t, err)
-	p.config = report.Config
+	p.config, p.lock = report.Config, report.Lock
 	maps.Copy(report.Tables, p.tables)
 
 	running := p.running(p.config)
-	p.worker, err = worker.New(running, worker.Options{
+	options := worker.Options{
 		Companion:  &companion{code: p.code, logger: newLogger(t)},
 		Streams:    report.Streams,
 		Sources:    report.Sources,
@@ -116,11 +139,15 @@ func (p *Pipeline) start(s *settings) {
 		OnRetry:    s.onRetry,
 		OnMessage:  p.collectMessage,
 		OnSink:     p.collectSinkRow,
-	})
-	must(t, explainMissingSchema(err))
+	}
+	if s.resume == nil {
+		p.worker, err = worker.New(running, options)
+		must(t, explainMissingSchema(err))
+	} else if p.worker, err = p.resumeIn(running, options, s); err != nil {
+		return err
+	}
 	p.listOutputs(running)
-	t.Cleanup(p.stop)
-	p.step("starting", p.worker.Start)
+	return nil
 }
 
 func (p *Pipeline) stop() {
