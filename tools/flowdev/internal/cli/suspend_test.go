@@ -123,7 +123,9 @@ func TestResumeWithChangedCodeGetsTheVerdicts(t *testing.T) {
 
 func TestSavedTablesComeBetweenFlagsAndTestdata(t *testing.T) {
 	dir, order := t.TempDir(), tempFile(t, "orders.jsonl", `{"customer":"c01","item":"tea"}`)
-	prices := func(price int) string { return "prices=" + tempFile(t, "prices.jsonl", fmt.Sprintf(`{"item":"tea","price":%d}`, price)) }
+	prices := func(price int) string {
+		return "prices=" + tempFile(t, "prices.jsonl", fmt.Sprintf(`{"item":"tea","price":%d}`, price))
+	}
 	flowdev(t, runHere(t, shop, "--input", order, "--table", prices(100), "--suspend", dir)...).ends(0)
 	flowdev(t, runHere(t, shop, "--input", order, "--resume", dir)...).ends(0).
 		prints(`{"customer":"c01","orders":2,"previous":"tea","owed":200,"currency":"EUR"}`)

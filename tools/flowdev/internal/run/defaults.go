@@ -49,7 +49,7 @@ func (f *files) bindDefaultRows(ctx context.Context, folder string, entries []os
 	if t.role&(sourceRole|externalRole) == 0 || f.rows[t] != nil || f.resumedTable(t) != nil {
 		return nil
 	}
-	if t.role == sourceRole && f.options.Resume != "" {
+	if t.role == sourceRole && (f.options.Resume != "" || f.hasLetters) {
 		return nil // The earlier run may have read the sample, whose rows would then count twice.
 	}
 	switch path, err := namesake(folder, entries, f.targets.playing(t.role|sourceRole), t, ""); {

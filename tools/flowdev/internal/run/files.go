@@ -28,7 +28,7 @@ type files struct {
 	options *Options
 	console *output.Console
 	targets targets
-	lock    string // of the code, or empty without code
+	report  spec.Report
 
 	// resumed is the suspended run that this one goes on from, until the worker has taken it.
 	resumed *worker.Snapshot
@@ -39,6 +39,9 @@ type files struct {
 	// tables lists those that have rows; the ones from testdata come last, from firstDefault on.
 	tables       targets
 	firstDefault int
+	// hasLetters says that dead letters are fed back. Those for sources are among the rows, and the rest are redeliveries.
+	hasLetters   bool
+	redeliveries []redelivery
 
 	opened     []*input.File
 	read       []os.FileInfo // all that must not be overwritten
@@ -47,7 +50,7 @@ type files struct {
 
 func newFiles(options *Options, console *output.Console, report spec.Report) *files {
 	f := &files{
-		options: options, console: console, targets: targetsOf(report), lock: report.Lock,
+		options: options, console: console, targets: targetsOf(report), report: report,
 		rows: map[*target][]*input.File{}, headers: map[*target]*state.Header{}, schemas: map[*target]*table.Schema{},
 	}
 	for _, file := range options.Configs {
@@ -118,12 +121,15 @@ func (f *files) open(ctx context.Context, path string) (*input.File, error) {
 }
 
 func (f *files) bindInput(ctx context.Context, name, path string) error {
-	source, err := f.targets.playing(sourceRole).find("source", name)
-	if err != nil {
-		return err
+	source, unknown := f.targets.playing(sourceRole).find("source", name)
+	if unknown != nil && name != "" && !f.isRead(name) {
+		return unknown // before a pipe is waited for
 	}
 	file, err := f.open(ctx, path)
-	if err == nil {
+	if err == nil && f.feedsBack(name, file) {
+		return f.bindLetters(ctx, name, file)
+	}
+	if err = cmp.Or(unknown, err); err == nil {
 		f.rows[source] = append(f.rows[source], file)
 	}
 	return err

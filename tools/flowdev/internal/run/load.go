@@ -70,12 +70,15 @@ func (r *runner) feed(file *input.File, rows *input.Reader) func() (worker.Row, 
 			r.warn("%s has no rows", file.Name)
 		}
 		first = false
-		return worker.Row{Data: data}, err
+		return worker.Row{Data: data, EventTime: rows.EventTime()}, err
 	}
 }
 
 // reportEmpty warns of the sources that have no file. It is an error if that leaves nothing to run on.
 func (r *runner) reportEmpty(empty targets, sources int) error {
+	if r.files.hasLetters {
+		return nil
+	}
 	for _, t := range empty {
 		if r.options.Resume != "" {
 			r.console.Printf("note: the source %v has no input; a resumed run reads only what --input gives", t)

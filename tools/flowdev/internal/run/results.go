@@ -42,7 +42,7 @@ type tableResult struct {
 func (r *results) prepare(w *worker.Worker, lock string, suspends bool) (err error) {
 	r.queues, r.labels = map[*worker.Sink]*queueResult{}, countSinks(w) > 1
 	for _, sink := range w.Sinks() {
-		queue := &queueResult{writer: rowjson.NewWriter(sink.Schema, rowjson.Plain)}
+		queue := &queueResult{writer: rowjson.NewWriter(sink.Schema, styleOf(sink))}
 		if queue.destination, err = r.open(sink.Name); err != nil {
 			return err
 		}

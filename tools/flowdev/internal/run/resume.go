@@ -28,10 +28,10 @@ func (f *files) openSaved(dir string) (*state.Saved, error) {
 	var findings []spec.Finding
 	switch {
 	case saved.Lock == "":
-	case f.lock == "":
+	case f.report.Lock == "":
 		f.console.Printf("note: without the code of a Go package, the shapes that %s records cannot be checked", dir)
 	default:
-		findings = spec.CompareLocks(filepath.Join(saved.Dir, state.LockFile), saved.Lock, f.lock, f.options.Accept)
+		findings = spec.CompareLocks(filepath.Join(saved.Dir, state.LockFile), saved.Lock, f.report.Lock, f.options.Accept)
 	}
 	for _, finding := range findings {
 		f.console.Printf("%v", finding)
@@ -116,7 +116,7 @@ func (f *files) bindStates(ctx context.Context, saved *state.Saved) error {
 	for _, path := range paths {
 		err := f.bindTable(ctx, "", path)
 		// The lock has had its say on a state that the code has dropped.
-		if unknown, ok := errors.AsType[*unknownStateError](err); ok && saved.Lock != "" && f.lock != "" {
+		if unknown, ok := errors.AsType[*unknownStateError](err); ok && saved.Lock != "" && f.report.Lock != "" {
 			f.console.Printf("warning: the saved state %q is not loaded, since the code has none of that name", unknown.name)
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", filepath.Base(path), err)

@@ -3,7 +3,7 @@
 // [Run] builds and checks the program, and then binds each file to a target: a source, stream or table of
 // the config (names.go, files.go, defaults.go). It looks for the key columns (keys.go), works out the schemas
 // that the config lacks (schemas.go), loads the tables and opens the sources (load.go), and runs the worker,
-// whose rows go to results.go. The folders of earlier runs come in through resume.go.
+// whose rows go to results.go. The folders of earlier runs come in through resume.go, and dead letters through letters.go.
 // [Replay] starts the same program for one captured batch.
 package run
 
@@ -121,6 +121,9 @@ func Run(ctx context.Context, options *Options) error {
 	if err != nil {
 		return err
 	}
+	if err := r.redeliver(w); err != nil {
+		return err
+	}
 	r.reportResumed(w, inputs)
 	if err := results.prepare(w, r.report.Lock, options.Suspend); err != nil {
 		return err
@@ -161,6 +164,7 @@ func (r *runner) warn(format string, args ...any) { r.console.Printf("warning: "
 func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worker, error) {
 	options := r.options.Worker
 	options.Resume = r.files.resumed
+	options.RealPauses, options.OnRetry = true, r.reportRetries()
 	options.OnSink, options.OnIdle = results.write, results.stream.Flush
 	if process := r.newProcess(); len(process.Command) > 0 || r.options.Program != "" {
 		if r.options.Monitor {
