@@ -41,6 +41,10 @@ type Declarations struct {
 	Concurrency int
 	// Deterministic says that the same input always gives the same outputs.
 	Deterministic bool `driver:"hint"`
+	// ExactTimes gives the messages of a declared source the time in its time column, fraction included.
+	ExactTimes bool
+	// Updates names what makes the job send results again after the watermark has passed them, or is empty.
+	Updates string `driver:"hint"`
 	// Faults are mistakes that show without a spec, such as a handler that is set twice. A runtime refuses the job.
 	Faults []error
 }
@@ -59,7 +63,12 @@ type Input struct {
 	KeyColumns []string
 	// DeadLetters takes the place of OnFailure, or is nil.
 	DeadLetters *DeadLetters
-	Site        string `driver:"hint"`
+	// TimeColumn holds each message's exact event time, or is empty. It is read as that of a [Source].
+	TimeColumn   string
+	TimeInMillis bool
+	// RefusesUpdates says that the input would go wrong behind a job that has Updates.
+	RefusesUpdates bool   `driver:"hint"`
+	Site           string `driver:"hint"`
 }
 
 // Output is a writer of an output stream.
@@ -111,7 +120,9 @@ type Visitor struct {
 	Stream  string
 	OnVisit func(*Call) error
 	Period  time.Duration `driver:"hint"`
-	Site    string        `driver:"hint"`
+	// States are those whose keys it visits. Nil means all.
+	States []string `driver:"hint"`
+	Site   string   `driver:"hint"`
 }
 
 // Use is a job's need of a resource.

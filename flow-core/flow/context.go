@@ -27,7 +27,8 @@ func (c *Context) Stream() string { return c.scope().Stream(c.call()) }
 // MessageID returns the input's unique id. It stays the same when a batch is retried.
 func (c *Context) MessageID() string { return c.scope().MessageID(c.call()) }
 
-// EventTime returns the input's event time, or the earliest of several. Outputs inherit it.
+// EventTime returns the input's event time, or the earliest of several. Outputs inherit it. It is a
+// whole second, unless it comes from [Input.TimeBy], [Job.SetExactTimes] or [Context.At].
 func (c *Context) EventTime() time.Time { return c.scope().EventTime(c.call()) }
 
 // SystemTime returns when the input was created, or the latest of several.
@@ -59,6 +60,19 @@ func (c *Context) EpochNumber() (number uint64, ok bool) {
 	number = c.scope().Epoch(c.call()).Number
 	return number, number != 0
 }
+
+// At returns the same call with another event time, which the outputs and timers made with it inherit.
+func (c *Context) At(eventTime time.Time) *Context { return c.AsOf(eventTime, c.Watermark()) }
+
+// AsOf is [Context.At] with a watermark of its own too. It suits work that was put off: the code that
+// gets the context sees time as it stood then, and so does not take the work for late.
+func (c *Context) AsOf(eventTime, watermark time.Time) *Context {
+	return (*Context)(c.scope().At(c.call(), eventTime, watermark))
+}
+
+// Fail makes the handler fail with err when it returns, as a handle does that meets an error. It is for
+// code that cannot return one. The first error counts, and nil does nothing.
+func (c *Context) Fail(err error) { c.scope().Fail(c.call(), err) }
 
 // Deadline implements [context.Context].
 func (c *Context) Deadline() (time.Time, bool) { return c.scope().Context().Deadline() }

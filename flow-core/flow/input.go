@@ -37,6 +37,30 @@ func (in *Input[T]) KeyBy(columns ...string) *Input[T] {
 	return in
 }
 
+// TimeBy names the column that holds each message's event time, which [Context.EventTime] then gives
+// with its fraction of a second. It is a column as for [EventTime]. A message without a time between
+// 1970 and 2100 there does not decode. The watermark is still that of the stream.
+func (in *Input[T]) TimeBy(column string) *Input[T] { return in.timeBy(column, false) }
+
+// TimeByMillis is [Input.TimeBy] for an integer of milliseconds.
+func (in *Input[T]) TimeByMillis(column string) *Input[T] { return in.timeBy(column, true) }
+
+func (in *Input[T]) timeBy(column string, inMillis bool) *Input[T] {
+	in.job.declare()
+	if column == "" || in.declared.TimeColumn != "" {
+		in.job.fault("the input of %v takes TimeBy or TimeByMillis once, with the name of a column", in.declared.Type)
+	}
+	in.declared.TimeColumn, in.declared.TimeInMillis = column, inMillis
+	return in
+}
+
+// RefuseUpdates has the check refuse a pipeline in which this input reads from a job with [Job.SetUpdates].
+func (in *Input[T]) RefuseUpdates() *Input[T] {
+	in.job.declare()
+	in.declared.RefusesUpdates = true
+	return in
+}
+
 // Message is one of several messages in a call. Its Context makes it the only parent of an output.
 type Message[T any] struct {
 	Context *Context

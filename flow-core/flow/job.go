@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"reflect"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 )
@@ -17,6 +18,8 @@ const maxConcurrency = 10_000
 type Job struct {
 	environment  driver.Environment
 	declarations *driver.Declarations // nil once the set-up function has returned
+	checks       []func() error
+	shared       map[reflect.Type]any
 }
 
 // eraseSetup returns nil for nil, which leaves the choice of a set-up to the spec.
@@ -28,9 +31,13 @@ func eraseSetup(setup func(*Job) error) driver.Setup {
 		if environment.Host == nil {
 			environment.Host = detachedHost{slog.New(slog.DiscardHandler)}
 		}
-		job := &Job{environment, declarations}
+		job := &Job{environment: environment, declarations: declarations}
 		defer func() { job.declarations = nil }()
-		return setup(job)
+		if err := setup(job); err != nil {
+			return err
+		}
+		job.runChecks()
+		return nil
 	}
 }
 
@@ -79,6 +86,14 @@ func (j *Job) SetConcurrency(keys int) {
 // then recomputes them after a failure, which is cheaper than storing them. A broken promise loses or
 // repeats messages. It has no effect on a job with state, timers, OnKey or OnBatch, nor on a Transform with a sink.
 func (j *Job) SetDeterministic() { j.declare().Deterministic = true }
+
+// SetExactTimes has every input that reads a declared source take [Input.TimeBy] from that source's
+// [EventTime] or [EventTimeMillis], unless it names a column itself. Operators call it.
+func (j *Job) SetExactTimes() { j.declare().ExactTimes = true }
+
+// SetUpdates says that the job sends results again after the watermark has passed them, because of
+// the named cause. Flow has no retractions, so some readers cannot take that: see [Input.RefuseUpdates].
+func (j *Job) SetUpdates(cause string) { j.declare().Updates = cause }
 
 // HTTPClient returns the process's shared client for http URLs. It needs flowhttp.Module in main.
 func (j *Job) HTTPClient() *http.Client { return j.environment.Host.HTTPClient() }

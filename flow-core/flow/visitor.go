@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -20,6 +22,21 @@ func NewVisitor(job *Job, stream string, period time.Duration) *Visitor {
 	v := &Visitor{job, driver.Visitor{Stream: stream, Period: period, Site: driver.CallSite()}}
 	d := job.declare()
 	d.Visitors = append(d.Visitors, &v.declared)
+	return v
+}
+
+// Only narrows the visits to the keys that have one of these states. It needs a spec that is derived from the code.
+func (v *Visitor) Only(states ...string) *Visitor {
+	v.declared.States = slices.Clone(states)
+	v.job.Check(func() error {
+		for _, name := range v.declared.States {
+			isNamed := func(s *driver.State) bool { return s.Name == name && !s.Joined }
+			if !slices.ContainsFunc(v.job.declare().States, isNamed) {
+				return fmt.Errorf("the visitor %q is only for the state %q, which the job does not have", v.declared.Stream, name)
+			}
+		}
+		return nil
+	})
 	return v
 }
 

@@ -26,7 +26,7 @@ type batch struct {
 
 	origins   []*plan.Origin // for each input
 	keys      keyTable
-	ownTimes  []uint64    // for each input, if the job reads event times itself; 0 if there is none
+	ownTimes  []instant   // for each input, if the job reads event times itself; zero if there is none
 	keyOf     []int32     // for each input, if the job is keyed
 	states    []cells     // for each of the job's states
 	keyValues []keyValues // for each of the job's key readers

@@ -53,7 +53,7 @@ func (l *lane) holdWatermark(call *driver.Call, options *driver.Options) {
 		return
 	}
 	b := l.batch
-	options.EventTime = timeOf(max(min(b.eventTime(call.Index()), uint64(b.watermark.Unix())), untimed))
+	options.EventTime = timeOf(max(min(b.eventTime(call.Index()).seconds, uint64(b.watermark.Unix())), untimed))
 	options.HasEventTime = true
 }
 
@@ -72,7 +72,7 @@ func (l *lane) newLetter(call *driver.Call, cause error, route *plan.Route) flow
 	}
 	row := b.request.Row(input, &l.row)
 	if b.missingTime(from, i, row) == nil {
-		letter.EventTime = timeOf(b.eventTime(i))
+		letter.EventTime = timeOf(b.eventTime(i).seconds)
 	}
 	if key := l.plan.DeadLetters.Key; key != nil {
 		letter.Key = letterKey(key, b.request.Bytes(input.Key))
@@ -107,17 +107,17 @@ func letterKey(schema *table.Schema, key []byte) []byte {
 
 // passUntimed lets the rows without a sound event time through a reader.
 func (b *batch) passUntimed() {
-	for i, seconds := range b.ownTimes {
-		b.ownTimes[i] = max(seconds, untimed)
+	for i, at := range b.ownTimes {
+		b.ownTimes[i].seconds = max(at.seconds, untimed)
 	}
 }
 
 // missingTime returns the column in which a message should have had an event time, or nil if it has one.
 func (b *batch) missingTime(from *plan.Origin, i int32, row []byte) *plan.TimeColumn {
 	switch {
-	case from.Time != nil && b.ownTimes[i] == 0:
+	case from.Time != nil && b.ownTimes[i].seconds == 0:
 		return from.Time
-	case from.ReadersTime != nil && b.eventTime(i) == untimed && readEventTime(from.ReadersTime, row) == 0:
+	case from.ReadersTime != nil && b.eventTime(i).seconds == untimed && readEventTime(from.ReadersTime, row).seconds == 0:
 		return from.ReadersTime
 	}
 	return nil

@@ -126,7 +126,7 @@ func (l *lane) shortenFamilies(items []wire.Item, allowed int) {
 
 // earliest returns the input with the lowest event time.
 func (b *batch) earliest(inputs []int32) int32 {
-	return slices.MinFunc(inputs, func(i, j int32) int { return cmp.Compare(b.eventTime(i), b.eventTime(j)) })
+	return slices.MinFunc(inputs, func(i, j int32) int { return b.eventTime(i).compare(b.eventTime(j)) })
 }
 
 // maxMergedParents is how many parents the contexts that a call merges may have in all, beyond

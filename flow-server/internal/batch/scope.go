@@ -26,9 +26,10 @@ type scope struct {
 	own       *ownTimes // nil unless it comes from At
 
 	// These need a pass over all parents, so each is computed once, under the lane's lock.
-	earliest, latest uint64  // the event time and the system time; 0 until they are known
-	groups           []int32 // for each target, its family once that is known, else 0
-	joined           []int32 // for each state, its cell plus two once that is known, else 0
+	earliest instant // the event time; zero until it is known
+	latest   uint64  // the system time, likewise
+	groups   []int32 // for each target, its family once that is known, else 0
+	joined   []int32 // for each state, its cell plus two once that is known, else 0
 }
 
 type ownTimes struct{ event, watermark time.Time }
@@ -100,10 +101,10 @@ func (sc *scope) EventTime(call *driver.Call) time.Time {
 	case sc.own != nil:
 		return sc.own.event
 	case sc.parents == nil:
-		return timeOf(b.eventTime(call.Index()))
+		return b.eventTime(call.Index()).time()
 	}
 	earliest, _ := sc.parentTimes(b)
-	return timeOf(earliest)
+	return earliest.time()
 }
 
 func (sc *scope) SystemTime(call *driver.Call) time.Time {
@@ -116,7 +117,7 @@ func (sc *scope) SystemTime(call *driver.Call) time.Time {
 }
 
 // parentTimes returns the earliest event time and the latest system time of several parents.
-func (sc *scope) parentTimes(b *batch) (earliest, latest uint64) {
+func (sc *scope) parentTimes(b *batch) (earliest instant, latest uint64) {
 	sc.lane.mu.Lock()
 	defer sc.lane.mu.Unlock()
 	sc.findParentTimes(b)
@@ -124,7 +125,7 @@ func (sc *scope) parentTimes(b *batch) (earliest, latest uint64) {
 }
 
 func (sc *scope) findParentTimes(b *batch) {
-	if sc.earliest != 0 || sc.latest != 0 {
+	if sc.earliest.seconds != 0 || sc.latest != 0 {
 		return
 	}
 	sc.earliest = b.eventTime(b.earliest(sc.parents))
@@ -212,10 +213,10 @@ func (sc *scope) inherit(call *driver.Call, options *driver.Options) {
 	case !b.plan.OwnTimes:
 		return
 	case sc.parents == nil:
-		options.EventTime = timeOf(b.eventTime(call.Index()))
+		options.EventTime = b.eventTime(call.Index()).time()
 	default:
 		sc.findParentTimes(b)
-		options.EventTime = timeOf(sc.earliest)
+		options.EventTime = sc.earliest.time()
 	}
 	options.HasEventTime = true
 }

@@ -50,50 +50,74 @@ func (l *lane) checkAssignedTime(row []byte, column int) (err error) {
 }
 
 func assignable(a *spec.Assigner, cell table.Value) bool {
-	seconds := secondsIn(cell, a.Format)
+	seconds := instantIn(cell, a.Format).seconds
 	return seconds >= 1 && (seconds <= maxTimestamp || a.LimitBySystemTime)
 }
 
-// secondsIn reads a time as the worker's assigner does. It returns 0 if it cannot.
-func secondsIn(cell table.Value, format spec.TimestampFormat) uint64 {
+// instant is a time since 1970. It is zero if there is none.
+type instant struct {
+	seconds uint64
+	nanos   uint32
+}
+
+func instantOf(t time.Time) instant {
+	if t.Unix() < 0 {
+		return instant{}
+	}
+	return instant{uint64(t.Unix()), uint32(t.Nanosecond())}
+}
+
+func (i instant) time() time.Time {
+	return time.Unix(int64(min(i.seconds, endOfTime)), int64(i.nanos)).UTC()
+}
+
+func (i instant) compare(other instant) int {
+	return cmp.Or(cmp.Compare(i.seconds, other.seconds), cmp.Compare(i.nanos, other.nanos))
+}
+
+// instantIn reads a time as the worker's assigner does, but keeps the fraction of a second.
+func instantIn(cell table.Value, format spec.TimestampFormat) instant {
 	isNumber := cell.Type == table.ValueUint64 || cell.Type == table.ValueInt64 && int64(cell.Bits) >= 0
 	switch {
 	case format == spec.Seconds && isNumber:
-		return cell.Bits
+		return instant{seconds: cell.Bits}
 	case format == spec.MilliSeconds && isNumber:
-		return cell.Bits / 1000
+		return instant{cell.Bits / 1000, uint32(cell.Bits%1000) * uint32(time.Millisecond)}
 	case format == spec.ISO8601:
 		t, _ := yson.ParseTime(string(cell.Bytes)) // the zero time is before 1970
-		return uint64(max(t.Unix(), 0))
+		return instantOf(t)
 	}
-	return 0
+	return instant{}
 }
 
-// readEventTimes takes each source row's event time from the column that the code names.
+// readEventTimes takes each row's event time from the column that the code names.
 func (b *batch) readEventTimes() {
 	b.ownTimes = resize(b.ownTimes, len(b.origins))
 	for i, from := range b.origins {
 		in := &b.request.Inputs[i]
 		if from.Time == nil {
-			b.ownTimes[i] = b.request.Number(in.EventTime)
+			b.ownTimes[i] = instant{seconds: b.request.Number(in.EventTime)}
 		} else {
 			b.ownTimes[i] = readEventTime(from.Time, b.request.Row(in, &b.lane.row))
 		}
 	}
 }
 
-// readEventTime returns 0 unless the row has a time that the worker accepts.
-func readEventTime(column *plan.TimeColumn, row []byte) uint64 {
+// readEventTime returns zero unless the row has a time that the worker accepts.
+func readEventTime(column *plan.TimeColumn, row []byte) instant {
 	cell := cellOf(row, column.Index)
-	seconds := secondsIn(cell, column.Format)
+	at := instantIn(cell, column.Format)
 	if column.Format == "" && cell.Type == column.Kind.ValueType() {
 		t, _ := logical.TimeOf(column.Kind, cell.Bits) // as above
-		seconds = uint64(max(t.Unix(), 0))
+		at = instantOf(t)
 	}
-	if seconds > maxTimestamp {
-		return 0
+	if at.seconds < 1 || at.seconds > maxTimestamp {
+		return instant{}
 	}
-	return seconds
+	if !column.Exact {
+		at.nanos = 0
+	}
+	return at
 }
 
 // cellOf returns null for a row that lacks the cell, or is malformed before it.
@@ -112,16 +136,19 @@ func cellOf(row []byte, column int) table.Value {
 func badEventTime(column *plan.TimeColumn, row []byte) error {
 	cell, advice := cellOf(row, column.Index), ""
 	if column.Format == spec.Seconds && cell.Bits > maxTimestamp && cell.Bits/1000 <= maxTimestamp {
-		advice = "; if it counts milliseconds, use flow.EventTimeMillis"
+		advice = "; if it counts milliseconds, use " + column.Method + "Millis"
 	}
 	return fmt.Errorf("the event time column %q holds %.100v, which is no time between 1970 and 2100%s", column.Name, cell, advice)
 }
 
 // eventTime returns an input's event time. A row without a sound one gets the watermark, so that what
 // OnFailure makes of it cannot move that forward.
-func (b *batch) eventTime(input int32) uint64 {
+func (b *batch) eventTime(input int32) instant {
 	if !b.plan.OwnTimes {
-		return b.request.Number(b.request.Inputs[input].EventTime)
+		return instant{seconds: b.request.Number(b.request.Inputs[input].EventTime)}
 	}
-	return cmp.Or(b.ownTimes[input], min(max(uint64(b.watermark.Unix()), 1), maxTimestamp))
+	if at := b.ownTimes[input]; at.seconds != 0 {
+		return at
+	}
+	return instant{seconds: min(max(uint64(b.watermark.Unix()), 1), maxTimestamp)}
 }

@@ -145,6 +145,7 @@ func (c *checker) checkAll() {
 	for id := range c.plans {
 		c.bindStreams(id)
 		c.deriveTables(id)
+		c.checkUpdates(id)
 	}
 	if c.options.Mistakes != "" {
 		c.checkKeyColumns(code)

@@ -124,26 +124,36 @@ func (s *step) addVisitors() {
 	for _, visitor := range s.Visitors {
 		if visitor.Stream != "" {
 			named = append(named, visitor.Stream)
-			s.from(visitor.Site).at("key_visitor_streams", visitor.Stream)
+			s.from(visitor.Site).at("key_visitor_streams", visitor.Stream).cover(visitor.States)
 			s.dynamic().from(visitor.Site).at("key_visitor_streams", visitor.Stream).fill("period", seconds(visitor.Period))
 		}
 	}
 	if len(named) < len(s.Visitors) && (s.d.Alone != nil || slices.Equal(s.keys("key_visitor_streams"), distinct(named))) {
 		s.at("key_visitor_streams", "visit")
 	}
-	internal := []string{}
-	for _, name := range s.list("parameters", "internal_states") {
-		internal = append(internal, "/"+name)
-	}
 	for _, name := range s.keys("key_visitor_streams") {
-		if visitor := s.at("key_visitor_streams", name); !visitor.has("names") && !visitor.has("external_names") {
-			visitor.set("names", internal)
-			visitor.set("external_names", append([]string{}, s.keys("external_state_managers")...))
-		}
+		all := append(s.list("parameters", "internal_states"), s.keys("external_state_managers")...)
+		s.at("key_visitor_streams", name).cover(append([]string{}, all...))
 	}
 }
 
-// timerStreams lists the retired streams first, so that their handlers can set any of the others.
+// cover gives a visitor these states, unless they are nil or it has some.
+func (e entry) cover(states []string) {
+	if states == nil || e.has("names") || e.has("external_names") {
+		return
+	}
+	internal, external := []string{}, []string{}
+	for _, name := range states {
+		if strings.HasPrefix(name, "/") {
+			external = append(external, name)
+		} else {
+			internal = append(internal, "/"+name)
+		}
+	}
+	e.set("names", internal)
+	e.set("external_names", external)
+}
+
 func (s *step) timerStreams() []string {
 	var retired, live []string
 	for _, timer := range s.Timers {
@@ -171,7 +181,9 @@ func (s *step) addTimers() {
 // addDependencies lets every handler emit and set timers, which Flow's defaults do not. As there may be
 // no cycle, a timer's handler can set only its own timer and those whose names sort after it.
 func (s *step) addDependencies() {
-	parents := slices.Concat(s.inputs, s.keys("key_visitor_streams"))
+	// The SDK's own visitors only delete state, and as parents their lag would hold watermarks back.
+	visitors := slices.DeleteFunc(s.keys("key_visitor_streams"), func(name string) bool { return strings.HasPrefix(name, "flowgo_") })
+	parents := slices.Concat(s.inputs, visitors)
 	if len(parents) == len(s.inputs) && len(s.Timers) == 0 {
 		return
 	}

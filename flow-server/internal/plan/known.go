@@ -19,8 +19,8 @@ var knownFields = map[string]string{
 	"Sink":          "Stream Sorted KeyColumns Site",
 	"Module":        "Name Site SuppliesClients Start",
 
-	"Declarations": "Inputs Outputs States Keys Timers Visitors Uses Parameters Concurrency Faults",
-	"Input":        "Type Streams OnMessage OnKey OnBatch OnFailure KeyColumns DeadLetters",
+	"Declarations": "Inputs Outputs States Keys Timers Visitors Uses Parameters Concurrency ExactTimes Faults",
+	"Input":        "Type Streams OnMessage OnKey OnBatch OnFailure KeyColumns DeadLetters TimeColumn TimeInMillis",
 	"DeadLetters":  "Output MaxShare",
 	"Output":       "Type Stream Handle",
 	"State":        "Type Name Joined Handle JoinColumns",

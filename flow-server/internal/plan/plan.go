@@ -60,11 +60,11 @@ type Plan struct {
 	Undoes bool
 	// Keyed says that a batch must tell its keys apart.
 	Keyed bool
-	// OwnTimes says that some source's event times are in a column, which the worker knows nothing of.
+	// OwnTimes says that some stream's event times are in a column, which the worker knows nothing of.
 	OwnTimes bool
 
 	sources []driver.Source // all that the program declares
-	timed   map[string]driver.Source
+	timed   map[string]timeSetting
 	// reads is set if the job is the reader of a source.
 	reads *driver.Source
 }
@@ -91,7 +91,7 @@ func (c *Catalog) Plan(job Job) *Plan {
 		Job: job, Swift: job.Spec.Class.IsSwift(),
 		InputOf: map[string]*Input{}, Timers: map[string]*driver.Timer{}, Visitors: map[string]*driver.Visitor{},
 	}
-	p.sources, p.timed = c.Sources, c.timedSources(job)
+	p.sources = c.Sources
 	if source, isReader := c.readers[job.Computation]; isReader {
 		p.reads = &source
 	}
@@ -103,6 +103,7 @@ func (c *Catalog) Plan(job Job) *Plan {
 	p.addDeadLetters() // Its metrics may have faults to report.
 	p.addReportedFaults()
 	p.addInputs()
+	c.addTimeColumns(p)
 	p.addOutputs()
 	p.addStates()
 	p.addKeys()

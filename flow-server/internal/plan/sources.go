@@ -3,7 +3,6 @@ package plan
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -51,51 +50,4 @@ func checkColumns(source *driver.Source, rows *table.Schema) error {
 		}
 	}
 	return errors.Join(faults...)
-}
-
-// timedSources returns the declarations of a job's sources that name a time column, by stream.
-func (c *Catalog) timedSources(job Job) map[string]driver.Source {
-	timed := map[string]driver.Source{}
-	for stream := range job.Spec.Sources {
-		source, isReader := c.readers[job.Computation]
-		if i := slices.IndexFunc(c.Sources, func(s driver.Source) bool { return s.Name == stream }); i >= 0 && !isReader {
-			source = c.Sources[i]
-		}
-		if source.TimeColumn != "" {
-			timed[stream] = source
-		}
-	}
-	return timed
-}
-
-// TimeColumn is the column of a source's rows that holds their event time.
-type TimeColumn struct {
-	Name  string
-	Index int
-	Kind  table.Kind
-	// Format is how the worker could read it, or empty for a column of a time type, which the worker cannot.
-	Format spec.TimestampFormat
-}
-
-// TimeColumnOf finds a source's time column among the columns of its rows.
-func TimeColumnOf(source driver.Source, rows *table.Schema) (*TimeColumn, error) {
-	c := &TimeColumn{Name: source.TimeColumn, Index: rows.Index(source.TimeColumn)}
-	if c.Index < 0 {
-		return nil, fmt.Errorf("the event time column %q is not in the rows%s", c.Name, Choices(c.Name, rows.Names()))
-	}
-	t := rows.Columns[c.Index].Type.Base()
-	c.Kind = t.Kind
-	switch isInteger := t.Kind >= table.Int8 && t.Kind <= table.Uint64; {
-	case isInteger && source.TimeInMillis:
-		c.Format = spec.MilliSeconds
-	case source.TimeInMillis:
-		return nil, errors.New("flow.EventTimeMillis is for an integer column; use flow.EventTime")
-	case isInteger:
-		c.Format = spec.Seconds
-	case t.Kind == table.String || t.Kind == table.UTF8:
-		c.Format = spec.ISO8601
-	case !t.Kind.IsInstant():
-		return nil, fmt.Errorf("the event time column %q is %v, but must be a time, ISO 8601 text or an integer", c.Name, t)
-	}
-	return c, nil
 }

@@ -40,7 +40,7 @@ type Origin struct {
 	// Schema is set for an Input, and Decoder too unless that takes flow.Row.
 	Schema  *RowSchema
 	Decoder *rowcodec.Decoder
-	// Time is nil unless the code says which column of a source holds the event time.
+	// Time is nil unless the code says which column holds the event time.
 	Time *TimeColumn
 	// ReadersTime is that column in a stream whose reader may pass on rows without a sound time, or nil.
 	ReadersTime *TimeColumn
@@ -121,8 +121,8 @@ func (p *Plan) newOrigin(name string, schema, declared *table.Schema) (*Origin, 
 	if from.Input.Type != RowType {
 		from.Decoder, typeErr = rowcodec.NewDecoder(declared, from.Input.Type)
 	}
-	if source, timed := p.timed[name]; timed {
-		from.Time, timeErr = TimeColumnOf(source, declared)
+	if setting, timed := p.timed[name]; timed {
+		from.Time, timeErr = setting.find(declared)
 	}
 	from.ReadersTime = p.readersTimeColumn(name, declared)
 	if len(declared.Columns) < len(schema.Columns) {
