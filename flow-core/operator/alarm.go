@@ -1,0 +1,84 @@
+package operator
+
+import (
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/flow"
+)
+
+// Alarm is one event-time timer for each key, which can be reset and cancelled, and which does not
+// hold the watermark back.
+//
+// Messages come out of order and ahead of the watermark. If they reset or cancel an alarm themselves,
+// one from after its time can do so before it has fired, and the result depends on the batches.
+// So pass such messages through [Ordered], and set the alarm from its OnNext.
+type Alarm struct {
+	common
+	state  store[alarmState]
+	onFire func(*flow.Context) error
+}
+
+type alarmState struct {
+	header
+	Due int64 `yson:"due"`
+	// Watermark is what it was when the alarm was set, if it had passed Due. A key's time never goes back.
+	Watermark int64 `yson:"watermark,omitempty"`
+}
+
+func (s *alarmState) runsAt() int64 { return max(s.Due, s.Watermark-1) }
+
+// NewAlarm declares an alarm. It needs [Alarm.OnFire].
+func NewAlarm(job *flow.Job, name string) *Alarm {
+	a := &Alarm{common: declare(job, "alarm", name)}
+	a.state = newStore[alarmState](&a.common)
+	a.requireCallback("OnFire", func() bool { return a.onFire != nil })
+	a.agenda.addWorker(job, a, rank{kind: thenAlarms})
+	return a
+}
+
+// OnFire sets the callback. It runs once the watermark is past the alarm's time, which is its context's
+// event time, and after the rows that an [Ordered] has for that instant. An error fails the batch.
+func (a *Alarm) OnFire(callback func(ctx *flow.Context) error) *Alarm {
+	a.checkFirstCallback("OnFire", a.onFire != nil)
+	a.onFire = callback
+	return a
+}
+
+// Set replaces the key's alarm. One that is overdue already fires at once, after the running handler.
+func (a *Alarm) Set(ctx *flow.Context, due time.Time) {
+	if !due.Before(timeOf(endOfTime)) && a.agenda.isRunning(ctx) && ctx.Watermark().Add(maxDuration).After(due) {
+		// An alarm that repeats gets here in a local run, where time goes on until no timer is left.
+		a.Cancel(ctx)
+		return
+	}
+	at, err := nanosOf("the time that it is due", due)
+	if a.fail(ctx, err) {
+		return
+	}
+	set := alarmState{header: header{version}, Due: at}
+	if watermark := watermarkOf(ctx); at < watermark {
+		set.Watermark = watermark
+	}
+	*a.state.edit(ctx, set) = set
+	a.agenda.schedule(ctx, set.runsAt())
+}
+
+// Cancel removes the key's alarm, if it has one that has not fired.
+func (a *Alarm) Cancel(ctx *flow.Context) {
+	if _, isSet := a.state.read(ctx); isSet {
+		a.state.Clear(ctx)
+	}
+}
+
+func (a *Alarm) next(ctx *flow.Context) int64 {
+	if set, ok := a.state.read(ctx); ok {
+		return set.runsAt()
+	}
+	return never
+}
+
+func (a *Alarm) work(ctx *flow.Context, _ int64) error {
+	set, _ := a.state.read(ctx)
+	a.state.Clear(ctx)
+	return a.blame(a.onFire(ctx.AsOf(timeOf(set.Due), timeOf(max(set.Due, set.Watermark)))))
+}

@@ -1,0 +1,53 @@
+package operator
+
+import (
+	"fmt"
+
+	"github.com/flowgo/flowgo/flow-core/flow"
+)
+
+// version is that of the layout of everything that this package stores.
+const version = 1
+
+// header starts every stored value.
+type header struct {
+	Version int64 `yson:"v"`
+}
+
+func (h header) layout() int64 { return h.Version }
+
+// store is an operator's state. It refuses a value of another layout.
+type store[T interface{ layout() int64 }] struct {
+	*flow.State[T]
+	label string
+}
+
+func newStore[T interface{ layout() int64 }](c *common) store[T] {
+	return store[T]{flow.NewState[T](c.job, c.name), c.label}
+}
+
+// read returns the key's value, or a zero value if it has none or the handler has been made to fail.
+func (s store[T]) read(ctx *flow.Context) (value T, ok bool) {
+	value, ok = s.Get(ctx)
+	if ok && value.layout() != version {
+		s.refuse(ctx, "the key's state has version %d of the layout, and this release reads version %d; was it written by a later release, or by other code under this name?", value.layout(), version)
+		return *new(T), false
+	}
+	return value, ok
+}
+
+// edit returns the key's value for changing in place. A key without one starts from empty.
+func (s store[T]) edit(ctx *flow.Context, empty T) *T {
+	_, ok := s.read(ctx)
+	value := s.Mutate(ctx)
+	if !ok {
+		*value = empty
+	}
+	return value
+}
+
+// refuse fails the handler for state that does not fit the code. The error counts as temporary:
+// a rollback cures it, and the message is not at fault.
+func (s store[T]) refuse(ctx *flow.Context, format string, args ...any) {
+	ctx.Fail(flow.Temporary(fmt.Errorf("%s: %s", s.label, fmt.Sprintf(format, args...))))
+}
