@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
@@ -13,8 +14,8 @@ import (
 
 var errNull = errors.New("it holds only a null")
 
-// JSON parses one JSON value, for [Class]. A key that T has no field for is an error, so that a
-// misspelt rule is not dropped in silence.
+// JSON parses one JSON value, for [Class]. So that no rule is dropped in silence, these are errors: a key
+// that T has no field for, a key that is given twice, and a null in place of a number or a bool.
 func JSON[T any](text []byte) (data T, err error) {
 	if string(bytes.TrimSpace(text)) == "null" {
 		return data, errNull
@@ -27,7 +28,7 @@ func JSON[T any](text []byte) (data T, err error) {
 	if rest := bytes.TrimLeft(text[decoder.InputOffset():], " \t\r\n"); len(rest) > 0 {
 		return data, fmt.Errorf("line %d: more follows the JSON value", lineAt(text, int64(len(text)-len(rest))))
 	}
-	return data, nil
+	return data, (&lossFinder{text: text}).value(reflect.TypeFor[T]())
 }
 
 func placeJSONError(text []byte, err error) error {

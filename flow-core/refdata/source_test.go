@@ -1,11 +1,13 @@
 package refdata_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -117,6 +119,29 @@ func TestTheFirstLoadNeedsGoodData(t *testing.T) {
 	failsWith(t, err, "token_env names an environment variable that is empty")
 }
 
+func TestJSONLosesNothingInSilence(t *testing.T) {
+	type tariff struct {
+		Rates  map[string]float64 `json:"rates"`
+		Limits []*struct {
+			Most  int
+			Least *int
+			Note  string
+		} `json:"limits"`
+		Own json.RawMessage `json:"own"`
+	}
+	_, err := refdata.JSON[tariff]([]byte(`{"rates": {"a\"": 1e3, "A": -2}, "limits": [null, {"least": null, "note": null}, {}], "own": [null, true]}`))
+	must(t, err)
+	for text, want := range map[string]string{
+		"{\"rates\":\n{\"EUR\": null}}":     "line 2: null is no float64",
+		`{"limits": [{"most": null}]}`:      "null is no int",
+		`{"rates": {"a": 1, "\u0061": 2}}`:  `the key "a" is given twice`,
+		`{"limits": [{"most":1,"MOST":2}]}`: `the key "Most" is given twice`,
+	} {
+		_, err := refdata.JSON[tariff]([]byte(text))
+		failsWith(t, err, want)
+	}
+}
+
 func TestYSON(t *testing.T) {
 	type limits struct {
 		Window time.Duration `yson:"window"`
@@ -183,13 +208,53 @@ func TestURL(t *testing.T) {
 	equal(t, h.get(), "two")
 }
 
-func FuzzText(f *testing.F) {
-	f.Add([]byte("\xff\xfe{\x00}\x00"))
-	f.Add([]byte(`{"a": [1, {"b": 2}]} x`))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		h, err := load[any](t, refdata.Class("Any", refdata.JSON[any]), at(newFile(t, string(data)), ""), "{}", nil)
-		if err != nil && strings.Contains(err.Error(), "panic") || err == nil && h.get() == nil {
-			t.Errorf("got %v", err)
+func FuzzJSON(f *testing.F) {
+	f.Add([]byte(`{"a": [1, {"b\\": null}], "c": "}"}`))
+	f.Add([]byte(" 1e3"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var want any
+		wantErr := json.Unmarshal(text, &want)
+		got, err := refdata.JSON[any](text)
+		switch {
+		case err == nil && (wantErr != nil || !reflect.DeepEqual(got, want)):
+			t.Errorf("got %v, want %v and %v", got, want, wantErr)
+		case err != nil && wantErr == nil && want != nil:
+			failsWith(t, err, "twice")
 		}
 	})
+}
+
+// BenchmarkRefresh times a refresh of a JSON file with a map of many entries.
+func BenchmarkRefresh(b *testing.B) {
+	type customers map[string]struct {
+		Plan  string `json:"plan"`
+		Limit int64  `json:"limit"`
+	}
+	for _, entries := range []int{100, 100_000} {
+		var text strings.Builder
+		for i := range entries {
+			fmt.Fprintf(&text, `"customer-%d": {"plan": "gold", "limit": %[1]d},`, i)
+		}
+		whole := "{" + strings.TrimSuffix(text.String(), ",") + "}"
+		file, class := newFile(b, whole), refdata.Class("Customers", refdata.JSON[customers])
+		b.Run(fmt.Sprint("unchanged/", entries), func(b *testing.B) {
+			h, err := load[customers](b, class, at(file, ""), "{}", nil)
+			must(b, err)
+			b.SetBytes(int64(len(whole)))
+			for b.Loop() {
+				h.refresh()
+			}
+		})
+		b.Run(fmt.Sprint("changed/", entries), func(b *testing.B) {
+			h, err := load[customers](b, class, at(file, ""), "{}", nil)
+			must(b, err)
+			b.SetBytes(int64(len(whole)))
+			for i := 1; b.Loop(); i++ {
+				b.StopTimer()
+				save(b, file, whole+strings.Repeat(" ", i%2))
+				b.StartTimer()
+				h.refresh()
+			}
+		})
+	}
 }
