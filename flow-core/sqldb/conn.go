@@ -50,7 +50,7 @@ func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (begun dri
 	case options != driver.TxOptions{}:
 		err = errors.New("the driver takes no options for a transaction")
 	default:
-		begun, err = c.Begin() //nolint:staticcheck // The driver has nothing newer.
+		begun, err = c.Begin()
 	}
 	if err != nil {
 		return nil, mark(err)
@@ -103,7 +103,7 @@ func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (drive
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.Exec(values) //nolint:staticcheck // The driver has nothing newer.
+	result, err := s.Exec(values)
 	return result, mark(err)
 }
 
@@ -115,7 +115,7 @@ func (s *stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driv
 	if err != nil {
 		return nil, err
 	}
-	return markRows(s.Query(values)) //nolint:staticcheck // The driver has nothing newer.
+	return markRows(s.Query(values))
 }
 
 func (s *stmt) CheckNamedValue(value *driver.NamedValue) error {

@@ -48,19 +48,19 @@ func class() driver.ResourceClass {
 	return registry.ResourceClasses[0]
 }
 
-func node(t *testing.T, text string) *yson.Node {
+func node(t testing.TB, text string) *yson.Node {
 	n, err := yson.Parse([]byte(text))
 	must(t, err)
 	return n
 }
 
-func contextOf(t *testing.T, dsn, dynamic string) driver.ResourceContext {
+func contextOf(t testing.TB, dsn, dynamic string) driver.ResourceContext {
 	s, d := class().ReadStatic(node(t, "{driver = old; dsn = "+dsn+"}")), class().ReadDynamic(node(t, dynamic))
 	must(t, errors.Join(s.Err, d.Err))
 	return driver.ResourceContext{Static: s.Value, Dynamic: d.Value}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -182,4 +182,22 @@ func ExampleFake() {
 	// Output:
 	// "gold" 20 <nil>
 	// "" 0 sql: no rows in result set
+}
+
+// BenchmarkQueryRow shows what the marking of errors adds to a query, on a driver that does no I/O.
+func BenchmarkQueryRow(b *testing.B) {
+	loaded := new(sqldb.DB)
+	must(b, class().Load(b.Context(), loaded, contextOf(b, "shop", "{}")))
+	defer func() { must(b, class().Unload(b.Context(), loaded)) }()
+	plain, err := sql.Open("old", "shop")
+	must(b, err)
+	defer plain.Close()
+	for name, db := range map[string]*sql.DB{"plain": plain, "resource": loaded.DB} {
+		b.Run(name, func(b *testing.B) {
+			var echoed int
+			for b.Loop() {
+				must(b, db.QueryRowContext(context.Background(), "echo", 7).Scan(&echoed))
+			}
+		})
+	}
 }
