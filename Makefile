@@ -9,7 +9,7 @@ FUZZTIME ?= 10m
 SOAKTIME ?= 10m
 PROBE ?= ../shared/probe/run
 
-.PHONY: help run test race lint generate bench fuzz soak interop probe release
+.PHONY: help run test race lint generate bench fuzz soak interop postgres probe release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,7 +26,7 @@ race: ## Run them with the race detector; needs a C compiler
 
 lint: bin/golangci-lint bin/buf ## Lint the Go code and the protocol
 	scripts/each "$(CURDIR)/bin/golangci-lint" run --allow-serial-runners
-	go vet -tags interop,soak work
+	go vet -tags interop,postgres,soak work
 	bin/buf lint
 
 generate: bin/buf bin/protoc-gen-go ## Generate the protocol's Go code
@@ -46,6 +46,9 @@ soak: ## Run a companion under faults and churn for SOAKTIME, and try the limits
 
 interop: bin/.venv/installed ## Test against the official Python packages, and validate the manifests; needs python3
 	go test -tags interop -count=1 -v ./flow-test/interop
+
+postgres: ## Test the database resource on a PostgreSQL that the test starts; needs its programs
+	go test -tags postgres -count=1 ./examples/discounts
 
 probe: ## Check examples/reference from outside with the probe at PROBE
 ifeq ($(wildcard $(PROBE)),)

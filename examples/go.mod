@@ -21,6 +21,7 @@ require github.com/flowgo/flowgo/flow-http v0.0.0-20270102180550-40577d6b
 replace github.com/flowgo/flowgo/flow-http => ../flow-http
 
 require (
+	github.com/jackc/pgx/v5 v5.14.1
 	github.com/flowgo/flowgo/flow-otel v0.0.0-20270102180550-40577d6b4a18
 	github.com/flowgo/flowgo/flow-test v0.0.0-20270102180550-40577d6b4a18
 	go.opentelemetry.io/proto/otlp v1.11.1
@@ -40,6 +41,9 @@ require (
 	github.com/google/renameio/v2 v2.0.2 // indirect
 	github.com/google/uuid v1.6.0 // indirect
 	github.com/grpc-ecosystem/grpc-gateway/v2 v2.34.0 // indirect
+	github.com/jackc/pgpassfile v1.0.0 // indirect
+	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
+	github.com/jackc/puddle/v2 v2.2.4 // indirect
 	github.com/maypok86/otter/v2 v2.4.0 // indirect
 	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect
 	github.com/prometheus/client_golang v1.25.0 // indirect
