@@ -24,7 +24,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/derive"
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/host"
-	"github.com/flowgo/flowgo/flow-server/internal/lock"
+	"github.com/flowgo/flowgo/flow-server/internal/lock/describe"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
@@ -73,7 +73,7 @@ func Run(config *spec.Config, options Options, components []flow.Component) Repo
 	}
 	maps.DeleteFunc(c.report.Streams, func(_ string, schema *table.Schema) bool { return schema == nil })
 	if !finding.HasErrors(c.report.Findings) {
-		c.report.lock = lock.Describe(lock.Pipeline{
+		c.report.lock = describe.Lock(describe.Pipeline{
 			Config: c.config, Plans: c.plans, Schemas: c.report.Schemas, Tables: c.report.Tables, Readers: c.report.Readers, Secrets: secrets,
 		})
 	}

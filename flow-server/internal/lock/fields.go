@@ -20,15 +20,15 @@ type shapes struct {
 
 func newShapes(j *judge, old, now State) *shapes {
 	s := &shapes{j, map[string]map[string]Field{}, map[string]map[string]Field{}, map[[2]string]bool{}, now.Table}
-	listStructs(s.before, top, old.Fields)
-	listStructs(s.after, top, now.Fields)
+	listStructs(s.before, Top, old.Fields)
+	listStructs(s.after, Top, now.Fields)
 	return s
 }
 
 func listStructs(all map[string]map[string]Field, path string, fields map[string]Field) {
 	all[path] = fields
 	for name, field := range fields {
-		listStructs(all, join(path, name), field.Fields)
+		listStructs(all, Join(path, name), field.Fields)
 	}
 }
 
@@ -52,7 +52,7 @@ func (s *shapes) compare(at place, old, now Shape, oldPath, newPath string) {
 
 func (s *shapes) retyped(at place, old, now string) {
 	consequence := "the stored values would fail their batches or be misread"
-	if strings.Contains(now, ownForm) || strings.Contains(now, ownCodec) {
+	if strings.Contains(now, OwnForm) || strings.Contains(now, OwnCodec) {
 		consequence = "unless its methods read the stored values, those would fail their batches or be misread"
 	}
 	s.refuse(at, at.change("retype", old, now), "is %s, but is stored as %s: %s; give the state a new name, and convert the old one with flow.From", now, old, consequence)
@@ -66,7 +66,7 @@ func (s *shapes) compareFields(at place, oldPath, newPath string) {
 			readerOf[stored] = name
 		}
 	}
-	isColumn := s.isTable && newPath == top
+	isColumn := s.isTable && newPath == Top
 	// sourceOf has the old field whose values each new one gets.
 	sourceOf := map[string]string{}
 	for name, old := range order.ByKey(before) {
@@ -81,7 +81,7 @@ func (s *shapes) compareFields(at place, oldPath, newPath string) {
 			s.refuse(field, field.change("merge"), "and %q are both read into %q, so one of the two values is lost; convert the state with flow.From", other, reader)
 		default:
 			sourceOf[reader] = name
-			s.compare(field, Shape(old), Shape(after[reader]), join(oldPath, name), join(newPath, reader))
+			s.compare(field, Shape(old), Shape(after[reader]), Join(oldPath, name), Join(newPath, reader))
 		}
 	}
 	for name, now := range order.ByKey(after) {
@@ -105,7 +105,7 @@ func (s *shapes) earlierNames(owner place, name string, old Field, readerOf map[
 	reader, isRead := readerOf[name]
 	for _, earlier := range old.Was {
 		at := owner.child("fields", "field", name)
-		at.path = join(owner.path, earlier)
+		at.path = Join(owner.path, earlier)
 		switch other, stillRead := readerOf[earlier]; {
 		case !stillRead:
 			s.Next.Dropped[at.path] = old.Type

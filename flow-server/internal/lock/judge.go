@@ -63,6 +63,8 @@ func Judge(stored *Stored, current *Lock, options Options) Verdict {
 	return j.Verdict
 }
 
+func sorted(names []string) []string { return slices.Sorted(slices.Values(names)) }
+
 func unionOf[V any](a, b map[string]V) []string {
 	return slices.Compact(sorted(append(order.Keys(a), order.Keys(b)...)))
 }
@@ -80,11 +82,11 @@ func computationPlace(id string) place {
 }
 
 func (p place) child(section, noun, name string) place {
-	return place{slices.Concat(p.keys, []string{section, name}), join(p.path, name), fmt.Sprintf("%s, %s %q", p.label, noun, name)}
+	return place{slices.Concat(p.keys, []string{section, name}), Join(p.path, name), fmt.Sprintf("%s, %s %q", p.label, noun, name)}
 }
 
-// join escapes the name, so that a path is one word to a shell and stands for one place.
-func join(path, name string) string {
+// Join adds a name to a path. It escapes the name, so that a path is one word to a shell and stands for one place.
+func Join(path, name string) string {
 	if table, isTable := strings.CutPrefix(name, "/"); isTable {
 		return path + "//" + url.QueryEscape(table)
 	}
@@ -137,7 +139,7 @@ func (j *judge) removedComputation(at place, before Computation) {
 	for name, state := range order.ByKey(before.States) {
 		if !state.Table {
 			orphans = append(orphans, fmt.Sprintf("the state %q", name))
-			j.Next.Dropped[join(at.path, name)] = state.Type
+			j.Next.Dropped[Join(at.path, name)] = state.Type
 		}
 	}
 	for _, name := range order.Keys(before.Timers) {

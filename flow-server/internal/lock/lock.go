@@ -1,21 +1,30 @@
 // Package lock records what a live pipeline's stored data depends on, and judges changes to that.
 // Flow itself takes any new spec over the old data, and never compares the two.
 //
-// [Describe] makes a [Lock] from a config and its code. That is kept as text beside the config, or in
+// Package describe makes a [Lock] from a config and its code. That is kept as text beside the config, or in
 // a folder of saved state. [Judge] later holds a new one against it:
 //
-//	describe.go  makes the lock, with shape.go for Go types and proto.go for protobuf messages
-//	text.go      writes and reads the text, and file.go the file
-//	judge.go     walks the computations, and names each change so that a user can accept it
-//	states.go    judges states, with fields.go for their shapes
-//	keys.go      judges keys
-//	drain.go     judges what is safe only if no message is in flight
+//	text.go    writes and reads the text, and file.go the file
+//	judge.go   walks the computations, and names each change so that a user can accept it
+//	states.go  judges states, with fields.go for their shapes
+//	keys.go    judges keys
+//	drain.go   judges what is safe only if no message is in flight
 //
 // A lock holds nothing that differs between environments, so it sees no path, cluster or partition.
 package lock
 
-// version is that of the text. Every later release must read every earlier one.
-const version = 1
+// Version is that of the text. Every later release must read every earlier one.
+const Version = 1
+
+// Top is the path of a state's own struct. [Join] gives those of the structs inside it.
+const Top = "."
+
+// These start the type of a value that its own methods encode. The lock cannot see inside one,
+// and so goes by the name of its Go type.
+const (
+	OwnForm  = "own form of "
+	OwnCodec = "state codec of "
+)
 
 // Lock is the shape of all that a pipeline stores.
 type Lock struct {

@@ -75,7 +75,7 @@ func (j *judge) state(at place, old, now State) {
 		j.refuse(at, at.change("move"), "moves between Flow's own store and a table, and nothing is copied; give it a new name and flow.From")
 		return
 	}
-	newShapes(j, old, now).compare(at, old.Shape, now.Shape, top, top)
+	newShapes(j, old, now).compare(at, old.Shape, now.Shape, Top, Top)
 	for name, value := range order.ByKey(old.Settings) {
 		setting := at.child("settings", "setting", name)
 		if given, kept := now.Settings[name]; !kept || given != value {

@@ -17,7 +17,7 @@ const lineWidth = 100
 
 // Text returns the lock as YSON for people and their diffs. Equal locks give equal text.
 func (l *Lock) Text() string {
-	// Neither step can fail: a lock holds only strings and flags, and maxDepth bounds its nesting.
+	// Neither step can fail: a lock holds only strings and flags, and package describe bounds its nesting.
 	data, _ := yson.Marshal(l)
 	root, _ := yson.Parse(data)
 	return spread(root, "") + "\n"
@@ -127,7 +127,7 @@ func fromTree(file string, root *yson.Node, err error) (*Stored, *finding.Findin
 	} else if err != nil {
 		return refuse(yson.Position{}, err.Error())
 	}
-	if given := root.Get("version"); given != nil && given.Int > version {
+	if given := root.Get("version"); given != nil && given.Int > Version {
 		return nil, new(finding.New(file, given.Pos, finding.Error, fmt.Sprintf("the lock has version %d, which needs a newer flow-server; upgrade that module", given.Int)))
 	}
 	s := &Stored{file: file, root: root}
@@ -139,7 +139,7 @@ func fromTree(file string, root *yson.Node, err error) (*Stored, *finding.Findin
 		return refuse(root.Pos, err.Error())
 	case len(unknown) > 0:
 		return refuse(unknown[0].Pos, describeUnknown(unknown[0]))
-	case s.Version != version || root.Get("computations") == nil:
+	case s.Version != Version || root.Get("computations") == nil:
 		return refuse(root.Pos, "it lacks its version or its computations")
 	}
 	return s, nil

@@ -1,10 +1,13 @@
-package lock
+// Package describe makes the lock of a config and its code. shape.go describes Go types, and proto.go protobuf messages.
+// It is apart from package lock so that tools can compare locks without linking the server.
+package describe
 
 import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
+	"github.com/flowgo/flowgo/flow-server/internal/lock"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
@@ -25,9 +28,9 @@ type Pipeline struct {
 	Secrets *secret.Set
 }
 
-// Describe returns the lock of a pipeline.
-func Describe(p Pipeline) *Lock {
-	l := &Lock{Version: version, Computations: map[string]Computation{}, Streams: map[string]map[string]string{}}
+// Lock returns the lock of a pipeline.
+func Lock(p Pipeline) *lock.Lock {
+	l := &lock.Lock{Version: lock.Version, Computations: map[string]lock.Computation{}, Streams: map[string]map[string]string{}}
 	copies := map[string]map[string]string{}
 	for _, c := range p.Config.Computations {
 		for _, stream := range c.Outputs {
@@ -36,7 +39,7 @@ func Describe(p Pipeline) *Lock {
 		}
 	}
 	for id, c := range p.Config.Computations {
-		l.Computations[id] = Computation{
+		l.Computations[id] = lock.Computation{
 			Sources: order.Keys(c.Sources), Reads: p.Readers[id], Inputs: sorted(c.Inputs), Outputs: sorted(c.Outputs),
 			Key: keyOf(c.GroupBy), KeyedBy: keyedBy(c, copies),
 			States: p.statesOf(id), Timers: p.timersOf(id), Sinks: p.sinksOf(id),
@@ -62,9 +65,9 @@ func columnsOf(schema *table.Schema) map[string]string {
 	return columns
 }
 
-func keyOf(schema *table.Schema) (key []KeyColumn) {
+func keyOf(schema *table.Schema) (key []lock.KeyColumn) {
 	for _, column := range schema.Columns {
-		key = append(key, KeyColumn{column.Name, column.Type.Base().String(), column.Expression})
+		key = append(key, lock.KeyColumn{column.Name, column.Type.Base().String(), column.Expression})
 	}
 	return key
 }
@@ -82,15 +85,15 @@ func keyedBy(c *spec.Computation, copies map[string]map[string]string) map[strin
 	return originals
 }
 
-func (p Pipeline) statesOf(id string) map[string]State {
-	states, planned := map[string]State{}, p.Plans[id]
+func (p Pipeline) statesOf(id string) map[string]lock.State {
+	states, planned := map[string]lock.State{}, p.Plans[id]
 	if planned == nil {
 		// Other code runs it, so only the names are known.
 		for _, name := range p.Config.Computations[id].InternalStates {
-			states[name] = State{Shape: Shape{Type: "unknown"}}
+			states[name] = lock.State{Shape: lock.Shape{Type: "unknown"}}
 		}
 		for name := range p.Config.Computations[id].Managers {
-			states[name] = State{Table: true, Shape: Shape{Type: "unknown"}}
+			states[name] = lock.State{Table: true, Shape: lock.Shape{Type: "unknown"}}
 		}
 		return states
 	}
@@ -98,7 +101,7 @@ func (p Pipeline) statesOf(id string) map[string]State {
 		if s.Joined {
 			continue
 		}
-		state := State{Table: s.Kind == wire.External, Shape: shapeOfState(s), From: s.From, Settings: map[string]string{}}
+		state := lock.State{Table: s.Kind == wire.External, Shape: shapeOfState(s), From: s.From, Settings: map[string]string{}}
 		for name, value := range s.Settings {
 			state.Settings[name] = p.Secrets.Named(name, value)
 		}
@@ -107,10 +110,10 @@ func (p Pipeline) statesOf(id string) map[string]State {
 	return states
 }
 
-func (p Pipeline) timersOf(id string) map[string]Timer {
-	timers, c := map[string]Timer{}, p.Config.Computations[id]
+func (p Pipeline) timersOf(id string) map[string]lock.Timer {
+	timers, c := map[string]lock.Timer{}, p.Config.Computations[id]
 	for name, given := range c.Timers {
-		timer := Timer{Clock: string(given.TimeType)}
+		timer := lock.Timer{Clock: string(given.TimeType)}
 		if watched := order.Keys(given.Watched); !slices.Equal(watched, sorted(c.Inputs)) {
 			timer.Watches = watched
 		}
@@ -122,10 +125,10 @@ func (p Pipeline) timersOf(id string) map[string]Timer {
 	return timers
 }
 
-func (p Pipeline) sinksOf(id string) map[string]Sink {
-	sinks := map[string]Sink{}
+func (p Pipeline) sinksOf(id string) map[string]lock.Sink {
+	sinks := map[string]lock.Sink{}
 	for name, given := range p.Config.Computations[id].Sinks {
-		sink := Sink{Streams: sorted(given.Inputs)}
+		sink := lock.Sink{Streams: sorted(given.Inputs)}
 		if schema := p.Tables[id+"/"+name]; schema != nil {
 			for _, column := range schema.Columns {
 				if column.SortOrder != "" && column.Expression == "" {

@@ -1,18 +1,20 @@
-package lock
+package describe
 
 import (
 	"slices"
 	"strconv"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/flowgo/flowgo/flow-server/internal/lock"
 )
 
 // protoShapes has the path at which each message of one state was first met.
 type protoShapes map[protoreflect.FullName]string
 
 // ofMessage names the fields by their numbers, since protobuf stores nothing else of them.
-func (p protoShapes) ofMessage(message protoreflect.MessageDescriptor, path string) Shape {
-	shape := Shape{Type: "message"}
+func (p protoShapes) ofMessage(message protoreflect.MessageDescriptor, path string) lock.Shape {
+	shape := lock.Shape{Type: "message"}
 	if isTooDeep(path) {
 		return shape
 	}
@@ -26,15 +28,15 @@ func (p protoShapes) ofMessage(message protoreflect.MessageDescriptor, path stri
 		numbers = append(numbers, message.Fields().Get(i).Number())
 	}
 	slices.Sort(numbers)
-	shape.Fields = map[string]Field{}
+	shape.Fields = map[string]lock.Field{}
 	for _, number := range numbers {
 		name := strconv.Itoa(int(number))
-		shape.Fields[name] = Field(p.ofField(message.Fields().ByNumber(number), join(path, name)))
+		shape.Fields[name] = lock.Field(p.ofField(message.Fields().ByNumber(number), lock.Join(path, name)))
 	}
 	return shape
 }
 
-func (p protoShapes) ofField(field protoreflect.FieldDescriptor, path string) Shape {
+func (p protoShapes) ofField(field protoreflect.FieldDescriptor, path string) lock.Shape {
 	container := ""
 	switch {
 	case field.IsMap():
@@ -43,7 +45,7 @@ func (p protoShapes) ofField(field protoreflect.FieldDescriptor, path string) Sh
 	case field.IsList():
 		container = "[]"
 	}
-	shape := Shape{Type: field.Kind().String()}
+	shape := lock.Shape{Type: field.Kind().String()}
 	if field.Message() != nil {
 		shape = p.ofMessage(field.Message(), path)
 	}

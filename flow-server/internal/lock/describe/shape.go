@@ -1,4 +1,4 @@
-package lock
+package describe
 
 import (
 	"fmt"
@@ -11,11 +11,9 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/flow-server/internal/lock"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
 )
-
-// top is the path of a state's own struct.
-const top = "."
 
 // maxDepth is how many different structs deep the lock looks, which is far beyond any real state.
 const maxDepth = 64
@@ -23,24 +21,17 @@ const maxDepth = 64
 // isTooDeep keeps the lock within the nesting that YSON allows.
 func isTooDeep(path string) bool { return strings.Count(path, "/") >= maxDepth }
 
-// These start the type of a value that its own methods encode. The lock cannot see inside one,
-// and so goes by the name of its Go type.
-const (
-	ownForm  = "own form of "
-	ownCodec = "state codec of "
-)
-
-func shapeOfState(s *plan.State) Shape {
+func shapeOfState(s *plan.State) lock.Shape {
 	switch {
 	case s.Opaque == nil, s.Opaque.IsYSON:
-		return goShapes{}.of(s.Type, top)
+		return goShapes{}.of(s.Type, lock.Top)
 	case s.Opaque.ProtoType != "":
 		message := reflect.New(s.Type).Interface().(proto.Message)
-		return protoShapes{}.ofMessage(message.ProtoReflect().Descriptor(), top)
+		return protoShapes{}.ofMessage(message.ProtoReflect().Descriptor(), lock.Top)
 	case s.Type == reflect.TypeFor[[]byte]():
-		return Shape{Type: "raw bytes"}
+		return lock.Shape{Type: "raw bytes"}
 	}
-	return Shape{Type: ownCodec + nameOf(s.Type)}
+	return lock.Shape{Type: lock.OwnCodec + nameOf(s.Type)}
 }
 
 // nameOf leaves out the type arguments, whose packages are spelled with their whole paths.
@@ -62,7 +53,7 @@ var namedTypes = map[reflect.Type]string{
 // goShapes has the path at which each struct of one state was first met.
 type goShapes map[reflect.Type]string
 
-func (g goShapes) of(t reflect.Type, path string) Shape {
+func (g goShapes) of(t reflect.Type, path string) lock.Shape {
 	var containers strings.Builder
 	var seen []reflect.Type
 	for isContainer(t) && !slices.Contains(seen, t) {
@@ -78,7 +69,7 @@ func (g goShapes) of(t reflect.Type, path string) Shape {
 		}
 		t = t.Elem()
 	}
-	shape := Shape{Type: containers.String() + leafType(t)}
+	shape := lock.Shape{Type: containers.String() + leafType(t)}
 	if leafType(t) != "struct" || isTooDeep(path) {
 		return shape
 	}
@@ -113,7 +104,7 @@ func leafType(t reflect.Type) string {
 	case namedTypes[t] != "":
 		return namedTypes[t]
 	case writesItself(t):
-		return ownForm + nameOf(t)
+		return lock.OwnForm + nameOf(t)
 	case t.Kind() == reflect.Interface:
 		return "any"
 	case t.Kind() == reflect.Int, t.Kind() == reflect.Uint:
@@ -133,18 +124,18 @@ func keyType(t reflect.Type) string {
 }
 
 // fieldsOf goes by name, so that the order of the fields in Go does not change the lock.
-func (g goShapes) fieldsOf(t reflect.Type, path string) map[string]Field {
+func (g goShapes) fieldsOf(t reflect.Type, path string) map[string]lock.Field {
 	declared := slices.SortedFunc(slices.Values(gotypes.YSON.Fields(t)), func(a, b gotypes.Field) int {
 		return strings.Compare(storedName(&a, a.Name), storedName(&b, b.Name))
 	})
-	fields := map[string]Field{}
+	fields := map[string]lock.Field{}
 	for _, f := range declared {
 		name := storedName(&f, f.Name)
-		shape := g.of(f.Type, join(path, name))
+		shape := g.of(f.Type, lock.Join(path, name))
 		for _, earlier := range sorted(f.EarlierNames()) {
 			shape.Was = append(shape.Was, storedName(&f, earlier))
 		}
-		fields[name] = Field(shape)
+		fields[name] = lock.Field(shape)
 	}
 	return fields
 }
