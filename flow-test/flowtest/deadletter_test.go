@@ -170,6 +170,15 @@ func TestShareOfDeadLetters(t *testing.T) {
 	}
 }
 
+func TestDeadLettersRefuseOnFailure(t *testing.T) {
+	code := depot(func(_ *flow.Job, in *flow.Input[parcel], take func(*flow.Context, parcel) error) {
+		in.OnMessage(take).OnFailure(func(*flow.Context, error) error { return nil })
+	})
+	if got := failuresOf(func(t flowtest.TB) { flowtest.New(t, "", code) }); !strings.Contains(got, "both OnFailure and DeadLetters") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestShareIsADynamicParameter(t *testing.T) {
 	p := flowtest.New(t, "", depot(oneByOne))
 	p.Reconfigure("depot", "{max_dead_letter_share = 10}")
@@ -274,7 +283,7 @@ func TestCheckFlagsAssignerBesideDeadLetters(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for severity, code := range map[spec.Severity]flow.Component{spec.SeverityError: backfill(standardLetters)} {
+	for severity, code := range map[spec.Severity]flow.Component{spec.SeverityError: backfill(standardLetters), spec.SeverityWarning: backfill(ownLetters())} {
 		findings := server.Check(config, spec.CheckOptions{Local: true}, code).Findings
 		if !slices.ContainsFunc(findings, func(f spec.Finding) bool {
 			return f.Severity == severity && strings.Contains(f.Message, "move the watermark")

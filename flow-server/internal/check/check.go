@@ -197,6 +197,7 @@ func (c *checker) reportPlan(planned *plan.Plan) {
 	refuseUnknown(static, "parameter", planned.UnknownStatic, spec.WorkerParameters())
 	refuseUnknown(dynamic, "dynamic parameter", planned.UnknownDynamic, spec.WorkerDynamicParameters())
 	checkPlanTags(static, planned)
+	checkAssigner(static, planned)
 	for _, use := range planned.Uses {
 		c.checkUse(static, planned.Resources[use.Reference].ID, use)
 	}
