@@ -140,6 +140,7 @@ func (c *checker) checkAll() {
 	}
 	c.checkResources()
 	code := c.setUp()
+	c.checkDemands()
 
 	c.report.Schemas = infer.Run(c.config, c.places, c.options.Schemas, code)
 	for id := range c.plans {
