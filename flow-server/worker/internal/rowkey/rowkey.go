@@ -3,10 +3,7 @@
 package rowkey
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
-	"math"
 	"math/bits"
 	"slices"
 
@@ -85,44 +82,10 @@ func Partition(key []byte, first table.Value, count int) int {
 	return int(partition)
 }
 
-// Sort orders valid keys by the given columns.
-func Sort(keys []string, columns []int) {
-	type decoded struct {
-		key   string
-		cells []table.Value
-	}
-	rows := make([]decoded, len(keys))
-	for i, key := range keys {
-		rows[i] = decoded{key, Pick(nil, Cells(nil, []byte(key)), columns)}
-	}
-	slices.SortFunc(rows, func(a, b decoded) int {
-		if order := slices.CompareFunc(a.cells, b.cells, compareValues); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.key, b.key)
-	})
-	for i, row := range rows {
-		keys[i] = row.key
-	}
-}
-
 // Cells appends the cells of a row that the worker has built or validated, and that so cannot be malformed.
 func Cells(dst []table.Value, row []byte) []table.Value {
 	cells, _ := table.DecodeRow(dst, row)
 	return cells
-}
-
-func compareValues(a, b table.Value) int {
-	switch {
-	case a.Type != b.Type:
-		return cmp.Compare(a.Type, b.Type)
-	case a.Type == table.ValueInt64:
-		return cmp.Compare(int64(a.Bits), int64(b.Bits))
-	case a.Type == table.ValueDouble:
-		return cmp.Compare(math.Float64frombits(a.Bits), math.Float64frombits(b.Bits))
-	default:
-		return cmp.Or(cmp.Compare(a.Bits, b.Bits), bytes.Compare(a.Bytes, b.Bytes))
-	}
 }
 
 // Positions returns where each of the wanted columns stands in s, or -1.

@@ -124,7 +124,7 @@ func (s *Saved) Snapshot(ctx context.Context, skip func(*worker.SavedTable) bool
 			continue
 		}
 		err := s.read(ctx, t.listing, t.Key != nil, func(f *input.File) (_ int, err error) {
-			t.Rows, err = readRows(ctx, f, &t.SavedTable)
+			t.Rows, err = readRows(ctx, f, &t.SavedTable, t.room(f))
 			return len(t.Rows), err
 		})
 		if err != nil {
@@ -134,7 +134,7 @@ func (s *Saved) Snapshot(ctx context.Context, skip func(*worker.SavedTable) bool
 	}
 	for _, t := range s.run.Suspended.Timers {
 		err := s.read(ctx, t.listing, t.Key != nil, func(f *input.File) (_ int, err error) {
-			t.Pending, err = readTimers(ctx, f, t.Key)
+			t.Pending, err = readTimers(ctx, f, t.Key, t.room(f))
 			return len(t.Pending), err
 		})
 		if err != nil {
@@ -165,7 +165,14 @@ func (s *Saved) read(ctx context.Context, l listing, hasKey bool, parse func(*in
 	return err
 }
 
-func readRows(ctx context.Context, f *input.File, t *worker.SavedTable) (rows []worker.SavedRow, err error) {
+// room returns how many rows to allocate for. A damaged count cannot ask for more than the file could hold.
+func (l listing) room(f *input.File) int {
+	const shortestRow = len(`{"k":0,"v":0}`)
+	return max(0, min(l.Count, int(f.Info.Size())/shortestRow))
+}
+
+func readRows(ctx context.Context, f *input.File, t *worker.SavedTable, room int) (rows []worker.SavedRow, err error) {
+	rows = make([]worker.SavedRow, 0, room)
 	err = eachRow(ctx, f, t.Key, cmp.Or(t.Value, opaque), func(key, value []byte) (err error) {
 		if t.Value == nil {
 			value, err = opaqueBytes(value)

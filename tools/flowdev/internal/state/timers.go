@@ -45,7 +45,8 @@ func saveTimers(out io.Writer, timers *worker.SavedTimers) error {
 	return nil
 }
 
-func readTimers(ctx context.Context, f *input.File, key *table.Schema) (timers []worker.SavedTimer, err error) {
+func readTimers(ctx context.Context, f *input.File, key *table.Schema, room int) (timers []worker.SavedTimer, err error) {
+	timers = make([]worker.SavedTimer, 0, room)
 	var t timerRow
 	err = eachRow(ctx, f, key, timerSchema, func(key, rest []byte) error {
 		if err := timerSchema.Decode(rest, &t); err != nil {
