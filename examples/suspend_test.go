@@ -1,6 +1,7 @@
 package examples_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -24,6 +25,30 @@ var overlays = map[string]func(t *testing.T) string{
 	},
 }
 
+// generators make the lines of each source, for an example whose testdata is missing or too small to cut well.
+var generators = map[string]func(*rand.Rand) map[string][]string{"nexmark": auctionEvents}
+
+// elsewhere has the examples that flowdev cannot run here. Each has this test in its own folder, with fakes.
+var elsewhere = map[string]string{"discounts": "it needs PostgreSQL"}
+
+// auctionEvents makes three minutes of NEXMark's events, with less disorder than its bound of four seconds.
+func auctionEvents(random *rand.Rand) map[string][]string {
+	rows := map[string][]string{}
+	for i := range 900 {
+		at, id := 1_767_225_600_000+200*i-random.IntN(3000), i/10
+		someone := max(0, id-random.IntN(5))
+		source, columns := "bid", fmt.Sprintf(`"id":%d,"auction":%d,"bidder":%d,"price":%d`, i-random.IntN(3), someone, random.IntN(30), random.IntN(12)*1_000_000+1)
+		switch i % 10 {
+		case 0:
+			source, columns = "person", fmt.Sprintf(`"id":%d,"name":"p%[1]d","city":"c","state":"OR"`, id)
+		case 1:
+			source, columns = "auction", fmt.Sprintf(`"id":%d,"seller":%d,"category":10,"expires":%d`, id, someone, at+1000+random.IntN(19_000))
+		}
+		rows[source] = append(rows[source], fmt.Sprintf("{%s,\"date_time\":%d}\n", columns, at))
+	}
+	return rows
+}
+
 // Every folder with a pipeline.yson is tried, on an input made from its testdata. Each source is cut at a place of its own.
 func TestTwoRunsGiveTheRowsOfOne(t *testing.T) {
 	flowdev := filepath.Join(t.TempDir(), "flowdev")
@@ -36,10 +61,17 @@ func TestTwoRunsGiveTheRowsOfOne(t *testing.T) {
 	}
 	for _, config := range configs {
 		t.Run(filepath.Dir(config), func(t *testing.T) {
+			if reason := elsewhere[filepath.Dir(config)]; reason != "" {
+				t.Skip(reason)
+			}
 			t.Parallel()
 			e := newExample(t, flowdev, config)
 			random := rand.New(rand.NewPCG(1, 2))
-			rows := e.input(random)
+			generate := generators[filepath.Dir(config)]
+			if generate == nil {
+				generate = e.input
+			}
+			rows := generate(random)
 			whole := e.run(rows, "--out")
 			want := sinkRows(t, whole)
 			if len(want) == 0 {
@@ -104,7 +136,7 @@ func (e *example) run(rows map[string][]string, flags ...string) string {
 	out := e.t.TempDir()
 	args := slices.Concat(e.args, flags, []string{out})
 	for source, lines := range rows {
-		args = append(args, "--input", source+"="+e.write(filepath.Base(e.samples[source]), strings.Join(lines, "")))
+		args = append(args, "--input", source+"="+e.write("rows"+cmp.Or(filepath.Ext(e.samples[source]), ".jsonl"), strings.Join(lines, "")))
 	}
 	e.command(args...)
 	return out

@@ -60,6 +60,7 @@ func (w *Worker) push(s *stream, index int, rows []Row) error {
 	if !s.source.reads(p) {
 		return nil
 	}
+	w.number(p)
 	p.queue = slices.Grow(p.queue, len(rows))
 	var payloads []byte
 	for _, row := range rows {

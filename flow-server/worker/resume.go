@@ -137,7 +137,7 @@ func (w *Worker) restoreStream(name string, saved SavedStream) error {
 	s.source.grow(len(saved.Partitions), w.clock)
 	for i, from := range saved.Partitions {
 		p := s.source.partitions[i]
-		p.offset, p.lastRead = from.Offset, from.LastRead
+		p.origin, p.offset, p.lastRead = from.Origin, from.Offset, from.LastRead
 		p.latest, p.align, p.promised = from.LatestEvent, from.LatestWrite, from.Promised
 	}
 	return nil

@@ -32,7 +32,7 @@ func TestResumeKeepsTimersWatermarksAndTheClock(t *testing.T) {
 	saved := first.suspend(input("q", event("a", day), event("b", day+15), event("c", day+20)))
 	equal(t, first.rows("out"), fmt.Sprintf(`["a";%d]`, day+10))
 
-	p.dynamic = "computations={c={desired_partition_count=7}}"
+	p.dynamic = "computations={c={parameters={desired_partition_count=7}}}"
 	second := p.from(saved).start(t, alarm(nil))
 	equal(t, []time.Time{second.Now(), second.Watermark("in"), second.Watermark("out")}, []time.Time{at(day + 20), at(day + 20), at(day + 15)})
 	summary := second.run(input("q", event("c", day+20), event("d", day+26)))

@@ -117,6 +117,11 @@ func (w *Worker) openFeeds(inputs []Input, ends func(*stream) bool) (feeds []*fe
 	for _, f := range feeds {
 		w.addPartition(f.stream.source, f.partition)
 	}
+	for _, s := range w.sources {
+		for _, p := range s.partitions {
+			w.number(p)
+		}
+	}
 	for _, s := range w.streams {
 		if ends(s) {
 			s.closeFrom(counts[s])

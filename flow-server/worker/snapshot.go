@@ -42,8 +42,10 @@ type SavedStream struct {
 	Partitions []SavedPartition `json:"partitions,omitempty"`
 }
 
-// SavedPartition is how far one partition of a source has been read. Its other numbers are Unix seconds.
+// SavedPartition is how far one partition of a source has been read. Its times are Unix seconds.
 type SavedPartition struct {
+	// Origin is the number that the ids of its rows start with.
+	Origin      uint64    `json:"origin,string"`
 	Offset      uint64    `json:"offset"`
 	LastRead    time.Time `json:"last_read"`
 	LatestEvent uint64    `json:"latest_event"`
@@ -130,7 +132,7 @@ func (s *stream) saved() SavedStream {
 	if s.source != nil {
 		saved.Schema = s.source.Schema
 		for _, p := range s.source.partitions {
-			saved.Partitions = append(saved.Partitions, SavedPartition{p.offset, p.lastRead, p.latest, p.align, p.promised})
+			saved.Partitions = append(saved.Partitions, SavedPartition{p.origin, p.offset, p.lastRead, p.latest, p.align, p.promised})
 		}
 	}
 	return saved

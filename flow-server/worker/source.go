@@ -49,6 +49,7 @@ type partition struct {
 	key      string
 	job      *job
 	queue    []record
+	origin   uint64 // the number that its ids start with, or 0 before it is fed
 	offset   uint64 // of the next row to be pushed
 	lastRead time.Time
 	align    uint64
@@ -123,6 +124,14 @@ func (p *planner) planSourceSchema(s *source) {
 	}
 }
 
+// number gives a partition the origin of its ids. With one for good, a row's id does not depend on where
+// batches are cut or a run is suspended, and so neither does its dead letter.
+func (w *Worker) number(p *partition) {
+	if p.origin == 0 {
+		p.origin = w.nextSeq()
+	}
+}
+
 // read hands the partition's next rows to its job.
 func (w *Worker) read(p *partition, c *computation, rank int32) int32 {
 	records := p.queue[:min(len(p.queue), c.dynamic.MaxRows)]
@@ -133,7 +142,7 @@ func (w *Worker) read(p *partition, c *computation, rank int32) int32 {
 	p.lastRead = w.clock
 	first := slices.MinFunc(records, func(a, b record) int { return cmp.Compare(a.system, b.system) })
 	p.align = max(p.align, first.system)
-	prefix := appendID(nil, seqText(w.nextSeq()), first.stream)
+	prefix := appendID(nil, seqText(p.origin), first.stream)
 	ids := make([]byte, 0, len(records)*(len(prefix)+12))
 	for i := range records {
 		r := &records[i]

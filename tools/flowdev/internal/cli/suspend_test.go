@@ -213,7 +213,7 @@ func BenchmarkSuspendAndResume(b *testing.B) {
 				fmt.Fprintf(&rows, `{"user":"u%d","at":%d}`+"\n", i, (1_740_000_000+i*3000/keys)*1_000_000)
 			}
 			dir := b.TempDir()
-			config := tempFile(b, "pipeline.yson", "{dynamic_spec={computations={count={desired_partition_count=8}}}}")
+			config := tempFile(b, "pipeline.yson", "{dynamic_spec={computations={count={parameters={desired_partition_count=8}}}}}")
 			flowdev(b, "run", visits, "--config", config, "--input", tempFile(b, "visits.jsonl", rows.String()), "--suspend", dir).ends(0)
 			for b.Loop() {
 				flowdev(b, "run", visits, "--config", config, "--resume", dir, "--suspend", dir).ends(0, fmt.Sprint("pending timers: ", keys))
