@@ -20,6 +20,7 @@ type result struct {
 	ids       []byte
 	writes    []write
 	cpu       time.Duration
+	tally     []string
 	unlimited bool // limit_by_system_timestamp would have cut an event time, had the clock not followed it
 }
 
@@ -92,6 +93,7 @@ func (d *deriver) copyInputs() error {
 
 func (d *deriver) applyResponse(r *response.Response) error {
 	d.cpu = time.Duration(max(r.Metrics.GetCpuTimeNs(), 0))
+	d.tally = d.job.tally
 	var g response.Group
 	for _, data := range r.Groups {
 		if err := g.Parse(data); err != nil {

@@ -184,6 +184,7 @@ func (w *Worker) commit(b batch, r *result) {
 	j.outputs, j.ids = r.outputs, r.ids
 	j.computation.unlimited = j.computation.unlimited || r.unlimited
 	j.computation.stats.CPU += r.cpu
+	j.computation.addTally(r.tally)
 	if j.computation.spec.Class.IsCompanion() {
 		w.client.Progressed()
 	}

@@ -42,6 +42,7 @@ type job struct {
 	// Space that one batch leaves to the next.
 	request  request
 	reply    []byte
+	tally    []string // of the reply
 	response response.Response
 	state    response.State
 	writes   []write
@@ -236,8 +237,8 @@ func (j *job) send(ctx context.Context, c *client.Client, r *retrier, head *pb.P
 	if err != nil {
 		return err
 	}
-	err = r.persist(ctx, c, j.computation.name, func() error {
-		err := c.ProcessBatch(ctx, &j.reply, headBytes, j.request.body)
+	err = r.persist(ctx, c, j.computation.name, func() (err error) {
+		j.tally, err = c.ProcessBatch(ctx, &j.reply, headBytes, j.request.body)
 		if err != nil {
 			// The transport may still be reading the body of a failed call.
 			j.request.body = slices.Clone(j.request.body)

@@ -37,6 +37,7 @@ type computation struct {
 	keyBuffer         []byte
 	scratch           rowkey.Scratch
 	stats, shownStats Stats
+	tally             map[counterName]uint64
 	unlimited         bool // some batch had result.unlimited set
 }
 
@@ -108,7 +109,7 @@ func (w *Worker) check(config *spec.Config, places spec.Places) (sound bool) {
 }
 
 func (w *Worker) addComputation(name string, s *spec.Computation) {
-	c := &computation{name: name, spec: s, dynamic: w.config.Dynamic[name], local: map[string]*stream{}}
+	c := &computation{name: name, spec: s, dynamic: w.config.Dynamic[name], local: map[string]*stream{}, tally: map[counterName]uint64{}}
 	c.stats.Computation, c.shownStats.Computation = name, name
 	w.computations = append(w.computations, c)
 	add := func(global, local string) *stream {

@@ -17,6 +17,8 @@ type Summary struct {
 	Notes []string
 	// Drained lists what the end of the input did to timers and key visitors. A pipeline that went on would not have done it.
 	Drained []Drained
+	// Counts has those that are not zero, by computation in data-flow order.
+	Counts []Count
 }
 
 // Drained counts what became of one timer stream or key visitor after its input had ended.
@@ -200,7 +202,7 @@ func (w *Worker) summary() Summary {
 				"give the clock a start to apply it", c.name))
 		}
 	}
-	return Summary{Notes: notes, Drained: w.drained()}
+	return Summary{Notes: notes, Drained: w.drained(), Counts: w.counts()}
 }
 
 func (w *Worker) drained() (all []Drained) {

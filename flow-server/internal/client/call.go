@@ -45,7 +45,7 @@ func (c *Client) Call(ctx context.Context, method string, request, response prot
 		return err
 	}
 	var reply []byte
-	if err := c.invoke(ctx, method, setUpAttempts*c.Timeout, &reply, [][]byte{body}); err != nil {
+	if _, err := c.invoke(ctx, method, setUpAttempts*c.Timeout, &reply, [][]byte{body}); err != nil {
 		return err
 	}
 	if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(reply, response); err != nil {
@@ -54,38 +54,43 @@ func (c *Client) Call(ctx context.Context, method string, request, response prot
 	return nil
 }
 
+// tallyKey is the header that asks our own SDK what a batch has counted, and the trailer in which it answers.
+const tallyKey = "flowgo-tally-bin"
+
 // ProcessBatch sends an encoded request, which is the parts joined. It reuses the space of *reply.
-func (c *Client) ProcessBatch(ctx context.Context, reply *[]byte, parts ...[]byte) error {
-	return c.invoke(ctx, "ProcessBatch", c.Timeout, reply, parts)
+// The tally has the batch's late rows and dead letters, if the companion reports them.
+func (c *Client) ProcessBatch(ctx context.Context, reply *[]byte, parts ...[]byte) (tally []string, err error) {
+	trailer, err := c.invoke(ctx, "ProcessBatch", c.Timeout, reply, parts)
+	return trailer[tallyKey], err
 }
 
-func (c *Client) invoke(ctx context.Context, method string, timeout time.Duration, reply *[]byte, parts [][]byte) error {
+func (c *Client) invoke(ctx context.Context, method string, timeout time.Duration, reply *[]byte, parts [][]byte) (metadata.MD, error) {
 	conn, err := c.connection()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	began := time.Now()
 	trailer, err := send(ctx, conn, method, timeout, reply, parts)
 	code := status.Code(err)
 	switch {
 	case len(trailer["yt-message-body-size"]) > 0:
-		return Rejected("the trailer yt-message-body-size makes it cut the response apart")
+		return nil, Rejected("the trailer yt-message-body-size makes it cut the response apart")
 	case err == nil:
-		return nil
+		return trailer, nil
 	case hasEnded(ctx):
-		return context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	// User code can return any of these codes too. So a time-out must have taken its time, and
 	// only a companion that answers nothing is dead.
 	case code == codes.DeadlineExceeded && timeout > 0 && time.Since(began) >= timeout:
-		return fmt.Errorf("%w to %s within %v, as the companion manager's timeout allows", ErrNoAnswer, method, timeout)
+		return nil, fmt.Errorf("%w to %s within %v, as the companion manager's timeout allows", ErrNoAnswer, method, timeout)
 	case code == codes.Aborted && len(trailer["yt-error-bin"]) == 0:
-		return temporary{failure(err, trailer)}
+		return nil, temporary{failure(err, trailer)}
 	case code == codes.Unavailable || code == codes.Canceled:
 		if _, probe := send(ctx, conn, "CompanionInfo", timeout, reply, nil); probe != nil && ctx.Err() == nil {
-			return c.revive(ctx, conn, err)
+			return nil, c.revive(ctx, conn, err)
 		}
 	}
-	return failure(err, trailer)
+	return nil, failure(err, trailer)
 }
 
 // hasEnded reports whether ctx is done. gRPC may notice a deadline a moment before the context does.
@@ -103,6 +108,7 @@ func send(ctx context.Context, conn *grpc.ClientConn, method string, timeout tim
 		defer cancel()
 	}
 	ctx = metadata.NewOutgoingContext(ctx, metadata.Pairs(
+		tallyKey, "1",
 		"yt-request-id", NewGUID().String(),
 		"yt-start-time", strconv.FormatInt(time.Now().UnixMicro(), 10),
 		"yt-protocol-version", "0.0", "yt-request-codec", "0", "yt-response-codec", "0"))

@@ -22,6 +22,7 @@ type Host struct {
 	services *Services
 	logger   *slog.Logger
 	owner    monitor.Owner
+	tally    tally
 
 	mu     sync.Mutex
 	faults []error
@@ -76,6 +77,9 @@ func (h *Host) Instrument(metric driver.Metric) driver.Instrument {
 		h.fault(err)
 		return discard{}
 	}
+	if at := talliedLabel(metric); at >= 0 {
+		return talliedSeries{series, &h.tally, Tallied{metric.Name, metric.Labels[at].Value}}
+	}
 	return series
 }
 
@@ -85,6 +89,9 @@ func (h *Host) Vector(metric driver.Metric) driver.Vector {
 	if err != nil {
 		h.fault(err)
 		return discard{}
+	}
+	if at := talliedLabel(metric); at >= 0 {
+		return talliedVector{vector, &h.tally, metric.Name, at}
 	}
 	return vector
 }

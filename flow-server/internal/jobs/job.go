@@ -14,6 +14,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/batch"
 	"github.com/flowgo/flowgo/flow-server/internal/capture"
 	"github.com/flowgo/flowgo/flow-server/internal/guid"
+	"github.com/flowgo/flowgo/flow-server/internal/host"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
@@ -27,6 +28,7 @@ import (
 type job struct {
 	id      guid.GUID
 	idText  string
+	host    *host.Host
 	plan    *plan.Plan
 	streams *plan.Streams
 	labels  context.Context // for profiles
@@ -47,7 +49,8 @@ func (t *Table) newJob(id guid.GUID, computation string, info *companionpb.JobIn
 	if err != nil {
 		return nil, err
 	}
-	described.Computation, described.Host = computation, t.services.ForJob(computation, j.idText)
+	j.host = t.services.ForJob(computation, j.idText)
+	described.Computation, described.Host = computation, j.host
 	j.plan = t.catalog.Plan(described)
 
 	var listed []wire.Stream

@@ -87,6 +87,7 @@ func (t *Table) runLeased(ctx context.Context, j *job, x *exchange) (err error) 
 		return nil
 	}
 	defer j.lease.Release()
+	defer j.sendTally(ctx, x.metadata)
 	defer func() { t.capture(ctx, j, x.request, err) }()
 
 	run := func(ctx context.Context) error {

@@ -238,6 +238,9 @@ func (r *runner) execute(ctx context.Context, w *worker.Worker, inputs []worker.
 	if stats := r.stats(w); err == nil || slices.ContainsFunc(stats, func(s worker.Stats) bool { return s.RowsIn > 0 }) {
 		r.console.Printf("%s", closingTable(stats))
 	}
+	for _, line := range r.countLines(summary.Counts) {
+		r.console.Printf("%s", line)
+	}
 	for _, note := range summary.Notes {
 		r.console.Printf("note: %s", note)
 	}
