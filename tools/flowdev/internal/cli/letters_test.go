@@ -55,6 +55,14 @@ func TestDeadLettersThatCannotBeFedBack(t *testing.T) {
 	flowdev(t, "run", depot, "--input", "parcels="+tempFile(t, "dead.jsonl", letter)).ends(1, "leave the name out")
 }
 
+func TestSummaryCountsEachDeadLetterOnce(t *testing.T) {
+	t.Setenv("DEPOT_BROKEN", "weigh")
+	rows := tempFile(t, "parcels.jsonl", `{"owner": "ann"}`, `{"owner": "bob", "sent": "2024-05-01T13:00:00Z"}`, `{"owner": "cy"}`)
+	for _, seed := range []string{"1", "2"} {
+		flowdev(t, "run", depot, "--input", rows, "--chaos", seed).ends(0, "dead letters of weigh: 3 (decode: 2, error: 1)")
+	}
+}
+
 func TestOutageIsWaitedOut(t *testing.T) {
 	want := contents(t, runDepot(t, ""), "ship.ship.jsonl")
 	t.Setenv("DEPOT_OUTAGE", "2")
