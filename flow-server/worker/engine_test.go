@@ -113,8 +113,6 @@ func TestTransformRequest(t *testing.T) {
 	equal(t, describe(second.GetInternalStates()), []string{"s 0  a=78"})
 	equal(t, describe(second.GetExternalStates()), []string{"/e 0 [a n] a=00020010017601030e b=000200020102", "/p 1 shop.Cart a="})
 	equal(t, first.GetMessages()[0].GetMessage().GetStreamSpecId() > 1<<60, true)
-	equal(t, second.GetEpochUniqueSeqNo() > first.GetEpochUniqueSeqNo(), true)
-	equal(t, first.GetCurrentTimestamp(), worker.DefaultStart)
 	equal(t, len(first.GetWatermarks()), 2)
 
 	sent := must(yson.Parse(first.job.GetSpec()))

@@ -285,12 +285,16 @@ var shorthand = strings.NewReplacer(
 // pipeline is a config in which every stream has the columns k and n, unless the options say otherwise.
 type pipeline struct {
 	computations, resources, dynamic string
+	version                          string // of Flow, if not the default
 	options                          worker.Options
 }
 
 func (p pipeline) build() (*worker.Worker, error) {
 	text := fmt.Sprintf("{spec={computations={%s};resources={%s}};dynamic_spec={%s}}", p.computations, p.resources, p.dynamic)
 	config := must(publicspec.Parse("pipeline.yson", []byte(shorthand.Replace(text))))
+	if p.version != "" {
+		config = must(config.WithFlowVersion(p.version))
+	}
 	streams := map[string]*public.Schema{}
 	for _, name := range []string{"in", "in2", "mid", "out"} {
 		streams[name] = schema("$ROW")

@@ -26,8 +26,9 @@ func (s *stream) list() byte {
 // request encodes the part of a batch that stays the same when it is sent again. It does by hand what
 // generated code would do with five allocations for each message.
 type request struct {
-	body []byte
-	keys keySet // of the batch
+	body    []byte
+	version spec.FlowVersion
+	keys    keySet // of the batch
 	// found holds each state's entry, or nil, for each key sent, so that writing back needs no second search.
 	found map[*state][]*entry
 
@@ -78,7 +79,7 @@ func appendNumber(dst []byte, tag byte, value uint64) []byte {
 // encode writes the fields in the order in which a real worker does. A swift batch has no state.
 func (r *request) encode(b batch) error {
 	c := b.job.computation
-	r.body = r.body[:0]
+	r.body, r.version = r.body[:0], c.spec.FlowVersion
 	r.keys.reset()
 	stateful := !c.spec.Class.IsSwift()
 	for _, in := range b.inputs {
@@ -96,17 +97,19 @@ func (r *request) encode(b batch) error {
 	}
 	r.addWatermarks(c)
 	r.addKeyed(pbtag.RequestVisits, b.inputs)
-	if !stateful {
-		r.body = appendNumber(r.body, pbtag.RequestCurrentTimestamp, b.now)
-		return nil
-	}
-	for _, s := range c.joined {
-		if err := r.addJoined(s, b.inputs); err != nil {
-			return fmt.Errorf("key of state %q: %w", s.name, err)
+	if stateful {
+		for _, s := range c.joined {
+			if err := r.addJoined(s, b.inputs); err != nil {
+				return fmt.Errorf("key of state %q: %w", s.name, err)
+			}
 		}
 	}
-	r.body = appendNumber(r.body, pbtag.RequestCurrentTimestamp, b.now)
-	r.body = appendNumber(r.body, pbtag.RequestEpochUniqueSeqNo, b.seq)
+	if r.version.Has(spec.WorkerClock) {
+		r.body = appendNumber(r.body, pbtag.RequestCurrentTimestamp, b.now)
+	}
+	if stateful && r.version.Has(spec.EpochNumbers) {
+		r.body = appendNumber(r.body, pbtag.RequestEpochUniqueSeqNo, b.seq)
+	}
 	return nil
 }
 
@@ -150,6 +153,9 @@ func (r *request) addKeyed(tag byte, inputs []input) {
 }
 
 func (r *request) addWatermarks(c *computation) {
+	if c.spec.Class.IsSwift() && !r.version.Has(spec.SwiftWatermarks) {
+		return
+	}
 	streams := slices.Clone(c.sources)
 	for _, in := range c.inputs {
 		streams = append(streams, in.stream)
@@ -160,7 +166,9 @@ func (r *request) addWatermarks(c *computation) {
 	for _, s := range streams {
 		r.inner = appendBytes(r.inner[:0], pbtag.WatermarkStreamID, s.local)
 		r.inner = appendNumber(r.inner, pbtag.WatermarkWatermark, s.event)
-		r.inner = appendNumber(r.inner, pbtag.WatermarkSystemWatermark, s.system)
+		if r.version.Has(spec.SystemWatermarks) {
+			r.inner = appendNumber(r.inner, pbtag.WatermarkSystemWatermark, s.system)
+		}
 		r.body = appendBytes(r.body, pbtag.RequestWatermarks, r.inner)
 	}
 }
@@ -224,7 +232,8 @@ func (r *request) addState(tag byte, s *state, keys []string) {
 		r.outer = appendNumber(r.outer, pbtag.StateFormat, protoFormat)
 		r.outer = appendBytes(r.outer, pbtag.StateProtoType, s.table.ProtoType)
 	}
-	if len(r.outer) > head {
+	hasItems := len(r.outer) > head
+	if hasItems || tag != pbtag.RequestInternalStates && r.version.Has(spec.EmptyStates) {
 		r.body = appendBytes(r.body, tag, r.outer)
 	}
 }

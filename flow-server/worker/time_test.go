@@ -212,6 +212,7 @@ func TestSystemTimeWaitsForASwiftMap(t *testing.T) {
 			b={$SWIFT_COPY;$KEYED;input_stream_ids=[mid];output_stream_ids=[in2]};
 			c={$TRANSFORM;$KEYED;input_stream_ids=[in2];output_stream_ids=[out]}`,
 		options: worker.Options{Start: at(100)},
+		version: "main",
 	}.start(t, companion)
 	r.send("in", worker.Row{Data: row("a", 1), WriteTime: at(150)}, worker.Row{Data: row("a", 2), WriteTime: at(200)})
 	equal(t, len(companion.batches), 1)

@@ -10,12 +10,6 @@ import (
 	"github.com/flowgo/flowgo/flow-test/flowtest"
 )
 
-// inAMinute sets a timer by the worker's clock.
-func inAMinute(ctx *flow.Context, timer *flow.Timer) {
-	now, _ := ctx.Now()
-	timer.Set(ctx, now.Add(time.Minute))
-}
-
 type dataEvent struct {
 	Key  uint64 `yson:"key"`
 	Data string `yson:"data"`
@@ -52,19 +46,21 @@ var requests = flow.Bundle(
 		flow.KeyBy[uint64](job, "request_id")
 		pending, answered := flow.NewState[request](job, "request-state"), flow.NewOutput[response](job, "response")
 		delay := flow.NewTimer(job, "delay").SetClock(flow.WallClock)
-		attempt := func(ctx *flow.Context, r request) error {
+		attempt := func(ctx *flow.Context, r request, now time.Time) error {
 			var fails bool
 			if r.Text, fails = strings.CutPrefix(r.Text, "!"); fails {
 				pending.Set(ctx, r)
-				inAMinute(ctx, delay)
+				delay.Set(ctx, now.Add(time.Minute))
 				return nil
 			}
 			pending.Clear(ctx)
 			answered.Emit(ctx, response{r.ID, r.Key, int64(len(r.Text))})
 			return nil
 		}
-		flow.NewInput[request](job, "request").OnMessage(attempt)
-		delay.OnFire(func(ctx *flow.Context, _ time.Time) error { return attempt(ctx, *pending.Mutate(ctx)) })
+		flow.NewInput[request](job, "request").OnMessage(func(ctx *flow.Context, r request) error {
+			return attempt(ctx, r, ctx.SystemTime())
+		})
+		delay.OnFire(func(ctx *flow.Context, due time.Time) error { return attempt(ctx, *pending.Mutate(ctx), due) })
 		return nil
 	}))
 
@@ -97,15 +93,15 @@ var downloader = flow.Transform("url_downloader", func(job *flow.Job) error {
 	flow.NewInput[link](job, "urls").OnMessage(func(ctx *flow.Context, in link) error {
 		links := waiting.Mutate(ctx)
 		if *links = append(*links, in); len(*links) == 1 {
-			inAMinute(ctx, next)
+			next.Set(ctx, ctx.SystemTime().Add(time.Minute))
 		}
 		return nil
 	})
-	next.OnFire(func(ctx *flow.Context, _ time.Time) error {
+	next.OnFire(func(ctx *flow.Context, due time.Time) error {
 		links := waiting.Mutate(ctx)
 		pages.Emit(ctx, page{(*links)[0], strings.ToUpper((*links)[0].URL)})
 		if *links = (*links)[1:]; len(*links) > 0 {
-			inAMinute(ctx, next)
+			next.Set(ctx, due.Add(time.Minute))
 		} else {
 			waiting.Clear(ctx)
 		}

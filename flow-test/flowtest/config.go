@@ -20,6 +20,12 @@ func (p *Pipeline) configure(file string, s *settings) (err error) {
 	if err != nil {
 		return err
 	}
+	if s.flowVersion != "" {
+		p.config, err = p.config.WithFlowVersion(s.flowVersion)
+		if err != nil {
+			return err
+		}
+	}
 	if err := p.applyEdits(s.edits); err != nil {
 		return err
 	}

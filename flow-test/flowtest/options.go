@@ -12,20 +12,21 @@ import (
 type Option struct{ set func(*settings) }
 
 type settings struct {
-	overlays []string
-	edits    []edit
-	fakes    map[string]any
-	schemas  []givenSchema
-	handler  http.Handler
-	only     []string
-	start    time.Time
-	chaos    bool
-	seed     uint64
-	keyBy    []string
-	swift    bool
-	resume   *Suspended
-	accept   []string
-	onRetry  func(worker.Retry)
+	overlays    []string
+	edits       []edit
+	fakes       map[string]any
+	schemas     []givenSchema
+	handler     http.Handler
+	only        []string
+	start       time.Time
+	chaos       bool
+	seed        uint64
+	keyBy       []string
+	swift       bool
+	resume      *Suspended
+	accept      []string
+	flowVersion string
+	onRetry     func(worker.Retry)
 
 	allowUnsafeHTTP bool
 }
@@ -78,6 +79,11 @@ func AllowUnsafeHTTP() Option { return Option{func(s *settings) { s.allowUnsafeH
 // Chaos has the worker split and resend batches, drop jobs and restart the server at random, and
 // run swift batches twice to compare them. Correct code gives the same results as without it.
 func Chaos(seed uint64) Option { return Option{func(s *settings) { s.chaos, s.seed = true, seed }} }
+
+// FlowVersion names the version of Flow to run and check as, in place of the config's flow_version:
+// "2026-08", "0.3.0" or "main". The default is the latest release, in which [flow.Context.Now] and
+// [flow.Context.EpochNumber] have no value.
+func FlowVersion(version string) Option { return Option{func(s *settings) { s.flowVersion = version }} }
 
 // StartAt sets the virtual clock. By default it starts on 1 January 2025 and keeps up with the
 // event times of source rows.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
@@ -25,6 +26,7 @@ checks a config against its code and launches it.
   %[1]s --config FILE --lock
 
   --config FILE                the pipeline's config; each further one overlays those before it
+  --flow-version VERSION       check for this version of Flow, in place of the config's flow_version
   --flow-bin FLOW_SERVER       the path of flow_server (default $YT_FLOW_BIN)
   --ship BINARY                a Linux build of this program, to ship in its place
   --validate-only              let flow_server validate the config, and launch nothing
@@ -48,6 +50,7 @@ type options struct {
 	validateOnly, skipTarget bool
 	printConfig, provision   bool
 	check, json, local, lock bool
+	flowVersion              *spec.FlowVersion // nil leaves it to the config
 }
 
 // parseOptions returns flag.ErrHelp if the command line asks for help.
@@ -62,6 +65,11 @@ func parseOptions(args []string) (options, error) {
 	flags.Func("accept", "", func(change string) error {
 		o.accept = append(o.accept, change)
 		return nil
+	})
+	flags.Func("flow-version", "", func(name string) error {
+		version, err := spec.ParseFlowVersion(name)
+		o.flowVersion = &version
+		return err
 	})
 	flags.BoolVar(&o.lock, "lock", false, "")
 	flags.StringVar(&o.flowBin, "flow-bin", "", "")

@@ -70,6 +70,10 @@ func (l *Launcher) check(o options) (check.Report, error) {
 	if err != nil {
 		return check.Report{}, err
 	}
+	if o.flowVersion != nil {
+		spec.SetFlowVersion(config.Root, *o.flowVersion)
+		config = spec.FromNode(config.File, config.Root)
+	}
 	report := check.Run(config, check.Options{Local: o.local || o.lock}, l.Components)
 	if !o.check && !o.local && !o.provision && !o.lock && config.Vanilla {
 		report.Findings = finding.Sort(append(report.Findings, checkMachine(report.Config, o)...))
@@ -115,6 +119,7 @@ func (l *Launcher) launch(report check.Report, verdict lock.Verdict, o options) 
 			return 0, err
 		}
 		addCompanion(root, report.Config, companion)
+		root.Delete(spec.FlowVersionKey) // flow_server does not know the key
 	}
 	text, err := yson.MarshalFormat(root, yson.FormatPretty)
 	if err != nil {

@@ -17,6 +17,8 @@ import (
 type Computation struct {
 	Node  *yson.Node
 	Class Class
+	// FlowVersion is that of the config. A job's own spec does not tell it.
+	FlowVersion FlowVersion
 	// GroupBy is the schema of keys. It is never nil, and has no columns where there is no key.
 	GroupBy         *table.Schema
 	Inputs, Outputs []string

@@ -21,6 +21,8 @@ type Config struct {
 	Path string
 	// Vanilla is set where the runner starts the controller and the workers itself.
 	Vanilla bool
+	// FlowVersion is the version of Flow that is to run the config.
+	FlowVersion FlowVersion
 
 	Computations map[string]*Computation
 	// Dynamic has an entry for every computation.
@@ -92,6 +94,7 @@ func FromNode(name string, root *yson.Node) *Config {
 	p := placesOf(c.root)
 	c.readSpec(p.Static.Require())
 	c.readDynamicSpec(p.Dynamic)
+	c.readFlowVersion(p.Root.At(FlowVersionKey))
 	c.readRunner(p.Root)
 	return c
 }

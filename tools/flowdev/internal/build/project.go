@@ -24,6 +24,8 @@ type Project struct {
 	Dir string
 	// Configs are the config's files, each of which overlays those before it. There may be none.
 	Configs []string
+	// FlowVersion takes the place of the config's flow_version, unless it is empty.
+	FlowVersion string
 	// Program is the executable, once it is built.
 	Program string
 	// JudgeLock has Check give the lock's verdicts too. They do not stand in the way of a command that only prints something.
@@ -31,7 +33,13 @@ type Project struct {
 }
 
 // Load reads the config as it stands in its files.
-func (p *Project) Load() (*spec.Config, error) { return spec.Load(p.Configs...) }
+func (p *Project) Load() (*spec.Config, error) {
+	config, err := spec.Load(p.Configs...)
+	if err != nil || p.FlowVersion == "" {
+		return config, err
+	}
+	return config.WithFlowVersion(p.FlowVersion)
+}
 
 func (p *Project) usualConfig() string { return filepath.Join(p.Dir, DefaultConfig) }
 
@@ -190,6 +198,9 @@ func (p *Project) run(ctx context.Context, flags []string) (stdout, stderr []byt
 	cmd := command(ctx, p.Program)
 	for _, file := range p.Configs {
 		cmd.Args = append(cmd.Args, "--config", file)
+	}
+	if p.FlowVersion != "" {
+		cmd.Args = append(cmd.Args, "--flow-version", p.FlowVersion)
 	}
 	cmd.Args = append(cmd.Args, flags...)
 	var log bytes.Buffer

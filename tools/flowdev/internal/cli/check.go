@@ -54,6 +54,7 @@ with 1 if there are errors, and with 0 for warnings.`,
 		},
 	}
 	p.addTo(cmd)
+	p.addFlowVersionTo(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the findings and the derived schemas as JSON")
 	cmd.Flags().BoolVar(&local, "local", false, "leave out what only a cluster needs, as run does")
 	return cmd

@@ -124,12 +124,23 @@ func version() string {
 }
 
 // project is the part of a command line that says where a pipeline is.
-type project struct{ configs []string }
+type project struct {
+	configs     []string
+	flowVersion string
+}
 
 func (p *project) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&p.configs, "config", nil, "read the config from `FILE` (default DIR/pipeline.yson); each further one overlays it")
 	_ = cmd.MarkFlagFilename("config", "yson") // The flag has just been added.
 	cmd.ValidArgsFunction = completeFolder
+}
+
+// addFlowVersionTo is for the commands whose outcome depends on the version of Flow.
+func (p *project) addFlowVersionTo(cmd *cobra.Command) {
+	versions := spec.FlowVersions()
+	cmd.Flags().StringVar(&p.flowVersion, "flow-version", "",
+		"go by this `VERSION` of Flow: "+strings.Join(versions, ", ")+" (default the config's flow_version, or the latest release)")
+	_ = cmd.RegisterFlagCompletionFunc("flow-version", cobra.FixedCompletions(versions, cobra.ShellCompDirectiveNoFileComp)) // As above.
 }
 
 // locate returns the folder and the config files that the arguments name.
@@ -145,7 +156,7 @@ func (p *project) locate(args []string) (*build.Project, error) {
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder: name the pipeline's folder, and a config file with --config", dir)
 	}
-	located, usual := &build.Project{Dir: dir, Configs: p.configs}, filepath.Join(dir, build.DefaultConfig)
+	located, usual := &build.Project{Dir: dir, Configs: p.configs, FlowVersion: p.flowVersion}, filepath.Join(dir, build.DefaultConfig)
 	if _, err := os.Lstat(usual); p.configs == nil && !errors.Is(err, fs.ErrNotExist) {
 		located.Configs = []string{usual}
 	}

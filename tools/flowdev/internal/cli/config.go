@@ -30,6 +30,7 @@ holds any secrets that the config does.`,
 		},
 	}
 	p.addTo(cmd)
+	p.addFlowVersionTo(cmd)
 	cmd.Flags().BoolVar(&local, "local", false, "do not ask for what only a cluster needs")
 	return cmd
 }

@@ -68,6 +68,7 @@ may be left out where there is only one choice.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	p.addTo(cmd)
+	p.addFlowVersionTo(cmd)
 	flags.StringArrayVar(&options.Inputs, "input", nil, "feed a source from a file, as `NAME=FILE`; each file is a partition")
 	flags.StringArrayVar(&options.Tables, "table", nil, "load a state or table, as `NAME=FILE`, or only the states of a saved folder")
 	flags.StringArrayVar(&options.Schemas, "schema", nil, "read the schema of a source, stream or table, as `NAME=FILE`")
