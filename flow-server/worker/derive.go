@@ -113,6 +113,7 @@ func (d *deriver) applyGroup(g *response.Group) error {
 	if err := d.findParents(g.Parents); err != nil {
 		return err
 	}
+	d.ignoreNewerFields(g)
 	if err := d.checkLists(g); err != nil {
 		return err
 	}
@@ -128,6 +129,17 @@ func (d *deriver) applyGroup(g *response.Group) error {
 		}
 	}
 	return nil
+}
+
+// ignoreNewerFields drops what a worker of the chosen version would not read.
+func (d *deriver) ignoreNewerFields(g *response.Group) {
+	version := d.c.spec.FlowVersion
+	if !version.Has(spec.IDSuffixes) {
+		g.Suffixes = g.Suffixes[:0]
+	}
+	if !version.Has(spec.DropsUndistributed) && d.job.source == nil {
+		g.Distribute = g.Distribute[:0]
+	}
 }
 
 // checkLists holds the lists that go with a group's messages to their number.

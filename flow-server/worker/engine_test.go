@@ -132,8 +132,8 @@ func TestSourceRequestAndIDs(t *testing.T) {
 	r.ok(r.Settle(t.Context()))
 
 	c := companion.batches[0]
-	equal(t, []int64{c.GetStreams()[0].GetStreamSpecId(), c.GetStreams()[1].GetStreamSpecId()}, []int64{0, 1})
-	equal(t, must(public.ParseSchema(c.GetStreams()[0].GetSchema())).Names(), []string{"k", "n", "$tablet_index", "$row_index", "$timestamp"})
+	equal(t, []int64{c.GetStreams()[0].GetStreamSpecId(), c.GetStreams()[1].GetStreamSpecId()}, []int64{1, 0})
+	equal(t, must(public.ParseSchema(c.GetStreams()[1].GetSchema())).Names(), []string{"k", "n", "$tablet_index", "$row_index", "$timestamp"})
 	equal(t, table.FormatRow(c.GetMessages()[1].GetMessage().GetPayload()), fmt.Sprintf(`["b";200;1;1;%du]`, worker.DefaultStart<<30))
 	equal(t, table.FormatRow(c.key(0)), `["q";1]`)
 	equal(t, c.EpochUniqueSeqNo, nil)

@@ -10,6 +10,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/response"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
@@ -128,7 +129,10 @@ func (j *job) checkHosted(ctx context.Context, c *client.Client) error {
 func (j *job) info() (*pb.JobInfo, error) {
 	c := j.computation
 	dynamic, err := yson.MarshalFormat(dynamicAsSent(c.dynamic), yson.FormatBinary)
-	info := &pb.JobInfo{Spec: c.specBytes, DynamicSpec: dynamic, PartitionId: client.ProtoGUID(j.partitionID), CompanionResources: client.References(c.resources)}
+	info := &pb.JobInfo{Spec: c.specBytes, DynamicSpec: dynamic, CompanionResources: client.References(c.resources)}
+	if c.spec.FlowVersion.Has(spec.PartitionIDs) {
+		info.PartitionId = client.ProtoGUID(j.partitionID)
+	}
 	for _, in := range c.inputs {
 		info.Streams = append(info.Streams, protoStream(in.stream, in.stream.specID))
 	}
@@ -201,10 +205,10 @@ func (j *job) exchange(ctx context.Context, c *client.Client, r *retrier, b batc
 	}
 	head := &pb.ProcessBatchRequest{JobId: client.ProtoGUID(j.id), ComputationId: &j.computation.name}
 	if j.source != nil {
-		head.Streams = []*pb.Stream{protoStream(j.source, sourceSpecID)}
 		for i, out := range j.computation.outputs {
 			head.Streams = append(head.Streams, protoStream(out, j.outputID(i)))
 		}
+		head.Streams = append(head.Streams, protoStream(j.source, sourceSpecID))
 	}
 	return c.Persist(func() error { return j.heal(ctx, c, r, head) })
 }

@@ -138,7 +138,7 @@ func (w *Worker) addComputation(name string, s *spec.Computation) {
 		w.addSource(own(&c.sources, name+"/"+local, local), settings)
 	}
 	for local, settings := range order.ByKey(s.Timers) {
-		own(&c.timers, name+"/"+local, local).timers = newTimerStore(local, settings)
+		own(&c.timers, name+"/"+local, local).timers = newTimerStore(local, settings, c.spec.FlowVersion)
 	}
 	for local := range order.ByKey(s.Visitors) {
 		own(&c.visitors, name+"/"+local, local).visitor = &visitor{lastPass: w.clock}

@@ -15,9 +15,7 @@ func (w *Worker) planResources() {
 		if r.Class != spec.CompanionResource {
 			continue
 		}
-		static := cloneMap(r.Node)
-		fillRequirements(static.MapAt("dependencies"), r.Dependencies)
-		hosted[id] = &client.Resource{ID: id, Spec: static, Incarnation: client.NewGUID(), DynamicSpec: resourceDynamicAsSent(r), InitRetries: r.InitRetries}
+		hosted[id] = &client.Resource{ID: id, Spec: resourceAsSent(r), Incarnation: client.NewGUID(), DynamicSpec: resourceDynamicAsSent(r), InitRetries: r.InitRetries}
 		if r.AlwaysOn || r.Preload {
 			roots = append(roots, client.Dependency{Resource: hosted[id]})
 		}

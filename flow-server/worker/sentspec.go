@@ -1,26 +1,61 @@
 package worker
 
 import (
+	_ "embed"
+	"slices"
+	"sync"
+
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
-// specAsSent is the computation's spec as a real worker writes it back, with the defaults filled in.
-// Here and below, a bare call of MapAt adds an empty map for an absent key.
+//go:embed sentspec.yson
+var sentDefaultsText []byte
+
+// sentDefaults holds the values that a real worker writes for the keys that a spec leaves out.
+var sentDefaults = sync.OnceValue(func() *yson.Node {
+	defaults, err := yson.Parse(sentDefaultsText)
+	if err != nil {
+		panic(err)
+	}
+	return defaults
+})
+
+// eachEntry is a key of the defaults whose value holds those of every entry of its map.
+const eachEntry = "*"
+
+// fillDefaults adds the defaults that a map lacks, at every depth.
+func fillDefaults(n, defaults *yson.Node) {
+	for _, pair := range defaults.Pairs {
+		switch given := n.Get(pair.Key); {
+		case pair.Key == eachEntry:
+			for _, entry := range n.Pairs {
+				fillDefaults(n.MapAt(entry.Key), pair.Value)
+			}
+		case pair.Value.Kind == yson.KindMap:
+			fillDefaults(n.MapAt(pair.Key), pair.Value)
+		case given == nil || given.Kind == yson.KindEntity:
+			n.Set(pair.Key, pair.Value)
+		}
+	}
+}
+
+// withDefaults returns a copy of a spec of this kind as a real worker writes it back.
+func withDefaults(kind string, given *yson.Node) *yson.Node {
+	n := cloneMap(given)
+	fillDefaults(n, sentDefaults().Get(kind))
+	return n
+}
+
+// specAsSent is the computation's spec with its defaults, and with all that Flow derives when it reads one.
 func (c *computation) specAsSent() *yson.Node {
-	n := cloneMap(c.spec.Node)
+	n := withDefaults("computation", c.spec.Node)
 	n.Set("group_by_schema", c.spec.GroupBy.Node())
 	n.Set("input_stream_ids", listNode(c.spec.Inputs))
 	n.Set("output_stream_ids", listNode(c.spec.Outputs))
-	for _, key := range []string{
-		"parameters", "source_streams", "sinks", "timer_streams", "key_visitor_streams", "required_resource_ids",
-		"external_state_managers", "external_state_joiners", "state_joiners", "watermark_strategy", "streams_dependency",
-	} {
-		n.MapAt(key)
-	}
 	for name, parents := range order.ByKey(c.spec.Dependencies) {
-		n.Get("streams_dependency").Set(name, listNode(parents))
+		n.Get("streams_dependency").Set(name, listNode(slices.Sorted(slices.Values(parents))))
 	}
 	for name, timer := range c.spec.Timers {
 		sent := n.MapAt("timer_streams", name)
@@ -44,19 +79,25 @@ func fillRequirements(n *yson.Node, requirements map[string]spec.Requirement) {
 	}
 }
 
-// dynamicAsSent fills in the defaults that a companion may read.
+// dynamicAsSent also spells the sizes and the pace of batches as plain numbers.
 func dynamicAsSent(d *spec.Dynamic) *yson.Node {
-	n := cloneMap(d.Node)
-	n.MapAt("parameters")
+	n := withDefaults("dynamic_computation", d.Node)
 	n.Set("draining", boolNode(false))
 	n.Set("max_rows_per_batch", intNode(int64(d.MaxRows)))
 	n.Set("max_bytes_per_batch", intNode(int64(d.MaxBytes)))
 	n.Set("batch_duration", intNode(d.BatchDuration.Milliseconds()))
+	for _, visitor := range n.Get("key_visitor_streams").Pairs {
+		visitor.Value.Set("period", intNode(d.Visitors[visitor.Key].Period.Milliseconds()))
+	}
+	return n
+}
+
+func resourceAsSent(r *spec.Resource) *yson.Node {
+	n := withDefaults("resource", r.Node)
+	fillRequirements(n.Get("dependencies"), r.Dependencies)
 	return n
 }
 
 func resourceDynamicAsSent(r *spec.Resource) *yson.Node {
-	n := cloneMap(r.DynamicNode)
-	n.MapAt("parameters")
-	return n
+	return withDefaults("dynamic_resource", r.DynamicNode)
 }

@@ -44,6 +44,8 @@ type timerStore struct {
 	// ofSDK is set for a stream that the SDK's operators own. Their work ends by itself, however far ahead
 	// it lies, so a chain of their timers is measured in turns and not in time.
 	ofSDK bool
+	// byClockAlone is set where the timers wait for the clock, whatever streams they watch.
+	byClockAlone bool
 	// The parked timers lie beyond the horizon, and will not fire in this run.
 	waiting, parked timers.Store[timerDetails]
 	// firedAtEnd counts those that fired after the stream's input had ended.
@@ -67,8 +69,9 @@ const (
 	maxTurns = 100_000
 )
 
-func newTimerStore(name string, settings spec.Timer) *timerStore {
+func newTimerStore(name string, settings spec.Timer, version spec.FlowVersion) *timerStore {
 	s := &timerStore{spec: settings, ofSDK: strings.HasPrefix(name, sdkPrefix)}
+	s.byClockAlone = settings.TimeType == spec.CurrentTime && version.Has(spec.UndelayedClockTimers)
 	s.waiting.Deduplicate, s.parked.Deduplicate = settings.Deduplicate, settings.Deduplicate
 	return s
 }
@@ -91,6 +94,9 @@ func (s *timerStore) add(m *message, horizon uint64) bool {
 
 // reached returns the time up to which the stream's timers are due.
 func (s *stream) reached(now uint64) uint64 {
+	if s.timers.byClockAlone {
+		return now
+	}
 	reached := uint64(maxTimestamp)
 	for name, delay := range s.timers.spec.Watched {
 		watermark := now
@@ -124,12 +130,17 @@ func (s *stream) takeDueTimers(due []*message, now uint64) []*message {
 
 // nextTime returns the first time after now at which the clock could make a timer due, or never.
 func (s *timerStore) nextTime(now uint64) time.Time {
+	trigger := s.waiting.NextTrigger()
+	if trigger == infinity {
+		return never
+	}
+	if s.byClockAlone && trigger > now {
+		return toTime(trigger)
+	}
 	next := never
-	if trigger := s.waiting.NextTrigger(); trigger != infinity {
-		for _, delay := range s.spec.Watched {
-			if at := trigger + seconds(delay); at > now && at <= maxTimestamp {
-				next = earliest(next, toTime(at))
-			}
+	for _, delay := range s.spec.Watched {
+		if at := trigger + seconds(delay); at > now && at <= maxTimestamp {
+			next = earliest(next, toTime(at))
 		}
 	}
 	return next
