@@ -117,11 +117,7 @@ func (w *Worker) openFeeds(inputs []Input, ends func(*stream) bool) (feeds []*fe
 	for _, f := range feeds {
 		w.addPartition(f.stream.source, f.partition)
 	}
-	for _, s := range w.sources {
-		for _, p := range s.partitions {
-			w.number(p)
-		}
-	}
+	w.numberAll()
 	for _, s := range w.streams {
 		if ends(s) {
 			s.closeFrom(counts[s])

@@ -132,6 +132,15 @@ func (w *Worker) number(p *partition) {
 	}
 }
 
+// numberAll goes in a fixed order, whichever partitions have rows in this run.
+func (w *Worker) numberAll() {
+	for _, s := range w.sources {
+		for _, p := range s.partitions {
+			w.number(p)
+		}
+	}
+}
+
 // read hands the partition's next rows to its job.
 func (w *Worker) read(p *partition, c *computation, rank int32) int32 {
 	records := p.queue[:min(len(p.queue), c.dynamic.MaxRows)]
