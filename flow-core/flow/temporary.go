@@ -2,7 +2,6 @@ package flow
 
 import (
 	"context"
-	sqldriver "database/sql/driver"
 	"errors"
 	"io"
 	"net"
@@ -32,7 +31,8 @@ func (e *temporaryError) Temporary() bool { return true }
 //   - an error from [Temporary], or whose method Temporary, Timeout or SafeToRetry returns true;
 //   - the end of a context;
 //   - a failed name look-up, and a connection that was refused, reset or cut;
-//   - a bad database connection, and an SQLSTATE for a shutdown, a deadlock or a lack of resources;
+//   - a bad database connection, and an SQLSTATE or a MySQL error for a shutdown, a deadlock, a lack of
+//     resources, a refused login, or a missing table, column or privilege;
 //   - gRPC's Unavailable, DeadlineExceeded, ResourceExhausted and Aborted.
 //
 // [io.EOF] and [io.ErrUnexpectedEOF] count only in the error of an HTTP request or of a socket,
@@ -43,7 +43,7 @@ func IsTemporary(err error) bool {
 	}
 	// The methods of a nil pointer in an error may panic. Such an error is a bug, and will not pass.
 	defer func() { _ = recover() }()
-	if saysTemporary(err) || isNetworkFailure(err) || isDatabaseOutage(err) || isGRPCOutage(err) {
+	if saysTemporary(err) || isNetworkFailure(err) || isDatabaseFailure(err) || isGRPCOutage(err) {
 		return true
 	}
 	switch wrapper := err.(type) { //nolint:errorlint // This is the walk: errors.As would stop at the first error that says no.
@@ -92,15 +92,6 @@ func isNetworkFailure(err error) bool {
 			"http: server closed idle connection", "http2: server sent GOAWAY", "http2: client connection lost", "stream error: stream ID ")
 	}
 	return err == net.ErrClosed
-}
-
-//nolint:errorlint // See above.
-func isDatabaseOutage(err error) bool {
-	if e, ok := err.(interface{ SQLState() string }); ok {
-		// A connection, a rolled back transaction, resources, a shutdown or a cancelled query, a lock, a standby.
-		return startsWithAny(e.SQLState(), "08", "40", "53", "57", "55P03", "25006")
-	}
-	return err == sqldriver.ErrBadConn || err.Error() == "invalid connection" // as MySQL's driver has it
 }
 
 // isGRPCOutage reads the text, because this module cannot import the type.

@@ -146,12 +146,15 @@ func (s sqlState) SQLState() string { return string(s) }
 func TestOnlyWhatIsNoMessagesFaultIsTemporary(t *testing.T) {
 	for cause, want := range map[error]bool{
 		io.EOF: true,
-		fmt.Errorf("reading: %w", io.ErrUnexpectedEOF): true,
-		sqldriver.ErrBadConn:                           true,
-		sqlState("57P01"):                              true,
-		sqlState("42P01"):                              true,
-		sqlState("23505"):                              false,
-		sqlState("22P02"):                              false,
+		fmt.Errorf("reading: %w", io.ErrUnexpectedEOF):          true,
+		sqldriver.ErrBadConn:                                    true,
+		sqlState("57P01"):                                       true,
+		sqlState("42P01"):                                       true,
+		errors.New("database is locked (5) (SQLITE_BUSY)"):      true,
+		errors.New("SQL logic error: no such table: plans (1)"): true,
+		errors.New("UNIQUE constraint failed: plans.name"):      false,
+		sqlState("23505"):                                       false,
+		sqlState("22P02"):                                       false,
 	} {
 		db := sqldb.Fake(func(string, []any) ([][]any, error) { return nil, cause })
 		_, execErr := db.ExecContext(t.Context(), "x")

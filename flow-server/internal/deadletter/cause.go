@@ -29,7 +29,7 @@ func CauseOf(err error) int {
 // BlamesMessage reports whether an error may be the fault of the message that met it. Any message
 // would meet an outage or a mistake in the config, so those set nothing aside.
 func BlamesMessage(err error) bool {
-	return !flow.IsTemporary(err) && !holds[*driver.ConfigError](err) && !isWrongAddress(err) && !isWrongDatabase(err)
+	return !flow.IsTemporary(err) && !holds[*driver.ConfigError](err) && !isWrongAddress(err)
 }
 
 // isWrongAddress reports whether a server could not be named or trusted.
@@ -43,21 +43,6 @@ func isWrongAddress(err error) bool {
 	}
 	return holds[*net.OpError](err) || holds[*tls.CertificateVerificationError](err) ||
 		holds[tls.RecordHeaderError](err) || errors.Is(err, http.ErrSchemeMismatch)
-}
-
-type sqlError interface {
-	error
-	SQLState() string
-}
-
-// isWrongDatabase reports whether a login was refused, or a database, a schema, a table or a privilege is missing.
-func isWrongDatabase(err error) bool {
-	failure, ok := errors.AsType[sqlError](err)
-	if !ok {
-		return false
-	}
-	state := failure.SQLState()
-	return strings.HasPrefix(state, "28") || state == "3D000" || state == "3F000" || state == "42P01" || state == "42501"
 }
 
 func holds[E error](err error) bool {
