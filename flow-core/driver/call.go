@@ -53,6 +53,13 @@ type Scope interface {
 // batch's calls and is empty in the next batch, so it suits what must not change during one.
 type SlotsKey struct{}
 
+// ComputationKey is the key of the computation's id, a string, in the context of a batch.
+type ComputationKey struct{}
+
+// RunVariable is the environment variable in which a local run gives its companion a name for that run.
+// Local runs number their messages alike, so only this tells the messages of two runs apart.
+const RunVariable = "FLOWGO_RUN"
+
 // Epoch holds what newer workers say about the epoch of a batch. Zero fields were not sent.
 type Epoch struct {
 	Time   time.Time

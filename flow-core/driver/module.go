@@ -23,6 +23,10 @@ type Module struct {
 // of that many connections, where the worker's own config gives them none.
 const PoolVariable = "FLOWGO_MAX_IDLE_CONNECTIONS"
 
+// ClockKey is the key of a func() time.Time in the context of a resource's Load. A test that skips the
+// pauses between a batch's attempts supplies it, with a time that is ahead of the real one by those pauses.
+type ClockKey struct{}
+
 // Register makes a Module a component.
 func (m Module) Register(r *Registry) { r.Modules = append(r.Modules, m) }
 

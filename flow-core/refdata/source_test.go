@@ -116,7 +116,7 @@ func TestTheFirstLoadNeedsGoodData(t *testing.T) {
 	_, err = load[string](t, plain, at(newFile(t, ""), "allow_empty = %true"), "{}", nil)
 	must(t, err)
 	_, err = load[string](t, plain, `{url = "http://127.0.0.1:1"; token_env = REFDATA_UNSET}`, "{}", nil)
-	failsWith(t, err, "token_env names an environment variable that is empty")
+	failsWith(t, err, "token_env names REFDATA_UNSET, which is empty")
 }
 
 func TestJSONLosesNothingInSilence(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/flowgo/flowgo/flow-core/driver/secret"
 	"github.com/flowgo/flowgo/flow-core/flow"
-	"github.com/flowgo/flowgo/flow-core/internal/env"
 )
 
 // endpoint is a URL with what it takes to fetch it.
@@ -27,7 +27,7 @@ func urlReader(rc *flow.ResourceContext[location, settings]) (reader, error) {
 	if parsed.Scheme == "https" {
 		client = rc.HTTPSClient
 	}
-	token, err := env.Secret("token_env", rc.Static.TokenEnv)
+	token, err := secret.FromEnv("token_env", rc.Static.TokenEnv)
 	return endpoint{rc.Static, client(), token}.read, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 
 	"github.com/flowgo/flowgo/flow-core/flow"
 )
@@ -36,15 +37,23 @@ func Call[T any](ctx context.Context, client Client, method string, path Path, b
 	if _, ignored := any(zero).(struct{}); ignored {
 		return zero, nil
 	}
-	if err := decode(response.Body, &answer); err != nil {
+	if err := decode(response, &answer); err != nil {
 		return zero, fmt.Errorf("%v: %w", request, err)
 	}
 	return answer, nil
 }
 
-func decode(body []byte, answer any) error {
+func decode[T any](response Response, answer *T) error {
+	if response.Code == http.StatusNoContent {
+		return &StatusError{Code: response.Code}
+	}
 	const byteOrderMark = "\uFEFF"
-	err := json.Unmarshal(bytes.TrimPrefix(body, []byte(byteOrderMark)), answer)
+	body := bytes.TrimPrefix(response.Body, []byte(byteOrderMark))
+	// Package json would leave a zero value, such as a risk of 0.
+	if string(bytes.TrimSpace(body)) == "null" && !mayBeNil(reflect.TypeFor[T]()) {
+		return errors.New("the answer is null; if that is expected, ask for a pointer")
+	}
+	err := json.Unmarshal(body, answer)
 	if _, malformed := errors.AsType[*json.SyntaxError](err); malformed {
 		// A page of a proxy or of another site is no fault of the message.
 		return flow.Temporary(fmt.Errorf("the answer of %d bytes is not JSON, so the service's url may be wrong: %w", len(body), err))
@@ -53,4 +62,9 @@ func decode(body []byte, answer any) error {
 		return fmt.Errorf("the answer does not fit its Go type: %w", err)
 	}
 	return nil
+}
+
+func mayBeNil(t reflect.Type) bool {
+	kind := t.Kind()
+	return kind == reflect.Pointer || kind == reflect.Map || kind == reflect.Slice || kind == reflect.Interface
 }

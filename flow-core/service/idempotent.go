@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"sync"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -15,11 +17,11 @@ import (
 const IdempotencyHeader = "Idempotency-Key"
 
 // Idempotent gives the request an idempotency key, so that the client may retry a POST. The key comes
-// from the id of ctx's message or timer, the method, the path, the query and the parts. So it is the
-// same when the batch is retried, even by another process or with another body.
+// from the ids of the computation and of ctx's message or timer, the method, the path, the query and the
+// parts. So it is the same when the batch is retried, even by another process or with another body.
 //
-// If one message causes several requests to one URL, in one handler or in several computations, tell
-// them apart with parts. In OnKey and OnBatch, give the Context of the message that the request is for.
+// If a handler sends several requests to one URL, tell them apart with parts. In OnKey and OnBatch, give
+// the Context of the message that the request is for. The call fails in an operator's callback, which has no message.
 func Idempotent(ctx *flow.Context, parts ...string) Option {
 	return Option{func(d *draft) error {
 		d.key = &keySource{ctx, parts}
@@ -33,23 +35,43 @@ type keySource struct {
 	parts []string
 }
 
-// keyUse names one call's use of a key in the slots of its batch. The slot holds the hash of the body.
-type keyUse struct {
-	call *flow.Context
-	key  string
+func (s *keySource) addTo(request Request) error {
+	computation, ok := s.call.Value(driver.ComputationKey{}).(string)
+	if !ok {
+		return errors.New("service.Idempotent needs a newer flow-server; upgrade that module")
+	}
+	// One timer of the SDK's serves many rows or windows, and which ones depends on the batch.
+	if strings.HasPrefix(s.call.Stream(), "flowgo_") {
+		return errors.New("service.Idempotent needs a message, and an operator's callback has none; " +
+			"make the call in the next computation, or send a key of your own with service.Header")
+	}
+	origin := computation + os.Getenv(driver.RunVariable)
+	key := deriveKey(append([]string{origin, s.call.MessageID(), request.Method, request.Path, request.Query.Encode()}, s.parts...))
+	request.Header.Set(IdempotencyHeader, key)
+	return s.claim(key, request.Body)
 }
 
-func (s *keySource) addTo(request Request) error {
-	key := deriveKey(append([]string{s.call.MessageID(), request.Method, request.Path, request.Query.Encode()}, s.parts...))
-	request.Header.Set(IdempotencyHeader, key)
+// keySlot names a key in the slots of a batch. That slot holds a keyUse.
+type keySlot string
 
-	// A service would take a second request with this key for a repeat, and might drop it in silence.
+type keyUse struct {
+	call *driver.Call
+	body [sha256.Size]byte
+}
+
+// claim refuses a second body for a key within one run of a handler. A service would take that request
+// for a repeat, and might drop it in silence. A handler that is run again after an undo starts afresh.
+func (s *keySource) claim(key string, body []byte) error {
 	slots, ok := s.call.Value(driver.SlotsKey{}).(*sync.Map)
 	if !ok {
 		return nil
 	}
-	body := sha256.Sum256(request.Body)
-	if first, _ := slots.LoadOrStore(keyUse{s.call, key}, body); first != body {
+	use := keyUse{(*driver.Call)(s.call), sha256.Sum256(body)}
+	slot, _ := slots.LoadOrStore(keySlot(key), use)
+	switch first := slot.(keyUse); {
+	case !first.call.Live():
+		slots.Store(keySlot(key), use)
+	case first.body != use.body:
 		return errors.New("this handler has sent another body with the same idempotency key; give service.Idempotent a part that tells them apart")
 	}
 	return nil

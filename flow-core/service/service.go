@@ -38,11 +38,12 @@ func (r Request) String() string { return fmt.Sprintf("%s %.200s", r.Method, r.P
 
 // Response is a service's answer. A cache may share it between callers, so do not change it.
 type Response struct {
+	Code   int
 	Header http.Header
 	Body   []byte
 }
 
-// StatusError is an answer whose status is not 2xx.
+// StatusError is an answer whose status is not 2xx, or a 204 where a value was expected.
 type StatusError struct {
 	Code int
 	// Body is the start of the answer's body, with its secrets hidden.
@@ -62,6 +63,8 @@ func (e *StatusError) Error() string {
 // this one request. A retry or a new config may then cure it.
 func (e *StatusError) Temporary() bool {
 	switch e.Code {
+	case http.StatusNoContent:
+		return false
 	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
 		return true
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusProxyAuthRequired:
@@ -91,5 +94,5 @@ func (f Fake) Do(_ context.Context, request Request) (Response, error) {
 		return Response{}, fmt.Errorf("%v: %w", request, err)
 	}
 	body, err := json.Marshal(answer)
-	return Response{Body: body}, err
+	return Response{Code: http.StatusOK, Body: body}, err
 }

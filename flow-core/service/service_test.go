@@ -60,7 +60,10 @@ func TestAnswers(t *testing.T) {
 	if _, err := service.Call[struct{}](t.Context(), answer(""), http.MethodDelete, "n", nil); err != nil {
 		t.Error(err)
 	}
-	for body, temporary := range map[answer]bool{"<html>": true, "": true, "7 8": true, `"seven"`: false} {
+	if n, err := service.Get[*int](t.Context(), answer("null"), "n"); n != nil || err != nil {
+		t.Errorf("got %v, %v", n, err)
+	}
+	for body, temporary := range map[answer]bool{"<html>": true, "": true, "7 8": true, `"seven"`: false, "null\n": false} {
 		if _, err := service.Get[int](t.Context(), body, "n"); err == nil || flow.IsTemporary(err) != temporary {
 			t.Errorf("%q: got %v, want an error whose IsTemporary is %v", body, err, temporary)
 		}
@@ -85,11 +88,13 @@ type batch struct {
 }
 
 func (b batch) MessageID(*driver.Call) string { return b.id }
+func (b batch) Stream(*driver.Call) string    { return "orders" }
 func (b batch) Context() context.Context      { return b.ctx }
 
 func callFor(messageID string) *flow.Context {
 	var call driver.Call
-	call.Begin(batch{id: messageID, ctx: context.WithValue(context.Background(), driver.SlotsKey{}, new(sync.Map))}, 0)
+	ctx := context.WithValue(context.Background(), driver.ComputationKey{}, "bill")
+	call.Begin(batch{id: messageID, ctx: context.WithValue(ctx, driver.SlotsKey{}, new(sync.Map))}, 0)
 	return (*flow.Context)(&call)
 }
 
@@ -102,7 +107,7 @@ func TestIdempotencyKeys(t *testing.T) {
 		return got.Header.Get(service.IdempotencyHeader)
 	}
 	// Services store keys, so this one must stay as it is in every release.
-	const first = "633fb34a-ed73-8a67-a59e-9c922def9135"
+	const first = "9c6e0b4c-aa81-8db1-a81a-70d4ede79f5e"
 	ctx := callFor("m1")
 	for _, key := range []string{keyOf(ctx, 1, 100), keyOf(ctx, 1, 100), keyOf(callFor("m1"), 1, 200)} {
 		if key != first {

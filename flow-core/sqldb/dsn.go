@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/flowgo/flowgo/flow-core/internal/env"
+	"github.com/flowgo/flowgo/flow-core/driver/secret"
 )
 
 // The forms of data source name that a password can be put into. No error here quotes one.
@@ -25,7 +25,7 @@ var (
 
 // dataSourceName returns the name to connect with, the password included.
 func (t *target) dataSourceName() (string, error) {
-	fromEnv, err := env.Secret("dsn_env", t.DSNEnv)
+	fromEnv, err := secret.FromEnv("dsn_env", t.DSNEnv)
 	if err != nil {
 		return "", err
 	}
@@ -33,7 +33,7 @@ func (t *target) dataSourceName() (string, error) {
 	if t.PasswordEnv == "" {
 		return dsn, nil
 	}
-	password, err := env.Secret("password_env", t.PasswordEnv)
+	password, err := secret.FromEnv("password_env", t.PasswordEnv)
 	if err != nil {
 		return "", err
 	}

@@ -31,21 +31,7 @@ func (c *client) blame(ctx context.Context, p *policies, request service.Request
 	case status.Code == http.StatusBadRequest && c.endpoint.base.Scheme == "http" && mentionsTLS.MatchString(status.Body):
 		return flow.Temporary(fmt.Errorf("%v; the url may need https", err)) //nolint:errorlint // Code must not take it for the service's verdict.
 	case status.Code == http.StatusNotFound, status.Code == http.StatusGone:
-		return c.blameNotFound(ctx, p, err)
+		return c.blameNotFound(ctx, p, request, err)
 	}
 	return err
-}
-
-// blameNotFound judges a 404 from a service that has not yet answered anything else. It looks the
-// same for an entry that is missing and for a base URL that is wrong.
-func (c *client) blameNotFound(ctx context.Context, p *policies, notFound error) error {
-	if p.HealthPath == "" {
-		return flow.Temporary(fmt.Errorf("%w; no request has succeeded yet, so the url may be wrong (if it is right, set health_path)", notFound))
-	}
-	_, err := c.retry(ctx, p, service.Request{Method: http.MethodGet, Path: p.HealthPath})
-	if c.endpoint.confirmed.Load() {
-		return notFound
-	}
-	//nolint:errorlint // Code that expects a 404 must not take this for a missing entry.
-	return flow.Temporary(fmt.Errorf("%v; health_path fails too, so the url may be wrong: %v", notFound, err))
 }

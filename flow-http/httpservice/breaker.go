@@ -19,21 +19,24 @@ import (
 type breaker struct {
 	circuit *gobreaker.CircuitBreaker[service.Response]
 	metrics *metrics
+	now     clock
+	// pauseEnd is when the latest pause ends. The library would time that only by the real clock.
+	pauseEnd atomic.Pointer[time.Time]
 	// probe holds a token while the probe is under way.
 	probe chan struct{}
 	// lastFailure tells the refused calls why the breaker is open.
 	lastFailure atomic.Pointer[string]
 }
 
-func newBreaker(failures int, pause time.Duration, metrics *metrics, logger *slog.Logger) *breaker {
+func newBreaker(failures int, pause time.Duration, now clock, metrics *metrics, logger *slog.Logger) *breaker {
 	metrics.breakerOpen.Set(0)
 	if failures == 0 {
 		return nil
 	}
-	b := &breaker{metrics: metrics, probe: make(chan struct{}, 1)}
+	b := &breaker{metrics: metrics, now: now, probe: make(chan struct{}, 1)}
 	b.lastFailure.Store(new("a panic"))
 	b.circuit = gobreaker.NewCircuitBreaker[service.Response](gobreaker.Settings{
-		Timeout:      pause,
+		Timeout:      time.Nanosecond,
 		IsSuccessful: func(err error) bool { return !isOutage(err) },
 		IsExcluded:   provesNothing,
 		ReadyToTrip: func(counts gobreaker.Counts) bool {
@@ -42,6 +45,9 @@ func newBreaker(failures int, pause time.Duration, metrics *metrics, logger *slo
 			return int(counts.ConsecutiveFailures) >= max(failures, int(underWay))
 		},
 		OnStateChange: func(_ string, from, to gobreaker.State) {
+			if to == gobreaker.StateOpen {
+				b.pauseEnd.Store(new(now().Add(pause)))
+			}
 			switch {
 			case from == gobreaker.StateClosed:
 				metrics.breakerOpen.Set(1)
@@ -67,11 +73,23 @@ func provesNothing(err error) bool {
 	return service.Status(err) == http.StatusTooManyRequests || errors.Is(err, errGivenUp)
 }
 
+// state is the circuit's, which counts as open until the pause has ended.
+func (b *breaker) state() gobreaker.State {
+	state := b.circuit.State()
+	if state == gobreaker.StateClosed {
+		return state
+	}
+	if b.now().Before(*b.pauseEnd.Load()) {
+		return gobreaker.StateOpen
+	}
+	return gobreaker.StateHalfOpen
+}
+
 // enter refuses while the breaker is open. While a probe is under way, it waits for the outcome: to
 // refuse then would fail the batch and cancel the probe with it, so the breaker would never close.
 func (b *breaker) enter(ctx context.Context) (leave func(), err error) {
 	for b != nil {
-		switch b.circuit.State() {
+		switch b.state() {
 		case gobreaker.StateClosed:
 			return func() {}, nil
 		case gobreaker.StateOpen:
@@ -82,7 +100,7 @@ func (b *breaker) enter(ctx context.Context) (leave func(), err error) {
 		case <-ctx.Done():
 			return nil, b.refuse()
 		}
-		if b.circuit.State() == gobreaker.StateHalfOpen {
+		if b.state() == gobreaker.StateHalfOpen {
 			return func() { <-b.probe }, nil
 		}
 		<-b.probe
@@ -94,6 +112,9 @@ func (b *breaker) enter(ctx context.Context) (leave func(), err error) {
 func (b *breaker) watch(send func() (service.Response, error)) (service.Response, error) {
 	if b == nil {
 		return send()
+	}
+	if b.state() == gobreaker.StateOpen {
+		return service.Response{}, b.refuse()
 	}
 	response, err := b.circuit.Execute(send)
 	switch {

@@ -1,11 +1,14 @@
 package httpservice
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -72,7 +75,7 @@ func (c *cache) get(ctx context.Context, request service.Request, fetch fetcher)
 		started := false
 		landed := c.flights.DoChan(key, func() (any, error) {
 			started = true
-			return c.fly(ctx, key, fetch), nil
+			return c.fly(ctx, key, request, fetch), nil
 		})
 		var f flight
 		select {
@@ -94,7 +97,7 @@ func (c *cache) get(ctx context.Context, request service.Request, fetch fetcher)
 	}
 }
 
-func (c *cache) fly(ctx context.Context, key string, fetch fetcher) (f flight) {
+func (c *cache) fly(ctx context.Context, key string, request service.Request, fetch fetcher) (f flight) {
 	defer func() { f.panicked = recover() }()
 	// Another flight may have landed since the caller looked.
 	if response, ok := c.answers.GetIfPresent(key); ok {
@@ -106,11 +109,23 @@ func (c *cache) fly(ctx context.Context, key string, fetch fetcher) (f flight) {
 	if err != nil {
 		return flight{err: err, givenUp: ctx.Err() != nil || errors.Is(err, errGivenUp) || errors.Is(err, errNoTime)}
 	}
-	if !strings.Contains(strings.ToLower(response.Header.Get("Cache-Control")), "no-store") {
+	if mayKeep(request, response) {
 		c.answers.Set(key, response)
 		c.metrics.cacheBytes.Set(float64(c.answers.WeightedSize()))
 	}
 	return flight{response: response}
+}
+
+// mayKeep refuses what is not the JSON that was asked for, such as a proxy's page during an outage. That
+// would go on failing the batch's retries until it expired.
+func mayKeep(request service.Request, response service.Response) bool {
+	if strings.Contains(strings.ToLower(response.Header.Get("Cache-Control")), "no-store") {
+		return false
+	}
+	if request.Header.Get("Accept") != "application/json" || response.Code == http.StatusNoContent {
+		return true
+	}
+	return json.Valid(bytes.TrimPrefix(response.Body, []byte("\uFEFF")))
 }
 
 // cacheKey has the headers too, since they may choose a tenant or a language. No part holds a line break.

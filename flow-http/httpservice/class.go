@@ -10,8 +10,8 @@
 //	breaker.go   refuses while the service is down
 //	endpoint.go  sends one request through a shared client, within the timeout
 //
-// blame.go then decides whether a failure is the request's own. Any other is temporary, so that neither
-// an outage nor a mistake in the config sets messages aside.
+// blame.go and notfound.go then decide whether a failure is the request's own. Any other is temporary, so
+// that neither an outage nor a mistake in the config sets messages aside.
 package httpservice
 
 import (

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/service"
 )
@@ -19,8 +20,10 @@ type client struct {
 	id       string
 	logger   *slog.Logger
 	metrics  *metrics
+	now      clock
 	endpoint *endpoint
 	throttle *throttle
+	missing  missing
 	policies atomic.Pointer[policies]
 }
 
@@ -34,10 +37,21 @@ type policies struct {
 
 var _ service.Client = (*client)(nil)
 
+// clock times the pauses that outlast a batch's attempt. It is the real one, except in flowtest.
+type clock func() time.Time
+
+func clockOf(load context.Context) clock {
+	if now, ok := load.Value(driver.ClockKey{}).(func() time.Time); ok {
+		return now
+	}
+	return time.Now
+}
+
 // Load sends nothing, so a pipeline can start while its service is down.
 func (c *client) Load(ctx context.Context, rc *resourceContext) (err error) {
 	c.id, c.logger, c.metrics = rc.ID(), rc.Logger(), newMetrics(rc)
-	c.throttle = newThrottle(c.metrics)
+	c.now = clockOf(ctx)
+	c.throttle = newThrottle(c.metrics, c.now)
 	c.policies.Store(&policies{})
 	c.endpoint, err = newEndpoint(rc, c.metrics)
 	if err != nil {
@@ -51,7 +65,7 @@ func (c *client) Reconfigure(_ context.Context, rc *resourceContext) error {
 	old := c.policies.Load()
 	next := &policies{rc.Dynamic, old.breaker, old.cache}
 	if next.BreakerFailures != old.BreakerFailures || next.BreakerPause != old.BreakerPause {
-		next.breaker = newBreaker(next.BreakerFailures, next.BreakerPause, c.metrics, c.logger)
+		next.breaker = newBreaker(next.BreakerFailures, next.BreakerPause, c.now, c.metrics, c.logger)
 	}
 	if next.CacheTTL != old.CacheTTL || next.MaxCacheBytes != old.MaxCacheBytes {
 		old.cache.close()

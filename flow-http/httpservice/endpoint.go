@@ -8,8 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -45,6 +43,7 @@ type endpoint struct {
 	secrets *secret.Set
 	// confirmed says that a request has succeeded, so the base URL is right.
 	confirmed atomic.Bool
+	underWay  atomic.Int64
 }
 
 func newEndpoint(rc *resourceContext, metrics *metrics) (*endpoint, error) {
@@ -71,7 +70,7 @@ func baseOf(p staticParameters) (*url.URL, error) {
 	if p.URLEnv == "" {
 		return parseBase(p.URL)
 	}
-	text, err := readVariable("url_env", p.URLEnv)
+	text, err := secret.FromEnv("url_env", p.URLEnv)
 	if err != nil {
 		return nil, err
 	}
@@ -93,10 +92,11 @@ func (e *endpoint) readToken(p staticParameters) error {
 	if p.TokenEnv == "" {
 		return nil
 	}
-	token, err := readVariable("token_env", p.TokenEnv)
+	token, err := secret.FromEnv("token_env", p.TokenEnv)
 	if err != nil {
 		return err
 	}
+	token = strings.TrimSpace(token)
 	if !isHeaderValue(token) {
 		return errors.New("the token has a line break or another character that a header cannot hold")
 	}
@@ -112,31 +112,20 @@ func (e *endpoint) readToken(p staticParameters) error {
 	return nil
 }
 
-var usualVariableName = regexp.MustCompile(`^[A-Z]+(_[A-Z0-9]+)+$`)
-
-// readVariable drops the line break that a value from a file often has.
-func readVariable(parameter, name string) (string, error) {
-	if value := strings.TrimSpace(os.Getenv(name)); value != "" {
-		return value, nil
-	}
-	if !usualVariableName.MatchString(name) {
-		name = "a variable" // It may be the secret itself.
-	}
-	return "", fmt.Errorf("%s names %s, which is empty or not set; on a cluster, list it in vanilla.secret_env", parameter, name)
-}
-
 // send makes one attempt. With a status error, the response has the headers of that answer.
 func (e *endpoint) send(ctx context.Context, p *policies, request service.Request) (service.Response, error) {
 	attempt, cancel := context.WithTimeoutCause(ctx, p.Timeout, errTimeout)
 	defer cancel()
+	e.underWay.Add(1)
+	defer e.underWay.Add(-1)
 	start := time.Now()
-	code, response, err := e.exchange(attempt, request, int64(p.MaxResponseBytes))
+	response, err := e.exchange(attempt, request, int64(p.MaxResponseBytes))
 	e.metrics.requestSeconds.Observe(time.Since(start).Seconds())
 
 	outcome := "error"
 	switch {
 	case err == nil, service.Status(err) != 0:
-		outcome = strconv.Itoa(code)
+		outcome = strconv.Itoa(response.Code)
 	case ctx.Err() != nil:
 		outcome, err = "cancelled", fmt.Errorf("%w: %w", errGivenUp, ctx.Err())
 	case attempt.Err() != nil:
@@ -146,10 +135,10 @@ func (e *endpoint) send(ctx context.Context, p *policies, request service.Reques
 	return response, err
 }
 
-func (e *endpoint) exchange(ctx context.Context, request service.Request, limit int64) (code int, response service.Response, err error) {
+func (e *endpoint) exchange(ctx context.Context, request service.Request, limit int64) (response service.Response, err error) {
 	outgoing, err := http.NewRequestWithContext(ctx, request.Method, e.urlOf(request), bytes.NewReader(request.Body))
 	if err != nil {
-		return 0, response, withoutURL(err)
+		return response, withoutURL(err)
 	}
 	for name, values := range request.Header {
 		outgoing.Header[http.CanonicalHeaderKey(name)] = values[:len(values):len(values)]
@@ -159,17 +148,17 @@ func (e *endpoint) exchange(ctx context.Context, request service.Request, limit 
 	}
 	answer, err := e.client.Do(outgoing)
 	if err != nil {
-		return 0, response, withoutURL(err)
+		return response, withoutURL(err)
 	}
 	defer answer.Body.Close()
 
-	response.Header = answer.Header
+	response.Code, response.Header = answer.StatusCode, answer.Header
 	if answer.StatusCode < http.StatusOK || answer.StatusCode >= http.StatusMultipleChoices {
-		return answer.StatusCode, response, e.statusError(answer)
+		return response, e.statusError(answer)
 	}
 	e.confirmed.Store(true)
 	response.Body, err = readBody(answer, limit)
-	return answer.StatusCode, response, err
+	return response, err
 }
 
 // urlOf keeps the base's scheme, host and query, whatever the request holds.
@@ -197,6 +186,8 @@ func withoutURL(err error) error {
 	switch {
 	case !ok:
 		return err
+	case errors.Is(err, io.EOF):
+		return flow.Temporary(errors.New("the connection was closed without an answer"))
 	case flow.IsTemporary(err):
 		return flow.Temporary(quoting.Err)
 	}

@@ -98,6 +98,11 @@ func TestAttemptsAreLimited(t *testing.T) {
 	s.expectRequests(t, 3)
 }
 
+func TestHangUpIsNamed(t *testing.T) {
+	s := serve(t, func(int64, http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	wantTemporary(t, load(t, s.URL, "").get("x"), "closed without an answer")
+}
+
 // Each wait below would outlast the context, and so must be refused while that is still alive.
 func TestWaitingFitsTheDeadline(t *testing.T) {
 	throttling := func(retryAfter string) func(int64, http.ResponseWriter, *http.Request) {

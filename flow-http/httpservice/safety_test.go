@@ -66,6 +66,75 @@ func TestWrongURLIsNotTheMessagesFault(t *testing.T) {
 	wantTemporary(t, load(t, strings.Replace(s.URL, "http", "https", 1), "").get("x"), "HTTP response to HTTPS client")
 }
 
+// onlyKnown is a service with one entry.
+func onlyKnown(n int64, w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path != "/known" {
+		http.NotFound(w, r)
+		return
+	}
+	ok(n, w, r)
+}
+
+func TestMissingEntryAfterARestartFailsOnlyOneAttempt(t *testing.T) {
+	r := load(t, serve(t, onlyKnown).URL, "")
+	for id := range 5 {
+		wantTemporary(t, r.get("{id}", service.Param("id", id)), "url may be wrong")
+		wantLasting(t, r.get("{id}", service.Param("id", id)), "404")
+	}
+	// So many look like a wrong url, until anything is found.
+	for range 2 {
+		wantTemporary(t, r.get("5"), "url may be wrong")
+		wantTemporary(t, r.get("0"), "url may be wrong")
+	}
+	must(t, r.get("known"))
+	wantLasting(t, r.get("6"), "404")
+}
+
+func TestQuickNotFoundWaitsForASlowAnswer(t *testing.T) {
+	const missing = 20
+	arrived, refused := make(chan struct{}), make(chan struct{})
+	s := serve(t, func(n int64, w http.ResponseWriter, r *http.Request) {
+		switch n {
+		case 1:
+			close(arrived)
+			<-refused
+		case 1 + missing:
+			close(refused)
+		}
+		onlyKnown(n, w, r)
+	})
+	r := load(t, s.URL, `timeout = "1m"`)
+	together(t, 1+missing, func(id int) error {
+		if id == 0 {
+			return r.get("known")
+		}
+		<-arrived
+		wantLasting(t, r.get("{id}", service.Param("id", id)), "404")
+		return nil
+	})
+}
+
+func TestNoContentIsTheServicesVerdict(t *testing.T) {
+	err := load(t, serve(t, status(http.StatusNoContent)).URL, "").get("x")
+	wantLasting(t, err, "204")
+	if service.Status(err) != http.StatusNoContent {
+		t.Errorf("the status is %d", service.Status(err))
+	}
+}
+
+func TestPageOfAProxyIsNotCached(t *testing.T) {
+	s := serve(t, func(n int64, w http.ResponseWriter, r *http.Request) {
+		if n == 1 {
+			fmt.Fprint(w, "<html>Back soon")
+			return
+		}
+		ok(n, w, r)
+	})
+	r := load(t, s.URL, `cache_ttl = "1h"`)
+	wantTemporary(t, r.get("x"), "not JSON")
+	must(t, r.get("x"))
+}
+
 func TestBadParameters(t *testing.T) {
 	t.Setenv("TWO_LINES", token+"\nmore")
 	t.Setenv("NOT_URL", token)

@@ -19,14 +19,15 @@ const maxWait = time.Minute
 // throttle spaces out the requests of all calls: by the rate limit, and as the service asks with Retry-After.
 type throttle struct {
 	metrics *metrics
+	now     clock
 	limiter *rate.Limiter
 
 	mu        sync.Mutex
 	notBefore time.Time
 }
 
-func newThrottle(metrics *metrics) *throttle {
-	return &throttle{metrics: metrics, limiter: rate.NewLimiter(rate.Inf, 0)}
+func newThrottle(metrics *metrics, now clock) *throttle {
+	return &throttle{metrics: metrics, now: now, limiter: rate.NewLimiter(rate.Inf, 0)}
 }
 
 // setRate takes 0 for no limit.
@@ -50,7 +51,7 @@ func (t *throttle) obey(retryAfter string) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if until := time.Now().Add(pause); until.After(t.notBefore) {
+	if until := t.now().Add(pause); until.After(t.notBefore) {
 		t.notBefore = until
 	}
 }
@@ -58,7 +59,7 @@ func (t *throttle) obey(retryAfter string) {
 func (t *throttle) pauseLeft() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return time.Until(t.notBefore)
+	return t.notBefore.Sub(t.now())
 }
 
 // wait returns when a request may be sent. If that would be too late, it refuses at once.

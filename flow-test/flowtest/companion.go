@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strconv"
+	"strings"
 	"sync"
 
+	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/server"
@@ -24,6 +27,7 @@ type companion struct {
 }
 
 func (c *companion) Start(_ context.Context, launch worker.Launch) (string, error) {
+	addPools(launch)
 	config, err := yson.Marshal(launch.Config)
 	if err != nil {
 		return "", err
@@ -36,6 +40,24 @@ func (c *companion) Start(_ context.Context, launch worker.Launch) (string, erro
 	go func() { served <- started.Serve() }()
 	c.server, c.served = started, served
 	return started.Addr(), nil
+}
+
+// addPools moves the size of the connection pools from the entrypoint's environment, which a server
+// in the test's process does not get, into the config.
+func addPools(launch worker.Launch) {
+	for _, variable := range launch.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		size, err := strconv.ParseInt(value, 10, 64)
+		if name != driver.PoolVariable || err != nil {
+			continue
+		}
+		for _, key := range []string{"http_client_config", "https_client_config"} {
+			client := launch.Config.MapAt(key)
+			if client.Get("max_idle_connections") == nil {
+				client.Set("max_idle_connections", &yson.Node{Kind: yson.KindInt, Int: size})
+			}
+		}
+	}
 }
 
 // Kill still unloads the resources, since no exit of the process frees what they hold.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -77,7 +78,8 @@ func fakeHTTP(code *driver.Registry, handler http.Handler) {
 		dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", server.Listener.Addr().String())
 		}
-		client := &http.Client{Transport: &http.Transport{DialContext: dial, DialTLSContext: dial}}
+		// Go's default keeps two connections, so concurrent keys would use up the machine's ports.
+		client := &http.Client{Transport: &http.Transport{DialContext: dial, DialTLSContext: dial, MaxIdleConnsPerHost: math.MaxInt}}
 		stop := func(context.Context) error {
 			client.CloseIdleConnections()
 			server.Close()

@@ -127,8 +127,9 @@ func (p *Pipeline) plan(s *settings) error {
 	maps.Copy(report.Tables, p.tables)
 
 	running := p.running(p.config)
+	pauses := new(skippedPauses)
 	options := worker.Options{
-		Companion:  &companion{code: p.code, logger: newLogger(t)},
+		Companion:  &companion{code: flow.Bundle(p.code, pauses.module()), logger: newLogger(t)},
 		Streams:    report.Streams,
 		Sources:    report.Sources,
 		Tables:     report.Tables,
@@ -136,7 +137,7 @@ func (p *Pipeline) plan(s *settings) error {
 		Start:      s.start,
 		Chaos:      s.chaos,
 		Seed:       s.seed,
-		OnRetry:    s.onRetry,
+		OnRetry:    pauses.counting(s.onRetry),
 		OnMessage:  p.collectMessage,
 		OnSink:     p.collectSinkRow,
 	}

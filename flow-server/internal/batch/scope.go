@@ -50,6 +50,8 @@ func (c *batchContext) Value(key any) any {
 		return c
 	case driver.SlotsKey:
 		return c.slots
+	case driver.ComputationKey:
+		return c.runner.plan.Computation
 	}
 	return c.Context.Value(key)
 }

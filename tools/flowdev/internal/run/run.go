@@ -9,6 +9,7 @@ package run
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
@@ -167,6 +169,7 @@ func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worke
 	options.RealPauses, options.OnRetry = true, r.reportRetries()
 	options.OnSink, options.OnIdle = results.write, results.stream.Flush
 	if process := r.newProcess(); len(process.Command) > 0 || r.options.Program != "" {
+		process.Env = append(process.Env, driver.RunVariable+"="+rand.Text())
 		if r.options.Monitor {
 			process.OnStart = func(_, _, port int) {
 				r.console.Printf("the companion's status, metrics and profiles are at http://localhost:%d/", port)
