@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -158,6 +159,9 @@ func (e *example) write(name, text string) string {
 	return path
 }
 
+// stamps are the parts of a dead letter that depend on where a run is cut: its message's id, and when that was written.
+var stamps = regexp.MustCompile(`"message_id":"[^"]*"|"\$timestamp":\d+`)
+
 // sinkRows returns in order what the runs of these folders wrote to sinks. A sorted table counts as the last run left it.
 func sinkRows(t *testing.T, folders ...string) (rows []string) {
 	for i, folder := range folders {
@@ -167,7 +171,7 @@ func sinkRows(t *testing.T, folders ...string) (rows []string) {
 				continue
 			}
 			for _, line := range readLines(t, file) {
-				rows = append(rows, filepath.Base(file)+": "+line)
+				rows = append(rows, filepath.Base(file)+": "+stamps.ReplaceAllString(line, ""))
 			}
 		}
 	}
