@@ -6,7 +6,7 @@ require github.com/flowgo/flowgo/flow-core v0.0.0-20270102180550-40577d6b
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
-require github.com/flowgo/flowgo/proto v0.0.0-20270102180550-40577d6b4a18 // indirect
+require github.com/flowgo/flowgo/proto v0.0.0-20270102180550-40577d6b4a18
 
 replace github.com/flowgo/flowgo/proto => ../proto
 
@@ -21,11 +21,13 @@ require github.com/flowgo/flowgo/flow-http v0.0.0-20270102180550-40577d6b
 replace github.com/flowgo/flowgo/flow-http => ../flow-http
 
 require (
+	github.com/google/go-cmp v0.7.0
 	github.com/jackc/pgx/v5 v5.14.1
 	github.com/flowgo/flowgo/flow-otel v0.0.0-20270102180550-40577d6b4a18
 	github.com/flowgo/flowgo/flow-test v0.0.0-20270102180550-40577d6b4a18
 	go.opentelemetry.io/proto/otlp v1.11.1
 	go.uber.org/fx v1.24.0
+	google.golang.org/grpc v1.85.0
 	google.golang.org/protobuf v1.36.12
 )
 
@@ -37,7 +39,6 @@ require (
 	github.com/felixge/httpsnoop v1.1.0 // indirect
 	github.com/go-logr/logr v1.4.4 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect
-	github.com/google/go-cmp v0.7.0 // indirect
 	github.com/google/renameio/v2 v2.0.2 // indirect
 	github.com/google/uuid v1.6.0 // indirect
 	github.com/grpc-ecosystem/grpc-gateway/v2 v2.34.0 // indirect
@@ -72,7 +73,6 @@ require (
 	golang.org/x/time v0.16.0 // indirect
 	google.golang.org/genproto/googleapis/api v0.0.0-20261202194610-22e8acf14972 // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20261202194610-22e8acf14972 // indirect
-	google.golang.org/grpc v1.85.0 // indirect
 )
 
 replace github.com/flowgo/flowgo/flow-otel => ../flow-otel
