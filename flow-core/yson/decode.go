@@ -261,7 +261,10 @@ func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
 
 // mayOmit reports whether our encoder could go from one field straight to another.
 func (s *fieldSet) mayOmit(from, to int) bool {
-	return from <= to && !slices.ContainsFunc(s.list[from:to], func(f field) bool { return !f.omitEmpty })
+	for from < to && s.list[from].omitEmpty {
+		from++
+	}
+	return from == to
 }
 
 // findField reads up to the next known key and returns its field, or the number of fields at the end.
@@ -359,7 +362,11 @@ func (d *decoder) strings() []string {
 func (d *decoder) words(elem *plan) []uint64 {
 	var small [smallList]uint64
 	for i := range small {
-		if !d.NextItem() {
+		if elem.read == opInt && d.takeIntItem() {
+			small[i] = d.bits
+			continue
+		}
+		if d.takeCloser(']') || !d.NextItem() {
 			return d.arena.Words(small[:i])
 		}
 		small[i] = d.number(elem)

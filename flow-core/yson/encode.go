@@ -151,6 +151,10 @@ func (e *encoder) list(dst []byte, elem *plan, items raw.Pointer, count int) []b
 		for i := range uintptr(count) {
 			dst = append(e.format.appendQuoted(dst, raw.View(*raw.As[string](items.Add(i * elem.size)))), ';')
 		}
+	case elem.write == opInt && e.format == FormatBinary:
+		for i := range uintptr(count) {
+			dst = append(AppendInt(dst, elem.loadInt(items.Add(i*elem.size))), ';')
+		}
 	default:
 		for i := range count {
 			dst = append(e.value(dst, elem, items.Add(uintptr(i)*elem.size)), ';')

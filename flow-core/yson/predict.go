@@ -95,6 +95,23 @@ func (r *Reader) takeInt() bool {
 	return true
 }
 
+// takeIntItem reads an integer of a list, with the separator before it unless it is the first.
+func (r *Reader) takeIntItem() bool {
+	start := r.pos
+	if !r.fresh {
+		if start == len(r.data) || r.data[start] != ';' {
+			return false
+		}
+		r.pos++
+	}
+	if !r.takeInt() {
+		r.pos = start
+		return false
+	}
+	r.fresh = false
+	return true
+}
+
 // takeKey reads `;key=`, without the separator at the start of a map.
 func (r *Reader) takeKey(spelled string) bool {
 	if r.fresh {

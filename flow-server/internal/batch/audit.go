@@ -96,12 +96,14 @@ func (b *batch) audit(at cellAddress) (err error) {
 		c.flags &^= unaudited | suspect
 		return nil
 	}
+	s := rowcodec.BorrowScratch()
+	defer s.Release()
 	if wasChanged {
-		data, err := cs.encodeSafely(nil, b.request, at.cell)
+		s.Bytes, err = cs.encodeSafely(s.Bytes, b.request, at.cell)
 		if err != nil {
 			return nil
 		}
-		cs.audited[at.cell] = data
+		cs.audited[at.cell] = s.Arena.Bytes(s.Bytes)
 	} else if !c.has(dirty) {
 		cs.audited[at.cell] = b.request.Bytes(c.stored)
 	}
@@ -110,8 +112,9 @@ func (b *batch) audit(at cellAddress) (err error) {
 		return nil
 	}
 
-	s := rowcodec.BorrowScratch()
-	defer s.Release()
+	if !wasChanged && cs.isIntact(at.cell, s) {
+		return nil
+	}
 	held, read := cs.value(at.cell), raw.New(cs.typ)
 	if err := cs.decode(cs.audited[at.cell], read, &s.Arena); err != nil {
 		return &auditError{fmt.Sprintf("the value does not read back once it is stored: %v", err)}
@@ -120,6 +123,16 @@ func (b *batch) audit(at cellAddress) (err error) {
 		return cs.compareStored(held, read, false)
 	}
 	return cs.compareLent(held, read, b.request.Bytes(c.stored))
+}
+
+// isIntact is a quick proof that a value which was only got has not changed. False proves nothing.
+func (cs *cells) isIntact(cell int32, s *rowcodec.Scratch) bool {
+	if !cs.codec.ReadsBack {
+		return false
+	}
+	var err error
+	s.Bytes, err = cs.codec.Encode(s.Bytes[:0], cs.value(cell), nil)
+	return err == nil && bytes.Equal(s.Bytes, cs.audited[cell])
 }
 
 // compareStored refuses a value that reads back as another.
