@@ -141,7 +141,7 @@ func (w *Worker) addComputation(name string, s *spec.Computation) {
 		own(&c.timers, name+"/"+local, local).timers = newTimerStore(local, settings, c.spec.FlowVersion)
 	}
 	for local := range order.ByKey(s.Visitors) {
-		own(&c.visitors, name+"/"+local, local).visitor = &visitor{lastPass: w.clock}
+		own(&c.visitors, name+"/"+local, local).visitor = newVisitor(local, w.clock)
 	}
 	for _, derived := range slices.Concat(c.outputs, c.timers, c.visitors) {
 		derived.parents = c.lookUp(s.Dependencies[derived.local])

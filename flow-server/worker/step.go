@@ -121,8 +121,7 @@ func (w *Worker) nextTime() time.Time {
 		switch {
 		case s.timers != nil:
 			next = earliest(next, s.timers.nextTime(w.now()))
-		case s.visitor != nil && !strings.HasPrefix(s.local, sdkPrefix):
-			// The SDK's own visitors only delete what has expired, so one pass after a jump does the work of many.
+		case s.visitor != nil && s.visitor.sweep == nil:
 			next = earliest(next, w.nextPass(s))
 		}
 	}

@@ -3,6 +3,7 @@ package worker
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
@@ -16,19 +17,37 @@ type visitor struct {
 	done      bool
 	// visitedAtEnd counts the visits after all input had ended.
 	visitedAtEnd int
+	// sweep is nil unless the visitor is the SDK's own.
+	sweep *sweep
 }
 
-// visitedKeys returns in order the keys of the states that a visitor covers.
-func (c *computation) visitedKeys(settings spec.Visitor) []string {
-	distinct := map[string]*entry{}
+func newVisitor(name string, now time.Time) *visitor {
+	v := &visitor{lastPass: now}
+	if strings.HasPrefix(name, sdkPrefix) {
+		v.sweep = new(sweep)
+	}
+	return v
+}
+
+// visitedStates returns the tables of the states that a visitor covers.
+func (c *computation) visitedStates(settings spec.Visitor) (tables []*Table) {
 	coversAll := settings.Names == nil && settings.ExternalNames == nil
 	for _, s := range c.internal {
 		if coversAll || slices.Contains(settings.Names, "/"+s.name) {
-			maps.Copy(distinct, s.table.entries)
+			tables = append(tables, s.table)
 		}
 	}
 	for _, name := range settings.ExternalNames {
-		maps.Copy(distinct, findState(slices.Concat(c.external, c.joined), name).table.entries)
+		tables = append(tables, findState(slices.Concat(c.external, c.joined), name).table)
+	}
+	return tables
+}
+
+// visitedKeys returns in order the keys of those states.
+func (c *computation) visitedKeys(settings spec.Visitor) []string {
+	distinct := map[string]*entry{}
+	for _, t := range c.visitedStates(settings) {
+		maps.Copy(distinct, t.entries)
 	}
 	keys := slices.Collect(maps.Keys(distinct))
 	rowkey.Sort(keys, rowkey.Positions(c.spec.GroupBy, c.spec.GroupBy))
@@ -54,7 +73,11 @@ func (w *Worker) takeVisits(visits []*message, s *stream) ([]*message, bool) {
 	c := s.owner
 	settings, finite := c.spec.Visitors[s.local], c.dynamic.Visitors[s.local].Finite
 	final := finite && !w.endedAt.IsZero() && !slices.ContainsFunc(c.lookUp(settings.Upstream), func(up *stream) bool { return !up.complete })
-	if !final && !v.requested && next.After(w.clock) {
+	due := !next.After(w.clock)
+	if v.sweep != nil {
+		due = v.sweep.isDue(s, due)
+	}
+	if !final && !v.requested && !due {
 		v.done = !finite && next.Equal(never)
 		return visits, v.done
 	}
