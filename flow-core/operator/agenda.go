@@ -28,10 +28,11 @@ const (
 
 // worker is an operator that waits for the watermark.
 type worker interface {
-	// next returns the time of the key's earliest work, or never.
-	next(ctx *flow.Context) int64
-	// work takes that work out of the state, and then calls back.
-	work(ctx *flow.Context, at int64) error
+	// earliest returns the time of the key's earliest work, or never.
+	earliest(ctx *flow.Context) int64
+	// work takes the work for that time out of the state and calls back, unless it has moved or gone.
+	// It returns the time of the next work, as that stood before the callback.
+	work(ctx *flow.Context, at int64) (next int64, err error)
 }
 
 // tidier is an operator that can delete what the watermark has made needless.
@@ -74,8 +75,9 @@ type agendaState struct {
 	// Later has the seconds of the others, in order, as little-endian uint32s. As a string it keeps the
 	// type flat, which the runtime need not watch for changes.
 	Later string `yson:"later,omitempty"`
-	// Running is set while callbacks run. It never outlasts a call.
-	Running bool `yson:"-"`
+	// Running is set while callbacks run, and Scheduled when one has made work. Neither outlasts a call.
+	Running   bool `yson:"-"`
+	Scheduled bool `yson:"-"`
 }
 
 const dueSize = 4
@@ -115,15 +117,20 @@ func (a *agenda) addWorker(job *flow.Job, w worker, r rank) {
 func (a *agenda) schedule(ctx *flow.Context, at int64) {
 	pending, _ := a.state.read(ctx)
 	due := at/second + 1
-	if pending.Running || pending.Due != 0 && pending.Due <= due {
-		return
+	if pending.Running {
+		a.state.Mutate(ctx).Scheduled = true
+	} else if pending.Due == 0 || due < pending.Due {
+		a.setTimer(ctx, a.state.edit(ctx, agendaState{header: header{version}}), due)
 	}
+}
+
+func (a *agenda) setTimer(ctx *flow.Context, pending *agendaState, due int64) {
 	if len(pending.Later) >= (exactTimers-1)*dueSize {
 		// Rows in reverse order would each set a timer. An early one serves many, and costs only a firing.
 		soonest := max(watermarkOf(ctx), firstTime)/second + 1
 		due = min(due, soonest+(due-soonest)/8)
 	}
-	a.state.edit(ctx, agendaState{header: header{version}}).push(due)
+	pending.push(due)
 	a.timer.Set(ctx, time.Unix(due, 0), flow.WithEventTime(time.Unix(due-1, 0)))
 }
 
@@ -153,18 +160,18 @@ func (a *agenda) fire(ctx *flow.Context, due time.Time) error {
 		pending.pop()
 	}
 	watermark := max(watermarkOf(ctx), due.UnixNano())
-	next, err := a.run(ctx, watermark)
+	next, err := a.run(ctx, pending, watermark)
 	if err != nil {
 		return err
 	}
 	for _, t := range a.tidiers {
 		next = min(next, t.tidy(ctx, watermark))
 	}
-	switch {
-	case next != never:
-		a.schedule(ctx, next)
-	case pending.Due == 0:
+	switch due := next/second + 1; {
+	case next == never && pending.Due == 0:
 		a.state.Clear(ctx)
+	case pending.Due == 0 || due < pending.Due:
+		a.setTimer(ctx, pending, due)
 	}
 	return nil
 }
@@ -174,45 +181,55 @@ func (a *agenda) catchUp(ctx *flow.Context) error {
 	if _, hasWork := a.state.read(ctx); !hasWork {
 		return nil
 	}
-	_, err := a.run(ctx, watermarkOf(ctx))
+	_, err := a.run(ctx, a.state.Mutate(ctx), watermarkOf(ctx))
 	return err
 }
 
 // run does the key's work before the watermark, and returns the time of what is left.
-func (a *agenda) run(ctx *flow.Context, watermark int64) (next int64, err error) {
-	pending := a.state.Mutate(ctx)
-	defer func(was bool) { pending.Running = was }(pending.Running)
-	pending.Running = true
+func (a *agenda) run(ctx *flow.Context, pending *agendaState, watermark int64) (int64, error) {
+	// A callback's late row can bring a second run inside the first.
+	defer func(nested bool) { pending.Running, pending.Scheduled = nested, nested }(pending.Running)
+	pending.Running, pending.Scheduled = true, true
 
-	var latest int64
-	for steps, stalls := 1, 0; ; steps++ {
-		w, at := a.earliest(ctx)
+	next := make([]int64, 0, 8) // for each worker
+	var progress loopGuard
+	for {
+		if pending.Scheduled {
+			next, pending.Scheduled = next[:0], false
+			for i := range a.workers {
+				next = append(next, a.workers[i].earliest(ctx))
+			}
+		}
+		at := slices.Min(next)
 		if at >= watermark {
 			return at, nil
 		}
-		stalls++
-		if at > latest {
-			latest, stalls = at, 0
+		err := progress.step(ctx, at)
+		if i := slices.Index(next, at); err == nil {
+			next[i], err = a.workers[i].work(ctx, at)
 		}
-		if stalls > maxStalls {
-			return 0, fmt.Errorf("the operators' callbacks keep making work for %s; an alarm that sets itself needs a later time", timeOf(at).Format(time.RFC3339Nano))
-		}
-		if steps%1024 == 0 && ctx.Err() != nil {
-			return 0, ctx.Err()
-		}
-		if err := w.work(ctx, at); err != nil {
+		if err != nil {
 			return 0, err
 		}
 	}
 }
 
-func (a *agenda) earliest(ctx *flow.Context) (first worker, at int64) {
-	at = never
-	for i := range a.workers {
-		w := a.workers[i].worker
-		if next := w.next(ctx); next < at {
-			first, at = w, next
-		}
+// loopGuard ends a run whose callbacks would keep it going for ever.
+type loopGuard struct {
+	latest        int64
+	steps, stalls int
+}
+
+func (g *loopGuard) step(ctx *flow.Context, at int64) error {
+	g.steps++
+	g.stalls++
+	switch {
+	case g.steps%1024 == 0 && ctx.Err() != nil:
+		return ctx.Err()
+	case at > g.latest:
+		g.latest, g.stalls = at, 0
+	case g.stalls > maxStalls:
+		return fmt.Errorf("the operators' callbacks keep making work for %s; an alarm that sets itself needs a later time", timeOf(at).Format(time.RFC3339Nano))
 	}
-	return first, at
+	return nil
 }

@@ -70,15 +70,18 @@ func (a *Alarm) Cancel(ctx *flow.Context) {
 	}
 }
 
-func (a *Alarm) next(ctx *flow.Context) int64 {
+func (a *Alarm) earliest(ctx *flow.Context) int64 {
 	if set, ok := a.state.read(ctx); ok {
 		return set.runsAt()
 	}
 	return never
 }
 
-func (a *Alarm) work(ctx *flow.Context, _ int64) error {
+func (a *Alarm) work(ctx *flow.Context, at int64) (next int64, err error) {
+	if next := a.earliest(ctx); next != at {
+		return next, nil
+	}
 	set, _ := a.state.read(ctx)
 	a.state.Clear(ctx)
-	return a.blame(a.onFire(ctx.AsOf(timeOf(set.Due), timeOf(max(set.Due, set.Watermark)))))
+	return never, a.blame(a.onFire(ctx.AsOf(timeOf(set.Due), timeOf(max(set.Due, set.Watermark)))))
 }

@@ -46,6 +46,13 @@ func grainAfter[A any](grains []grainTotal[A], at int64) int {
 	return sort.Search(len(grains), func(i int) bool { return grains[i].At > at })
 }
 
+func packedSize[A any](blocks []block[A]) (size int) {
+	for i := range blocks {
+		size += len(blocks[i].Packed)
+	}
+	return size
+}
+
 // open gives a block its Grains. It may pack any other.
 func (k blockKeeper[A]) open(blocks []block[A], b *block[A]) (err error) {
 	if len(b.Packed) == 0 {
@@ -98,6 +105,9 @@ func (k blockKeeper[A]) dropUpTo(blocks []block[A], at int64) ([]block[A], error
 func (k blockKeeper[A]) add(blocks []block[A], at int64, part A) ([]block[A], error) {
 	if len(blocks) == 0 {
 		blocks = []block[A]{{First: at}}
+	}
+	if size := packedSize(blocks); size > maxPacked {
+		return blocks, errFull(size)
 	}
 	i := min(blockAfter(blocks, at-1), len(blocks)-1)
 	b := &blocks[i]

@@ -16,7 +16,7 @@ const maxPacked = 15 << 20
 
 func errFull(size int) error {
 	return fmt.Errorf("the key would hold %d bytes, and Flow stores at most 16 MiB for a key, of which 15 are for rows; "+
-		"keep fewer columns or less time, or use a finer key", size)
+		"keep fewer columns or less time, or use a finer key or a coarser grain", size)
 }
 
 // codec encodes the values that an operator keeps as bytes. A key's whole state travels with each

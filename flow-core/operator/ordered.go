@@ -47,19 +47,20 @@ func (o *Ordered[T]) Add(ctx *flow.Context, row T) bool {
 	return true
 }
 
-func (o *Ordered[T]) next(ctx *flow.Context) int64 {
+func (o *Ordered[T]) earliest(ctx *flow.Context) int64 {
 	stored, _ := o.state.read(ctx)
 	return stored.Waiting.first()
 }
 
-func (o *Ordered[T]) work(ctx *flow.Context, at int64) error {
+func (o *Ordered[T]) work(ctx *flow.Context, at int64) (next int64, err error) {
 	waiting := &o.state.Mutate(ctx).Waiting
 	row, err := o.codec.decode(waiting.pop())
 	if err != nil {
-		return o.blame(err)
+		return never, o.blame(err)
 	}
-	if waiting.first() == never {
+	next = waiting.first()
+	if next == never {
 		o.state.Clear(ctx)
 	}
-	return o.blame(o.onNext(ctx.AsOf(timeOf(at), timeOf(at)), row))
+	return next, o.blame(o.onNext(ctx.AsOf(timeOf(at), timeOf(at)), row))
 }

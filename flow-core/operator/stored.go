@@ -30,7 +30,7 @@ func newStore[T interface{ layout() int64 }](c *common) store[T] {
 func (s store[T]) read(ctx *flow.Context) (value T, ok bool) {
 	value, ok = s.Get(ctx)
 	if ok && value.layout() != version {
-		s.refuse(ctx, "the key's state has version %d of the layout, and this release reads version %d; was it written by a later release, or by other code under this name?", value.layout(), version)
+		refuseVersion(ctx, s.label, value.layout())
 		return *new(T), false
 	}
 	return value, ok
@@ -38,16 +38,23 @@ func (s store[T]) read(ctx *flow.Context) (value T, ok bool) {
 
 // edit returns the key's value for changing in place. A key without one starts from empty.
 func (s store[T]) edit(ctx *flow.Context, empty T) *T {
-	_, ok := s.read(ctx)
 	value := s.Mutate(ctx)
-	if !ok {
+	if stored := (*value).layout(); stored != version {
+		if stored != 0 {
+			refuseVersion(ctx, s.label, stored)
+		}
 		*value = empty
 	}
 	return value
 }
 
-// refuse fails the handler for state that does not fit the code. The error counts as temporary:
+func refuseVersion(ctx *flow.Context, label string, stored int64) {
+	refuseState(ctx, label, "the key's state has version %d of the layout, and this release reads version %d; "+
+		"was it written by a later release, or by other code under this name?", stored, version)
+}
+
+// refuseState fails the handler for state that does not fit the code. The error counts as temporary:
 // a rollback cures it, and the message is not at fault.
-func (s store[T]) refuse(ctx *flow.Context, format string, args ...any) {
-	ctx.Fail(flow.Temporary(fmt.Errorf("%s: %s", s.label, fmt.Sprintf(format, args...))))
+func refuseState(ctx *flow.Context, label, format string, args ...any) {
+	ctx.Fail(flow.Temporary(fmt.Errorf("%s: %s", label, fmt.Sprintf(format, args...))))
 }

@@ -37,10 +37,15 @@ func (c *common) eventTime(ctx *flow.Context) (int64, bool) {
 func (c *common) admit(ctx *flow.Context) (int64, bool) {
 	at, ok := c.eventTime(ctx)
 	if ok && at < watermarkOf(ctx) {
-		c.late.Add(1)
-		return at, false
+		return at, c.countLate()
 	}
 	return at, ok
+}
+
+// countLate returns what Add does for a late row.
+func (c *common) countLate() bool {
+	c.late.Add(1)
+	return false
 }
 
 // watermarkOf keeps an infinite watermark within Flow's times.

@@ -52,6 +52,10 @@ func everyOperator(job *flow.Job) error {
 			trailing.Add(ctx, 1)
 			return nil
 		}
+		if e.Seq == 0 { // one that reopens a session
+			sessions.Add(ctx, 1)
+			return nil
+		}
 		*expiring.Mutate(ctx) += e.Seq
 		sum, _ := expiring.Get(ctx)
 		count, _ := trailing.Add(ctx, 1)
@@ -72,7 +76,7 @@ func everyOperator(job *flow.Job) error {
 
 func at(ms int64) time.Time { return time.UnixMilli(origin + ms).UTC() }
 
-// goldenPipeline leaves something in every state, and in every part of it.
+// goldenPipeline leaves something in every state.
 func goldenPipeline(t *testing.T) *flowtest.Pipeline {
 	p := flowtest.Alone(t, flow.Transform("subject", everyOperator))
 	var many []event
@@ -81,8 +85,9 @@ func goldenPipeline(t *testing.T) *flowtest.Pipeline {
 	}
 	flowtest.Push(p, "events", many...)
 	flowtest.Push(p, "events", event{Seq: 1, Key: "k", At: origin + 25_500}, event{Seq: 2, Key: "k", At: origin + 1250, Flag: true})
+	flowtest.Push(p, "events", event{Key: "k", At: origin + 7900})
 	p.AdvanceWatermark(at(10_000))
-	flowtest.Push(p, "events", event{Seq: 3, Key: "k", At: origin + 12_001})
+	flowtest.Push(p, "events", event{Key: "k", At: origin + 9000}, event{Seq: 3, Key: "k", At: origin + 12_001})
 	flowtest.Take[outcome](p, "outcomes")
 	return p
 }
@@ -121,6 +126,7 @@ func TestGoldenStateGoesOn(t *testing.T) {
 		outcome{"k", 25_500, "pair 4 r1"},
 		outcome{"k", 2000, "sum 15, first false, count 0"},
 		outcome{"k", 3999, "window from 1250 has 2, update true"},
+		outcome{"k", 10_999, "window from 7900 has 2, update true"},
 		outcome{"k", 12_001, "next 3"},
 		outcome{"k", 13_000, "next 4"},
 		outcome{"k", 14_999, "window from 12001 has 2, update false"},

@@ -34,10 +34,11 @@ var Pipeline = flow.Bundle(
 func byBids(a, b HotItem) int  { return cmp.Compare(a.Bids, b.Bids) }
 func byPrice(a, b HighBid) int { return cmp.Compare(a.Price, b.Price) }
 
-// sellers answers q3, an interval join, and q8, a windowed join.
+// sellers answers q3, an interval join, and q8, a windowed join. It also passes auctions on under the bids' name for them.
 func sellers(job *flow.Job) error {
 	person := flow.KeyBy[int64](job, "seller")
 	q3, q8 := flow.NewOutput[LocalItem](job, "q3"), flow.NewOutput[NewSeller](job, "q8")
+	lots := flow.NewOutput[Lot](job, "lot")
 
 	local := operator.NewJoin[Person, int64](job, "local", time.Minute, time.Minute)
 	local.OnPair(func(ctx *flow.Context, p Person, auction int64) error {
@@ -62,6 +63,7 @@ func sellers(job *flow.Job) error {
 		return nil
 	})
 	flow.NewInput[Auction](job, "auction").OnMessage(func(ctx *flow.Context, a Auction) error {
+		lots.Emit(ctx, Lot{a.ID, a.Seller, a.Expires, a.Time})
 		if a.Category == 10 {
 			local.AddRight(ctx, a.ID)
 		}
@@ -89,45 +91,52 @@ func auctions(job *flow.Job) error {
 		}
 		return nil
 	})
-	lots, closing := winners(job)
+	offer := winners(job)
 
-	flow.NewInput[Auction](job, "auction").KeyBy("id").OnMessage(func(ctx *flow.Context, a Auction) error {
-		if lots.AddLeft(ctx, a) {
-			closing.Set(ctx, time.UnixMilli(a.Expires))
-		}
-		return nil
-	})
 	flow.NewInput[Bid](job, "bid").OnMessage(func(ctx *flow.Context, b Bid) error {
 		counts.Add(ctx, 1)
 		highest.Add(ctx, []HighBid{{Auction: b.Auction, Bidder: b.Bidder, Price: b.Price}})
-		lots.AddRight(ctx, b)
+		offer(ctx, b)
 		return nil
 	})
 	return nil
 }
 
-// winners is q9. The join keeps an auction's best bid, and the alarm gives it.
-func winners(job *flow.Job) (*operator.Join[Auction, Bid], *operator.Alarm) {
-	q9, best := flow.NewOutput[Sale](job, "q9"), flow.NewState[offer](job, "best")
-	lots := operator.NewJoin[Auction, Bid](job, "lots", 0, longestAuction)
-	lots.OnPair(func(ctx *flow.Context, a Auction, b Bid) error {
-		held, _ := best.Get(ctx)
-		order := cmp.Or(cmp.Compare(b.Price, held.Bid.Price), cmp.Compare(held.Bid.Time, b.Time), cmp.Compare(held.Bid.ID, b.ID))
-		if order > 0 && b.Time <= a.Expires {
-			*best.Mutate(ctx) = offer{a.Seller, b}
-		}
+// winners answers q9, and returns what to do with a bid. Each auction keeps only its best one.
+func winners(job *flow.Job) func(*flow.Context, Bid) {
+	auction, q9 := flow.NewKey[int64](job), flow.NewOutput[Sale](job, "q9")
+	open := operator.NewExpiring[contest](job, "open", longestAuction+time.Second)
+	closing := operator.NewAlarm(job, "closing").OnFire(func(ctx *flow.Context) error {
+		won, _ := open.Get(ctx)
+		q9.Emit(ctx, Sale{auction.Get(ctx), won.Seller, won.Best.Bidder, won.Best.Price})
 		return nil
 	})
-	return lots, operator.NewAlarm(job, "closing").OnFire(func(ctx *flow.Context) error {
-		if won, ok := best.Get(ctx); ok {
-			q9.Emit(ctx, Sale{won.Bid.Auction, won.Seller, won.Bid.Bidder, won.Bid.Price})
-			best.Clear(ctx)
+	offer := func(ctx *flow.Context, b Bid) (isKnown bool) {
+		c, isKnown := open.Get(ctx)
+		order := cmp.Or(cmp.Compare(b.Price, c.Best.Price), cmp.Compare(c.Best.Time, b.Time), cmp.Compare(c.Best.ID, b.ID))
+		if isKnown && order > 0 && c.Time <= b.Time && b.Time <= c.Expires {
+			open.Mutate(ctx).Best = leader{b.ID, b.Bidder, b.Price, b.Time}
+			closing.Set(ctx, time.UnixMilli(c.Expires))
 		}
+		return isKnown
+	}
+	// A bid that has overtaken its auction waits until the watermark says that the auction must have come.
+	early := operator.NewOrdered[Bid](job, "early").OnNext(func(ctx *flow.Context, b Bid) error {
+		offer(ctx, b)
 		return nil
 	})
+	flow.NewInput[Lot](job, "lot").TimeByMillis("date_time").OnMessage(func(ctx *flow.Context, lot Lot) error {
+		*open.Mutate(ctx) = contest{Seller: lot.Seller, Time: lot.Time, Expires: lot.Expires}
+		return nil
+	})
+	return func(ctx *flow.Context, b Bid) {
+		if !offer(ctx, b) {
+			early.Add(ctx, b)
+		}
+	}
 }
 
-// sessions answers q11.
+// sessions answers q11. It also picks the large bids, so that the others need not go to a third computation.
 func sessions(job *flow.Job) error {
 	bidder, q11 := flow.KeyBy[int64](job, "bidder"), flow.NewOutput[Session](job, "q11")
 	visits := operator.NewWindows[int64](job, "visits", operator.Sessions(10*time.Second), operator.Sum)
@@ -135,8 +144,12 @@ func sessions(job *flow.Job) error {
 		q11.Emit(ctx, Session{bidder.Get(ctx), w.Start.UnixMilli(), w.End.UnixMilli(), bids})
 		return nil
 	})
-	flow.NewInput[Bid](job, "bid").OnMessage(func(ctx *flow.Context, _ Bid) error {
+	large := flow.NewOutput[Bid](job, "large")
+	flow.NewInput[Bid](job, "bid").OnMessage(func(ctx *flow.Context, b Bid) error {
 		visits.Add(ctx, 1)
+		if b.Price >= 10_000_000 {
+			large.Emit(ctx, b)
+		}
 		return nil
 	})
 	return nil
@@ -146,8 +159,8 @@ func sessions(job *flow.Job) error {
 func largeBids(job *flow.Job) error {
 	flow.KeyBy[int64](job, "id")
 	seen, q100 := operator.NewDedupe(job, "seen", time.Minute), flow.NewOutput[LargeBid](job, "q100")
-	flow.NewInput[Bid](job, "bid").OnMessage(func(ctx *flow.Context, b Bid) error {
-		if b.Price >= 10_000_000 && seen.First(ctx) {
+	flow.NewInput[Bid](job, "large").TimeByMillis("date_time").OnMessage(func(ctx *flow.Context, b Bid) error {
+		if seen.First(ctx) {
 			q100.Emit(ctx, LargeBid{b.ID, b.Auction, b.Bidder, b.Price})
 		}
 		return nil

@@ -29,6 +29,14 @@ type Bid struct {
 	Time    int64 `yson:"date_time"`
 }
 
+// Lot is what q9 needs of an auction.
+type Lot struct {
+	Auction int64 `yson:"auction"`
+	Seller  int64 `yson:"seller"`
+	Expires int64 `yson:"expires"`
+	Time    int64 `yson:"date_time"`
+}
+
 // LocalItem is a row of q3.
 type LocalItem struct {
 	Name    string `yson:"name"`
@@ -90,8 +98,17 @@ type activity struct {
 	Sells  bool   `yson:"sells"`
 }
 
-// offer is a bid with its auction's seller.
-type offer struct {
-	Seller int64 `yson:"seller"`
-	Bid    Bid   `yson:"bid"`
+// contest is an auction with its best bid so far.
+type contest struct {
+	Seller  int64  `yson:"seller"`
+	Time    int64  `yson:"from"`
+	Expires int64  `yson:"to"`
+	Best    leader `yson:"best"`
+}
+
+type leader struct {
+	ID     int64 `yson:"id"`
+	Bidder int64 `yson:"bidder"`
+	Price  int64 `yson:"price"`
+	Time   int64 `yson:"at"`
 }
