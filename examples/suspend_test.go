@@ -50,8 +50,8 @@ func auctionEvents(random *rand.Rand) map[string][]string {
 	return rows
 }
 
-// Every folder with a pipeline.yson is tried, on an input made from its testdata. Each source is cut at a place of its own.
-func TestTwoRunsGiveTheRowsOfOne(t *testing.T) {
+// eachExample tries every folder with a pipeline.yson, on an input made from its testdata.
+func eachExample(t *testing.T, try func(t *testing.T, e *example, rows map[string][]string, random *rand.Rand)) {
 	flowdev := filepath.Join(t.TempDir(), "flowdev")
 	if out, err := exec.Command("go", "build", "-C", "../tools", "-o", flowdev, "./flowdev").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
@@ -72,27 +72,33 @@ func TestTwoRunsGiveTheRowsOfOne(t *testing.T) {
 			if generate == nil {
 				generate = e.input
 			}
-			rows := generate(random)
-			whole := e.run(rows, "--out")
-			want := sinkRows(t, whole)
-			if len(want) == 0 {
-				t.Fatal("one run gives no rows")
-			}
-			for range 2 {
-				first, second, cuts := map[string][]string{}, map[string][]string{}, map[string]int{}
-				for _, source := range slices.Sorted(maps.Keys(rows)) {
-					all := rows[source]
-					cuts[source] = random.IntN(len(all) + 1)
-					first[source], second[source] = all[:cuts[source]], all[cuts[source]:]
-				}
-				monday := e.run(first, "--suspend")
-				tuesday := e.run(second, "--resume", monday, "--out")
-				if got := sinkRows(t, monday, tuesday); !slices.Equal(got, want) {
-					t.Errorf("cut at %v, two runs give:\n%s\nand one gives:\n%s", cuts, strings.Join(got, ""), strings.Join(want, ""))
-				}
-			}
+			try(t, e, generate(random), random)
 		})
 	}
+}
+
+// Each source is cut at a place of its own.
+func TestTwoRunsGiveTheRowsOfOne(t *testing.T) {
+	eachExample(t, func(t *testing.T, e *example, rows map[string][]string, random *rand.Rand) {
+		whole := e.run(rows, "--out")
+		want := sinkRows(t, whole)
+		if len(want) == 0 {
+			t.Fatal("one run gives no rows")
+		}
+		for range 2 {
+			first, second, cuts := map[string][]string{}, map[string][]string{}, map[string]int{}
+			for _, source := range slices.Sorted(maps.Keys(rows)) {
+				all := rows[source]
+				cuts[source] = random.IntN(len(all) + 1)
+				first[source], second[source] = all[:cuts[source]], all[cuts[source]:]
+			}
+			monday := e.run(first, "--suspend")
+			tuesday := e.run(second, "--resume", monday, "--out")
+			if got := sinkRows(t, monday, tuesday); !slices.Equal(got, want) {
+				t.Errorf("cut at %v, two runs give:\n%s\nand one gives:\n%s", cuts, strings.Join(got, ""), strings.Join(want, ""))
+			}
+		}
+	})
 }
 
 // example runs one folder with flowdev.

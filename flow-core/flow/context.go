@@ -42,20 +42,20 @@ func (c *Context) Row() Row { return Row{c.scope().Row(c.call())} }
 func (c *Context) Watermark() time.Time { return c.scope().Watermark(c.call()) }
 
 // StreamWatermarks returns the watermarks of one input, source or timer stream. One that the
-// worker did not send is the Unix epoch.
+// worker did not send is the Unix epoch, as every system watermark is on Flow 0.3.0 and older.
 func (c *Context) StreamWatermarks(stream string) (event, system time.Time) {
 	return c.scope().StreamWatermarks(c.call(), stream)
 }
 
 // Now returns the worker's clock, which stands still for a batch and is virtual in a local run.
-// Older workers do not send it, and then ok is false.
+// Flow 0.3.0 and older do not send it, and then ok is false. [Context.SystemTime] works everywhere.
 func (c *Context) Now() (now time.Time, ok bool) {
 	now = c.scope().Epoch(c.call()).Time
 	return now, !now.IsZero()
 }
 
 // EpochNumber returns a number that is unique in the cluster and grows with every batch. Swift
-// classes and older workers have none, and then ok is false.
+// classes have none, nor do Flow 0.3.0 and older, and then ok is false.
 func (c *Context) EpochNumber() (number uint64, ok bool) {
 	number = c.scope().Epoch(c.call()).Number
 	return number, number != 0

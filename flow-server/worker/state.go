@@ -171,6 +171,9 @@ func (p tablePlanner) addJoined(c *computation, name string, joiner spec.Joiner)
 // describe adds to a table what the options say about it under one of its names.
 func (p tablePlanner) describe(entry *place.Place, t *Table, name, class string, modelled bool) {
 	if protoType := p.options.ProtoTypes[name]; protoType != "" && t.kind != sortedSink {
+		if version := p.config.FlowVersion; !version.Has(spec.ProtoStates) {
+			entry.Errorf("Flow %v has no external state in protobuf", version)
+		}
 		t.kind, t.ProtoType = protoState, protoType
 		return
 	}

@@ -142,10 +142,16 @@ func eachSample(t *testing.T, test func(t *testing.T, name string)) {
 	}
 }
 
-// play runs a scenario twice. Chaos must change nothing that it asserts.
+// play runs a scenario several times. Neither chaos nor the version of Flow may change what it asserts.
 func (v variant) play(t *testing.T, s sample) {
 	t.Run("calm", func(t *testing.T) { s.run(t, flowtest.New(t, v.config, v.code), v.rename) })
 	t.Run("chaos", func(t *testing.T) { s.run(t, flowtest.New(t, v.config, v.code, flowtest.Chaos(1)), v.rename) })
+	t.Run("main", func(t *testing.T) {
+		s.run(t, flowtest.New(t, v.config, v.code, flowtest.FlowVersion("main")), v.rename)
+	})
+	t.Run("2026-08", func(t *testing.T) {
+		s.run(t, flowtest.New(t, v.config, v.code, flowtest.FlowVersion("2026-08")), v.rename)
+	})
 }
 
 func TestEveryConfigRunsUnedited(t *testing.T) {

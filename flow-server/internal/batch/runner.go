@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-server/internal/deadletter"
@@ -42,6 +43,8 @@ type Runner struct {
 	window *deadletter.Window
 	// override is the latest numbering of streams that a request has brought.
 	override *plan.Streams
+	// warnOfNoClock runs when the code first asks for what its worker does not send.
+	warnOfNoClock sync.Once
 }
 
 // NewRunner sets the handles of a plan's declarations. The plan has no faults.

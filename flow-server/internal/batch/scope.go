@@ -187,7 +187,14 @@ func (sc *scope) Epoch(call *driver.Call) driver.Epoch {
 	epoch := driver.Epoch{Number: request.Epoch}
 	if request.Now != 0 {
 		epoch.Time = timeOf(request.Now)
+		return epoch
 	}
+	// No check can see this call, and code that ignores its ok would go on with the zero time.
+	runner := sc.ctx.runner
+	runner.warnOfNoClock.Do(func() {
+		runner.plan.Host.Logger().Warn("Context.Now and Context.EpochNumber have no value, since Flow 0.3.0 and older send neither; " +
+			"use Context.SystemTime, or in a local run name a later flow_version")
+	})
 	return epoch
 }
 

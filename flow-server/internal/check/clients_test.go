@@ -21,6 +21,7 @@ func TestDerivedConnectionPools(t *testing.T) {
 		{edit(t, deployment(""), "pool =", own+"pool ="), clients, "0 256 <nil>"},
 		{edit(t, deployment(""), "%true", "%false"), clients, "256 256 256"},
 		{edit(t, deployment(""), "vanilla = {enable = %true; pool = shop};", ""), clients, "<nil> <nil> 256"},
+		{edit(t, deployment(""), "vanilla =", `flow_version = "2026-08"; vanilla =`), clients, "<nil> <nil> 256"},
 	} {
 		root := run(t, c.config, flow.Bundle(flow.Bundle(ledger...), c.module)).Config.Root
 		var plain, secure, variable any

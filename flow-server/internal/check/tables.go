@@ -30,6 +30,9 @@ func (c *checker) deriveTables(id string) {
 		case use.Kind == wire.Internal:
 		case use.Opaque != nil && use.Opaque.ProtoType != "":
 			c.report.ProtoTypes[id+use.Name] = use.Opaque.ProtoType
+			if version := c.config.FlowVersion; !version.Has(spec.ProtoStates) {
+				p.Errorf("state %q: Flow %v has no external state in protobuf; store a struct, or use an internal state", use.Name, version)
+			}
 			// A local run keeps whatever the code stores, so only a cluster minds.
 			if class == spec.SimpleManager || class == spec.SimpleJoiner || class == spec.VisitorJoiner {
 				p.ForCluster().Errorf("state %q: the class %s holds rows, but the code has the protobuf message %q", use.Name, class, use.Opaque.ProtoType)

@@ -92,6 +92,11 @@ func companionConfig(config *spec.Config) *yson.Node {
 	}
 	n.Delete("port")
 	n.Delete("monitoring_port")
+	if !config.FlowVersion.Has(spec.HTTPClientConfigs) {
+		for _, key := range spec.HTTPClientKeys() {
+			n.Delete(key)
+		}
+	}
 	// One connection reaches one process, so an SDK that forks would only start idle ones.
 	n.Set("companion_process_count", &yson.Node{Kind: yson.KindInt, Int: 1})
 	n.Set("cluster_url", &yson.Node{Kind: yson.KindString, Text: config.ClusterURL})

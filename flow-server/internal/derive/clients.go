@@ -18,7 +18,7 @@ func (d *deriver) addConnectionPools() {
 		return
 	}
 	var launchesWorkers bool
-	if d.root.has("vanilla") {
+	if d.root.has("vanilla") && d.version.Has(spec.HTTPClientConfigs) {
 		for _, client := range []string{"http_client_config", "https_client_config"} {
 			d.root.at("vanilla", "node_config", "companion", client).fill("max_idle_connections", poolSize)
 		}
@@ -27,7 +27,8 @@ func (d *deriver) addConnectionPools() {
 	if launchesWorkers {
 		return
 	}
-	// Workers that run on their own have their own node config, so only the spec reaches their companions.
+	// Workers that run on their own have their own node config, and old ones keep it to themselves.
+	// So only the spec reaches their companions.
 	for _, id := range d.root.keys("spec", "resources") {
 		if d.root.text("spec", "resources", id, "resource_class_name") == spec.CompanionManager {
 			d.root.named("spec", "resource", id).at("parameters", "entrypoint", "env").fill(driver.PoolVariable, strconv.Itoa(poolSize))

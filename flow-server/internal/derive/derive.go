@@ -68,7 +68,8 @@ type deriver struct {
 	paths   paths
 	result  Result
 
-	steps map[string]*step
+	steps   map[string]*step
+	version spec.FlowVersion
 	// producers has the id of each stream's producer, which may be a computation that only the config has.
 	producers map[string]string
 	// streams has each schema that is known, with the columns that have been added so far.
@@ -77,7 +78,7 @@ type deriver struct {
 
 // Run completes a config. It leaves the given one as it is.
 func Run(config *spec.Config, catalog *plan.Catalog, options Options) Result {
-	d := &deriver{Options: options, catalog: catalog, file: config.File, steps: map[string]*step{}}
+	d := &deriver{Options: options, catalog: catalog, file: config.File, version: config.FlowVersion, steps: map[string]*step{}}
 	d.result.Tables = map[string]*table.Schema{}
 	d.result.Readers = map[string]string{}
 	d.root = entry{d: d, node: config.Root.Clone(), site: config.Root.Pos}

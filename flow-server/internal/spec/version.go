@@ -48,7 +48,7 @@ type Feature FlowVersion
 // Has reports whether the version has a feature.
 func (v FlowVersion) Has(f Feature) bool { return v >= FlowVersion(f) }
 
-// What a worker sends, or does with an answer.
+// The features, each with the first version that has it.
 const (
 	// WorkerClock, EpochNumbers, SystemWatermarks and PartitionIDs are fields of requests.
 	WorkerClock      = Feature(FlowMain)
@@ -69,7 +69,20 @@ const (
 	UndelayedClockTimers = Feature(Flow030)
 	// OrderedByDefault is that out_of_orderness_bound defaults to 0, and not to a minute.
 	OrderedByDefault = Feature(Flow030)
+	// HTTPClientConfigs is that the node config's [HTTPClientKeys] reach the companion.
+	HTTPClientConfigs = Feature(Flow030)
+	// Revisions is that a companion resource gets the files of its file_providers.
+	Revisions = Feature(Flow030)
+	// AsyncTableSinks is the class [AsyncTableSink].
+	AsyncTableSinks = Feature(Flow030)
+	// KeysAfterAugust are the keys of a config that came after August 2026. Whether 0.3.0 knows each is unconfirmed.
+	KeysAfterAugust = Feature(Flow030)
 )
+
+// HTTPClientKeys returns the keys of a companion's config that set up its shared clients.
+func HTTPClientKeys() []string {
+	return []string{"http_client_config", "https_client_config", "http_poller_threads"}
+}
 
 // SetFlowVersion makes a config's tree name a version, in place of any that it names.
 func SetFlowVersion(root *yson.Node, v FlowVersion) {
