@@ -8,7 +8,7 @@ import (
 
 // The turns are made here, since that many batches would take too long.
 func TestEndlessChainOfTheSDKsTimersStops(t *testing.T) {
-	s := &stream{timers: newTimerStore("flowgo_agenda", spec.Timer{}), drained: true}
+	s := &stream{timers: newTimerStore("flowgo_agenda", spec.Timer{}, spec.Flow030), drained: true}
 	timer, turns := &message{stream: s, trigger: DefaultStart}, 0
 	for s.timers.add(timer, 0); s.timers.parked.Len() == 0 && turns <= 2*maxTurns; turns++ {
 		s.timers.waiting.TakeDue(timer.trigger)
