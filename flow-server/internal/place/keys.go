@@ -6,23 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
-)
-
-// Type reads a value only to refuse one of another type.
-type Type func(*Place)
-
-// The types of the keys that [Place.Allow] takes.
-var (
-	Anything Type = func(*Place) {}
-	Flag     Type = func(p *Place) { p.Flag(false) }
-	Int      Type = func(p *Place) { Value(p, 0) }
-	Float    Type = func(p *Place) { Value(p, 0.0) }
-	Size     Type = func(p *Place) { p.Size(0) }
-	Duration Type = func(p *Place) { p.Duration(0) }
-	Text     Type = func(p *Place) { p.Text("") }
-	List     Type = func(p *Place) { p.List() }
-	Map      Type = func(p *Place) { p.Map() }
 )
 
 // Allow marks keys as legal although the model has no use for them, and checks the type of their values.
@@ -37,6 +22,31 @@ func (p *Place) Allow(check Type, keys ...string) {
 	}
 }
 
+// AllowKeys is [Place.Allow] for a table of keys.
+func (p *Place) AllowKeys(keys Keys) {
+	if p.Node == nil {
+		return
+	}
+	for key, check := range keys {
+		p.Allow(check, key)
+	}
+}
+
+// RefuseNull makes the readers of this walk refuse #, as the worker does wherever a value is not optional.
+// Other walks, and forks of this one, read it as an absent value.
+func (p *Place) RefuseNull() { p.log.nullable = map[*yson.Node]bool{} }
+
+// AllowNull lets the values under some keys be #.
+func (p *Place) AllowNull(keys ...string) {
+	if p.log.nullable == nil {
+		return
+	}
+	for _, key := range keys {
+		node, _ := p.find(key)
+		p.log.nullable[node] = true
+	}
+}
+
 // Finish reports the keys of a map that nothing has looked up or allowed, except for the others, which may hold anything.
 func (p *Place) Finish(others ...string) {
 	p.Allow(Anything, others...)
@@ -45,7 +55,7 @@ func (p *Place) Finish(others ...string) {
 		where = " in " + p.Key
 	}
 	for key, hint := range p.UnknownKeys() {
-		key.Unknownf(hint, "unknown key %q%s", key.Key, where)
+		key.UnknownKeyf(hint, "unknown key %q%s", key.Key, where)
 	}
 }
 

@@ -26,9 +26,13 @@ type Place struct {
 	Node *yson.Node
 	// Ignored is the severity of what the runner only logs unless it is told to abort. The places below inherit it.
 	Ignored finding.Severity
+	// Switch is the top-level key that tells it so. It is inherited too.
+	Switch string
 
 	log *log
 	pos yson.Position
+	// null is the entity, if that is the value.
+	null *yson.Node
 	// noun is set where Key is a name that the user chose, and says what it names.
 	noun string
 	// known lists the keys that were looked up, so that the rest can be called unknown.
@@ -59,10 +63,11 @@ func (p *Place) Trusted() bool { return p.log.absent != nil }
 // Child returns the place of a value that p holds in some other way than under a key.
 // A value that is from no file has no position, and takes that of p.
 func (p *Place) Child(key string, node *yson.Node, pos yson.Position) *Place {
+	child := &Place{Parent: p, Key: key, Node: node, Ignored: p.Ignored, Switch: p.Switch, log: p.log, pos: cmp.Or(pos, p.pos), clusterOnly: p.clusterOnly}
 	if node != nil && node.Kind == yson.KindEntity {
-		node = nil
+		child.Node, child.null = nil, node
 	}
-	return &Place{Parent: p, Key: key, Node: node, Ignored: p.Ignored, log: p.log, pos: cmp.Or(pos, p.pos), clusterOnly: p.clusterOnly}
+	return child
 }
 
 // At returns the place that the keys lead to. In a list, a key selects the string that equals it, or the column of that name.

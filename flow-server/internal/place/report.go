@@ -1,6 +1,7 @@
 package place
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,6 +17,8 @@ type log struct {
 	file       string
 	entries    []entry
 	unreadable map[*yson.Node]bool
+	// nullable holds the entities that are allowed. It is nil in a walk that allows them all.
+	nullable map[*yson.Node]bool
 	// absent is set in a trusted walk. It stands for every absent value, which saves most of the allocations.
 	absent *Place
 }
@@ -25,8 +28,9 @@ type entry struct {
 	finding.Finding
 	localError bool
 	// slip marks a name that Flow ignores, and that most likely stands for one that it knows.
-	slip bool
-	at   *Place
+	slip       bool
+	unknownKey bool
+	at         *Place
 }
 
 // Fork returns the same place in a new walk, which starts with the findings of this one.
@@ -51,6 +55,16 @@ func (p *Place) Unknownf(hint, format string, args ...any) {
 	p.add(entry{slip: hint != ""}, p.Ignored, fmt.Sprintf(format, args...)+hint)
 }
 
+// WayRound ends an error about an unknown key, which may be one that a newer Flow knows.
+func (p *Place) WayRound() string {
+	return fmt.Sprintf(" (for a key of a newer Flow, set %s = %%false)", p.Switch)
+}
+
+// UnknownKeyf is [Place.Unknownf] for a key. Whenever that is an error, it names the way round.
+func (p *Place) UnknownKeyf(hint, format string, args ...any) {
+	p.add(entry{slip: hint != "", unknownKey: true}, p.Ignored, fmt.Sprintf(format, args...)+hint)
+}
+
 // RefuseSlips makes errors of the unknown names so far that have a hint.
 func (p *Place) RefuseSlips() {
 	for i, e := range p.log.entries {
@@ -64,7 +78,7 @@ func (p *Place) RefuseSlips() {
 func (p *Place) KeepRefusals() {
 	p.log.entries = slices.DeleteFunc(p.log.entries, func(e entry) bool {
 		above := e.at
-		for above != nil && !p.log.unreadable[above.Node] {
+		for above != nil && !p.log.unreadable[cmp.Or(above.Node, above.null)] {
 			above = above.Parent
 		}
 		return above == nil
@@ -92,11 +106,12 @@ func (p *Place) MarkUnreadable() {
 	if p.log.unreadable == nil {
 		p.log.unreadable = map[*yson.Node]bool{}
 	}
-	p.log.unreadable[p.Node] = p.Node != nil
+	value := cmp.Or(p.Node, p.null)
+	p.log.unreadable[value] = value != nil
 }
 
 // Unreadable reports whether the value has been refused.
-func (p *Place) Unreadable() bool { return p.log.unreadable[p.Node] }
+func (p *Place) Unreadable() bool { return p.log.unreadable[cmp.Or(p.Node, p.null)] }
 
 // Fail reports an error for each one that err joins, with the prefix before its text. One that
 // comes from decoding a value of the config is placed at that value. Fail does nothing for nil.
@@ -143,6 +158,9 @@ func (p *Place) Findings(local bool) []finding.Finding {
 	for _, e := range p.log.entries {
 		if local && e.localError {
 			e.Severity = finding.Error
+		}
+		if e.unknownKey && e.Severity == finding.Error {
+			e.Message += e.at.WayRound()
 		}
 		if !local || !e.at.clusterOnly {
 			findings = append(findings, e.Finding)

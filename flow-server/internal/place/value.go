@@ -16,7 +16,7 @@ import (
 // Value reads the value at p with the worker's coercions, which are those of [yson.Node.Decode].
 // Like every reader, it returns fallback for a value that is absent or refused.
 func Value[T any](p *Place, fallback T) T {
-	if p.Node == nil {
+	if !p.isGiven() {
 		return fallback
 	}
 	var result T
@@ -31,6 +31,14 @@ func Value[T any](p *Place, fallback T) T {
 	return fallback
 }
 
+// isGiven reports whether there is a value to read, and refuses a # that is not allowed.
+func (p *Place) isGiven() bool {
+	if p.null != nil && p.log.nullable != nil && !p.log.nullable[p.null] {
+		p.Refusef("%s cannot be #; give a value, or leave it out", p.subject())
+	}
+	return p.Node != nil
+}
+
 // Flag reads a boolean.
 func (p *Place) Flag(fallback bool) bool { return Value(p, fallback) }
 
@@ -39,6 +47,16 @@ func (p *Place) Duration(fallback time.Duration) time.Duration { return Value(p,
 
 // Size reads a count that may be spelled like "250K".
 func (p *Place) Size(fallback int) int { return int(Value(p, yson.Size(fallback))) }
+
+// SizeWithin is [Place.Size] with two bounds, both included. A trusted walk has no bounds.
+func (p *Place) SizeWithin(fallback, least, most int) int {
+	size := p.Size(fallback)
+	if p.Node != nil && (size < least || size > most) && !p.Trusted() {
+		p.Refusef("%s must be from %d to %d, not %s", p.subject(), least, most, p)
+		return fallback
+	}
+	return size
+}
 
 // Text reads a string.
 func (p *Place) Text(fallback string) string {
@@ -70,7 +88,7 @@ func Within[T int | float64](p *Place, fallback, least, most T) T {
 
 // Choice reads a member of an enumeration, by its name in snake case or camel case, or by its number.
 func Choice[T ~string](p *Place, fallback T, members ...T) T {
-	if p.Node == nil {
+	if !p.isGiven() {
 		return fallback
 	}
 	names := make([]string, len(members))
@@ -166,7 +184,7 @@ func (p *Place) Require() *Place {
 	switch {
 	case p.Trusted():
 	case p.Node == nil:
-		p.Errorf("%s is missing", p.Key)
+		p.Refusef("%s is missing", p.Key)
 	case p.Node.Kind == yson.KindString && p.Node.Text == "":
 		p.Refusef("%s is empty", p.Key)
 	}
@@ -175,7 +193,7 @@ func (p *Place) Require() *Place {
 
 // Is reports whether a value of that kind is present, and refuses one of another kind.
 func (p *Place) Is(kind yson.Kind, what string) bool {
-	if p.Node != nil && p.Node.Kind != kind {
+	if p.isGiven() && p.Node.Kind != kind {
 		p.Refusef("%s must be %s, not %s", p.subject(), what, p.describeDiscreetly(p.Node))
 	}
 	return p.Node != nil && p.Node.Kind == kind

@@ -1,6 +1,10 @@
 package spec
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/flowgo/flowgo/flow-server/internal/order"
+)
 
 // Class is the full name of a computation's class.
 type Class string
@@ -37,6 +41,9 @@ const (
 	CompanionResource    = "NYT::NFlow::NCompanion::TCompanionResource"
 )
 
+// staticTableSourceV2 is another name of [StaticTableSource], and is read as that.
+const staticTableSourceV2 = "NYT::NFlow::NStaticTableConnectorV2::TSource"
+
 // ManagerAlias is the id or alias under which computations and resources must require the companion manager.
 const ManagerAlias = "CompanionManager"
 
@@ -68,7 +75,7 @@ func (c Class) IsSource() bool {
 
 // Parameters lists the keys of a computation's static parameters that the worker reads for the class.
 func (c Class) Parameters() []string {
-	keys := []string{"weight_multiplier", "interrupting_weight_multiplier"}
+	keys := order.Keys(parameterTuning)
 	if c.IsCompanion() {
 		keys = append(keys, "function_ids")
 	}
@@ -88,11 +95,4 @@ func (c Class) Parameters() []string {
 func WorkerParameters() []string { return slices.Concat(Transform.Parameters(), SwiftMap.Parameters()) }
 
 // WorkerDynamicParameters lists the keys of a computation's dynamic parameters that are the worker's own.
-func WorkerDynamicParameters() []string {
-	return []string{
-		"desired_partition_count", "min_partition_count", "max_partition_count", "max_read_window",
-		"sink_channel_multiplier", "allowed_partition_count_deviation", "partition_count_double_delay", "partition_count_half_delay",
-		"desired_average_partition_cpu_load", "desired_average_partition_memory_used", "desired_average_partition_timer_count",
-		"desired_average_partition_messages_per_second", "desired_average_partition_bytes_per_second",
-	}
-}
+func WorkerDynamicParameters() []string { return order.Keys(partitionTuning) }

@@ -61,6 +61,12 @@ type Computation struct {
 	LocalOutputs bool
 }
 
+// maxLocalMessageSize is the most that max_local_message_byte_size can allow.
+const maxLocalMessageSize = 128 << 20
+
+// maxStreamDelay is the most that input_ordering can delay a stream by.
+const maxStreamDelay = 36525 * 24 * time.Hour
+
 // TimeType names one of the clocks of a pipeline.
 type TimeType string
 
@@ -116,6 +122,8 @@ func ParseComputation(n *yson.Node) (*Computation, error) {
 }
 
 func readComputation(p *place.Place) *Computation {
+	p.AllowNull("processing_function", "experimental_enable_non_uint_key", "use_compact_input_messages",
+		"max_local_message_byte_size", "timer_store_backend")
 	c := &Computation{
 		Node:         p.Node,
 		Class:        Class(p.At("computation_class_name").Require().Text("")),
@@ -135,7 +143,7 @@ func readComputation(p *place.Place) *Computation {
 		Watermarks:   readWatermarks(p.Block("watermark_strategy")),
 		Ordering:     readOrdering(p.WorkerBlock("input_ordering")),
 	}
-	c.MaxMessageSize = max(p.At("max_local_message_byte_size").Size(0), table.MaxValueSize)
+	c.MaxMessageSize = max(p.At("max_local_message_byte_size").SizeWithin(0, table.MaxValueSize, maxLocalMessageSize), table.MaxValueSize)
 	p.Allow(place.Map, "processing_function_parameters")
 	c.CopiedColumns = readCopies(p)
 	c.PassesUntimed = p.At("processing_function_parameters", PassUntimedKey).Flag(false)
@@ -152,6 +160,7 @@ func (c *Computation) readParameters(p *place.Place) {
 	if !c.Class.IsStock() {
 		return
 	}
+	p.AllowNull("function_ids", "internal_states")
 	c.FunctionIDs = p.At("function_ids").List()
 	c.InternalStates = p.At("internal_states").Set()
 	c.RelaxedBatching = p.At("allow_batching_with_relaxed_guarantees").Flag(false)
@@ -165,7 +174,10 @@ func (c *Computation) readTuning(p *place.Place) {
 	c.CompactInput = p.At("use_compact_input_messages").Flag(false)
 	c.PagedTimers = strings.EqualFold(p.At("timer_store_backend").Text(""), "paged")
 	c.LocalOutputs = p.At("max_local_message_byte_size").Node != nil
-	p.Allow(place.Anything, "distribution_ordering", "timer_page_size", "heavy_hitters", "pivot_finder", "worker_group", "process_function_graph")
+	p.AllowKeys(computationTuning)
+	if c.Class.IsStock() {
+		p.At("parameters").AllowKeys(parameterTuning)
+	}
 }
 
 // fillDependencies gives the streams that the spec leaves out their default parents.
@@ -220,6 +232,7 @@ func readTimeType(p *place.Place) TimeType {
 }
 
 func readTimer(p *place.Place) Timer {
+	p.AllowNull("streams", "streams_with_delays")
 	timer := Timer{
 		TimeType:    readTimeType(p),
 		Watched:     readDurations(p.At("streams_with_delays")),
@@ -234,7 +247,10 @@ func readTimer(p *place.Place) Timer {
 }
 
 func readVisitor(p *place.Place) Visitor {
-	place.Positive(p.At("bucket_count"), 0)
+	p.AllowNull("names", "external_names", "weak_external_names", "upstream_streams")
+	if !p.Trusted() {
+		p.Allow(place.PositiveInt, "bucket_count")
+	}
 	return Visitor{
 		Names:             p.At("names").Set(),
 		ExternalNames:     p.At("external_names").Set(),
@@ -245,6 +261,11 @@ func readVisitor(p *place.Place) Visitor {
 
 func readOrdering(p *place.Place) Ordering {
 	defer p.Finish()
+	for _, delay := range p.At("stream_delays").Entries("stream_delays of") {
+		if delay.Duration(0) > maxStreamDelay {
+			delay.Refusef("the value must be at most 100 years, not %s", delay)
+		}
+	}
 	return Ordering{
 		TimeType:   readTimeType(p),
 		Delays:     readDurations(p.At("stream_delays")),

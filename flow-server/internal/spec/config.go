@@ -45,6 +45,9 @@ func (c *Config) HasCompanion() bool {
 	return false
 }
 
+// AbortKey is the top-level switch that makes the runner refuse unknown keys in the two specs.
+const AbortKey = "abort_on_specs_parseability_error"
+
 // Places are the main parts of a config in one walk, so that the findings at all of them come together.
 type Places struct {
 	Root, Static, Dynamic *place.Place
@@ -58,17 +61,17 @@ func (c *Config) NewPlaces() Places { return placesOf(place.Root(c.File, "the co
 
 func placesOf(root *place.Place) Places {
 	p := Places{Root: root, Static: root.Block("spec"), Dynamic: root.Block("dynamic_spec")}
-	ignored := severityOf(root.At("abort_on_specs_parseability_error"))
-	p.Static.Ignored, p.Dynamic.Ignored = ignored, ignored
+	obey(p.Static, root.At(AbortKey))
+	obey(p.Dynamic, root.At(AbortKey))
 	return p
 }
 
-// severityOf returns the severity of what the runner only logs unless the switch at p tells it to abort.
-func severityOf(p *place.Place) finding.Severity {
-	if p.Flag(false) {
-		return finding.Error
+// obey sets the severity of what the runner only logs at and below p, unless a switch tells it to abort.
+func obey(p, abort *place.Place) {
+	p.Ignored, p.Switch = finding.Warning, abort.Key
+	if abort.Flag(false) {
+		p.Ignored = finding.Error
 	}
-	return finding.Warning
 }
 
 // Computation returns the place of a computation in the static spec.
@@ -89,8 +92,9 @@ func (p Places) Entry(noun, id string) (static, dynamic *place.Place) {
 // FromNode reads a config from a tree, which it keeps. The name is used in findings.
 func FromNode(name string, root *yson.Node) *Config {
 	c := &Config{File: name, Root: root, root: place.Root(name, "the config", root)}
+	c.root.RefuseNull()
 	c.root.Map()
-	c.root.Ignored = severityOf(c.root.At("abort_on_unrecognized_options"))
+	obey(c.root, c.root.At("abort_on_unrecognized_options"))
 	p := placesOf(c.root)
 	c.readSpec(p.Static.Require())
 	c.readDynamicSpec(p.Dynamic)
@@ -103,10 +107,12 @@ func (c *Config) readSpec(p *place.Place) {
 	c.Computations = place.BlocksOf(p.At("computations"), "computation", readComputation)
 	c.Streams = place.BlocksOf(p.At("streams"), "stream", readStream)
 	c.Resources = place.BlocksOf(p.At("resources"), "resource", readResource)
-	p.Finish("failure_handler", "binary_version", "binary_checksum", "validate_binary_version", "validate_binary_checksum")
+	p.AllowKeys(specTuning)
+	p.Finish()
 }
 
 func readStream(p *place.Place) *table.Schema {
-	p.Allow(place.Anything, "class_name", "migration_function")
+	p.Allow(optionalText, "class_name")
+	p.Allow(place.Text, "migration_function")
 	return readSchema(p.At("schema"))
 }

@@ -51,20 +51,21 @@ type DynamicVisitor struct {
 func (c *Config) readDynamicSpec(p *place.Place) {
 	c.Dynamic = overlay(p.At("computations"), "computation", c.Computations, readDynamic)
 	overlay(p.At("resources"), "resource", c.Resources, readDynamicResource)
-	p.Allow(place.Map, "throttlers")
-	p.Finish("target_state", "job_tracker", "job_manager", "message_distributor", "controller_connector", "singletons",
-		"enable_mermaid_graph_describe", "enable_united_stream_metrics", "flow_view_cache_codec")
+	p.AllowKeys(dynamicSpecTuning)
+	p.Finish()
 }
 
 // overlay reads the dynamic spec of each static entry, present or not, and reports those that match none.
+// The runner still refuses a bad value in such an entry, so it is read too, against the zero S.
 func overlay[S, D any](p *place.Place, noun string, static map[string]S, read func(*place.Place, S) D) map[string]D {
 	result := make(map[string]D, len(static))
 	known := suggest.NewIndex(static)
 	p.Map()
 	for name, entry := range p.Entries(noun) {
+		entry.Map()
+		dynamic := read(entry, static[name])
 		if known.Has(name) {
-			entry.Map()
-			result[name] = read(entry, static[name])
+			result[name] = dynamic
 		} else {
 			entry.Unknownf(known.Hint(name), "it is in dynamic_spec but not in spec")
 		}
@@ -77,8 +78,9 @@ func overlay[S, D any](p *place.Place, noun string, static map[string]S, read fu
 	return result
 }
 
-// readDynamic reads the dynamic spec of c.
+// readDynamic reads the dynamic spec of c, which is nil if the static spec lacks it.
 func readDynamic(p *place.Place, c *Computation) *Dynamic {
+	p.AllowNull("max_keys_per_batch", "skip_if_expression")
 	d := &Dynamic{
 		Node:          p.Map(),
 		MaxRows:       p.At("max_rows_per_batch").Size(1000),
@@ -87,79 +89,60 @@ func readDynamic(p *place.Place, c *Computation) *Dynamic {
 		BatchDuration: p.At("batch_duration").Duration(time.Second),
 		MaxTimers:     p.At("timer_store_count_limit").Size(250_000),
 		SkipIf:        p.At("skip_if_expression").Text(""),
-		Sources:       overlay(p.At("source_streams"), "source", c.Sources, readDynamicSource),
-		Visitors:      overlay(p.At("key_visitor_streams"), "key visitor", c.Visitors, readDynamicVisitor),
 	}
 	d.readParameters(p.Block("parameters"))
+	p.AllowKeys(dynamicTuning)
+	if c == nil {
+		return d
+	}
+	d.Sources = overlay(p.At("source_streams"), "source", c.Sources, readDynamicSource)
+	d.Visitors = overlay(p.At("key_visitor_streams"), "key visitor", c.Visitors, readDynamicVisitor)
 	overlay(p.At("sinks"), "sink", c.Sinks, readDynamicSink)
-	p.Allow(place.Map, "processing_function_parameters", "external_state_managers", "external_state_joiners", "state_joiners", "state_manager")
-	p.Allow(place.Text, "input_rows_throttler_id", "input_rows_throttler_class_id", "input_bytes_throttler_id", "input_bytes_throttler_class_id")
-	p.Allow(place.Duration, "empty_batch_backoff")
-	p.Allow(place.Size, "timer_store_byte_size_limit")
-	p.Allow(place.Flag, "draining")
-	p.Finish("input_store", "timer_store", "output_store", "output_store_count_limit", "output_store_byte_size_limit",
-		"tracer", "retryable_request", "lease_check_period", "blocked_time_window", "stale_input_boost_age", "async_processors",
-		"source_read_delay_estimator")
+	p.Finish()
 	return d
 }
 
 // readParameters reads the partition counts. A bound that is given moves the default of the other out of its way.
 func (d *Dynamic) readParameters(p *place.Place) {
 	const defaultMin, defaultMax = 3, 20_000
+	p.AllowKeys(partitionTuning)
+	p.AllowNull("desired_partition_count", "min_partition_count", "max_partition_count")
 	least, most := p.At("min_partition_count"), p.At("max_partition_count")
 	d.Partitions = place.Value(p.At("desired_partition_count"), 0)
 	d.MaxPartitions = place.Value(most, max(defaultMax, place.Value(least, 0)))
 	d.MinPartitions = place.Value(least, min(defaultMin, d.MaxPartitions))
-	p.Allow(place.Duration, "max_read_window")
 }
 
 func readDynamicSource(p *place.Place, static Source) DynamicSource {
 	parameters := p.Block("parameters")
-	p.Finish("draining")
+	p.Allow(place.Flag, "draining")
+	p.Finish()
 	d := DynamicSource{Parameters: parameters.Map()}
-	switch static.Class {
-	case QueueSource:
-		parameters.Allow(place.Duration, "pull_queue_timeout")
-	case RandomSource:
+	if keys, stock := sourceTuning[static.Class]; stock {
+		place.Struct(keys, place.Keys{"unavailable_threshold": place.Duration})(parameters)
+	}
+	if static.Class == RandomSource {
+		parameters.AllowNull("partition_message_count")
 		d.Partitions = parameters.At("partition_count").Size(3)
 		d.PartitionMessages = parameters.At("partition_message_count").Size(-1)
 		d.MessageSizeMean = parameters.At("message_size_mean").Size(1024)
 		d.KeyRange = parameters.At("message_key_range").Size(1024)
-		parameters.Allow(place.Size, "message_count_mean")
-		parameters.Allow(place.Anything, "reported_backlog_bytes_per_second", "reported_backlog_messages_per_second")
-	case StaticTableSource:
-		parameters.Allow(place.Duration, "desired_table_process_time", "desired_partition_process_time", "throttler_period", "read_timeout")
-		parameters.Allow(place.Anything, "max_rows_per_second", "max_bytes_per_second", "min_event_timestamp", "max_event_timestamp",
-			"restart_instant", "max_partition_count", "desired_partition_rows_per_second", "desired_partition_bytes_per_second")
-	default:
-		return d
 	}
-	parameters.Finish("unavailable_threshold")
 	return d
 }
 
 func readDynamicSink(p *place.Place, static Sink) *yson.Node {
 	parameters := p.Block("parameters")
 	p.Finish()
-	if static.Class == AsyncQueueSink {
-		parameters.Allow(place.Duration, "write_period", "backoff_duration")
-		parameters.Allow(place.Size, "max_rows_per_write", "max_bytes_per_write")
-		parameters.Allow(place.Anything, "at_most_once_strategy")
-	}
-	if static.IsQueue() {
-		parameters.Allow(place.Duration, "flow_queue_meta_heartbeat_period")
-	}
-	if static.IsQueue() || static.Class == SyncTableSink {
-		parameters.Finish()
+	if keys, known := sinkTuning[static.Class]; known {
+		place.Struct(keys)(parameters)
 	}
 	return parameters.Node
 }
 
 func readDynamicVisitor(p *place.Place, _ Visitor) DynamicVisitor {
-	defer p.Finish("catchup_lag_threshold", "catchup_speedup_multiplier")
-	place.Positive[yson.Size](p.At("buffer_row_limit"), 0)
-	place.Positive[yson.Size](p.At("max_scan_rows_per_iteration"), 0)
-	place.Positive[time.Duration](p.At("background_fill_period"), 0)
+	defer p.Finish()
+	p.AllowKeys(visitorTuning)
 	return DynamicVisitor{
 		Period:        place.Positive(p.At("period"), 24*time.Hour),
 		Finite:        p.At("finite").Flag(true),
@@ -168,12 +151,13 @@ func readDynamicVisitor(p *place.Place, _ Visitor) DynamicVisitor {
 }
 
 func readDynamicResource(p *place.Place, r *Resource) *Resource {
+	r = cmp.Or(r, &Resource{})
 	r.DynamicNode, r.DynamicParameters = p.Map(), p.At("parameters").Map()
 	overlay(p.At("file_providers"), "file provider", r.FileProviders, func(_ *place.Place, static *yson.Node) *yson.Node { return static })
 	p.Allow(place.Anything, "file_provider_discover_period", "file_provider_update_retry_period", "file_snapshot_min_creation_period",
 		"file_snapshot_catalog_max_entries", "file_snapshot_rollout_warning_period")
 	for key, hint := range p.UnknownKeys() {
-		key.Ignoredf("unknown key %q%s", key.Key, cmp.Or(hint, "; the resource's own settings go in its parameters"))
+		key.UnknownKeyf("", "unknown key %q%s", key.Key, cmp.Or(hint, "; the resource's own settings go in its parameters"))
 	}
 	return r
 }

@@ -55,10 +55,12 @@ type Backoff struct {
 var DefaultBackoff = Backoff{Retries: 30, Min: 500 * time.Millisecond, Max: 10 * time.Second, Multiplier: 1.5}
 
 func readRequirement(p *place.Place) Requirement {
+	p.AllowNull("alias")
 	return Requirement{Alias: p.At("alias").Text(p.Key), Worker: p.At("worker").Flag(true), Controller: p.At("controller").Flag(true)}
 }
 
 func readResource(p *place.Place) *Resource {
+	p.AllowNull("file_providers")
 	parameters := p.Block("parameters")
 	r := &Resource{
 		Node:          p.Node,
@@ -69,7 +71,7 @@ func readResource(p *place.Place) *Resource {
 		Preload:       p.At("preload_required").Flag(false),
 		AlwaysOn:      p.At("always_on").Flag(false),
 	}
-	p.Allow(place.Anything, "required_capabilities")
+	p.Allow(place.Named("capability", place.Int64), "required_capabilities")
 
 	parameters.Ignored = finding.Warning // The runner never looks for unknown keys here.
 	switch r.Class {
@@ -79,7 +81,7 @@ func readResource(p *place.Place) *Resource {
 		parameters.Allow(readBackoff, "init_backoff")
 		r.InitRetries = place.Value(parameters.At("init_backoff", "invocation_count"), 5)
 	case JavaCompanionManager:
-		parameters.Allow(place.Anything, "jdk_bin_path", "classpath", "main_class")
+		parameters.Allow(place.Text, "jdk_bin_path", "classpath", "main_class")
 		fallthrough
 	case CompanionManager:
 		r.Process = readProcess(parameters)
@@ -88,6 +90,7 @@ func readResource(p *place.Place) *Resource {
 }
 
 func readProcess(p *place.Place) *Process {
+	p.AllowNull("entrypoint") // The launcher fills it in.
 	entrypoint := p.Block("entrypoint").ForCluster()
 	process := &Process{
 		Executable: entrypoint.At("executable").Text(""),
@@ -117,12 +120,4 @@ func readVariable(p *place.Place) string {
 		return ""
 	}
 	return p.Node.Text
-}
-
-func readBackoff(p *place.Place) {
-	p.Map()
-	p.Allow(place.Int, "invocation_count")
-	p.Allow(place.Duration, "min_backoff", "max_backoff")
-	p.Allow(place.Float, "backoff_multiplier", "backoff_jitter")
-	p.Finish("retry_count")
 }

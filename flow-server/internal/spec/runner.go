@@ -13,6 +13,7 @@ import (
 
 // readRunner reads what surrounds the two specs. Only a cluster needs it.
 func (c *Config) readRunner(p *place.Place) {
+	p.AllowNull("proxy_role")
 	c.ClusterURL = p.At("cluster_url").ForCluster().Require().Text("")
 	c.Cluster = c.clusterName()
 	c.Path = readRequiredPath(p.At("path").ForCluster()).Name
@@ -29,7 +30,7 @@ func (c *Config) readRunner(p *place.Place) {
 		if !p.IsNearMiss(key.Key) {
 			key.Ignored = finding.Warning
 		}
-		key.Unknownf(hint, "unknown key %q", key.Key)
+		key.UnknownKeyf(hint, "unknown key %q", key.Key)
 	}
 }
 
@@ -65,10 +66,15 @@ func readVanilla(p *place.Place) (enabled bool) {
 	readTask(p.At("worker").Require())
 	readTask(p.At("controller"))
 	p.Allow(place.List, "secret_env")
-	p.Allow(place.Map, "node_config", "proxy_url_aliasing_rules")
+	p.Allow(optionalMap, "node_config")
+	p.Allow(place.Named("cluster", place.Text), "proxy_url_aliasing_rules")
 	p.Allow(place.Duration, "wait_timeout")
-	p.Allow(place.Int, "max_failed_job_count", "max_stderr_count")
-	p.Allow(place.Text, "network_project", "alias", "title", "runtime_cluster", "runtime_proxy_role", "cache_path", "solomon_resolver_tag")
+	p.Allow(place.Uint64, "max_failed_job_count")
+	p.Allow(place.Int, "max_stderr_count")
+	p.Allow(place.Text, "solomon_resolver_tag")
+	p.Allow(func(path *place.Place) { path.Require().Text("") }, "cache_path")
+	p.Allow(optionalText, "network_project", "alias", "title", "runtime_cluster", "runtime_proxy_role")
+	p.Allow(place.Anything, "acl")
 	return p.At("enable").Flag(false)
 }
 
@@ -80,20 +86,24 @@ func readTask(p *place.Place) {
 	if count.Node == nil {
 		count.Errorf("count is missing in vanilla.%s", p.Key)
 	}
-	place.Positive(count, 1)
-	place.Within(p.At("port_count"), 0, 0, math.MaxUint16)
-	p.Allow(place.Size, "memory_limit")
-	p.Allow(place.Float, "cpu_limit")
-	p.Allow(place.Flag, "set_container_cpu_limit")
-	p.Allow(readFiles, "local_files", "cypress_files")
-	p.Allow(place.List, "layers")
-	p.Allow(place.Text, "docker_image", "system_layer_path")
+	place.PositiveInt(count)
+	p.AllowKeys(place.Keys{
+		"port_count":                    place.Optional(place.Between(0, math.MaxUint16)),
+		"memory_limit":                  place.Optional(place.PositiveSize),
+		"cpu_limit":                     place.Optional(place.PositiveInt),
+		"set_container_cpu_limit":       optionalFlag,
+		"enable_rpc_proxy_in_job_proxy": optionalFlag,
+		"local_files":                   place.Named("file", place.Text),
+		"cypress_files":                 place.Named("file", place.Text),
+		"layers":                        place.List,
+		"docker_image":                  optionalText,
+		"system_layer_path":             optionalText,
+	})
+	if reserved := p.At("local_files", "flow_libraries"); reserved.Node != nil {
+		reserved.Errorf("the runner keeps the name flow_libraries for itself")
+	}
 	if environment := p.At("environment"); environment.Node != nil {
-		environment.Ignoredf("a task has no environment; use the companion manager's entrypoint.env, or secret_env")
+		environment.UnknownKeyf("", "a task has no environment; use the companion manager's entrypoint.env, or secret_env")
 	}
 	p.Finish()
-}
-
-func readFiles(p *place.Place) {
-	place.MapOf(p, "file", func(file *place.Place) string { return file.Text("") })
 }

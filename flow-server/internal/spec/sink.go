@@ -23,15 +23,23 @@ func (s Sink) IsQueue() bool { return s.Class == SyncQueueSink || s.Class == Asy
 // IsTable reports whether the sink writes to a sorted table.
 func (s Sink) IsTable() bool { return s.Class == SyncTableSink || s.Class == AsyncTableSink }
 
+// tabletRouting holds the keys by which a queue sink chooses a row's tablet.
+var tabletRouting = place.Keys{
+	"tablet_index_expression":              optionalText,
+	"tablet_index_routing_hash_expression": optionalText,
+	"tablet_index_routing_hash_policy":     place.Optional(place.Enum(0, "range", "modulo")),
+	"tablet_count":                         place.Optional(place.PositiveInt64),
+}
+
 func readSink(p *place.Place) Sink {
 	s := Sink{Class: p.At("sink_class_name").Require().Text(""), Inputs: p.At("input_stream_ids").Set()}
 	parameters := p.WorkerBlock("parameters")
+	parameters.AllowNull("column_filter", "aggregate_columns")
 	switch {
 	case s.IsQueue():
 		s.Path = readRequiredPath(parameters.At("queue_path"))
 		s.MetaColumn = readMetaColumn(parameters, parameters.At("write_flow_queue_meta").Flag(false))
-		parameters.Allow(place.Anything,
-			"tablet_index_expression", "tablet_index_routing_hash_expression", "tablet_index_routing_hash_policy", "tablet_count")
+		parameters.AllowKeys(tabletRouting)
 	case s.IsTable():
 		s.Path = readRequiredPath(parameters.At("table_path"))
 		s.DeleteRows = parameters.At("delete_rows").Flag(false)
@@ -48,7 +56,7 @@ func readSink(p *place.Place) Sink {
 		parameters.Allow(place.Flag, "require_sync_replica")
 	}
 	if s.Class == AsyncQueueSink || s.Class == AsyncTableSink {
-		parameters.Allow(place.Map, "at_most_once_strategy")
+		parameters.Allow(place.Struct(place.Keys{"enabled": place.Flag}), "at_most_once_strategy")
 	}
 	parameters.Finish()
 	return s

@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"regexp"
+
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
@@ -36,7 +38,11 @@ func (s Source) Schema() *table.Schema {
 
 func readSource(p *place.Place) Source {
 	s := Source{Class: p.At("source_class_name").Require().Text("")}
+	if s.Class == staticTableSourceV2 {
+		s.Class = StaticTableSource
+	}
 	parameters := p.WorkerBlock("parameters")
+	parameters.AllowNull("partition_filter", "tables", "tables_path", "write_time_column", "idle_watermark_delay", "failover_delay")
 	switch s.Class {
 	case QueueSource:
 		s.readQueue(parameters)
@@ -48,6 +54,7 @@ func readSource(p *place.Place) Source {
 	}
 	s.Finite = parameters.At("finite").Flag(false)
 	parameters.Allow(place.Duration, "update_info_period")
+	parameters.Allow(place.Text, "write_time_column")
 	parameters.Allow(place.Float, "byte_size_alpha")
 	parameters.Finish()
 	return s
@@ -92,12 +99,20 @@ func (s *Source) readTables(p *place.Place) {
 	p.Allow(readLocator, "event_timestamp_locator", "system_timestamp_locator")
 	p.Allow(place.Flag, "use_planned_timestamps", "ignore_symlinks", "skip_non_table_nodes")
 	p.Allow(place.Duration, "idle_watermark_delay", "watermark_delay", "failover_delay")
-	p.Allow(place.Anything, "table_name_filter")
+	p.Allow(place.Optional(readPattern), "table_name_filter")
+}
+
+// readPattern reads a regular expression. The worker's RE2 has the syntax of Go's.
+func readPattern(p *place.Place) {
+	if _, err := regexp.Compile(p.Text("")); err != nil {
+		p.Refusef("%s: %v", p.Key, err)
+	}
 }
 
 // readLocator reads where a static table's time comes from. Only one format has the key timezone.
 func readLocator(p *place.Place) {
 	p.Map()
+	p.AllowNull("timezone")
 	p.Allow(place.Text, "attribute")
 	format := readTimestampFormat(p, ISO8601)
 	if zone := p.At("timezone"); zone.Text("") != "" && format != ISO8601 {

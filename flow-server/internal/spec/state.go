@@ -57,7 +57,7 @@ func readManager(p *place.Place) Manager {
 }
 
 func readJoiner(p *place.Place) Joiner {
-	p.Allow(place.Anything, "client_provider_resource_id", "client_factory_resource_id")
+	p.Allow(optionalText, "client_provider_resource_id", "client_factory_resource_id")
 	class := ClassPlace(p, "external_state_joiner_class_name").Text(SimpleJoiner)
 	return Joiner{
 		Class:       class,
@@ -78,6 +78,7 @@ func readStateJoiner(p *place.Place) StateJoiner {
 
 func readJoinOn(p *place.Place) JoinOn {
 	defer p.Finish()
+	p.AllowNull("key_provider_streams")
 	return JoinOn{KeyOverride: readSchema(p.At("key_schema_override")), KeyProviders: p.At("key_provider_streams").Set()}
 }
 
@@ -87,7 +88,8 @@ func readStatePath(p *place.Place, stock bool) Path {
 	if !stock {
 		return Path{}
 	}
-	defer parameters.Finish("unavailable_source_policy")
+	defer parameters.Finish()
 	parameters.Ignored = finding.Warning // The runner never looks for unknown keys here.
+	parameters.Allow(place.Enum(0, "retry", "mark_unreadable"), "unavailable_source_policy")
 	return readRequiredPath(parameters.At("path"))
 }

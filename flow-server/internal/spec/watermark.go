@@ -53,6 +53,7 @@ func readTimestampFormat(p *place.Place, fallback TimestampFormat) TimestampForm
 func readWatermarks(p *place.Place) Watermarks {
 	assigner, generator := p.Block("event_timestamp_assigner"), p.WorkerBlock("watermark_generator")
 	percentile := p.WorkerBlock("watermark_percentile")
+	assigner.AllowNull("column")
 	w := Watermarks{
 		Assigner: Assigner{
 			Column:            assigner.At("column").Text(""),
@@ -68,6 +69,7 @@ func readWatermarks(p *place.Place) Watermarks {
 		idle.Finish()
 	}
 	alignment := p.WorkerBlock("watermark_alignment")
+	alignment.AllowNull("read_delays")
 	alignment.Allow(place.Text, "group_name")
 	alignment.Allow(place.Duration, "drift_bound")
 	readDurations(alignment.At("read_delays"))
@@ -75,7 +77,8 @@ func readWatermarks(p *place.Place) Watermarks {
 	percentile.Allow(place.Duration, "delay")
 	percentile.Finish()
 	assigner.Finish()
-	generator.Finish("unavailable_partition_groups", "late_data_partitions")
+	generator.AllowKeys(generatorTuning)
+	generator.Finish()
 	p.Finish()
 	return w
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -99,6 +100,25 @@ func TestCorpus(t *testing.T) {
 				t.Errorf("a local run is refused: %v", local)
 			}
 		})
+	}
+}
+
+// These run C++ inside the worker, and use keys of the newest source.
+func TestCorpusOfOtherLanguages(t *testing.T) {
+	truthful := regexp.MustCompile(`class "(T\w+|<sink_class_name>|.*(Resource|ExportSink))" is not in a stock|runs a C\+\+ function|nothing reads the stream "data_empty"`)
+	for _, name := range []string{
+		"cpp_connectors_queue_pipeline_swift", "cpp_connectors_queue_pipeline_transform", "cpp_file", "cpp_file_parsing",
+		"cpp_queue_static_table_export", "key_visitor_cpp_pipeline_keyvisitor_only", "key_visitor_joiner", "static_table_v2_pipeline_swift",
+	} {
+		config, err := spec.Parse(name, readShared(t, "corpus/others/"+name+".yson"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, f := range rules.Check(config, rules.Options{Local: true, Mistakes: finding.Warning}) {
+			if f.Severity == finding.Error || !truthful.MatchString(f.Message) {
+				t.Error(f)
+			}
+		}
 	}
 }
 

@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/flowgo/flowgo/flow-server/internal/finding"
 	"github.com/flowgo/flowgo/flow-server/internal/place"
@@ -11,13 +10,9 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
-var (
-	sourceClasses = []string{spec.QueueSource, spec.RandomSource, spec.StaticTableSource, "NYT::NFlow::TServiceLogSource"}
-	sinkClasses   = []string{
-		spec.SyncQueueSink, spec.AsyncQueueSink, spec.SyncTableSink, spec.AsyncTableSink,
-		"NYT::NFlow::TAsyncMultiClusterQueueSink", "NYT::NFlow::NStaticTableConnector::TArrivalOrderTableSink",
-	}
-)
+var sourceClasses = []string{
+	spec.QueueSource, spec.RandomSource, spec.StaticTableSource, "NYT::NFlow::TServiceLogSource", "NYT::NFlow::TKafkaSource",
+}
 
 func (c *checker) checkSources(p *place.Place, computation *spec.Computation) {
 	for entry, source := range place.Each(p.At("source_streams"), "source", computation.Sources) {
@@ -28,21 +23,25 @@ func (c *checker) checkSources(p *place.Place, computation *spec.Computation) {
 		case spec.QueueSource:
 			checkHasCluster(parameters.At("queue_path"), source.Path)
 			checkHasCluster(parameters.At("consumer_path"), source.Consumer)
-			c.checkMetaColumn(entry, source.MetaColumn, c.options.Source(c.Config, p.Key, entry.Key))
+			c.checkQueueColumns(entry, source.MetaColumn, c.options.Source(c.Config, p.Key, entry.Key))
 		case spec.StaticTableSource:
 			checkStaticTables(parameters, source)
 		}
 	}
 }
 
-// checkMetaColumn checks the queue meta column among a source's rows, whose schema may be nil.
-func (c *checker) checkMetaColumn(p *place.Place, name string, rows *table.Schema) {
+// checkQueueColumns checks the columns that Flow itself reads among a queue's rows, whose schema may be nil.
+func (c *checker) checkQueueColumns(p *place.Place, meta string, rows *table.Schema) {
 	if rows == nil {
 		return
 	}
-	column, found := c.index(rows).ByName[name]
-	if physical := column.Type.ValueType(); found && physical != table.ValueAny && physical != table.ValueString {
-		p.LocalErrorf("the queue meta column %q must be any or string, not %v", name, column.Type)
+	column, found := c.index(rows).ByName[meta]
+	if physical := column.Type.ValueType(); found && physical != table.ValueAny && physical != table.ValueComposite {
+		p.LocalErrorf("the queue meta column %q must be any or a composite, not %v; if it holds no meta, set try_parse_flow_queue_meta = %%false",
+			meta, column.Type)
+	}
+	if column, found = c.index(rows).ByName["$timestamp"]; found && column.Type.ValueType() != table.ValueUint64 {
+		p.LocalErrorf("the column $timestamp of a queue must be uint64, not %v", column.Type)
 	}
 }
 
@@ -78,77 +77,6 @@ func checkHasCluster(p *place.Place, path spec.Path) {
 func checkWhole(p *place.Place, path spec.Path) {
 	if path.HasRanges {
 		p.Errorf("%s %s has row ranges, but tables are read whole", p.Key, p)
-	}
-}
-
-func (c *checker) checkSinks(p *place.Place, computation *spec.Computation) {
-	for entry, sink := range place.Each(p.At("sinks"), "sink", computation.Sinks) {
-		checkID(entry, entry.Key)
-		checkClassName(entry.At("sink_class_name"), sink.Class, sinkClasses...)
-		c.checkSinkPaths(entry.At("parameters").ForCluster(), sink)
-		if aggregates := entry.At("parameters", "aggregate_columns"); sink.Class == spec.AsyncTableSink && aggregates.HasContent() {
-			aggregates.Errorf("an asynchronous table sink cannot have aggregate_columns, since it may write a row twice")
-		}
-		if sink.Class == spec.SyncQueueSink && len(sink.Inputs) != 1 {
-			entry.At("input_stream_ids").Errorf("a synchronous queue sink needs exactly one input stream, not %d", len(sink.Inputs))
-		} else if sink.IsQueue() || sink.IsTable() {
-			c.checkSinkColumns(entry, sink)
-		}
-	}
-}
-
-func (c *checker) checkSinkPaths(p *place.Place, sink spec.Sink) {
-	switch sink.Class {
-	case spec.SyncTableSink:
-		c.checkOwnCluster(p.At("table_path"), sink.Path)
-	case spec.SyncQueueSink:
-		c.checkOwnCluster(p.At("queue_path"), sink.Path)
-	case spec.AsyncQueueSink:
-		checkHasCluster(p.At("queue_path"), sink.Path)
-		checkHasCluster(p.At("producer_path"), sink.Producer)
-		if queue, producer := sink.Path.Cluster, sink.Producer.Cluster; queue != "" && producer != "" && queue != producer {
-			p.At("producer_path").Errorf("producer_path is on cluster %q, but queue_path is on %q", producer, queue)
-		}
-	}
-}
-
-// checkOwnCluster only warns, since a cluster's name need not resemble its URL.
-func (c *checker) checkOwnCluster(p *place.Place, path spec.Path) {
-	if path.Cluster != "" && c.ClusterURL != "" && path.Cluster != c.Cluster && clusterName(path.Cluster) != clusterName(c.ClusterURL) {
-		p.Warnf("a synchronous sink writes on the pipeline's cluster %q, but %s is on %q", c.ClusterURL, p.Key, path.Cluster)
-	}
-}
-
-// clusterName reduces a cluster's name or URL to the part that all its usual spellings share.
-func clusterName(address string) string {
-	if _, rest, found := strings.Cut(address, "://"); found {
-		address = rest
-	}
-	if end := strings.IndexAny(address, ".:/"); end >= 0 {
-		return address[:end]
-	}
-	return address
-}
-
-// checkSinkColumns checks that a sink's streams agree on their columns, and have those of its filter.
-func (c *checker) checkSinkColumns(p *place.Place, sink spec.Sink) {
-	written, err := c.options.Sink(c.Config, sink)
-	if err != nil {
-		p.At("input_stream_ids").LocalErrorf("%v", strings.ReplaceAll(err.Error(), "\n", "; "))
-	}
-	if written == nil {
-		return
-	}
-	report := (*place.Place).LocalErrorf
-	if sink.Class == spec.SyncQueueSink {
-		report = (*place.Place).Errorf
-	}
-	for name, at := range p.At("parameters", "column_filter").Names() {
-		if c.index(written).Has(name) || len(sink.Inputs) == 0 {
-			continue
-		}
-		hint := c.index(c.streamSchema(sink.Inputs[0])).Hint(name)
-		report(at, "column_filter names %q, which is not in stream %s%s", name, place.Quoted(sink.Inputs, " or "), hint)
 	}
 }
 

@@ -20,10 +20,15 @@ func (c *checker) checkMistakes() {
 	users := map[location][]user{}
 	for _, u := range c.users() {
 		where := c.locate(u.path)
-		if u.path.Name != "" && !slices.ContainsFunc(users[where], func(other user) bool { return c.reportClash(other, u) }) {
+		if u.path.Name != "" && !isPlaceholder(u.path) && !slices.ContainsFunc(users[where], func(other user) bool { return c.reportClash(other, u) }) {
 			users[where] = append(users[where], u)
 		}
 	}
+}
+
+// isPlaceholder reports whether a path is one that a template leaves to be filled in, such as //<queue>.
+func isPlaceholder(path spec.Path) bool {
+	return strings.HasPrefix(path.Name, "//<") && strings.HasSuffix(path.Name, ">")
 }
 
 func (c *checker) checkUnread() {
@@ -62,6 +67,8 @@ func (c *checker) locate(path spec.Path) location {
 	return location{clusterName(cmp.Or(path.Cluster, c.Cluster)), path.Name}
 }
 
+const sortedTable = "sorted table"
+
 // user is a part of the pipeline that names a queue or a table.
 type user struct {
 	at   *place.Place
@@ -72,6 +79,8 @@ type user struct {
 	writes bool
 	// manages and joins are set for the writer and for the readers of a state.
 	manages, joins bool
+	// inserts and deletes say what a sink does to its sorted table.
+	inserts, deletes bool
 	// rows and key are nil where they are unknown or there are none.
 	rows, key *table.Schema
 }
@@ -110,16 +119,19 @@ func (c *checker) usersIn(p *place.Place, computation *spec.Computation) (all []
 		if sink.IsQueue() {
 			add(entry, "sink", "queue_path", user{path: sink.Path, kind: "queue", writes: true, rows: rows})
 		} else {
-			add(entry, "sink", "table_path", user{path: sink.Path, kind: "sorted table", rows: rows, key: sortedColumns(c.options.Tables[p.Key+"/"+entry.Key])})
+			key := sortedColumns(c.options.Tables[p.Key+"/"+entry.Key])
+			add(entry, "sink", "table_path", user{
+				path: sink.Path, kind: sortedTable, rows: rows, key: key, inserts: sink.IsTable() && !sink.DeleteRows, deletes: sink.DeleteRows,
+			})
 		}
 	}
 	for entry, manager := range place.Each(p.At("external_state_managers"), "state manager", computation.Managers) {
-		add(entry, "state", "path", user{path: manager.Path, kind: "sorted table", manages: true, key: computation.GroupBy, rows: c.options.Tables[p.Key+entry.Key]})
+		add(entry, "state", "path", user{path: manager.Path, kind: sortedTable, manages: true, key: computation.GroupBy, rows: c.options.Tables[p.Key+entry.Key]})
 	}
 	for entry, joiner := range place.Each(p.At("external_state_joiners"), "joiner", computation.Joiners) {
 		if joiner.Class == spec.SimpleJoiner {
 			key, rows := cmp.Or(joiner.KeyOverride, computation.GroupBy), c.options.Tables[p.Key+entry.Key]
-			add(entry, "joined state", "path", user{path: joiner.Path, kind: "sorted table", joins: true, key: key, rows: rows})
+			add(entry, "joined state", "path", user{path: joiner.Path, kind: sortedTable, joins: true, key: key, rows: rows})
 		}
 	}
 	return all

@@ -10,6 +10,9 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 )
 
+// NoFunctionIDs is the finding about function_ids. It is an error where the companion is known to be ours.
+const NoFunctionIDs = "a flowgo companion does not support function_ids, so no job would start; remove the key"
+
 // checkParameters checks the keys of a computation's static parameters, and its processing function.
 func (c *checker) checkParameters(p *place.Place, computation *spec.Computation) {
 	class := computation.Class
@@ -22,6 +25,8 @@ func (c *checker) checkParameters(p *place.Place, computation *spec.Computation)
 			ids.Errorf("function_ids is empty; name a function or remove the key")
 		} else if repeat := firstRepeat(computation.FunctionIDs); repeat != "" {
 			ids.Errorf("function_ids lists %q twice", repeat)
+		} else if !c.options.WithCode {
+			ids.Warnf("%s", NoFunctionIDs)
 		}
 	}
 	own := class.Parameters()
@@ -52,10 +57,10 @@ func (c *checker) checkUserParameter(p *place.Place, class spec.Class, own []str
 	hint := suggest.Hint(p.Key, own)
 	switch {
 	case !class.IsCompanion():
-		p.Ignoredf("unknown key %q in parameters%s", p.Key, hint)
+		p.UnknownKeyf("", "unknown key %q in parameters%s", p.Key, hint)
 	case p.Ignored == finding.Error:
-		p.ForCluster().Errorf("flow_server does not know parameter %q, and abort_on_specs_parseability_error is on%s", p.Key,
-			cmp.Or(hint, "; move it to processing_function_parameters"))
+		p.ForCluster().Errorf("flow_server does not know parameter %q, and abort_on_specs_parseability_error is on%s%s", p.Key,
+			cmp.Or(hint, "; move it to processing_function_parameters"), p.WayRound())
 	case !c.options.WithCode:
 		p.Warnf("flow_server does not know parameter %q; it logs that and passes it to the companion%s", p.Key, hint)
 	}

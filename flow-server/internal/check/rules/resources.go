@@ -15,6 +15,7 @@ import (
 
 var resourceClasses = []string{
 	spec.CompanionManager, spec.JavaCompanionManager, spec.CompanionResource, "NYT::NFlow::TYTClientFactory", "NYT::NFlow::TYTHedgingClient",
+	"NYT::NFlow::TKafkaClient",
 }
 
 func (c *checker) resources() iter.Seq2[*place.Place, *spec.Resource] {

@@ -56,6 +56,7 @@ func Apply(config *spec.Config, places spec.Places, options Options) {
 	c.checkResources()
 	c.checkStates()
 	c.checkWriters()
+	c.checkTableSinks()
 	c.checkDynamic()
 	if options.Mistakes != "" {
 		c.checkMistakes()
@@ -106,6 +107,9 @@ func checkClassName(p *place.Place, name string, stock ...string) {
 	hint := suggest.Hint(name, stock)
 	switch {
 	case hint != "" || len(stock) == 0:
+	case strings.HasPrefix(name, "NYT::NFlow::TProcessFunction"):
+		p.Warnf("class %q runs a C++ function inside the worker, so it needs a flow_server that is built with that function", name)
+		return
 	case slices.Contains(stock, spec.CompanionResource) && !strings.Contains(name, "::"):
 		hint = fmt.Sprintf("; for a class of your program, write %q here and companion_resource_class = %q in parameters", spec.CompanionResource, name)
 	default:

@@ -190,8 +190,8 @@ var ruleCases = []struct{ name, patch, want string }{
 	{"21 provider", inSum(inJoiner("join_on={key_provider_streams=[totals]}")), `cannot name "totals", which is an output`},
 	{"21 override", inSum(inJoiner("join_on={key_provider_streams=[orders;flush];key_schema_override=[{name=at;type=uint64}]}")), `not in the key of timer stream "flush"`},
 	{"22 visitor", inSum(visitor + inJoiner("join_on={key_schema_override=[USER]}")), `key visitor "v" has no payload`},
-	{"23 target", inSum(`state_joiners={"/s"={computation_id=summ;state_name="/sum"}}`), `did you mean "sum"?`},
-	{"23 key", inSum(`state_joiners={"/s"={computation_id=sum;state_name="/sum";join_on={key_schema_override=[USER]}}}`), "does not have the types"},
+	{"23 target", inSum(`state_joiners={"/s"={computation_id=summ;state_name="/sum"}}`), `warning: never sends state_joiners | did you mean "sum"?`},
+	{"23 key", inSum(`state_joiners={"/s"={computation_id=sum;state_name="/sum";join_on={key_schema_override=[USER]}}}`), "warning: never sends state_joiners | does not have the types"},
 	{"24 visitor key", inSum(visitor + "group_by_schema=[USER];experimental_enable_non_uint_key=%true"), `first key column "user"`},
 	{"25 external", inSum(`key_visitor_streams={v={external_names=["/profiles"]}}`), `did you mean "/profile"?`},
 	{"25 weak", inSum(inJoiner("") + `key_visitor_streams={v={weak_external_names=["/j"]}}`), "a joiner that a visitor drives"},
@@ -204,7 +204,7 @@ var ruleCases = []struct{ name, patch, want string }{
 	{"percentile that is no number", inSum("watermark_strategy={watermark_percentile={value=%nan}}"), "must be from 0 to 100"},
 	{"28 paged", inSum("timer_store_backend=paged;watermark_strategy={watermark_percentile={value=99}}"), "of 100, not 99"},
 	{"29 compact", inSum("use_compact_input_messages=%true;experimental_enable_non_uint_key=%true"), "cannot be on with"},
-	{"30 local", inRead(`max_local_message_byte_size="1M"`), "max_local_message_byte_size"},
+	{"30 local", inRead(`max_local_message_byte_size="32M"`), "max_local_message_byte_size"},
 	{"31 writer", inSource(`parameters={consumer_path="demo://shop/profiles"}`), `also the table of state manager "/profile" in computation "sum"`},
 	{"31 other cluster", inSource(`parameters={consumer_path="<cluster=far>//shop/profiles"}`), ""},
 	{"32 unknown", inDyn("input_rows_throttler_id=t;input_bytes_throttler_class_id=c"), `throttler "t" is not in | needs input_bytes_throttler_id`},
@@ -317,7 +317,6 @@ func TestVariablesStayOutOfFindings(t *testing.T) {
 
 // A cluster may run these, so they must not stop a launch. No local run can make sense of them.
 func TestErrorsOnlyInALocalRun(t *testing.T) {
-	const tableSink = `sink_class_name="F::NSortedDynamicTable::TSyncSink";`
 	queue, err := table.SchemaFromNode(parseNode(t, "[{name=flow_queue_meta;type=int64}]"))
 	if err != nil {
 		t.Fatal(err)
@@ -331,15 +330,9 @@ func TestErrorsOnlyInALocalRun(t *testing.T) {
 		{patch: inDyn("parameters={desired_partition_count=-2}"), want: "the partition count must be above 0, not -2"},
 		{patch: inSum("timer_streams={flush={streams=[order]}}"), want: `it watches "order"`},
 		{patch: inSum(`key_visitor_streams={v={names=["/nothing"]}}`), want: `"/nothing" is not in parameters.internal_states`},
-		{patch: inSink(tableSink + `parameters={queue_path=DROP;table_path="//t";column_filter=[totl]}`), want: `did you mean "total"?`},
-		{
-			patch: inSpec(`streams={more={schema=[{name=user;type=int64}]}};computations={sum={output_stream_ids=[totals;more];
-				sinks={out={` + tableSink + `input_stream_ids=[totals;more];parameters={queue_path=DROP;table_path="//t"}}}}}`),
-			want: `column "user" is string in stream "totals", but int64 in stream "more"`,
-		},
 		{patch: inSum("timer_streams=DROP;" + inJoiner("join_on={key_schema_override=[{name=usr;type=string}]}")), want: `the key column is not in stream "orders"`},
 		{patch: inSum("timer_streams=DROP;" + inJoiner("join_on={key_schema_override=[{name=user;type=int64}]}")), want: `but optional<string> in stream "orders"`},
-		{want: `the queue meta column "flow_queue_meta" must be any or string`, queue: queue},
+		{want: `the queue meta column "flow_queue_meta" must be any or a composite`, queue: queue},
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			options := rules.Options{Schemas: infer.Schemas{Sources: map[string]*table.Schema{"read/queue": c.queue}}}
@@ -352,6 +345,6 @@ func TestErrorsOnlyInALocalRun(t *testing.T) {
 
 func TestEmbedded(t *testing.T) {
 	config := patched(t, inComps(`read=DROP;sum={required_resource_ids={CompanionManager=DROP};state_joiners={"/s"={computation_id=other;state_name="/s"}}}`))
-	expectFindings(t, rules.Check(config, rules.Options{}), `no computation's output | lacks the companion manager | there is no computation "other"`)
-	expectFindings(t, rules.Check(config, rules.Options{Embedded: true}), "")
+	expectFindings(t, rules.Check(config, rules.Options{}), `no computation's output | lacks the companion manager | warning: never sends | there is no computation "other"`)
+	expectFindings(t, rules.Check(config, rules.Options{Embedded: true}), "warning: never sends")
 }

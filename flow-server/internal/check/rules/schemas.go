@@ -38,6 +38,7 @@ func (c *checker) index(schema *table.Schema) *suggest.Index[table.Column] {
 // checkColumn warns of a misspelt key. A column's keys are open-ended, so only a near miss is worth a word.
 func checkColumn(p *place.Place) {
 	p.Allow(place.Anything, "name", "type", "type_v3", "required", "expression", "sort_order")
+	readStorageKeys(p)
 	for key, hint := range p.UnknownKeys() {
 		if hint != "" && key.Key != "type_v2" {
 			key.Warnf("unknown key %q%s", key.Key, hint)
@@ -55,6 +56,7 @@ func checkStreamSchema(p *place.Place, schema *table.Schema) {
 			at.At("expression").Errorf("a stream's column cannot have an expression; computed columns belong in group_by_schema")
 		}
 	}
+	checkStorage(p, schema)
 }
 
 // checkKeySchema checks the columns of a group_by_schema or key_schema_override, and their expressions.

@@ -42,6 +42,9 @@ func (c *checker) checkStates() {
 			}
 		}
 		for entry, joiner := range place.Each(p.At("state_joiners"), "state joiner", computation.StateJoiners) {
+			if computation.Class.IsCompanion() {
+				entry.Warnf("a worker never sends state_joiners to a companion; keep the state in a table, and use external_state_joiners")
+			}
 			c.checkStateJoiner(entry, joiner, computation, ids)
 			c.checkJoin(entry.At("join_on"), joiner.JoinOn, p.Key, false)
 		}
@@ -124,6 +127,8 @@ func checkExternalNames(p *place.Place, c *spec.Computation, external *suggest.I
 		case !checkStateName(at, name):
 		case !external.Has(name):
 			at.Errorf("%q is neither a state manager nor a joiner%s", name, external.Hint(name))
+		case c.Joiners[name].Class == spec.SimpleJoiner:
+			at.Warnf("joiner %q only looks rows up, so a key visitor never sweeps it and gets no keys from it", name)
 		case c.Joiners[name].Class != spec.VisitorJoiner:
 		case drivers[name] != "" && drivers[name] != p.Key:
 			at.Errorf("joiner %q is already driven by key visitor %q", name, drivers[name])

@@ -2,9 +2,12 @@ package rules
 
 import (
 	"iter"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-server/internal/place"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
@@ -24,6 +27,7 @@ func (c *checker) checkStreams() {
 		declared[p.Key] = p.At("schema").Node != nil || p.Unreadable()
 		if schema != nil {
 			checkStreamSchema(p.At("schema"), schema)
+			checkTypes(c.places.Static.At("streams", p.Key, "schema"), p.Key, schema)
 		}
 	}
 	producers := suggest.NewIndex(c.checkOutputs(declared))
@@ -43,6 +47,11 @@ func (c *checker) checkStreams() {
 // checkOutputs checks that each output has one producer and a schema, and returns the producers by stream.
 func (c *checker) checkOutputs(declared map[string]bool) map[string]string {
 	producers, listed, hosted := map[string]string{}, suggest.NewIndex(c.Streams), c.HasCompanion()
+	custom := slices.ContainsFunc(slices.Collect(maps.Values(c.Computations)), func(computation *spec.Computation) bool {
+		return computation.Class != "" && !computation.Class.IsStock() && !c.options.WithCode
+	})
+	// A config that lists streams, or ships the companion itself, may be meant for flow_server without a launcher.
+	spelledOut := c.places.Static.At("streams").Node != nil || c.Root.Get("vanilla", "worker", "local_files", spec.ShippedCompanion) != nil
 	for p := range c.computations() {
 		for name, at := range p.At("output_stream_ids").Names() {
 			checkID(at, name)
@@ -51,13 +60,18 @@ func (c *checker) checkOutputs(declared map[string]bool) map[string]string {
 				continue
 			}
 			producers[name] = p.Key
-			switch _, derived := c.options.Streams[name]; {
-			case derived || declared[name]:
+			switch schema, derived := c.options.Streams[name]; {
+			case declared[name]:
+			case schema != nil:
+				checkTypes(at, name, schema)
+			case derived:
+			case custom:
+				// A flow_server with classes of its own can register streams too.
 			case c.options.WithCode:
 				at.Errorf("stream %q has no schema, neither in spec.streams nor from the code%s", name, listed.Hint(name))
 			case !hosted:
 				at.Errorf("stream %q has no schema in spec.streams%s", name, listed.Hint(name))
-			case len(c.Streams) > 0:
+			case spelledOut:
 				at.Warnf("stream %q has no schema in spec.streams, so the launcher must derive one from the code%s", name, listed.Hint(name))
 			}
 		}
