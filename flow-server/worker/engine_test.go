@@ -239,7 +239,7 @@ func TestSinks(t *testing.T) {
 			plain={$SINK;input_stream_ids=[out]};
 			narrow={$SINK;input_stream_ids=[out];parameters={column_filter=[n];write_flow_queue_meta=%%true}};
 			put={sink_class_name=%[1]q;input_stream_ids=[out]};
-			erase={sink_class_name=%[1]q;input_stream_ids=[out];parameters={delete_rows=%%true}}}}`, spec.SyncTableSink),
+			erase={sink_class_name=%[1]q;input_stream_ids=[out];parameters={delete_rows=%%true;column_filter=[k]}}}}`, spec.SyncTableSink),
 		options: worker.Options{
 			Tables: map[string]*public.Schema{"c/put": sorted, "c/erase": sorted},
 			OnSink: func(sink *worker.Sink, row []byte) error {
@@ -304,7 +304,7 @@ func TestRefusedSettings(t *testing.T) {
 		"depend on each other":   {computations: keyed(`required_resource_ids={r={}}`), resources: `r={$RESOURCE;parameters={companion_resource_class=R};dependencies={r={}}}`},
 		`stream "x" needs a`:     {computations: `c={$TRANSFORM;$KEYED;input_stream_ids=[x]}`},
 		`table "c/e" needs a`:    {computations: keyed(`external_state_managers={"/e"={}}`)},
-		"with sort_order":        {computations: keyed(fmt.Sprintf(`sinks={s={sink_class_name=%q}}`, spec.SyncTableSink))},
+		"with sort_order":        {computations: keyed(fmt.Sprintf(`sinks={s={sink_class_name=%q;input_stream_ids=[out]}}`, spec.SyncTableSink))},
 		`column "time"`:          {computations: keyed(`watermark_strategy={event_timestamp_assigner={column=time}}`)},
 	} {
 		p.options.Companion = &fake{}

@@ -66,16 +66,23 @@ func (w *Worker) plan() error {
 	p.planCompanion()
 	p.planTables()
 	w.planResources()
-	if err := p.err(); err != nil {
-		return err
+	if len(p.missing) > 0 {
+		return p.err()
 	}
+	// The rest needs only the schemas, so its refusals join those so far.
 	p.planSchemas()
 	for _, c := range w.computations {
 		p.planComputation(c)
 	}
-	w.computations = order.ByDependency(w.computations, (*computation).upstream)
-	if err := p.err(); err != nil || w.options.Resume == nil {
+	if err := p.err(); err != nil {
 		return err
+	}
+	for _, c := range w.computations {
+		c.repartition()
+	}
+	w.computations = order.ByDependency(w.computations, (*computation).upstream)
+	if w.options.Resume == nil {
+		return nil
 	}
 	return p.restore(w.options.Resume)
 }
@@ -231,5 +238,4 @@ func (p *planner) planComputation(c *computation) {
 	}
 	c.specBytes, err = yson.MarshalFormat(c.specAsSent(), yson.FormatBinary)
 	at.Fail("", err)
-	c.repartition()
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
+	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	public "github.com/flowgo/flowgo/flow-server/table"
@@ -38,7 +39,10 @@ type sinkWriter struct {
 
 func (w *Worker) planSink(c *computation, name string) error {
 	settings := c.spec.Sinks[name]
-	written, _ := w.schemas.Sink(w.config, settings) // the rules have reported streams that disagree
+	if !settings.IsTable() && !settings.IsQueue() {
+		return nil // The class has been refused.
+	}
+	written, _ := w.schemas.Sink(w.config, settings) // the rules allow one stream, which agrees with itself
 	if settings.IsTable() {
 		return planTableSink(findState(c.sinkTables, name).table, written, c.lookUp(settings.Inputs), settings.DeleteRows)
 	}
@@ -64,9 +68,12 @@ func (w *Worker) planQueueSink(name string, written *table.Schema, inputs []*str
 
 // planTableSink fails if the written columns do not fit the table that the options describe.
 func planTableSink(t *Table, written *table.Schema, inputs []*stream, deleteRows bool) error {
+	if err := rules.CheckTableSink(written, t.key, deleteRows); err != nil {
+		return err
+	}
 	for _, column := range written.Columns {
 		switch at := t.value.Index(column.Name); {
-		case deleteRows || t.key.Index(column.Name) >= 0:
+		case t.key.Index(column.Name) >= 0:
 		case at < 0:
 			return fmt.Errorf("column %q is not in the table; add it, or leave it out with column_filter", column.Name)
 		case t.value.Columns[at].Type.ValueType() != column.Type.ValueType():
