@@ -47,3 +47,22 @@ func BenchmarkServiceGet(b *testing.B) {
 		}
 	}
 }
+
+// A list of blocked cards may answer nothing but 404, so its url is never confirmed.
+func BenchmarkNothingIsFound(b *testing.B) {
+	s := serve(b, func(_ int64, w http.ResponseWriter, r *http.Request) {
+		time.Sleep(10 * time.Millisecond)
+		http.NotFound(w, r)
+	})
+	r := load(b, s.URL, "")
+	for b.Loop() {
+		together(b, 64, func(caller int) error {
+			for i := range 16 {
+				if err := r.get("{id}", service.Param("id", 16*caller+i)); service.Status(err) != http.StatusNotFound {
+					return fmt.Errorf("got %w", err)
+				}
+			}
+			return nil
+		})
+	}
+}

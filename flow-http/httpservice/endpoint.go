@@ -43,7 +43,8 @@ type endpoint struct {
 	secrets *secret.Set
 	// confirmed says that a request has succeeded, so the base URL is right.
 	confirmed atomic.Bool
-	underWay  atomic.Int64
+	// underWay counts the requests in flight, and lulls how often there have come to be none.
+	underWay, lulls atomic.Int64
 }
 
 func newEndpoint(rc *resourceContext, metrics *metrics) (*endpoint, error) {
@@ -117,7 +118,7 @@ func (e *endpoint) send(ctx context.Context, p *policies, request service.Reques
 	attempt, cancel := context.WithTimeoutCause(ctx, p.Timeout, errTimeout)
 	defer cancel()
 	e.underWay.Add(1)
-	defer e.underWay.Add(-1)
+	defer e.finish()
 	start := time.Now()
 	response, err := e.exchange(attempt, request, int64(p.MaxResponseBytes))
 	e.metrics.requestSeconds.Observe(time.Since(start).Seconds())
@@ -133,6 +134,12 @@ func (e *endpoint) send(ctx context.Context, p *policies, request service.Reques
 	}
 	e.metrics.requests.With(outcome).Add(1)
 	return response, err
+}
+
+func (e *endpoint) finish() {
+	if e.underWay.Add(-1) == 0 {
+		e.lulls.Add(1)
+	}
 }
 
 func (e *endpoint) exchange(ctx context.Context, request service.Request, limit int64) (response service.Response, err error) {

@@ -64,10 +64,13 @@ func (c *client) blameNotFound(ctx context.Context, p *policies, request service
 func (c *client) confirmedByOthers(ctx context.Context, limit time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for c.endpoint.underWay.Load() > 0 && !c.endpoint.confirmed.Load() && ctx.Err() == nil {
+	e := c.endpoint
+	// One lull lets all waiting calls go, however soon the first of them sends again.
+	lulls := e.lulls.Load()
+	for e.underWay.Load() > 0 && e.lulls.Load() == lulls && !e.confirmed.Load() && ctx.Err() == nil {
 		time.Sleep(time.Millisecond)
 	}
-	return c.endpoint.confirmed.Load()
+	return e.confirmed.Load()
 }
 
 func (c *client) askHealthPath(ctx context.Context, p *policies, notFound error) error {
