@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -16,6 +17,8 @@ import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-core/refdata"
 	"github.com/flowgo/flowgo/flow-core/service"
+	"github.com/flowgo/flowgo/flow-server/server"
+	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-test/flowtest"
 )
 
@@ -129,6 +132,39 @@ func TestRateLimitSetsNoPaymentAside(t *testing.T) {
 	flowtest.Push(p, "payments", payments...)
 	p.ExpectFailure("rate_limit")
 	flowtest.Expect[flow.DeadLetter](p, "unscored")
+}
+
+func TestBatchesOfTheAdvisedSizeMeetTheRateLimit(t *testing.T) {
+	t.Parallel()
+	overlay := func(rows int) string {
+		return write(t, filepath.Join(t.TempDir(), "overlay.yson"), fmt.Sprintf(`{
+			spec = {resources = {CompanionManager = {parameters = {timeout = "3s"}}}};
+			dynamic_spec = {
+				computations = {decide = {max_rows_per_batch = %d; parameters = {desired_partition_count = 1}}};
+				resources = {scoring = {parameters = {rate_limit = 50; rate_burst = 1}}};
+			};
+		}`, rows))
+	}
+	config, err := spec.Load("pipeline.yson", overlay(1000))
+	if err != nil {
+		t.Fatal(err)
+	}
+	findings := fmt.Sprint(server.Check(config, spec.CheckOptions{Local: true}, companion).Findings)
+	_, advice, _ := strings.Cut(findings, "max_rows_per_batch to at most")
+	var rows int
+	if _, err := fmt.Sscan(strings.ReplaceAll(advice, ",", " "), &rows); err != nil {
+		t.Fatalf("the check has no advice: %s", findings)
+	}
+
+	// Every payment is due at the end, so the batch is full.
+	payments := goodPayments(rows)
+	for i := range payments {
+		payments[i].At = start
+	}
+	p := flowtest.New(t, "pipeline.yson", companion, flowtest.Overlay(overlay(rows)))
+	flowtest.Push(p, "payments", payments...)
+	p.Finish()
+	expectApproved(t, flowtest.Take[fraud.Decision](p, "decisions"), payments)
 }
 
 func TestBrokenRowsOfABackfillMakeNoPaymentLate(t *testing.T) {

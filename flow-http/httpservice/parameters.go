@@ -118,11 +118,13 @@ var _ driver.DemandChecker = (*dynamicParameters)(nil)
 
 // CheckDemand warns of a rate limit that keeps full batches from ever finishing.
 func (p *dynamicParameters) CheckDemand(demand driver.Demand) (parameter string, warning error) {
-	allowed := math.Floor(float64(p.burst()) + p.RateLimit*demand.Deadline.Seconds())
+	// Calls end before the deadline, the last answers take their time, and some requests are retries.
+	const usable = 0.8
+	allowed := math.Floor(float64(p.burst()) + p.RateLimit*demand.Deadline.Seconds()*usable)
 	if p.RateLimit == 0 || float64(demand.Calls) <= allowed {
 		return "", nil
 	}
-	return "rate_limit", fmt.Errorf("rate_limit %v allows %.0f requests within a batch's deadline of %v, but a worker's %d job(s) of %s "+
-		"call their handlers %d times in full batches; with a request for each call they never finish, so set max_rows_per_batch to at most %d, or raise the limit",
+	return "rate_limit", fmt.Errorf("rate_limit %v safely allows %.0f requests within a batch's deadline of %v, but a worker's %d job(s) of %s "+
+		"call their handlers %d times in full batches; with a request for each call they may never finish, so set max_rows_per_batch to at most %d, or raise the limit",
 		p.RateLimit, allowed, demand.Deadline, demand.Jobs, strings.Join(demand.Computations, " and "), demand.Calls, max(1, int(allowed)/demand.Jobs))
 }

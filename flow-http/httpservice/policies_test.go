@@ -292,7 +292,7 @@ func TestSingleFlightOutlivesItsFirstCaller(t *testing.T) {
 func TestRateLimitAgainstDemand(t *testing.T) {
 	class := load(t, "http://127.0.0.1", "").class
 	demand := driver.Demand{Computations: []string{"decide"}, Jobs: 3, Calls: 3000, Deadline: 10 * time.Second}
-	for dynamic, want := range map[string]string{"": "<nil>", "rate_limit = 300": "<nil>", "rate_limit = 100": "max_rows_per_batch to at most 336"} {
+	for dynamic, want := range map[string]string{"": "<nil>", "rate_limit = 400": "<nil>", "rate_limit = 100": "max_rows_per_batch to at most 270"} {
 		_, warning := parameters(t, class.ReadDynamic, dynamic).Value.(driver.DemandChecker).CheckDemand(demand)
 		if !strings.Contains(fmt.Sprint(warning), want) {
 			t.Errorf("%s: got %v, want %q", dynamic, warning, want)
