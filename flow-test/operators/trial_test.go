@@ -181,7 +181,8 @@ func (tr trial) run(t *testing.T, r *rand.Rand) {
 	if stepped {
 		disorder = 3_600_000
 	}
-	p := flowtest.New(t, randomConfig(t, r, "subject"), tr.pipeline(disorder, pick(r, 1, 4), maker.poisons), randomChaos(r)...)
+	code := tr.pipeline(disorder, pick(r, 1, 4), maker.poisons)
+	p := flowtest.New(t, randomConfig(t, r, "subject"), code, randomChaos(r)...)
 	j := &judge{t: t, p: p, trial: tr, models: map[string]model{}, want: map[string][]outcome{}}
 	for range 15 {
 		events := maker.some()
@@ -191,6 +192,10 @@ func (tr trial) run(t *testing.T, r *rand.Rand) {
 			p.AdvanceWatermark(time.UnixMilli(watermark))
 		}
 		j.compare(events, watermark)
+		if r.IntN(15) == 0 {
+			// This suspends and resumes, and cuts the keys into partitions anew.
+			p.Upgrade(code, flowtest.Overlay(randomConfig(t, r, "subject")))
+		}
 	}
 	end := maker.latest - maker.latest%1000 + 200_000
 	p.AdvanceWatermark(time.UnixMilli(end))
