@@ -20,6 +20,16 @@ func (e *DecodeError) Error() string { return e.Err.Error() }
 // Unwrap returns Err.
 func (e *DecodeError) Unwrap() error { return e.Err }
 
+// StateError says that stored state does not fit the code, as when a later release has written it.
+// No message is at fault, so it fails the batch, and never reaches [Input.OnFailure] or the dead letters.
+type StateError struct{ Err error }
+
+// Error returns the text of Err.
+func (e *StateError) Error() string { return e.Err.Error() }
+
+// Unwrap returns Err.
+func (e *StateError) Unwrap() error { return e.Err }
+
 // PanicError is the cause that [Input.OnFailure] gets when a handler has panicked. Find it with errors.As.
 type PanicError struct {
 	// Value is what was given to panic.

@@ -53,8 +53,7 @@ func refuseVersion(ctx *flow.Context, label string, stored int64) {
 		"was it written by a later release, or by other code under this name?", stored, version)
 }
 
-// refuseState fails the handler for state that does not fit the code. The error counts as temporary:
-// a rollback cures it, and the message is not at fault.
+// refuseState fails the batch for state that does not fit the code.
 func refuseState(ctx *flow.Context, label, format string, args ...any) {
-	ctx.Fail(flow.Temporary(fmt.Errorf("%s: %s", label, fmt.Sprintf(format, args...))))
+	ctx.Fail(&flow.StateError{Err: fmt.Errorf("%s: %s", label, fmt.Sprintf(format, args...))})
 }

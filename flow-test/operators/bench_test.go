@@ -75,6 +75,7 @@ func sendToOneKey(p *flowtest.Pipeline, rows int64, movesWatermark bool) time.Du
 			p.AdvanceWatermark(at(seq*100 - 10_000))
 		}
 	}
+	p.AdvanceWatermark(at(rows * 100))
 	p.Finish()
 	return processTime() - start
 }

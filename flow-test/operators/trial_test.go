@@ -4,6 +4,7 @@ package operators
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -98,11 +99,10 @@ func randomConfig(t *testing.T, r *rand.Rand, computations ...string) string {
 	return writeConfig(t, fmt.Sprintf("{dynamic_spec = {computations = {%s read_events = {max_rows_per_batch = %d}}}}", text, pick(r, 2, 7, 1000)))
 }
 
+var moreSeeds = flag.Uint64("seeds", 1, "run this many times the usual seeds")
+
 func eachSeed(t *testing.T, seeds uint64, run func(*testing.T, *rand.Rand)) {
-	if os.Getenv("FLOWGO_MANY_SEEDS") != "" {
-		seeds *= 30
-	}
-	for seed := range seeds {
+	for seed := range seeds * *moreSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { run(t, rand.New(rand.NewPCG(seed, 15))) })
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func windowsOf(shape operator.Shape) flow.Component {
-	return subject(func(job *flow.Job) func(*flow.Context, event) {
+	return recovering(func(job *flow.Job, _ say) func(*flow.Context, event) {
 		w := operator.NewWindows(job, "w", shape, mergeSeqs).OnClose(func(*flow.Context, operator.Window, seqs) error { return nil })
 		return func(ctx *flow.Context, e event) { w.Add(ctx, seqs{e.Seq}) }
 	})

@@ -86,7 +86,8 @@ func recoveryOf(in *plan.Input) string {
 
 func (l *lane) mayRecover(input int32, err error) bool {
 	in := l.batch.origins[input].Input
-	if in == nil || GivenUp(l.scope.ctx) || isAuditError(err) {
+	_, blamesState := errors.AsType[*flow.StateError](err)
+	if in == nil || GivenUp(l.scope.ctx) || isAuditError(err) || blamesState {
 		return false
 	}
 	return in.OnFailure != nil || in.DeadLetters != nil && deadletter.BlamesMessage(err)
