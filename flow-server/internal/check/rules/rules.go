@@ -58,6 +58,7 @@ func Apply(config *spec.Config, places spec.Places, options Options) {
 	c.checkWriters()
 	c.checkTableSinks()
 	c.checkDynamic()
+	c.checkFlowVersion()
 	if options.Mistakes != "" {
 		c.checkMistakes()
 	}
