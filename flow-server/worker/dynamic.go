@@ -34,16 +34,20 @@ func (w *Worker) Reconfigure(ctx context.Context, dynamicSpec *yson.Node) error 
 	}
 	err := w.do(ctx, func() error {
 		w.refuseRandomChanges(next, places)
+		filters := map[*computation]filter{}
+		for _, c := range w.computations {
+			filters[c] = c.planFilter(places, next.Dynamic[c.name])
+		}
 		refused = places.Root.Err()
 		if refused == nil {
-			refused = errors.Join(w.reconfigure(ctx, next)...)
+			refused = errors.Join(w.reconfigure(ctx, next, filters)...)
 		}
 		return nil
 	})
 	return errors.Join(refused, err)
 }
 
-func (w *Worker) reconfigure(ctx context.Context, next *spec.Config) (refused []error) {
+func (w *Worker) reconfigure(ctx context.Context, next *spec.Config, filters map[*computation]filter) (refused []error) {
 	accepted := next.Root.Get("dynamic_spec").Clone()
 	keepOld := func(section, name string, err error) {
 		refused = append(refused, publicError(err))
@@ -69,7 +73,9 @@ func (w *Worker) reconfigure(ctx context.Context, next *spec.Config) (refused []
 		}
 		if err := w.updateJobs(ctx, c, dynamic); err != nil {
 			keepOld("computations", c.name, c.blame(errors.Join(err, client.OnlyViolations(w.updateJobs(ctx, c, old)))))
+			continue
 		}
+		c.filter = filters[c]
 	}
 	w.dynamic = accepted
 	return refused

@@ -288,7 +288,7 @@ func TestRefusedSettings(t *testing.T) {
 		"watermark_percentile": {computations: keyed(`watermark_strategy={watermark_percentile={value=99.}}`)},
 		`"t": delay`:           {computations: keyed(`timer_streams={t={delay=5000}}`)},
 		"auto_preload":         {computations: keyed(`external_state_joiners={"/j"={auto_preload=%false}}`)},
-		"skip_if_expression":   {computations: keyed(""), dynamic: `computations={c={skip_if_expression="n > 1"}}`},
+		"the function lower":   {computations: keyed(""), dynamic: `computations={c={skip_if_expression="lower(k) = k"}}`},
 		"draining":             {computations: keyed(""), dynamic: `computations={c={draining=%true}}`},
 		"cache.ttl": {
 			computations: keyed(`external_state_managers={"/e"={parameters={path="//t"}}};external_state_joiners={"/j"={parameters={path="//t"}}}`),

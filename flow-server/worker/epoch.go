@@ -44,9 +44,6 @@ func (w *Worker) step(ctx context.Context, c *computation) (moved bool, err erro
 			return true, c.blame(err)
 		}
 	}
-	for _, r := range c.inputs {
-		r.event, r.system = infinity, infinity
-	}
 	return true, w.publish(c, count)
 }
 
@@ -55,10 +52,16 @@ func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
 	for _, s := range c.sources {
 		for _, p := range s.source.partitions {
 			moved = moved || len(p.queue) > 0
-			count = w.read(p, c, count)
+			if count, err = w.read(p, c, count); err != nil {
+				return 0, true, err
+			}
 		}
 	}
 	c.mergeInputs()
+	moved = moved || len(c.inbox) > 0
+	if err := c.filterInbox(); err != nil {
+		return 0, true, err
+	}
 	if len(c.inbox) > 0 {
 		if count, err = c.routeMessages(); err != nil {
 			return 0, true, err

@@ -23,6 +23,7 @@ type computation struct {
 	spec      *spec.Computation
 	specBytes []byte
 	dynamic   *spec.Dynamic
+	filter    filter
 
 	local                                  map[string]*stream
 	inputs                                 []*reader
@@ -38,7 +39,8 @@ type computation struct {
 	scratch           rowkey.Scratch
 	stats, shownStats Stats
 	tally             map[counterName]uint64
-	unlimited         bool // some batch had result.unlimited set
+	skipped           uint64 // messages that the filter has dropped
+	unlimited         bool   // some batch had result.unlimited set
 }
 
 // blame names the computation in an error.
@@ -230,6 +232,7 @@ func (p *planner) planComputation(c *computation) {
 			at.Fail(fmt.Sprintf("stream %q cannot be copied to %q: ", s.local, c.outputs[0].name), err)
 		}
 	}
+	c.filter = c.planFilter(p.places, c.dynamic)
 	for _, s := range c.joined {
 		s.planJoin(at.At("external_state_joiners", s.name).Named("joiner"), c)
 	}

@@ -110,7 +110,6 @@ func refuseConnectors(p *place.Place, c *spec.Computation) {
 
 // refuseDynamic goes through the dynamic spec of one computation.
 func refuseDynamic(p *place.Place, d *spec.Dynamic, config *spec.Config) {
-	refuseIf(d.SkipIf != "", p.At("skip_if_expression"), "skip_if_expression")
 	refuseSwitch(p.At("draining"), true)
 	checkAtMost(p.At("parameters"), "the partition count", d.StartPartitions(), maxPartitions)
 	for entry, source := range place.Each(p.At("source_streams"), "source", d.Sources) {

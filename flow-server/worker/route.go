@@ -71,6 +71,7 @@ func (c *computation) mergeInputs() {
 	for _, r := range waiting {
 		clear(r.queue)
 		r.queue = r.queue[:0]
+		r.event, r.system = infinity, infinity // Watermarks are not updated again before the step has ended.
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
+	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	public "github.com/flowgo/flowgo/flow-server/table"

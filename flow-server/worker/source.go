@@ -116,7 +116,7 @@ func (p *planner) planSourceSchema(s *source) {
 	}
 	s.metaColumn = s.given.Index(s.spec.MetaColumn)
 	for _, column := range []table.Column{optional("$tablet_index", table.Int64), optional("$row_index", table.Int64), optional("$timestamp", table.Uint64)} {
-		dropped := c.spec.Class.IsPassthrough() && p.schemas.Stream(p.config, c.spec.Outputs[0]).Index(column.Name) < 0
+		dropped := c.spec.Class.IsPassthrough() && c.dynamic.SkipIf == "" && p.schemas.Stream(p.config, c.spec.Outputs[0]).Index(column.Name) < 0
 		if s.given.Index(column.Name) < 0 && !dropped {
 			s.added = append(s.added, column.Name)
 			s.stream.schema.Columns = append(s.stream.schema.Columns, column)
@@ -142,11 +142,11 @@ func (w *Worker) numberAll() {
 }
 
 // read hands the partition's next rows to its job.
-func (w *Worker) read(p *partition, c *computation, rank int32) int32 {
+func (w *Worker) read(p *partition, c *computation, rank int32) (int32, error) {
 	records := p.queue[:min(len(p.queue), c.dynamic.MaxRows)]
 	p.queue = p.queue[len(records):]
 	if len(records) == 0 {
-		return rank
+		return rank, nil
 	}
 	p.lastRead = w.clock
 	first := slices.MinFunc(records, func(a, b record) int { return cmp.Compare(a.system, b.system) })
@@ -162,8 +162,17 @@ func (w *Worker) read(p *partition, c *computation, rank int32) int32 {
 		start := len(ids)
 		ids = append(appendLex(append(ids, prefix...), r.offset), ":00"...)
 		r.id, r.align = ids[start:], p.align
+		if c.filter != nil {
+			skip, err := c.skips(&r.message)
+			if err != nil {
+				return 0, err
+			}
+			if skip {
+				continue
+			}
+		}
 		p.job.inputs = append(p.job.inputs, input{&r.message, p.key, rank})
 		rank++
 	}
-	return rank
+	return rank, nil
 }

@@ -196,6 +196,9 @@ func (w *Worker) summary() Summary {
 		}
 	}
 	for _, c := range w.computations {
+		if c.skipped > 0 {
+			notes = append(notes, fmt.Sprintf("skip_if_expression of computation %q dropped messages: %d", c.name, c.skipped))
+		}
 		if c.unlimited {
 			notes = append(notes, fmt.Sprintf("limit_by_system_timestamp of computation %q cut nothing, since the clock followed the event times; "+
 				"give the clock a start to apply it", c.name))

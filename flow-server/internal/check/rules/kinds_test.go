@@ -49,6 +49,16 @@ func TestWhatAClusterRefuses(t *testing.T) {
 		{withColumn("type=int8;aggregate=avg"), "aggregate must be one of"},
 		{withColumn(`type=int8;group=""`), "group must be a string of 1 to 256 bytes"},
 
+		{inSum(`group_by_schema=[{name=h;expression="farm_hash(user, 1) * 1009";type=uint64;required=%true};USER]`), ""},
+		{inSum(`group_by_schema=[{name=h;expression="farm_hash(user) + user";type=uint64;required=%true};USER]`), "does not take uint64 and string"},
+		{inSum(`group_by_schema=[{name=h;expression="0";type=uint64;required=%true}]`), "warning: like 0u"},
+		{inDyn(`skip_if_expression="user = 'bad' or [$event_timestamp] < 5"`), ""},
+		{inDyn(`skip_if_expression="user like 'test%'"`), ""},
+		{inDyn(`skip_if_expression="user == 'bad'"`), "equality is a single ="},
+		{inDyn(`skip_if_expression="usr = 'bad'"`), `did you mean "user"?`},
+		{inDyn(`skip_if_expression="user"`), "must be boolean"},
+		{inQueueSink(`tablet_index_expression="1 +"`), "expected a value"},
+
 		{inSum(`max_local_message_byte_size="1G"`), "must be from 16777216 to 134217728"},
 		{inQueueSink(hash + "tablet_index_routing_hash_policy=range;tablet_count=4"), ""},
 		{inQueueSink(hash), "needs a tablet_index_routing_hash_policy"},

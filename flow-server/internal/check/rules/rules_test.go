@@ -160,7 +160,7 @@ var ruleCases = []struct{ name, patch, want string }{
 	{"6 reference", inSum(`group_by_schema=[{name=h;expression="farm_hash(usr)";type=uint64;required=%true};USER]`), `uses "usr", which is not a column of group_by_schema; did you mean "user"?`},
 	{"6 parentheses", inSum(`group_by_schema=[{name=h;expression="farm_hash(user";type=uint64;required=%true};USER]`), "parentheses"},
 	{"6 rich expression", inSum(`group_by_schema=[{name=h;expression="if(user is null or true, 0u, farm_hash([user], 'x y'))";type=uint64;required=%true};USER]`), ""},
-	{"7 double", inSpec(`streams={orders={schema=[{name=user;type=double};{name=at;type=uint64}]}};computations={sum={group_by_schema=[HASH;{name=user;type=double}]}}`), "cannot be a double"},
+	{"7 double", inSpec(`streams={orders={schema=[{name=user;type=double};{name=at;type=uint64}]}};computations={sum={group_by_schema=[HASH;{name=user;type=double}]}}`), "does not take double | cannot be a double"},
 	{"8 absent", inSum("group_by_schema=[HASH;USER;{name=amont;type=int64}]"), `not in stream "orders"; did you mean "amount"?`},
 	{"8 type", inSum("group_by_schema=[HASH;{name=user;type=string;required=%true}]"), `is string here, but optional<string> in stream "orders"`},
 	{"8 required form", inSpec("streams={orders={schema=[{name=user;type=string;required=%true};{name=at;type=uint64}]}}"), ""},

@@ -69,15 +69,7 @@ func (c *checker) checkKeySchema(p *place.Place, key *table.Schema) {
 		if !isRequiredUint(column) {
 			at.Errorf("a computed column must have type = uint64 and required = %%true, but it is %v", column.Type)
 		}
-		names, balanced := spec.ReferencedColumns(column.Expression)
-		if !balanced {
-			at.At("expression").Errorf("the parentheses of expression %q do not match", column.Expression)
-		}
-		for _, name := range names {
-			if !c.index(key).Has(name) {
-				at.At("expression").Errorf("the expression uses %q, which is not a column of %s%s", name, p.Key, c.index(key).Hint(name))
-			}
-		}
+		checkKeyExpression(at.At("expression"), column.Expression, key, p.Key)
 	}
 }
 

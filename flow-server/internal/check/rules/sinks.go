@@ -44,6 +44,8 @@ func (c *checker) checkSinks(p *place.Place, computation *spec.Computation) {
 func checkRouting(p *place.Place, class string) {
 	index, hash := p.At("tablet_index_expression"), p.At("tablet_index_routing_hash_expression")
 	policy := p.At("tablet_index_routing_hash_policy")
+	checkSyntax(index)
+	checkSyntax(hash)
 	switch {
 	case index.Node != nil && hash.Node != nil:
 		hash.Errorf("%s and %s are both set; keep one", index.Key, hash.Key)

@@ -1,21 +1,42 @@
 // Package rowkey builds the keys of rows as a Flow worker does: it copies the plain columns, evaluates
-// the farm_hash expressions, and finds the partition that a key belongs to.
+// the expressions of the others, and finds the partition that a key belongs to.
 package rowkey
 
 import (
+	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
 
 	"github.com/dgryski/go-farm"
 
+	"github.com/flowgo/flowgo/flow-server/internal/query"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 // Builder builds keys from rows: it copies columns by name, then evaluates the computed ones.
 type Builder struct {
-	from   []int // for each key column, the row's column or -1
-	hashes []hashColumn
+	from     []int // for each key column, the row's column or -1
+	computed []computedColumn
+}
+
+type computedColumn struct {
+	table.Column
+	at      int
+	program *query.Program
+}
+
+func newComputedColumn(key *table.Schema, at int) (computedColumn, error) {
+	column := key.Columns[at]
+	program, err := query.Compile(column.Expression, key)
+	if err == nil && program.Type != column.Type.ValueType() {
+		err = fmt.Errorf("it is %v, but the column is %v", program.Type, column.Type)
+	}
+	if err != nil {
+		return computedColumn{}, fmt.Errorf("expression %.200q of column %q: %w", column.Expression, column.Name, err)
+	}
+	return computedColumn{column, at, program}, nil
 }
 
 // Scratch is space for taking rows apart. After [Builder.Append] it holds the cells of the row and of its key.
@@ -28,11 +49,11 @@ func NewBuilder(row, key *table.Schema) (*Builder, error) {
 		from := row.Index(column.Name)
 		switch {
 		case column.Expression != "":
-			args, err := hashArguments(key, column.Expression)
+			computed, err := newComputedColumn(key, i)
 			if err != nil {
-				return nil, fmt.Errorf("column %q: %w", column.Name, err)
+				return nil, err
 			}
-			k.hashes, from = append(k.hashes, hashColumn{i, args}), -1
+			k.computed, from = append(k.computed, computed), -1
 		case from < 0:
 			return nil, fmt.Errorf("key column %q is not in %v", column.Name, row)
 		case row.Columns[from].Type.ValueType() != column.Type.ValueType():
@@ -50,12 +71,16 @@ func (k *Builder) Append(dst, row []byte, scratch *Scratch) ([]byte, error) {
 		return dst, err
 	}
 	scratch.Key = Pick(scratch.Key[:0], scratch.Row, k.from)
-	for _, column := range k.hashes {
-		hash, err := column.evaluate(scratch.Key)
-		if err != nil {
-			return dst, err
+	for i := range k.computed {
+		column := &k.computed[i]
+		value, err := column.program.Evaluate(scratch.Key)
+		if err == nil && value.Type == table.ValueNull && column.Required() {
+			err = errors.New("it gives null, but the column is required")
 		}
-		scratch.Key[column.at] = table.Value{Type: table.ValueUint64, Bits: hash}
+		if err != nil {
+			return dst, fmt.Errorf("expression %.200q of column %q, for the row %s: %w", column.Expression, column.Name, table.FormatRow(row), err)
+		}
+		scratch.Key[column.at] = value
 	}
 	return table.AppendRow(dst, scratch.Key), nil
 }
@@ -100,9 +125,6 @@ func Positions(s, wanted *table.Schema) []int {
 // Alike reports whether two schemas give the same keys for the same values. The names of columns play no part in a key.
 func Alike(a, b *table.Schema) bool {
 	return slices.EqualFunc(a.Columns, b.Columns, func(x, y table.Column) bool {
-		// A plain column has no arguments.
-		xArgs, _ := hashArguments(a, x.Expression)
-		yArgs, _ := hashArguments(b, y.Expression)
-		return x.Type.ValueType() == y.Type.ValueType() && slices.Equal(xArgs, yArgs)
+		return x.Type.ValueType() == y.Type.ValueType() && spec.ByPosition(x.Expression, a.Names()) == spec.ByPosition(y.Expression, b.Names())
 	})
 }

@@ -1,4 +1,4 @@
-package rowkey
+package query
 
 import (
 	"encoding/hex"
@@ -11,18 +11,11 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
-func TestFarmHashOfYSON(t *testing.T) {
-	key := []table.Value{{Type: table.ValueAny, Bytes: []byte(`[1; value]`)}}
-	if got, err := (hashColumn{args: []hashArgument{{0, true}}}).evaluate(key); got != 5074273704489249393 || err != nil {
-		t.Errorf("got %d, %v", got, err)
-	}
-}
-
 func TestFarmHashVectors(t *testing.T) { checkHashVectors(t, "testdata/farmhash.json") }
 
 // The cases that come from YTsaurus's own tests are not in the repository.
 func TestUpstreamFarmHashVectors(t *testing.T) {
-	const path = "../../../../../shared/vectors/farmhash.json"
+	const path = "../../../../shared/vectors/farmhash.json"
 	if _, err := os.Stat(path); err != nil {
 		t.Skip("YTsaurus's test cases are not beside the repository:", err)
 	}
@@ -47,9 +40,8 @@ func checkHashVectors(t *testing.T, path string) {
 		t.Fatal("no cases:", err)
 	}
 	for _, vector := range vectors.Cases {
-		var column hashColumn
-		var key []table.Value
-		for i, arg := range vector.Args {
+		var args []term
+		for _, arg := range vector.Args {
 			value, text := table.Value{}, fmt.Sprint(arg.Value)
 			switch arg.Type {
 			case "int64":
@@ -66,10 +58,15 @@ func checkHashVectors(t *testing.T, path string) {
 					value.Bytes, _ = hex.DecodeString(arg.Hex)
 				}
 			}
-			key, column.args = append(key, value), append(column.args, hashArgument{column: i})
+			// The type is left out, since the vectors have doubles, which an expression cannot hash.
+			args = append(args, literal(table.ValueNull, value))
 		}
-		if got, _ := column.evaluate(key); got != vector.Hash {
-			t.Errorf("farm_hash(%v) = %d, want %d", vector.Args, got, vector.Hash)
+		hash, err := farmHash(args)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := hash.evaluate(nil); got.Bits != vector.Hash {
+			t.Errorf("farm_hash(%v) = %v, want %d", vector.Args, got, vector.Hash)
 		}
 	}
 }
