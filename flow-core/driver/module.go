@@ -17,6 +17,23 @@ type Module struct {
 	SuppliesClients bool
 	// Start runs once per server, in the order of registration, before the first request.
 	Start func(context.Context, Process) (Extension, error)
+	// Check, if set, tells an offline check what Start would refuse. It must use no file and no network.
+	Check func(Launch) Verdict `driver:"hint"`
+}
+
+// Launch is what a pipeline's config would give the companion on a cluster.
+type Launch struct {
+	// Config is as [Process.Config], but has only what the user wrote.
+	Config []byte
+	// Env holds the variables of entrypoint.env. A job has others too.
+	Env map[string]string
+}
+
+// Verdict is a module's opinion of a [Launch]. Its errors quote no value, and may join several.
+type Verdict struct {
+	ConfigErr, EnvErr error
+	// Needs are what Start would read from the machine, each by the dotted path of the key in Config that names it.
+	Needs LocalInputs
 }
 
 // PoolVariable is the environment variable by which a derived spec gives the shared HTTP clients a pool

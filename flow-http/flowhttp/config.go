@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -102,8 +101,8 @@ func parseConfig(data []byte, logger *slog.Logger) (config, error) {
 }
 
 // addDefaultPools obeys a derived spec. A worker always sends max_idle_connections, so 0 stands for not set.
-func (c *config) addDefaultPools() error {
-	size, err := strconv.Atoi(cmp.Or(os.Getenv(driver.PoolVariable), "0"))
+func (c *config) addDefaultPools(variable string) error {
+	size, err := strconv.Atoi(cmp.Or(variable, "0"))
 	if err != nil || size < 0 {
 		return errors.New(driver.PoolVariable + " must be a number of connections")
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -110,26 +111,37 @@ type pemSource struct {
 // read returns the PEM text. Its errors leave out the file's and the variable's name, because a
 // key pasted into the wrong field would end up in the log.
 func (s *pemSource) read() (text []byte, err error) {
+	if err := s.checkChoice(); err != nil {
+		return nil, err
+	}
 	switch {
-	case s.FileName != nil && s.Value == nil && s.Variable == nil:
+	case s.FileName != nil:
 		text, err = os.ReadFile(*s.FileName)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read file_name: %w", errors.Unwrap(err))
 		}
-	case s.FileName == nil && s.Value != nil && s.Variable == nil:
+	case s.Value != nil:
 		text = []byte(*s.Value)
-	case s.FileName == nil && s.Value == nil && s.Variable != nil:
+	default:
 		value, isSet := os.LookupEnv(*s.Variable)
 		if !isSet {
 			return nil, errors.New("environment_variable names a variable that is not set")
 		}
 		text = []byte(value)
-	default:
-		return nil, errors.New("needs exactly one of file_name, value and environment_variable")
 	}
-	// A byte order mark, at the start or where files were joined, would hide the block after it.
-	return bytes.ReplaceAll(text, []byte("\uFEFF"), nil), nil
+	return withoutMarks(text), nil
 }
+
+func (s *pemSource) checkChoice() error {
+	given := slices.DeleteFunc([]*string{s.FileName, s.Value, s.Variable}, func(choice *string) bool { return choice == nil })
+	if len(given) != 1 {
+		return errors.New("needs exactly one of file_name, value and environment_variable")
+	}
+	return nil
+}
+
+// withoutMarks drops byte order marks. One at the start, or where files were joined, would hide the block after it.
+func withoutMarks(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\uFEFF"), nil) }
 
 // parseCertificates insists that every certificate in a text is whole. The standard library would
 // skip a damaged one in silence.

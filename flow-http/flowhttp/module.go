@@ -13,6 +13,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -31,6 +32,7 @@ func Module(middleware ...Middleware) flow.Component {
 		Name:            "flowhttp",
 		Site:            driver.CallSite(),
 		SuppliesClients: true,
+		Check:           check,
 		Start: func(_ context.Context, process driver.Process) (driver.Extension, error) {
 			return start(process, middleware)
 		},
@@ -42,7 +44,7 @@ func start(process driver.Process, middleware []Middleware) (driver.Extension, e
 	if err != nil {
 		return driver.Extension{}, err
 	}
-	if err := config.addDefaultPools(); err != nil {
+	if err := config.addDefaultPools(os.Getenv(driver.PoolVariable)); err != nil {
 		return driver.Extension{}, err
 	}
 	certificates, err := loadCertificates(config.Secure.Credentials, process.Logger)

@@ -36,7 +36,15 @@ func Module(options ...Option) flow.Component {
 	for _, option := range options {
 		option(&s)
 	}
-	return driver.Module{Name: "flowotel", Site: driver.CallSite(), Start: s.start}
+	return driver.Module{Name: "flowotel", Site: driver.CallSite(), Start: s.start, Check: s.check}
+}
+
+// check applies the rules of start to the variables of a launch.
+func (s settings) check(launch driver.Launch) (verdict driver.Verdict) {
+	if s.provider == nil {
+		_, verdict.EnvErr = environment(func(name string) string { return launch.Env[name] }).exporter()
+	}
+	return verdict
 }
 
 func (s settings) start(ctx context.Context, process driver.Process) (driver.Extension, error) {

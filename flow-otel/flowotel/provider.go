@@ -45,54 +45,65 @@ func providerFromEnv(ctx context.Context, process driver.Process) (*sdktrace.Tra
 }
 
 func exporterFromEnv(ctx context.Context) (sdktrace.SpanExporter, error) {
-	if keyword("OTEL_SDK_DISABLED") == "true" {
-		return nil, nil
-	}
-	name := keyword("OTEL_TRACES_EXPORTER")
-	if name == "" && cmp.Or(keyword(otlpTraces+"ENDPOINT"), keyword(otlpAll+"ENDPOINT")) != "" {
-		name = "otlp"
-	}
-	switch name {
-	case "", "none":
-		return nil, nil
-	case "console":
+	name, err := environment(os.Getenv).exporter()
+	switch {
+	case err != nil:
+		return nil, err
+	case name == "console":
 		return stdouttrace.New(stdouttrace.WithWriter(os.Stderr))
-	case "otlp":
-		return otlpExporter(ctx)
+	case name == "grpc":
+		return otlptracegrpc.New(ctx)
+	case name == "http/protobuf":
+		return otlptracehttp.New(ctx)
 	}
-	return nil, errors.New("OTEL_TRACES_EXPORTER takes otlp, console or none; for another exporter use WithTracerProvider")
+	return nil, nil
 }
+
+// environment looks variables up: those of this process, or those that a launch would set.
+type environment func(name string) string
 
 const (
 	otlpAll    = "OTEL_EXPORTER_OTLP_"
 	otlpTraces = "OTEL_EXPORTER_OTLP_TRACES_"
 )
 
-func otlpExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
-	for _, prefix := range []string{otlpTraces, otlpAll} {
-		if err := checkOTLP(prefix); err != nil {
-			return nil, err
-		}
+// exporter returns none, console, or the protocol of an OTLP exporter.
+func (env environment) exporter() (string, error) {
+	if env.keyword("OTEL_SDK_DISABLED") == "true" {
+		return "none", nil
 	}
-	switch cmp.Or(keyword(otlpTraces+"PROTOCOL"), keyword(otlpAll+"PROTOCOL")) {
-	case "", "http/protobuf":
-		return otlptracehttp.New(ctx)
-	case "grpc":
-		return otlptracegrpc.New(ctx)
+	name := env.keyword("OTEL_TRACES_EXPORTER")
+	if name == "" && cmp.Or(env.keyword(otlpTraces+"ENDPOINT"), env.keyword(otlpAll+"ENDPOINT")) != "" {
+		name = "otlp"
 	}
-	return nil, errors.New(otlpAll + "PROTOCOL and " + otlpTraces + "PROTOCOL take http/protobuf or grpc")
+	switch name {
+	case "", "none", "console":
+		return cmp.Or(name, "none"), nil
+	case "otlp":
+		protocol, err := env.protocol()
+		return protocol, errors.Join(env.checkOTLP(otlpTraces), env.checkOTLP(otlpAll), err)
+	}
+	return "", errors.New("OTEL_TRACES_EXPORTER takes otlp, console or none; for another exporter use WithTracerProvider")
+}
+
+func (env environment) protocol() (string, error) {
+	protocol := cmp.Or(env.keyword(otlpTraces+"PROTOCOL"), env.keyword(otlpAll+"PROTOCOL"), "http/protobuf")
+	if protocol != "http/protobuf" && protocol != "grpc" {
+		return "", errors.New(otlpAll + "PROTOCOL and " + otlpTraces + "PROTOCOL take http/protobuf or grpc")
+	}
+	return protocol, nil
 }
 
 var headerPattern = regexp.MustCompile(`^\s*[\w!#$%&'*+.^|~-]+\s*=([^%]|%[[:xdigit:]]{2})*$`)
 
 // checkOTLP refuses what the exporters would print, tokens included, and then carry on without.
-func checkOTLP(prefix string) error {
-	if endpoint := keyword(prefix + "ENDPOINT"); endpoint != "" {
+func (env environment) checkOTLP(prefix string) error {
+	if endpoint := env.keyword(prefix + "ENDPOINT"); endpoint != "" {
 		if u, err := url.Parse(endpoint); err != nil || !strings.Contains(endpoint, "://") || u.Host+u.Path == "" {
 			return fmt.Errorf("%sENDPOINT must be a URL, such as http://localhost:4318", prefix)
 		}
 	}
-	if headers := keyword(prefix + "HEADERS"); headers != "" {
+	if headers := env.keyword(prefix + "HEADERS"); headers != "" {
 		for i, header := range strings.Split(headers, ",") {
 			if !headerPattern.MatchString(header) {
 				return fmt.Errorf("%sHEADERS: item %d is not name=value with a percent-encoded value", prefix, i+1)
@@ -102,7 +113,9 @@ func checkOTLP(prefix string) error {
 	return nil
 }
 
-func keyword(variable string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(variable))) }
+func (env environment) keyword(variable string) string {
+	return strings.ToLower(strings.TrimSpace(env(variable)))
+}
 
 // pipelineResource adds the pipeline's address to the SDK's default description of the process.
 func pipelineResource(process driver.Process) *resource.Resource {

@@ -4,19 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"os"
-	"slices"
 	"strings"
 
-	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/monitor"
+	"github.com/flowgo/flowgo/flow-server/internal/order"
+	"github.com/flowgo/flowgo/flow-server/internal/startup"
 )
 
 const (
-	modeVariable     = "YT_FLOW_MODE"
+	modeVariable     = startup.ModeVariable
 	cpuLimitVariable = "YT_FLOW_CPU_LIMIT"
-	configVariable   = "YT_FLOW_COMPANION_CONFIG"
+	configVariable   = startup.ConfigVariable
 	captureVariable  = "FLOWGO_CAPTURE_DIR"
 	auditVariable    = "FLOWGO_AUDIT_STATE"
 	quietVariable    = "FLOWGO_QUIET"
@@ -66,27 +65,22 @@ type Config struct {
 func ConfigFromEnv() (Config, error) {
 	mode, hasMode := os.LookupEnv(modeVariable)
 	text, hasConfig := os.LookupEnv(configVariable)
-	roles := strings.FieldsFunc(strings.ToLower(mode), func(r rune) bool { return r == '+' || r == '|' || r == ' ' })
-	switch {
+	switch wrongMode := startup.CheckMode(mode); {
 	case !hasMode && !hasConfig:
 		return Config{}, ErrNoWorker
-	case !slices.Contains(roles, "worker"):
-		return Config{}, fmt.Errorf("%s is %.40q, but a companion runs only in the mode Worker", modeVariable, mode)
+	case wrongMode != nil:
+		return Config{}, wrongMode
 	case strings.TrimSpace(text) == "":
 		return Config{}, fmt.Errorf("%s is not set; a Flow worker sets it for its companion", configVariable)
 	}
 
 	config := Config{Raw: []byte(text), CaptureDir: os.Getenv(captureVariable), parent: os.Getppid(), quiet: os.Getenv(quietVariable) == "1"}
 	config.AuditState = os.Getenv(auditVariable) == "1"
-	s, err := parseSettings(config.Raw)
-	switch {
-	case err != nil:
-	case s.Port < 1 || s.Port > math.MaxUint16:
-		err = fmt.Errorf("port is %d, but must be from 1 to 65535", s.Port)
-	case s.MonitoringPort < 0 || s.MonitoringPort > math.MaxUint16:
-		err = fmt.Errorf("monitoring_port is %d, but must be from 0 to 65535", s.MonitoringPort)
-	case s.ProcessCount < 0 || s.ProcessCount > 1:
-		err = fmt.Errorf("companion_process_count is %d, but must be 0 or 1: one Go process uses all cores", s.ProcessCount)
+	s, err := startup.Parse(config.Raw)
+	if err == nil {
+		for _, fault := range order.ByKey(s.Faults(true)) {
+			err = errors.Join(err, fault)
+		}
 	}
 	if err != nil {
 		return Config{}, fmt.Errorf("%s: %w", configVariable, err)
@@ -95,35 +89,6 @@ func ConfigFromEnv() (Config, error) {
 	return config, nil
 }
 
-// settings are the keys of the worker's config that the server itself reads. Workers add others often.
-type settings struct {
-	Port           int    `yson:"port"`
-	MonitoringPort int    `yson:"monitoring_port"`
-	ProcessCount   int    `yson:"companion_process_count"`
-	Cluster        string `yson:"cluster_url"`
-	Pipeline       string `yson:"pipeline_path"`
-	Monitoring     struct {
-		Enable       bool              `yson:"enable"`
-		InstanceTags map[string]string `yson:"instance_tags"`
-	} `yson:"monitoring"`
-}
-
-func parseSettings(raw []byte) (s settings, err error) {
-	s.Monitoring.Enable = true
-	if len(raw) == 0 {
-		return s, nil
-	}
-	node, err := yson.Parse(raw)
-	if err != nil {
-		return s, err
-	}
-	if node.Kind != yson.KindMap {
-		return s, errors.New("it is not a map")
-	}
-	_, err = node.Decode(&s)
-	return s, err
-}
-
-func (s *settings) metrics() monitor.Options {
+func metricsOptions(s startup.Settings) monitor.Options {
 	return monitor.Options{Cluster: s.Cluster, Pipeline: s.Pipeline, InstanceTags: s.Monitoring.InstanceTags, Disabled: !s.Monitoring.Enable}
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/recorder"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
 	"github.com/flowgo/flowgo/flow-server/internal/rpc"
+	"github.com/flowgo/flowgo/flow-server/internal/startup"
 	"github.com/flowgo/flowgo/flow-server/internal/tuning"
 )
 
@@ -61,14 +62,14 @@ func New(config Config, components ...flow.Component) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, err := parseSettings(config.Raw)
+	settings, err := startup.Parse(config.Raw)
 	if err != nil {
 		return nil, fmt.Errorf("the companion's config: %w", err)
 	}
 	if len(config.Raw) == 0 {
 		config.Raw = []byte("{}")
 	}
-	logger, metrics := cmp.Or(config.Logger, slog.Default()), monitor.NewMetrics(settings.metrics())
+	logger, metrics := cmp.Or(config.Logger, slog.Default()), monitor.NewMetrics(metricsOptions(settings))
 	services, err := host.Start(context.Background(), catalog.Modules, driver.Process{Config: config.Raw, Logger: logger}, metrics)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ package check
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -97,17 +98,24 @@ func (c *checker) reportCatalog(err error) {
 }
 
 // deriveAndCheck completes the config, and returns the findings of that. A spec that could not be derived has gaps,
-// and findings about those would bury their cause. So only the first of the stages that fails is reported.
+// and findings about those would bury their cause. So the rules are applied only to a spec that is whole.
 func (c *checker) deriveAndCheck(options Options, soundCatalog bool) []finding.Finding {
 	derived := derive.Run(c.config, c.catalog, options.Options)
 	c.config, c.options.Sources = derived.Config, derived.Sources
 	c.report.Config, c.report.Derived, c.report.Tables = derived.Config, true, derived.Tables
 	c.report.Readers = derived.Readers
 	c.places.Root.KeepRefusals()
-	if !soundCatalog || finding.HasErrors(c.places.Root.Findings(options.Local)) {
+	if !soundCatalog {
 		return nil
 	}
-	c.places = c.config.NewPlaces()
+	refusals := c.places.Root.Findings(options.Local)
+	if finding.HasErrors(refusals) && (derived.Failed != nil || finding.HasErrors(derived.Findings)) {
+		return nil // The refused values may be the cause.
+	}
+	// What surrounds the two specs is judged whether or not they are whole.
+	c.places = c.config.Places()
+	c.places.Static.Forget()
+	c.places.Dynamic.Forget()
 	for _, failed := range derived.Failed {
 		c.reportPlan(failed)
 	}
@@ -123,15 +131,19 @@ func (c *checker) deriveAndCheck(options Options, soundCatalog bool) []finding.F
 		c.refuseSlips()
 	}
 	c.checkAll()
-	return derived.Findings
+	return append(refusals, derived.Findings...)
 }
 
 // refuseSlips is for a derived spec, where a misspelt key would leave a default in force. A config that
 // tells the runner outright to bear with unknown keys may hold one of a newer Flow.
 func (c *checker) refuseSlips() {
-	if c.config.Root.Get("abort_on_specs_parseability_error") == nil {
-		c.places.Root.RefuseSlips()
+	if !c.bearsUnknownKeys() {
+		c.places.Static.RefuseSlips()
 	}
+}
+
+func (c *checker) bearsUnknownKeys() bool {
+	return !c.places.Root.At(spec.AbortKey).Flag(true)
 }
 
 func (c *checker) checkAll() {
@@ -139,6 +151,7 @@ func (c *checker) checkAll() {
 		c.classes[class.Name] = &c.catalog.ResourceClasses[i]
 	}
 	c.checkResources()
+	c.checkModules()
 	code := c.setUp()
 	c.checkDemands()
 
@@ -167,6 +180,9 @@ func (c *checker) setUp() map[string]*infer.Code {
 		planned := c.catalog.Plan(job)
 		c.plans[id], code[id] = planned, rowTypesOf(planned)
 		c.reportPlan(planned)
+		if computation.FunctionIDs != nil {
+			c.places.Computation(id).At("parameters", "function_ids").Errorf("%s", rules.NoFunctionIDs)
+		}
 	}
 	for _, registered := range c.catalog.Computations {
 		c.checkRegistered(registered)
@@ -195,8 +211,8 @@ func (c *checker) reportPlan(planned *plan.Plan) {
 		}
 		entry.At(fault.Path...).Fail("", fault.Err)
 	}
-	refuseUnknown(static, "parameter", planned.UnknownStatic, spec.WorkerParameters())
-	refuseUnknown(dynamic, "dynamic parameter", planned.UnknownDynamic, spec.WorkerDynamicParameters())
+	c.refuseUnknown(static, "parameter", planned.UnknownStatic, spec.WorkerParameters())
+	c.refuseUnknown(dynamic, "dynamic parameter", planned.UnknownDynamic, spec.WorkerDynamicParameters())
 	checkPlanTags(static, planned)
 	checkAssigner(static, planned)
 	for _, use := range planned.Uses {
@@ -271,13 +287,22 @@ func secretsOf(config *spec.Config) *secret.Set {
 }
 
 // refuseUnknown reports parameters that nothing reads. The worker's own keys are among the likely ones.
-func refuseUnknown(p *place.Place, noun string, keys []yson.UnknownKey, workers []string) {
+// One that stands beside those, and is no slip for one of the code's, may be a newer worker's. The config can make that a warning.
+func (c *checker) refuseUnknown(p *place.Place, noun string, keys []yson.UnknownKey, workers []string) {
 	for _, key := range keys {
 		known := key.Known
 		if len(key.Path) == 1 {
 			known = slices.Concat(known, workers)
 		}
-		hint := suggest.Hint(key.Path[len(key.Path)-1], known)
-		p.Child(p.Key, nil, key.Pos).Errorf("unknown %s %q%s", noun, strings.Join(key.Path, "/"), hint)
+		at := p.Child(p.Key, nil, key.Pos)
+		message := fmt.Sprintf("unknown %s %q%s", noun, strings.Join(key.Path, "/"), suggest.Hint(key.Path[len(key.Path)-1], known))
+		switch {
+		case p.Node.Get("parameters", key.Path[0]) == nil || len(key.Path) > 1 || suggest.Nearest(key.Path[0], key.Known) != "":
+			at.Errorf("%s", message)
+		case c.bearsUnknownKeys():
+			at.Warnf("%s", message)
+		default:
+			at.Errorf("%s%s", message, at.WayRound())
+		}
 	}
 }

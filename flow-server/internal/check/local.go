@@ -15,16 +15,20 @@ import (
 
 // checkLocalInputs reports the files and variables that a resource reads, and that a launch would not bring to its workers.
 func (c *checker) checkLocalInputs(parameters *place.Place, static driver.Parameters) {
-	inputs := resource.LocalInputs(static)
+	c.checkNeeds(resource.LocalInputs(static), func(parameter string) *place.Place { return parameters.At(parameter) })
+}
+
+// checkNeeds does so for any inputs. The function finds the setting that names one.
+func (c *checker) checkNeeds(inputs driver.LocalInputs, at func(string) *place.Place) {
 	for parameter, file := range order.ByKey(inputs.Files) {
 		if file != "" {
-			c.checkShipped(parameters.At(parameter).ForCluster(), path.Clean(file))
+			c.checkShipped(at(parameter).ForCluster(), path.Clean(file))
 		}
 	}
 	for parameter, variable := range order.ByKey(inputs.Secrets) {
 		// The name is not quoted: it may be the secret itself, written there by mistake.
 		if variable != "" && c.config.Vanilla && !c.passesVariable(variable) {
-			parameters.At(parameter).ForCluster().Warnf("%s names a variable that the launch would not pass on; list it in vanilla.secret_env", parameter)
+			at(parameter).ForCluster().Warnf("%s names a variable that the launch would not pass on; list it in vanilla.secret_env", parameter)
 		}
 	}
 }

@@ -29,13 +29,13 @@ func (c *checker) checkResources() {
 		}
 		decoded := resource.DecodeStatic(class, r.Parameters)
 		static.At("parameters").Fail("parameters: ", decoded.Err)
-		refuseUnknown(static, "parameter", decoded.Unknown, nil)
+		c.refuseUnknown(static, "parameter", decoded.Unknown, nil)
 		checkTags(static, reflect.TypeOf(decoded.Value))
 		c.checkLocalInputs(static.At("parameters"), decoded)
 
 		decoded = resource.DecodeDynamic(class, r.DynamicParameters)
 		dynamic.At("parameters").Fail("dynamic parameters: ", decoded.Err)
-		refuseUnknown(dynamic, "dynamic parameter", decoded.Unknown, nil)
+		c.refuseUnknown(dynamic, "dynamic parameter", decoded.Unknown, nil)
 		checkTags(static, reflect.TypeOf(decoded.Value))
 	}
 }

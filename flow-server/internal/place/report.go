@@ -65,13 +65,29 @@ func (p *Place) UnknownKeyf(hint, format string, args ...any) {
 	p.add(entry{slip: hint != "", unknownKey: true}, p.Ignored, fmt.Sprintf(format, args...)+hint)
 }
 
-// RefuseSlips makes errors of the unknown names so far that have a hint.
+// RefuseSlips makes errors of the unknown names so far that have a hint. Their way round is the [Place.Switch] of p.
 func (p *Place) RefuseSlips() {
-	for i, e := range p.log.entries {
-		if e.slip {
-			p.log.entries[i].Severity = finding.Error
+	for i := range p.log.entries {
+		e := &p.log.entries[i]
+		if !e.slip || e.Severity == finding.Error {
+			continue
+		}
+		e.Severity = finding.Error
+		if e.unknownKey {
+			e.Message, e.unknownKey = e.Message+p.WayRound(), false
 		}
 	}
+}
+
+// Forget drops the findings so far at and below a top-level place.
+func (p *Place) Forget() {
+	p.log.entries = slices.DeleteFunc(p.log.entries, func(e entry) bool {
+		top := e.at
+		for top.Parent != nil && top.Parent.Parent != nil {
+			top = top.Parent
+		}
+		return top.Key == p.Key
+	})
 }
 
 // KeepRefusals drops the findings so far, but for those about values that cannot be read.

@@ -79,6 +79,11 @@ func (p Places) Computation(id string) *place.Place {
 	return p.Static.At("computations", id).Named("computation")
 }
 
+// CompanionConfig returns the place of the settings that a vanilla launch gives the companion.
+func (p Places) CompanionConfig() *place.Place {
+	return p.Root.At("vanilla", "node_config", "companion").ForCluster()
+}
+
 // Entry returns the places of a "computation" or a "resource" in both specs. Where the dynamic spec has
 // no such entry, findings about it point at the static one.
 func (p Places) Entry(noun, id string) (static, dynamic *place.Place) {

@@ -40,6 +40,7 @@ func (c *checker) checkResources() {
 		}
 		if r.Class == spec.CompanionManager {
 			c.checkEntrypoint(p, r.Process.Executable)
+			c.checkCompanionStart(p, r.Process)
 		}
 	}
 	dependencies.cycles(func(at *place.Place, cycle string) { at.Errorf("resources depend on each other: %s", cycle) })
