@@ -38,6 +38,7 @@ func readJobs(t *testing.T, recording string) map[string]*job {
 				for _, needed := range r.GetJobInfo().GetCompanionResources() {
 					j.resources[needed.GetResourceId()] = resources[needed.GetResourceId()]
 				}
+				mendBareYSON(r.GetJobInfo().GetStreams())
 				jobs[r.GetComputationId()] = j
 			}
 		case *pb.ProcessBatchRequest:
@@ -47,6 +48,23 @@ func readJobs(t *testing.T, recording string) map[string]*job {
 		}
 	}
 	return jobs
+}
+
+// mendBareYSON gives two columns of all-types the types of their neighbours, which hold the same values.
+// Their own have a bare yson, which upstream's validator of specs refuses, and so does our check.
+func mendBareYSON(streams []*pb.Stream) {
+	for _, stream := range streams {
+		schema, columns := must(yson.Parse(stream.GetSchema())), map[string]*yson.Node{}
+		for _, column := range schema.Items {
+			columns[column.Get("name").Text] = column
+		}
+		for bare, sound := range map[string]string{"l_yson": "loy", "tagyson": "yson"} {
+			if columns[bare] != nil {
+				columns[bare].Set("type_v3", columns[sound].Get("type_v3"))
+				stream.Schema = must(yson.MarshalFormat(schema, yson.FormatBinary))
+			}
+		}
+	}
 }
 
 func (j *job) add(batch *pb.ProcessBatchRequest, result *pb.BatchResult) {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-test/flowtest"
 )
 
@@ -96,7 +97,8 @@ func randomConfig(t *testing.T, r *rand.Rand, computations ...string) string {
 	for _, id := range computations {
 		text += fmt.Sprintf("%s = {max_rows_per_batch = %d; parameters = {desired_partition_count = %d}};", id, pick(r, 1, 3, 1000), pick(r, 1, 2, 13))
 	}
-	return writeConfig(t, fmt.Sprintf("{dynamic_spec = {computations = {%s read_events = {max_rows_per_batch = %d}}}}", text, pick(r, 2, 7, 1000)))
+	text += fmt.Sprintf("read_events = {max_rows_per_batch = %d}", pick(r, 2, 7, 1000))
+	return writeConfig(t, fmt.Sprintf("{flow_version = %q; dynamic_spec = {computations = {%s}}}", pick(r, spec.FlowVersions()...), text))
 }
 
 var moreSeeds = flag.Uint64("seeds", 1, "run this many times the usual seeds")

@@ -30,16 +30,21 @@ func (c *checker) deriveTables(id string) {
 		case use.Kind == wire.Internal:
 		case use.Opaque != nil && use.Opaque.ProtoType != "":
 			c.report.ProtoTypes[id+use.Name] = use.Opaque.ProtoType
-			if version := c.config.FlowVersion; !version.Has(spec.ProtoStates) {
-				p.Errorf("state %q: Flow %v has no external state in protobuf; store a struct, or use an internal state", use.Name, version)
-			}
-			// A local run keeps whatever the code stores, so only a cluster minds.
-			if class == spec.SimpleManager || class == spec.SimpleJoiner || class == spec.VisitorJoiner {
-				p.ForCluster().Errorf("state %q: the class %s holds rows, but the code has the protobuf message %q", use.Name, class, use.Opaque.ProtoType)
-			}
+			c.checkProtoState(p, class, use)
 		case use.Opaque == nil && infer.NamesColumns(use.Type):
 			c.deriveTable(p, id+use.Name, use, key)
 		}
+	}
+}
+
+// checkProtoState holds an external state in protobuf against the version of Flow and the class that keeps it.
+func (c *checker) checkProtoState(p *place.Place, class string, use *plan.State) {
+	if version := c.config.FlowVersion; !version.Has(spec.ProtoStates) {
+		p.Errorf("state %q: Flow %v has no external state in protobuf; store a struct, or use an internal state", use.Name, version)
+	}
+	// A local run keeps whatever the code stores, so only a cluster minds.
+	if class == spec.SimpleManager || class == spec.SimpleJoiner || class == spec.VisitorJoiner {
+		p.ForCluster().Errorf("state %q: the class %s holds rows, but the code has the protobuf message %q", use.Name, class, use.Opaque.ProtoType)
 	}
 }
 

@@ -9,22 +9,8 @@ import (
 
 // checkFlowVersion reports what the config uses and its version of Flow lacks.
 func (c *checker) checkFlowVersion() {
-	dynamic := c.places.Dynamic.At("computations")
 	for p, computation := range c.computations() {
-		c.warnOfNewerKeys(p.At("parameters"), "key_count_partitioning")
-		c.warnOfNewerKeys(dynamic.At(p.Key).Named("computation").At("parameters"),
-			"key_count_partitioning", "throughput_warmup_period", "throughput_max_exploration_factor")
-		for entry := range place.Each(p.At("source_streams"), "source", computation.Sources) {
-			c.warnOfNewerKeys(entry.At("parameters"), "idle_watermark_delay")
-			if column := entry.At("parameters", "write_time_column"); c.lacks(spec.KeysAfterAugust, column) {
-				column.Errorf("Flow %v does not know write_time_column, so no row would have that column", c.FlowVersion)
-			}
-		}
-		for entry, sink := range place.Each(p.At("sinks"), "sink", computation.Sinks) {
-			if class := entry.At("sink_class_name"); sink.Class == spec.AsyncTableSink && c.lacks(spec.AsyncTableSinks, class) {
-				class.Errorf("Flow %v has no asynchronous table sink; use %q", c.FlowVersion, spec.SyncTableSink)
-			}
-		}
+		c.checkComputationVersion(p, computation)
 	}
 	for entry, r := range place.Each(c.places.Static.At("resources"), "resource", c.Resources) {
 		if providers := entry.At("file_providers"); r.Class == spec.CompanionResource && providers.HasContent() && c.lacks(spec.Revisions, providers) {
@@ -32,6 +18,24 @@ func (c *checker) checkFlowVersion() {
 		}
 	}
 	c.checkVanillaVersion(c.places.Root.At("vanilla"))
+}
+
+func (c *checker) checkComputationVersion(p *place.Place, computation *spec.Computation) {
+	_, dynamic := c.places.Entry("computation", p.Key)
+	c.warnOfNewerKeys(p.At("parameters"), "key_count_partitioning")
+	c.warnOfNewerKeys(dynamic.At("parameters"),
+		"key_count_partitioning", "throughput_warmup_period", "throughput_max_exploration_factor")
+	for entry := range place.Each(p.At("source_streams"), "source", computation.Sources) {
+		c.warnOfNewerKeys(entry.At("parameters"), "idle_watermark_delay")
+		if column := entry.At("parameters", "write_time_column"); c.lacks(spec.KeysAfterAugust, column) {
+			column.Errorf("Flow %v does not know write_time_column, so no row would have that column", c.FlowVersion)
+		}
+	}
+	for entry, sink := range place.Each(p.At("sinks"), "sink", computation.Sinks) {
+		if class := entry.At("sink_class_name"); sink.Class == spec.AsyncTableSink && c.lacks(spec.AsyncTableSinks, class) {
+			class.Errorf("Flow %v has no asynchronous table sink; use %q", c.FlowVersion, spec.SyncTableSink)
+		}
+	}
 }
 
 func (c *checker) checkVanillaVersion(vanilla *place.Place) {
