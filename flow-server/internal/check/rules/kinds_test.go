@@ -34,7 +34,7 @@ func TestWhatAClusterRefuses(t *testing.T) {
 		{inDyn("output_store={compression_codec=zstd_21};state_manager={format={compression=Lz4;delta=x_delta}}"), ""},
 		{inDyn("output_store={compression_codec=zstd_22}"), "must name a compression codec"},
 		{inDyn("retryable_request={backoff={min_backoff=5;max_backoff=4}}"), "min_backoff 5 is above max_backoff 4"},
-		{inDyn("tracer={trace_probabilty=1}"), `warning: did you mean "trace_probability"?`},
+		{inDyn("tracer={trace_probabilit=1}"), `warning: did you mean "trace_probability"?`},
 		{"dynamic_spec={job_manager={worker_group_override={g={minimum_worker_count=-1}}}}", "minimum_worker_count cannot be -1"},
 		{"dynamic_spec={computations={gone={batch_duration=zz}}}", "warning: but not in spec | batch_duration cannot be"},
 		{"abort_on_specs_parseability_error=%true;" + inSum("newer=1"), "set abort_on_specs_parseability_error = %false"},

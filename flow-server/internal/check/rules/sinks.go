@@ -127,18 +127,22 @@ func (c *checker) checkTableSinks() {
 		}
 	}
 	for _, u := range users {
-		key := u.key
-		if key == nil || len(key.Columns) == 0 {
-			key = keys[c.locate(u.path)]
-			u.at = c.unlessPlaceholder(u.at)
+		if u.rows != nil && (u.inserts || u.deletes) {
+			c.checkTableWriter(u, keys[c.locate(u.path)], inserted[c.locate(u.path)])
 		}
-		switch other := inserted[c.locate(u.path)]; {
-		case !u.inserts && !u.deletes || u.rows == nil:
-		case key != nil:
-			u.at.Fail("", CheckTableSink(u.rows, key, u.deletes))
-		case u.deletes && other != nil && len(missingFrom(u.rows, other)) == 0:
-			u.at.Errorf("delete_rows takes only the table's key columns, and these are all that another sink inserts; list the key in column_filter")
-		}
+	}
+}
+
+// checkTableWriter checks one sink. The key and the inserted columns are what the users of its path show, and may be nil.
+func (c *checker) checkTableWriter(u user, key, inserted *table.Schema) {
+	switch {
+	case u.key != nil && len(u.key.Columns) > 0:
+		u.at.Fail("", CheckTableSink(u.rows, u.key, u.deletes))
+	case key != nil:
+		c.unlessPlaceholder(u.at).Fail("", CheckTableSink(u.rows, key, u.deletes))
+	case u.deletes && inserted != nil && len(missingFrom(u.rows, inserted)) == 0:
+		c.unlessPlaceholder(u.at).Errorf(
+			"delete_rows takes only the table's key columns, and these are all that another sink inserts; list the key in column_filter")
 	}
 }
 
