@@ -23,6 +23,3 @@ func CompareLocks(file, stored, current string, accept []string) []Finding {
 	}
 	return findings
 }
-
-// LockFile returns the name of the lock that belongs to a config: pipeline.lock for pipeline.yson.
-func LockFile(config string) string { return lock.FileOf(config) }

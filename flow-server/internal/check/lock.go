@@ -25,10 +25,14 @@ func (r *Report) JudgeLock(accept []string, willWrite bool) lock.Verdict {
 		r.Findings = append(r.Findings, *refusal)
 		return lock.Verdict{}
 	}
+	isOwn := stored != nil
+	if !isOwn {
+		stored = lock.Nearby(file, r.lock)
+	}
 	graceful, err := strconv.ParseBool(os.Getenv(gracefulVariable))
 	verdict := lock.Judge(stored, r.lock, lock.Options{Accept: accept, Command: "flowdev lock --accept", Paused: err == nil && !graceful})
 	r.Findings = append(r.Findings, finding.Sort(verdict.Findings)...)
-	if !willWrite && stored != nil && !finding.HasErrors(verdict.Findings) && stored.Text() != verdict.Next.Text() {
+	if !willWrite && isOwn && !finding.HasErrors(verdict.Findings) && stored.Text() != verdict.Next.Text() {
 		r.Findings = append(r.Findings, finding.New(file, yson.Position{}, finding.Warning,
 			"the code has changed safely, but the lock cannot protect what it lacks; run flowdev lock, and commit the file"))
 	}

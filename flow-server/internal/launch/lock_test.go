@@ -103,3 +103,32 @@ func TestADamagedLockStopsALaunch(t *testing.T) {
 	write(t, "pipeline.lock", "", 0o600)
 	refused(t, 1, deploy, "pipeline.lock:1:1: the lock cannot be read")
 }
+
+func TestAConfigWithoutALockIsHeldAgainstTheOneBesideIt(t *testing.T) {
+	prepare(t)
+	run(t, 0, "--config pipeline.yson --lock")
+	locked := editLock(t, "sources = [in];", "sources = [in]; states = {seen = {type = int64}};")
+	write(t, "staging.yson", content("pipeline.yson"), 0o600)
+	write(t, "another.lock", "{version = 1; computations = {other = {states = {s = {type = int64}}}}}", 0o600)
+	write(t, "cargo.lock", "# not YSON", 0o600)
+	staging := strings.Replace(deploy, "pipeline.yson", "staging.yson", 1)
+	refused(t, 1, staging, `pipeline.lock:`)
+
+	if err := os.Rename("pipeline.lock", "full.lock"); err != nil {
+		t.Fatal(err)
+	}
+	refused(t, 1, staging, `state "seen" is gone`)
+	run(t, 0, staging+" --accept drop-state/read/seen")
+	run(t, 0, staging)
+	if content("full.lock") != locked {
+		t.Error("the other config's lock has changed")
+	}
+
+	if err := os.Remove("full.lock"); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Remove("staging.lock"); err != nil {
+		t.Fatal(err)
+	}
+	run(t, 0, staging)
+}

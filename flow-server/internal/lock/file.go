@@ -13,7 +13,10 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 )
 
-const extension = ".lock"
+const (
+	extension = ".lock"
+	usualName = "pipeline" + extension
+)
 
 // FileOf returns the name of the lock that belongs to a config: pipeline.lock for pipeline.yson.
 func FileOf(config string) string {
@@ -30,6 +33,28 @@ func Read(file string) (*Stored, *finding.Finding) {
 		return nil, nil
 	}
 	return fromTree(file, root, err)
+}
+
+// Nearby returns another config's lock from the folder of a file, or nil if none there has a computation of
+// the pipeline. It protects a config that has no lock yet: one for another environment, or one that was renamed.
+func Nearby(file string, pipeline *Lock) *Stored {
+	dir := filepath.Dir(file)
+	names, _ := fs.Glob(os.DirFS(dir), "*"+extension)
+	for _, name := range append([]string{usualName}, names...) {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		stored, _ := Read(path) // Other tools have files with this extension too.
+		if stored != nil && stored.sharesComputation(pipeline) {
+			return stored
+		}
+	}
+	return nil
+}
+
+func (l *Lock) sharesComputation(other *Lock) bool {
+	return len(unionOf(l.Computations, other.Computations)) < len(l.Computations)+len(other.Computations)
 }
 
 // Write replaces a file with the lock, whole or not at all. It reports whether that changed anything.

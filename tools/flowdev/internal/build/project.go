@@ -106,7 +106,9 @@ func (p *Project) Check(ctx context.Context, config *spec.Config, local bool) (s
 	}
 	report.Config = config
 	if !p.JudgeLock {
-		report.Findings = slices.DeleteFunc(report.Findings, func(f spec.Finding) bool { return f.File == spec.LockFile(config.File) })
+		report.Findings = slices.DeleteFunc(report.Findings, func(f spec.Finding) bool {
+			return filepath.Ext(f.File) == ".lock" && !slices.Contains(p.Configs, f.File)
+		})
 	}
 	p.findSources(ctx, report.Findings)
 	if !report.Derived {
