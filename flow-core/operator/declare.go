@@ -18,6 +18,8 @@ var namePattern = regexp.MustCompile(`^[0-9A-Za-z_-]+$`)
 type common struct {
 	job  *flow.Job
 	name string
+	// kind is in the lock, so its text never changes.
+	kind string
 	// label starts each error, as in `the windows "hourly"`.
 	label  string
 	agenda *agenda
@@ -25,7 +27,7 @@ type common struct {
 }
 
 func declare(job *flow.Job, kind, name string) common {
-	c := common{job: job, name: name, label: fmt.Sprintf("the %s %q", kind, name), agenda: agendaOf(job)}
+	c := common{job: job, name: name, kind: kind, label: fmt.Sprintf("the %s %q", kind, name), agenda: agendaOf(job)}
 	job.SetExactTimes()
 	if !namePattern.MatchString(name) {
 		c.refuse("a name has only letters, digits, _ and -, and at least one")

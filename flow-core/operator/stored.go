@@ -23,7 +23,16 @@ type store[T interface{ layout() int64 }] struct {
 }
 
 func newStore[T interface{ layout() int64 }](c *common) store[T] {
-	return store[T]{flow.NewState[T](c.job, c.name), c.label}
+	return store[T]{newState[T](c), c.label}
+}
+
+// newState tells the lock the operator's kind. One operator's fields may look like another's, and none can migrate.
+func newState[T any](c *common) *flow.State[T] {
+	state := flow.NewState[T](c.job, c.name)
+	if c.kind != "" {
+		state.ShapedBy("flowgo_operator", c.kind)
+	}
+	return state
 }
 
 // read returns the key's value, or a zero value if it has none or the handler has been made to fail.

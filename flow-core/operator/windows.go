@@ -35,7 +35,7 @@ func NewWindows[A any](job *flow.Job, name string, shape Shape, merge func(into 
 	w := &Windows[A]{common: declare(job, "windows", name), shape: shape}
 	shape.check(&w.common)
 	w.checkMerge(merge == nil)
-	w.state = flow.NewState[windowsState[A]](job, name)
+	w.state = newState[windowsState[A]](&w.common)
 	w.cutter = cutter[A]{int64(shape.size), int64(shape.step), merge}
 	if shape.kind == sessions {
 		w.state.ShapedBy("gap", shape.size.String())

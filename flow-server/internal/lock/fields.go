@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,11 +16,17 @@ type shapes struct {
 	before, after map[string]map[string]Field
 	// compared has the pairs of structs that have been met. A struct may contain itself.
 	compared map[[2]string]bool
-	isTable  bool
+	// hasColumns says that the fields of the state's own struct are the columns of a table.
+	hasColumns bool
+	// cure says how to replace the state.
+	cure string
 }
 
 func newShapes(j *judge, old, now State) *shapes {
-	s := &shapes{j, map[string]map[string]Field{}, map[string]map[string]Field{}, map[[2]string]bool{}, now.Table}
+	s := &shapes{
+		judge: j, before: map[string]map[string]Field{}, after: map[string]map[string]Field{}, compared: map[[2]string]bool{},
+		hasColumns: now.Table && now.Type != Message, cure: old.replacement(),
+	}
 	listStructs(s.before, Top, old.Fields)
 	listStructs(s.after, Top, now.Fields)
 	return s
@@ -38,12 +45,11 @@ func (s *shapes) compare(at place, old, now Shape, oldPath, newPath string) {
 		s.retyped(at, old.Type, now.Type)
 		return
 	}
-	if old.Like != "" {
-		oldPath = old.Like
+	isColumn := s.hasColumns && strings.Count(newPath, "/") <= 1
+	if isColumn && old.Type != now.Type && !strings.Contains(now.Type, "]") {
+		s.widenedColumn(at, old.Type, now.Type)
 	}
-	if now.Like != "" {
-		newPath = now.Like
-	}
+	oldPath, newPath = cmp.Or(old.Like, oldPath), cmp.Or(now.Like, newPath)
 	if pair := [2]string{oldPath, newPath}; !s.compared[pair] {
 		s.compared[pair] = true
 		s.compareFields(at, oldPath, newPath)
@@ -55,7 +61,19 @@ func (s *shapes) retyped(at place, old, now string) {
 	if strings.Contains(now, OwnForm) || strings.Contains(now, OwnCodec) {
 		consequence = "unless its methods read the stored values, those would fail their batches or be misread"
 	}
-	s.refuse(at, at.change("retype", old, now), "is %s, but is stored as %s: %s; give the state a new name, and convert the old one with flow.From", now, old, consequence)
+	s.refuse(at, at.change("retype", old, now), "is %s, but is stored as %s: %s; %s", now, old, consequence, s.cure)
+}
+
+// widenedColumn is stricter than the rule for YSON, since the table's column keeps its type.
+func (s *shapes) widenedColumn(at place, old, now string) {
+	family := func(typ string) string { return strings.TrimRight(typ, "0123456789") }
+	switch {
+	case old == "string":
+	case strings.HasPrefix(now, "float") && family(old) != family(now):
+		s.retyped(at, old, now)
+	default:
+		s.warn(at, "is %s instead of %s; its column keeps its type, and a value that outgrows that fails its batch or is rounded, so alter the table first", now, old)
+	}
 }
 
 func (s *shapes) compareFields(at place, oldPath, newPath string) {
@@ -66,33 +84,34 @@ func (s *shapes) compareFields(at place, oldPath, newPath string) {
 			readerOf[stored] = name
 		}
 	}
-	isColumn := s.isTable && newPath == Top
+	isColumn := s.hasColumns && newPath == Top
 	// sourceOf has the old field whose values each new one gets.
 	sourceOf := map[string]string{}
 	for name, old := range order.ByKey(before) {
 		field := at.child("fields", "field", name)
-		s.earlierNames(at, name, old, readerOf)
+		s.earlierNames(at, name, old, Join(oldPath, name), readerOf)
 		reader, isRead := readerOf[name]
 		other, isShared := sourceOf[reader]
 		switch {
 		case !isRead:
-			s.removedField(field, name, old, isColumn)
+			s.dropField(field, old, Join(oldPath, name))
+			s.removedField(field, name, isColumn)
 		case isShared:
-			s.refuse(field, field.change("merge"), "and %q are both read into %q, so one of the two values is lost; convert the state with flow.From", other, reader)
+			s.refuse(field, field.change("merge"), "and %q are both read into %q, so one of the two values is lost; %s", other, reader, s.cure)
 		default:
 			sourceOf[reader] = name
 			s.compare(field, Shape(old), Shape(after[reader]), Join(oldPath, name), Join(newPath, reader))
+			s.moveDropped(field.path, Join(at.path, reader))
 		}
 	}
 	for name, now := range order.ByKey(after) {
 		if _, existed := sourceOf[name]; !existed {
-			s.addedField(at, name, now, isColumn)
+			s.addedField(at, name, now, Join(newPath, name), isColumn)
 		}
 	}
 }
 
-func (s *shapes) removedField(at place, name string, old Field, isColumn bool) {
-	s.Next.Dropped[at.path] = old.Type
+func (s *shapes) removedField(at place, name string, isColumn bool) {
 	cure := "to rename it, add was=" + name + " to the new field's tag"
 	if _, err := strconv.Atoi(name); err == nil || isColumn {
 		cure = "keep it, or convert the state with flow.From"
@@ -101,14 +120,14 @@ func (s *shapes) removedField(at place, name string, old Field, isColumn bool) {
 }
 
 // earlierNames wants each of them to be read as before, since a key that has not changed still has one.
-func (s *shapes) earlierNames(owner place, name string, old Field, readerOf map[string]string) {
+func (s *shapes) earlierNames(owner place, name string, old Field, oldPath string, readerOf map[string]string) {
 	reader, isRead := readerOf[name]
 	for _, earlier := range old.Was {
 		at := owner.child("fields", "field", name)
 		at.path = Join(owner.path, earlier)
 		switch other, stillRead := readerOf[earlier]; {
 		case !stillRead:
-			s.Next.Dropped[at.path] = old.Type
+			s.dropField(at, old, oldPath)
 			if isRead {
 				s.refuse(at, at.change("drop-field"), "no longer reads its earlier name, so it starts at zero for every key that has not changed since; keep was=%s in its tag", earlier)
 			}
@@ -118,9 +137,9 @@ func (s *shapes) earlierNames(owner place, name string, old Field, readerOf map[
 	}
 }
 
-func (s *shapes) addedField(owner place, name string, now Field, isColumn bool) {
+func (s *shapes) addedField(owner place, name string, now Field, newPath string, isColumn bool) {
 	for _, stored := range append(slices.Clone(now.Was), name) {
-		s.revived(owner.child("fields", "field", stored), now.Type)
+		s.revivedField(owner.child("fields", "field", stored), now, newPath)
 	}
 	if isColumn {
 		s.warn(owner, "has the new column %q; the job fails unless its table has that, so alter the table first", name)

@@ -85,15 +85,29 @@ func parse(t testing.TB, text string) *lock.Stored {
 	return stored
 }
 
+// configured is code with a config that is not empty.
+type configured struct {
+	flow.Component
+	config string
+}
+
+func lockOf(t testing.TB, code flow.Component) *lock.Stored {
+	t.Helper()
+	if c, ok := code.(configured); ok {
+		return parse(t, textOf(t, c.config, c.Component))
+	}
+	return parse(t, textOf(t, "{}", code))
+}
+
 var changeName = regexp.MustCompile(`accept that with: ACCEPT (\S+)$`)
 
 // upgrade locks each release in turn, accepting what it must, and returns the findings of the last.
 // It also holds that each error goes away with its own name and with no other.
 func upgrade(t *testing.T, paused bool, releases ...flow.Component) (findings []finding.Finding) {
 	t.Helper()
-	stored := parse(t, textOf(t, "{}", releases[0]))
+	stored := lockOf(t, releases[0])
 	for _, code := range releases[1:] {
-		current, options := &parse(t, textOf(t, "{}", code)).Lock, lock.Options{Command: "ACCEPT", Paused: paused}
+		current, options := &lockOf(t, code).Lock, lock.Options{Command: "ACCEPT", Paused: paused}
 		verdict := lock.Judge(stored, current, options)
 		findings = verdict.Findings
 		for _, f := range findings {

@@ -1,7 +1,6 @@
 package lock
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -37,7 +36,8 @@ type Verdict struct {
 type judge struct {
 	Options
 	Verdict
-	old *Stored
+	old   *Stored
+	heirs map[asset]string
 	// refused has the name of each change that needs accepting.
 	refused []string
 }
@@ -48,9 +48,9 @@ func Judge(stored *Stored, current *Lock, options Options) Verdict {
 		return Verdict{Next: current}
 	}
 	next := *current
-	next.Dropped, next.Undrained = map[string]string{}, stored.Undrained
+	next.Dropped, next.Undrained = map[string]Dropped{}, stored.Undrained
 	maps.Copy(next.Dropped, stored.Dropped)
-	j := &judge{Options: options, Verdict: Verdict{Next: &next}, old: stored}
+	j := &judge{Options: options, Verdict: Verdict{Next: &next}, old: stored, heirs: heirsOf(&stored.Lock, current)}
 	for _, id := range unionOf(stored.Computations, current.Computations) {
 		j.computation(id)
 	}
@@ -139,7 +139,7 @@ func (j *judge) removedComputation(at place, before Computation) {
 	for name, state := range order.ByKey(before.States) {
 		if !state.Table {
 			orphans = append(orphans, fmt.Sprintf("the state %q", name))
-			j.Next.Dropped[Join(at.path, name)] = state.Type
+			j.dropState(Join(at.path, name), state)
 		}
 	}
 	for _, name := range order.Keys(before.Timers) {
@@ -151,29 +151,6 @@ func (j *judge) removedComputation(at place, before Computation) {
 	}
 }
 
-// sources lets a source move to another computation, as it does when that is renamed. It then resumes from its consumer.
-func (j *judge) sources(at place, before, after Computation) {
-	for _, stream := range before.Sources {
-		name := cmp.Or(before.Reads, stream)
-		has := func(c Computation) bool { return c.Reads == name || c.Reads == "" && slices.Contains(c.Sources, name) }
-		if !slices.Contains(after.Sources, stream) && j.heir(has) == "" {
-			source := at.child("sources", "source", name)
-			j.refuse(source, source.change("drop-source"), "is gone, so Flow deletes its offsets and its partitions' state: under another name, "+
-				"reading starts where that one's consumer stands, and rows can repeat; keep the name, and choose the queue with queue_path")
-		}
-	}
-}
-
-// heir returns the id of a computation that has something now and did not before, or "".
-func (j *judge) heir(has func(Computation) bool) string {
-	for id, c := range order.ByKey(j.Next.Computations) {
-		if has(c) && !has(j.old.Computations[id]) {
-			return id
-		}
-	}
-	return ""
-}
-
 func (j *judge) timers(at place, before, after Computation) {
 	for name, old := range order.ByKey(before.Timers) {
 		timer := at.child("timers", "timer", name)
@@ -181,6 +158,9 @@ func (j *judge) timers(at place, before, after Computation) {
 		case !kept && old.Retired:
 			j.refuse(timer, timer.change("drop-timer"), "is gone, and if one of its timers is still pending, the job fails at every start; "+
 				"keep flow.RetireTimer until the last has fired")
+		case !kept && strings.HasPrefix(name, ownPrefix):
+			j.refuse(timer, timer.change("drop-timer"), "is gone with the last operator that waits for the watermark, so the job fails at every start while one of its timers is pending; "+
+				"first deploy code that keeps the operators and gives them no more rows, until the watermark has passed all that they hold")
 		case !kept:
 			j.refuse(timer, timer.change("drop-timer"), "is gone, so the job fails at every start while one of its timers is pending; "+
 				"let them drain first, with flow.RetireTimer(job, %q, ...)", name)

@@ -11,14 +11,7 @@ import (
 
 // key judges a computation's group_by_schema. Flow stores a key as its values alone, the hash included.
 func (j *judge) key(at place, before, after Computation) {
-	var internal, tables []string
-	for name, state := range order.ByKey(before.States) {
-		if _, kept := after.States[name]; kept && state.Table {
-			tables = append(tables, name)
-		} else if kept {
-			internal = append(internal, name)
-		}
-	}
+	internal, tables := keptStates(before, after)
 	at.keys = append(slices.Clip(at.keys), "key")
 	old, now := spell(before.Key), spell(after.Key)
 	const cure = "keep the key, or add a computation with the new one beside this"
@@ -30,9 +23,20 @@ func (j *judge) key(at place, before, after Computation) {
 	}
 	if switched := j.switchedColumn(before, after); switched != "" && len(internal)+len(tables)+len(before.Timers) > 0 {
 		j.refuse(at, at.change("rekey", switched), "is keyed by %s, so the stored keys are orphaned, or pass their state and timers to new keys that equal them; %s", switched, cure)
-	} else if tables != nil && old != now {
+	} else if tables != nil && !haveSameColumns(before.Key, after.Key) {
 		j.refuse(at, at.change("rekey", old, now), "is keyed by %s instead of %s, so %s; keep the key, or use new tables", now, old, harmOfNewKey(nil, tables, nil))
 	}
+}
+
+func keptStates(before, after Computation) (internal, tables []string) {
+	for name, state := range order.ByKey(before.States) {
+		if _, kept := after.States[name]; kept && state.Table {
+			tables = append(tables, name)
+		} else if kept {
+			internal = append(internal, name)
+		}
+	}
+	return internal, tables
 }
 
 func harmOfNewKey(internal, tables, timers []string) string {
@@ -71,6 +75,11 @@ var alike = map[string]string{
 
 // haveSameValues reports whether two keys differ at most in the names of their columns.
 func haveSameValues(a, b []KeyColumn) bool { return slices.Equal(unnamed(a), unnamed(b)) }
+
+// haveSameColumns reports whether one table fits two keys. Their expressions may be spelled differently.
+func haveSameColumns(a, b []KeyColumn) bool {
+	return haveSameValues(a, b) && slices.EqualFunc(a, b, func(x, y KeyColumn) bool { return x.Name == y.Name && x.Type == y.Type })
+}
 
 func unnamed(key []KeyColumn) (columns []KeyColumn) {
 	var names []string

@@ -7,17 +7,30 @@
 //	text.go    writes and reads the text, and file.go the file
 //	judge.go   walks the computations, and names each change so that a user can accept it
 //	states.go  judges states, with fields.go for their shapes
+//	dropped.go remembers what was dropped, and judges its return
+//	heirs.go   follows sources and tables from one computation to another
 //	keys.go    judges keys
 //	drain.go   judges what is safe only if no message is in flight
 //
 // A lock holds nothing that differs between environments, so it sees no path, cluster or partition.
 package lock
 
+import "strings"
+
 // Version is that of the text. Every later release must read every earlier one.
 const Version = 1
 
 // Top is the path of a state's own struct. [Join] gives those of the structs inside it.
 const Top = "."
+
+// maxDepth is how many different structs deep the lock looks, which is far beyond any real state.
+const maxDepth = 64
+
+// IsTooDeep reports whether the lock leaves out the fields at a path, to stay within the nesting that YSON allows.
+func IsTooDeep(path string) bool { return strings.Count(path, "/") >= maxDepth }
+
+// Message is the type of a protobuf message.
+const Message = "message"
 
 // These start the type of a value that its own methods encode. The lock cannot see inside one,
 // and so goes by the name of its Go type.
@@ -32,8 +45,8 @@ type Lock struct {
 	Computations map[string]Computation `yson:"computations"`
 	// Streams has the type of each column of each stream.
 	Streams map[string]map[string]string `yson:"streams,omitempty"`
-	// Dropped has the type of each state and field whose loss was accepted, by its path. Their data is still stored.
-	Dropped map[string]string `yson:"dropped,omitempty"`
+	// Dropped has each state and field whose loss was accepted, by its path. Their data is still stored.
+	Dropped map[string]Dropped `yson:"dropped,omitempty"`
 	// Undrained lists the changes that need a drain, and that a launch which failed may not have deployed.
 	Undrained []string `yson:"undrained,omitempty"`
 }
@@ -83,6 +96,9 @@ type Shape struct {
 
 // Field is the shape of a field. In the text it is just its type, if it has no more.
 type Field Shape
+
+// Dropped is what a state or a field last stored. In the text it is just its type, if it has no more.
+type Dropped State
 
 // Timer is a timer stream.
 type Timer struct {

@@ -102,3 +102,15 @@ func TestChangesOfType(t *testing.T) {
 		{"a struct to a message", steps(holding[plain](), holding[durationpb.Duration]()), retyped},
 	})
 }
+
+type set[T any] struct{ Members []T }
+
+func (set[T]) MarshalText() ([]byte, error) { return nil, nil }
+func (*set[T]) UnmarshalText([]byte) error  { return nil }
+
+func TestTheArgumentsOfATypeWithItsOwnFormCount(t *testing.T) {
+	runCases(t, false, []upgradeCase{
+		{"another", steps(holding[set[int64]](), holding[set[yson.Duration]]()), want(`is own form of lock_test.set\[yson.Duration\], but`)},
+		{"a wider list of them", steps(holding[[2]set[int64]](), holding[[]set[int64]]()), nil},
+	})
+}

@@ -2,10 +2,25 @@ package lock
 
 import (
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 )
+
+const (
+	// ownPrefix starts the names of the states and timers that the SDK declares for itself.
+	ownPrefix = "flowgo_"
+	// operatorSetting is the setting in which an operator gives its kind.
+	operatorSetting = ownPrefix + "operator"
+)
+
+// replacement says how to get a state of another shape in place of this one.
+func (s State) replacement() string {
+	if s.Settings[operatorSetting] != "" {
+		return "add an operator with a new name, and keep this one until it holds nothing that you need"
+	}
+	return "give the state a new name, and convert the old one with flow.From"
+}
 
 func (j *judge) states(at place, before, after Computation) {
 	for _, name := range unionOf(before.States, after.States) {
@@ -17,26 +32,37 @@ func (j *judge) states(at place, before, after Computation) {
 			j.state(state, old, now)
 			j.migration(state, name, before, after)
 		case kept:
-			j.revived(state, now.Type)
-		case !old.Table:
+			j.revivedState(state, now)
+		case old.Table, strings.HasPrefix(name, ownPrefix):
+			// A table may have moved. The SDK's own state only lists timers, which have their own verdict.
+		default:
 			j.removedState(state, name, before, after)
 		}
 	}
 }
 
 func (j *judge) removedState(at place, name string, before, after Computation) {
-	j.Next.Dropped[at.path] = before.States[name].Type
-	change := at.change("drop-state")
+	old, change := before.States[name], at.change("drop-state")
+	j.dropState(at.path, old)
+	if kind := old.Settings[operatorSetting]; kind != "" {
+		j.refuse(at, change, "is gone, which orphans all that the %s operator of that name holds: under another name, every key starts empty; "+
+			"keep the operator and its name until it holds nothing that you need", kind)
+		return
+	}
 	if successor := successorOf(name, before); successor != "" {
 		j.refuse(at, change, "is gone, which loses the value of every key that has not moved to %q yet; keep flow.From(%q, ...)", successor, name)
 		return
 	}
-	earlier := before.States[name].From
+	earlier := old.From
 	if _, back := after.States[earlier]; back {
 		j.refuse(at, change, "is gone, which loses the value of every key that has moved to it; to roll back, give %q a migration with flow.From(%q, ...)", earlier, name)
 		return
 	}
-	j.refuse(at, change, "is gone, which orphans its values: under another name, every key starts empty; keep the name, or give the new state flow.From(%q, ...)", name)
+	unless := ""
+	if old.Table {
+		unless = " unless the config gives that the same path"
+	}
+	j.refuse(at, change, "is gone, which orphans its values: under another name, every key starts empty%s; keep the name, or give the new state flow.From(%q, ...)", unless, name)
 }
 
 // successorOf returns the state that migrates from the named one, or "".
@@ -49,30 +75,13 @@ func successorOf(name string, c Computation) string {
 	return ""
 }
 
-// movedTables follows each table that a computation has given up. A table stays usable whoever manages it.
-func (j *judge) movedTables(at place, before, after Computation) {
-	for name, old := range order.ByKey(before.States) {
-		if _, kept := after.States[name]; kept || !old.Table {
-			continue
-		}
-		state := at.child("states", "state", name)
-		id := j.heir(func(c Computation) bool { return c.States[name].Table })
-		if id == "" {
-			j.removedState(state, name, before, after)
-			continue
-		}
-		heir := j.Next.Computations[id]
-		j.state(state, old, heir.States[name])
-		if !slices.Equal(before.Key, heir.Key) {
-			j.refuse(state, state.change("rekey", spell(before.Key), spell(heir.Key)),
-				"moves to %q, which is keyed by %s instead of %s, so its table fails the job; keep the key, or use a new table", id, spell(heir.Key), spell(before.Key))
-		}
-	}
-}
-
 func (j *judge) state(at place, old, now State) {
 	if old.Table != now.Table {
 		j.refuse(at, at.change("move"), "moves between Flow's own store and a table, and nothing is copied; give it a new name and flow.From")
+		return
+	}
+	if was, is := old.Settings[operatorSetting], now.Settings[operatorSetting]; was != "" && was != is {
+		j.refuse(at, at.change("retype", was, is), "was stored by the %s operator, and other code would misread or refuse its values; %s", was, old.replacement())
 		return
 	}
 	newShapes(j, old, now).compare(at, old.Shape, now.Shape, Top, Top)
@@ -84,7 +93,7 @@ func (j *judge) state(at place, old, now State) {
 				is = fmt.Sprintf("%q", given)
 			}
 			j.refuse(setting, setting.change("reshape", value, is), "is %s, but the stored values were made with %q and would be misread or refused; "+
-				"keep the setting, or give the state a new name", is, value)
+				"keep the setting; to change it, %s", is, value, old.replacement())
 		}
 	}
 }
@@ -115,17 +124,4 @@ func migratesFrom(name, earlier string, c Computation) bool {
 		}
 	}
 	return false
-}
-
-// revived judges a new state or field, whose name may still have data from before.
-func (j *judge) revived(at place, typ string) {
-	stored, wasDropped := j.old.Dropped[at.path]
-	delete(j.Next.Dropped, at.path)
-	switch {
-	case !wasDropped:
-	case reads(typ, stored):
-		j.warn(at, "was dropped before, and the values that are still stored under its name come back into use")
-	default:
-		j.refuse(at, at.change("retype", stored, typ), "is %s, but was %s before it was dropped; the values that are still stored would fail their batches or be misread; choose another name", typ, stored)
-	}
 }

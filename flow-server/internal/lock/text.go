@@ -84,16 +84,31 @@ func (f Field) MarshalYSON() ([]byte, error) {
 }
 
 // UnmarshalYSON implements [yson.Unmarshaler].
-func (f *Field) UnmarshalYSON(data []byte) error {
+func (f *Field) UnmarshalYSON(data []byte) error { return decodeTypeOrMap(data, &f.Type, (*Shape)(f)) }
+
+// MarshalYSON implements [yson.Marshaler].
+func (d Dropped) MarshalYSON() ([]byte, error) {
+	if !d.Table && len(d.Settings) == 0 {
+		return Field(d.Shape).MarshalYSON()
+	}
+	return yson.Marshal(State(d))
+}
+
+// UnmarshalYSON implements [yson.Unmarshaler].
+func (d *Dropped) UnmarshalYSON(data []byte) error {
+	return decodeTypeOrMap(data, &d.Type, (*State)(d))
+}
+
+func decodeTypeOrMap[T any](data []byte, typ *string, whole *T) error {
 	n, err := yson.Parse(data)
 	if err != nil {
 		return err
 	}
 	if n.Kind == yson.KindString {
-		f.Type = n.Text
+		*typ = n.Text
 		return nil
 	}
-	unknown, err := n.Decode((*Shape)(f))
+	unknown, err := n.Decode(whole)
 	if len(unknown) > 0 {
 		return errors.New(describeUnknown(unknown[0]))
 	}

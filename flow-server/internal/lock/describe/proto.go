@@ -14,8 +14,8 @@ type protoShapes map[protoreflect.FullName]string
 
 // ofMessage names the fields by their numbers, since protobuf stores nothing else of them.
 func (p protoShapes) ofMessage(message protoreflect.MessageDescriptor, path string) lock.Shape {
-	shape := lock.Shape{Type: "message"}
-	if isTooDeep(path) {
+	shape := lock.Shape{Type: lock.Message}
+	if lock.IsTooDeep(path) {
 		return shape
 	}
 	if first, met := p[message.FullName()]; met {

@@ -3,6 +3,7 @@ package describe
 import (
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,12 +15,6 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/lock"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
 )
-
-// maxDepth is how many different structs deep the lock looks, which is far beyond any real state.
-const maxDepth = 64
-
-// isTooDeep keeps the lock within the nesting that YSON allows.
-func isTooDeep(path string) bool { return strings.Count(path, "/") >= maxDepth }
 
 func shapeOfState(s *plan.State) lock.Shape {
 	switch {
@@ -34,11 +29,11 @@ func shapeOfState(s *plan.State) lock.Shape {
 	return lock.Shape{Type: lock.OwnCodec + nameOf(s.Type)}
 }
 
-// nameOf leaves out the type arguments, whose packages are spelled with their whole paths.
-func nameOf(t reflect.Type) string {
-	name, _, _ := strings.Cut(t.String(), "[")
-	return name
-}
+// packagePath matches all but the last part of a package's path, which reflect spells out in type arguments.
+var packagePath = regexp.MustCompile(`[\w.~%-]+/`)
+
+// nameOf has the type arguments too, since they decide what a generic type stores.
+func nameOf(t reflect.Type) string { return packagePath.ReplaceAllString(t.String(), "") }
 
 // namedTypes are the types that are not stored as their kinds are.
 var namedTypes = map[reflect.Type]string{
@@ -70,7 +65,7 @@ func (g goShapes) of(t reflect.Type, path string) lock.Shape {
 		t = t.Elem()
 	}
 	shape := lock.Shape{Type: containers.String() + leafType(t)}
-	if leafType(t) != "struct" || isTooDeep(path) {
+	if leafType(t) != "struct" || lock.IsTooDeep(path) {
 		return shape
 	}
 	if first, met := g[t]; met {
