@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -98,7 +99,9 @@ func randomConfig(t *testing.T, r *rand.Rand, computations ...string) string {
 		text += fmt.Sprintf("%s = {max_rows_per_batch = %d; parameters = {desired_partition_count = %d}};", id, pick(r, 1, 3, 1000), pick(r, 1, 2, 13))
 	}
 	text += fmt.Sprintf("read_events = {max_rows_per_batch = %d}", pick(r, 2, 7, 1000))
-	return writeConfig(t, fmt.Sprintf("{flow_version = %q; dynamic_spec = {computations = {%s}}}", pick(r, spec.FlowVersions()...), text))
+	versions := spec.FlowVersions()
+	version := versions[int(crc32.ChecksumIEEE([]byte(t.Name())))%len(versions)]
+	return writeConfig(t, fmt.Sprintf("{flow_version = %q; dynamic_spec = {computations = {%s}}}", version, text))
 }
 
 var moreSeeds = flag.Uint64("seeds", 1, "run this many times the usual seeds")
