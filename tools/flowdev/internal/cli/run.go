@@ -30,9 +30,9 @@ The rows of sinks go to standard output as JSON Lines, and a summary to standard
 Given a COMMAND, it runs that as the companion, in any language. It then builds
 only if the spec must be derived from the code.
 
-Files hold JSON Lines, YSON or plain text, and - is standard input. A source or table that
-is given no file reads its namesake in DIR/testdata. A NAME may be COMPUTATION/NAME, and
-may be left out where there is only one choice.`,
+Files hold JSON Lines, YSON, CSV, TSV, DSV or plain text, perhaps gzipped, and - is standard
+input. A source or table that is given no file reads its namesake in DIR/testdata. A NAME may
+be COMPUTATION/NAME, and may be left out where there is only one choice.`,
 		Example: `  flowdev run ./wordcount
   flowdev run ./wordcount --input lines=a.txt --input lines=b.txt
   flowdev run . --input monday.jsonl --suspend monday
@@ -72,7 +72,8 @@ may be left out where there is only one choice.`,
 	flags.StringArrayVar(&options.Inputs, "input", nil, "feed a source from a file, as `NAME=FILE`; each file is a partition")
 	flags.StringArrayVar(&options.Tables, "table", nil, "load a state or table, as `NAME=FILE`, or only the states of a saved folder")
 	flags.StringArrayVar(&options.Schemas, "schema", nil, "read the schema of a source, stream or table, as `NAME=FILE`")
-	flags.Var(&options.Format, "format", "jsonl, yson or text, for files whose extension does not say")
+	flags.Var(&options.Format, "format", "read files as `[NAME=]FORMAT`: "+strings.Join(input.Syntaxes, ", ")+
+		"; settings go first, as in '<date_order=dmy>csv'")
 	flags.StringVar(&options.Out, "out", "", "write a file per sink and the final state to `DIR`, and no rows to standard output")
 	flags.StringVar(&options.Out, "suspend", "", "as --out, but leave timers pending at the end of the input, and save all that --resume needs to `DIR`")
 	flags.StringVar(&options.Resume, "resume", "", "go on from the run that was saved in `DIR`")
@@ -146,8 +147,7 @@ func addRunCompletions(cmd *cobra.Command, p *project) {
 	for _, name := range folderFlags {
 		_ = cmd.MarkFlagDirname(name)
 	}
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(
-		[]string{string(input.JSON), string(input.YSON), string(input.Text)}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(input.Syntaxes, cobra.ShellCompDirectiveNoFileComp))
 	for _, flag := range []string{"input", "table", "schema"} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			report := p.reportToComplete(cmd.Context(), args)

@@ -125,7 +125,7 @@ func TestRunRefuses(t *testing.T) {
 		{"--input", "order=x.jsonl", `no source is named "order" among ["read/orders"]; did you mean "orders"?`},
 		{"--input", "orders=", "the file is missing"},
 		{"--input", "absent.jsonl", "no such file"},
-		{"--input", file("a.csv", "a,b"), "we read JSON Lines"},
+		{"--input", file("a.xlsx", "a,b"), "we read JSON Lines"},
 		{"--input", file("a.txt", "c01"), "plain text fills one column"},
 		{"--input", file("a.jsonl", `{"name":"c01"}`), `a.jsonl: computation "bill" is keyed by "customer", but no row of read/orders has that column; is it the rows' "name"`},
 		{"--input", file("a.jsonl", "", `{"customer":7,"item":"tea"}`), `a.jsonl:2: column "customer"`},
@@ -148,7 +148,7 @@ func TestRunRefuses(t *testing.T) {
 
 func TestWrongUsageExitsWith2(t *testing.T) {
 	for _, args := range [][]string{
-		{"rnu"}, {"new"}, {"run", "a", "b"}, {"run", "--"}, {"run", "--chaos", "x"}, {"run", "--format", "csv"},
+		{"rnu"}, {"new"}, {"run", "a", "b"}, {"run", "--"}, {"run", "--chaos", "x"}, {"run", "--format", "xlsx"},
 		{"run", "--horizon", "0s"}, {"graph", "--format", "png"}, {"check", "--jsn"},
 	} {
 		flowdev(t, args...).ends(2, "--help")

@@ -2,7 +2,10 @@
 //
 // A [File] is read twice. [Scan] previews it to find its columns: all of a regular file, and the head
 // of a pipe, which is kept. A [Reader] then builds its rows in the chosen schema. Both get each row as a
-// map of columns from the type records, which hides the three formats.
+// map of columns from the type records, which hides the syntax. Package cell then reads the values.
+//
+// format.go and guess.go choose the syntax, and decode.go unpacks the bytes. yt's JSON is in json.go,
+// markup.go and spelling.go, its DSV in dsv.go, and a spreadsheet's CSV in csv.go and layout.go.
 package input
 
 import (
@@ -14,12 +17,9 @@ import (
 	"io"
 	"math"
 	"os"
-	"path/filepath"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/cell"
 )
 
 // Stdin is the path that stands for standard input.
@@ -33,11 +33,26 @@ type File struct {
 	Info   os.FileInfo
 	// Aliases apply to the rows that are read from now on.
 	Aliases []Alias
+	// Warn, if set, takes each warning about the file once.
+	Warn func(format string, args ...any)
 
 	file  *os.File
 	owned bool
 	start int64 // of a regular file
 	pipe  *pipe // of anything else
+
+	gzipped bool
+	guessed bool // the syntax
+	header  *yson.Node
+	warned  map[string]bool
+
+	expected map[string]bool
+	folded   map[string]string // the expected columns, by foldName
+	packed   map[string]bool   // the columns that yt writes as bytes, whatever they hold
+
+	spelling    spelling // of JSON
+	table       *layout  // of CSV
+	macLineEnds bool     // of CSV
 
 	letters []Letter // if not nil, their messages are the rows
 }
@@ -57,20 +72,25 @@ func (a Alias) apply(row *yson.Node) {
 	if !a.Keep {
 		row.Delete(a.Name)
 	}
-	row.Set(a.Column, value)
+	row.Set(a.Column, value.Clone())
 }
 
-// Open opens a file, or takes stdin. The fallback is the format of a file whose extension names
-// none; without either, the first bytes of the data decide. Open waits for a pipe's first data.
-func Open(ctx context.Context, path string, fallback Format, stdin *os.File) (_ *File, err error) {
-	f := &File{Name: "standard input", Format: cmp.Or(FormatOf(path), fallback), file: stdin}
+// Open opens a file, or takes stdin. Without a format, the file's extension decides, and without
+// that the first bytes of the data. Open waits for a pipe's first data.
+func Open(ctx context.Context, path string, format Format, stdin *os.File) (_ *File, err error) {
+	format.Syntax = cmp.Or(format.Syntax, SyntaxOf(path))
+	f := &File{Name: "standard input", Format: format, file: stdin}
 	if path != Stdin {
 		if f.file, err = openUnlessDone(ctx, path); err != nil {
 			return nil, err
 		}
 		f.Name, f.owned = path, true
 	}
-	if err := f.prepare(ctx, filepath.Ext(path)); err != nil {
+	_, extension := SplitName(path)
+	if err = f.prepare(ctx, extension); err == nil {
+		err = f.inspect()
+	}
+	if err != nil {
 		f.Close()
 		return nil, err
 	}
@@ -80,10 +100,9 @@ func Open(ctx context.Context, path string, fallback Format, stdin *os.File) (_ 
 func (f *File) prepare(ctx context.Context, extension string) (err error) {
 	switch f.Info, err = f.file.Stat(); {
 	case err != nil:
-		return err
 	case f.Info.IsDir():
 		return fmt.Errorf("%s is a folder, not a file of rows", f.Name)
-	case f.Format == "" && extension != "":
+	case f.Format.Syntax == "" && extension != "":
 		return fmt.Errorf("%s: cannot read %s files; we read %s. If it is one of those, name it with --format",
 			f.Name, extension, readable)
 	case f.Live():
@@ -91,15 +110,71 @@ func (f *File) prepare(ctx context.Context, extension string) (err error) {
 	default:
 		f.start, err = f.file.Seek(0, io.SeekCurrent)
 	}
-	if err != nil || f.Format != "" {
-		return err
-	}
-	start, err := io.ReadAll(io.LimitReader(f.preview(), 4096))
-	f.Format = guessFormat(start)
-	if errors.Is(err, errMoreToCome) {
-		return nil
-	}
 	return err
+}
+
+// inspect learns what the first bytes of the data say.
+func (f *File) inspect() error {
+	magic, _ := io.ReadAll(io.LimitReader(f.rawPreview(), int64(len(gzipMagic)))) // An error comes again below.
+	f.gzipped = string(magic) == gzipMagic
+	start, err := f.sample()
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.Name, err)
+	}
+	if f.Format.Syntax == "" {
+		f.Format.Syntax, f.guessed = guessSyntax(start), true
+	}
+	if encoded := f.Format.EncodeUTF8; encoded != nil {
+		f.spelling = asText
+		if *encoded {
+			f.spelling = asBytes
+		}
+	}
+	f.readHeader(start)
+	return nil
+}
+
+// sample returns the start of the data.
+func (f *File) sample() ([]byte, error) {
+	start, err := io.ReadAll(io.LimitReader(f.preview(), 64<<10))
+	if errors.Is(err, errMoreToCome) {
+		return start, nil
+	}
+	return start, err
+}
+
+// Expect names columns that the rows are likely to have. They tell a header from a title, and a table from prose.
+func (f *File) Expect(columns ...string) {
+	if f.expected == nil {
+		f.expected, f.folded = map[string]bool{}, map[string]string{}
+	}
+	for _, name := range columns {
+		f.expected[name], f.folded[foldName(name)] = true, name
+	}
+	if f.guessed && f.Format.Syntax == Text {
+		f.reconsiderText()
+	}
+}
+
+func (f *File) warn(format string, args ...any) {
+	if f.Warn == nil || f.warned[format] {
+		return
+	}
+	if f.warned == nil {
+		f.warned = map[string]bool{}
+	}
+	f.warned[format] = true
+	f.Warn(format, args...)
+}
+
+func (f *File) advise(setting string) string { return cell.Advise(setting, f.formatName()) }
+
+// formatName returns the name that yt has for the syntax too.
+func (f *File) formatName() string {
+	if f.Format.Syntax == JSON {
+		return "json"
+	}
+	return string(f.Format.Syntax)
 }
 
 // Live reports whether rows may be slow to come: the file is a pipe or a terminal.
@@ -116,23 +191,22 @@ func (f *File) Close() {
 }
 
 // preview returns all of a regular file, or what has come of a pipe, as often as it is called.
-func (f *File) preview() io.Reader {
+func (f *File) preview() io.Reader { return f.decode(f.rawPreview()) }
+
+func (f *File) rawPreview() io.Reader {
 	if f.pipe != nil {
-		return Decode(f.pipe.preview())
+		return f.pipe.preview()
 	}
-	return f.content()
+	return io.NewSectionReader(f.file, f.start, math.MaxInt64-f.start)
 }
 
 // content returns all the data. For a pipe, it can be called only once.
 func (f *File) content() io.Reader {
 	if f.pipe != nil {
-		return Decode(io.MultiReader(bytes.NewReader(f.pipe.head), f.pipe))
+		return f.decode(io.MultiReader(bytes.NewReader(f.pipe.head), f.pipe))
 	}
-	return Decode(io.NewSectionReader(f.file, f.start, math.MaxInt64-f.start))
+	return f.preview()
 }
-
-// Decode turns a file with a byte-order mark into UTF-8, and passes any other on byte for byte.
-func Decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
 // openUnlessDone is os.Open for a path that may be a named pipe, which opens only once it has a writer.
 func openUnlessDone(ctx context.Context, path string) (*os.File, error) {

@@ -22,7 +22,7 @@ func openText(t *testing.T, name, text string) (*File, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	f, err := Open(t.Context(), path, "", nil)
+	f, err := Open(t.Context(), path, Format{}, nil)
 	if err == nil {
 		t.Cleanup(f.Close)
 	}
@@ -128,7 +128,7 @@ func TestFaultsSayWhere(t *testing.T) {
 		{"a.yson", "{a=1};\n{a=1,b=2}", "a.yson:2:5: invalid YSON"},
 		{"a.yson", "{a=1};\n\n2", "a.yson:3: a row of YSON is a map"},
 		{"a.txt", "a\r\n\r\nb\x00", "a.txt:3: the line holds a NUL byte"},
-		{"a.csv", "a,b\n", "cannot read .csv files; we read JSON Lines (.jsonl"},
+		{"a.xlsx", "a,b\n", "cannot read .xlsx files; we read JSON Lines (.jsonl"},
 	} {
 		if _, _, err := readAll(t, c.name, c.text); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, want %s", c.text, err, c.want)
@@ -137,7 +137,7 @@ func TestFaultsSayWhere(t *testing.T) {
 }
 
 func TestEndlessRowIsRefused(t *testing.T) {
-	for format, text := range map[Format]string{Text: "a\n", JSON: "{}\n{\"a\":\""} {
+	for format, text := range map[Syntax]string{Text: "a\n", JSON: "{}\n{\"a\":\""} {
 		rows := newSplitter(strings.NewReader(text+strings.Repeat("x", 1<<20)), format, 1<<18)
 		if _, err := rows.row(); err != nil {
 			t.Fatal(err)
@@ -161,7 +161,7 @@ func TestPipeIsReadAsItComes(t *testing.T) {
 		}
 	}
 	send("{\"a\":1}\n{\"a\":")
-	f, err := Open(t.Context(), Stdin, "", out)
+	f, err := Open(t.Context(), Stdin, Format{}, out)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -188,7 +188,7 @@ func FuzzSplit(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, format := range []Format{Text, JSON} {
+		for _, format := range []Syntax{Text, DSV, JSON} {
 			whole := newSplitter(strings.NewReader(text), format, maxRowText)
 			dripped := newSplitter(iotest.OneByteReader(strings.NewReader(text)), format, maxRowText)
 			for {

@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -26,13 +25,8 @@ type Letter struct {
 
 // HoldsLetters reports whether the file's first row is a dead letter.
 func (f *File) HoldsLetters() bool {
-	// The column comes early, and any other first row may be too large to parse twice.
-	start, _ := io.ReadAll(io.LimitReader(f.preview(), 4096))
-	if f.Format == Text || !bytes.Contains(start, []byte(LetterColumn)) {
-		return false
-	}
-	first, _ := newRecords(f, f.preview(), "").next()
-	return isLetter(first)
+	start, _ := f.sample() // It has been read before.
+	return f.mayStartWith(start, LetterColumn) && isLetter(f.firstRow())
 }
 
 func isLetter(row *yson.Node) bool {
@@ -42,7 +36,7 @@ func isLetter(row *yson.Node) bool {
 // ReadLetters reads a file of dead letters to its end, so that nothing runs if one cannot be fed back.
 // The messages lose the skipped columns.
 func (f *File) ReadLetters(ctx context.Context, skipped ...string) (letters []Letter, err error) {
-	for rows := newRecords(f, f.content(), ""); ctx.Err() == nil; {
+	for rows := newRecords(f, false, ""); ctx.Err() == nil; {
 		row, err := rows.next()
 		if errors.Is(err, io.EOF) {
 			return letters, nil
@@ -107,17 +101,28 @@ func letterTime(n *yson.Node) (time.Time, error) {
 
 // Messages returns a file whose rows are the messages of some of this file's letters. It needs no Close.
 func (f *File) Messages(letters []Letter) *File {
-	return &File{Name: f.Name, Format: YSON, Info: f.Info, letters: letters}
+	return &File{Name: f.Name, Format: Format{Syntax: YSON, exact: true}, Info: f.Info, letters: letters}
 }
 
-func (r *records) nextMessage() (*yson.Node, error) {
+// messageRows reads the messages of letters.
+type messageRows struct {
+	letters []Letter
+	last    Letter
+}
+
+func (r *messageRows) next() (*yson.Node, int, error) {
 	if len(r.letters) == 0 {
-		return nil, io.EOF
+		return nil, r.last.line, io.EOF
 	}
-	letter := r.letters[0]
-	r.letters, r.line, r.eventTime = r.letters[1:], letter.line, letter.EventTime
-	return yson.Parse(letter.message)
+	r.last, r.letters = r.letters[0], r.letters[1:]
+	row, err := yson.Parse(r.last.message)
+	return row, r.last.line, err
 }
 
 // EventTime returns that of the last row read if it comes from a dead letter, or else zero.
-func (r *Reader) EventTime() time.Time { return r.records.eventTime }
+func (r *Reader) EventTime() time.Time {
+	if messages, ok := r.records.source.(*messageRows); ok {
+		return messages.last.EventTime
+	}
+	return time.Time{}
+}

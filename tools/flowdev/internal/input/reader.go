@@ -1,41 +1,54 @@
 package input
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/table"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/cell"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/rowjson"
 )
 
 // HeaderKey marks the first row of a file as the header of saved state, and holds the format's version.
 const HeaderKey = "$flowdev_state"
 
-// maxHeader is room for the widest schema. It keeps a first row that is huge from being held twice.
-const maxHeader = 16 << 20
-
 // Header returns the file's header, or nil if it has none.
-func (f *File) Header() *yson.Node {
-	if f.Format == Text || f.letters != nil {
-		return nil
+func (f *File) Header() *yson.Node { return f.header }
+
+// readHeader looks for a header. The rows after one are flowdev's own.
+func (f *File) readHeader(start []byte) {
+	if !f.mayStartWith(start, HeaderKey) {
+		return
 	}
 	// A row that does not parse is no header, and is reported when the rows are read.
-	if first, _ := newRecords(f, io.LimitReader(f.preview(), maxHeader), "").next(); first.Get(HeaderKey) != nil {
-		return first
+	if first := f.firstRow(); first.Get(HeaderKey) != nil {
+		f.header, f.Format.exact = first, true
 	}
-	return nil
+}
+
+// mayStartWith reports whether the first row may have a column. That comes early, and any other first row may be too large to parse twice.
+func (f *File) mayStartWith(start []byte, column string) bool {
+	return (f.Format.Syntax == JSON || f.Format.Syntax == YSON) && bytes.Contains(start, []byte(column))
+}
+
+// firstRow returns the first row with its strings as they are spelled, or nil if that is bad.
+func (f *File) firstRow() *yson.Node {
+	undecoded := *f
+	undecoded.spelling = asText
+	first, _ := newRecords(&undecoded, true, "").next()
+	return first
 }
 
 // rows returns the records after the header.
-func (f *File) rows(r io.Reader, textColumn string) *records {
-	rs := newRecords(f, r, textColumn)
-	if f.Header() != nil {
-		_, _ = rs.next() // It has just parsed.
+func (f *File) rows(previewing bool, textColumn string) *records {
+	rs := newRecords(f, previewing, textColumn)
+	if f.header != nil {
+		_, _ = rs.next() // It has parsed before.
 	}
-	if f.Format != Text { // A line of text has no names.
+	if f.Format.Syntax != Text { // A line of text has no names.
 		rs.aliases = f.Aliases
 	}
 	return rs
@@ -50,11 +63,33 @@ type Reader struct {
 
 // NewReader starts reading the file. A column that is neither in the schema nor skipped is an error.
 func (f *File) NewReader(schema *table.Schema, skipped ...string) (*Reader, error) {
+	f.Expect(schema.Names()...)
 	column, err := f.textColumn(schema)
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{f.rows(f.content(), column), rowjson.NewBuilder(schema, skipped...), f.Live()}, nil
+	if f.guessed && f.Format.Syntax == Text {
+		f.warnIfTable()
+	}
+	r := &Reader{f.rows(false, column), rowjson.NewBuilder(schema, skipped...), f.Live()}
+	if !f.Format.exact {
+		f.packed = cell.Packed(schema)
+		r.builder.Adapt = cell.NewAdapter(schema, f.dialect(r)).Adapt
+	}
+	return r, nil
+}
+
+func (f *File) dialect(r *Reader) cell.Dialect {
+	syntax := f.Format.Syntax
+	return cell.Dialect{
+		Settings: f.Format.Settings, Format: f.formatName(), Untyped: syntax.isUntyped(), Spreadsheet: syntax.isSpreadsheet(),
+		Bytes: func() bool { return syntax != Text && (syntax != JSON || f.spelling == asBytes) },
+		Warn: func(message string) {
+			if f.Warn != nil {
+				f.Warn("%v", r.Locate(errors.New(message)))
+			}
+		},
+	}
 }
 
 // Read returns the next row, which the caller may keep, or io.EOF.
@@ -81,7 +116,7 @@ func (r *Reader) Locate(err error) error { return r.records.locate(err) }
 func (f *File) textColumn(schema *table.Schema) (string, error) {
 	const usual = "text"
 	columns := schema.Names()
-	if f.Format != Text || len(columns) == 0 {
+	if f.Format.Syntax != Text || len(columns) == 0 {
 		return usual, nil
 	}
 	var names []string
@@ -98,5 +133,5 @@ func (f *File) textColumn(schema *table.Schema) (string, error) {
 	case len(columns) == 1:
 		return columns[0], nil
 	}
-	return "", fmt.Errorf("%s: plain text fills one column, but the rows have %v; give JSON Lines or YSON", f.Name, schema)
+	return "", fmt.Errorf("%s: plain text fills one column, but the rows have %v; give JSON Lines, YSON or CSV, and name it with --format if it has no extension", f.Name, schema)
 }

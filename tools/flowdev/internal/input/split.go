@@ -28,21 +28,23 @@ type splitter struct {
 	line    int // of the last row returned, or of the one that failed
 	next    int // line of the first byte not yet consumed
 	inList  bool
+	// keepBlank says that a blank line is a row too.
+	keepBlank bool
 
 	// How far the unfinished row has been scanned, so that more data never means starting again.
 	scanned, depth int
 	quoted         bool
 }
 
-func newSplitter(r io.Reader, format Format, limit int) *splitter {
-	s := &splitter{source: r, limit: limit, next: 1}
+func newSplitter(r io.Reader, syntax Syntax, limit int) *splitter {
+	s := &splitter{source: r, limit: limit, next: 1, keepBlank: syntax != Text}
 	s.scanner = bufio.NewScanner(s)
 	// The buffer doubles, and from this size it reaches the limit with the least garbage.
 	s.scanner.Buffer(make([]byte, limit>>10), limit)
-	if format == Text {
-		s.scanner.Split(s.splitLine)
-	} else {
+	if syntax == JSON {
 		s.scanner.Split(s.splitObject)
+	} else {
+		s.scanner.Split(s.splitLine)
 	}
 	return s
 }
@@ -68,7 +70,7 @@ func (s *splitter) row() ([]byte, error) {
 	return nil, io.EOF
 }
 
-// splitLine yields the lines that are not blank, whichever of LF, CRLF and CR ends them.
+// splitLine yields lines, whichever of LF, CRLF and CR ends them.
 func (s *splitter) splitLine(data []byte, _ bool) (int, []byte, error) {
 	for start := 0; start < len(data); {
 		s.line = s.next
@@ -90,7 +92,7 @@ func (s *splitter) splitLine(data []byte, _ bool) (int, []byte, error) {
 		if bytes.HasPrefix(data[end:], []byte("\r\n")) {
 			start++
 		}
-		if len(bytes.TrimSpace(line)) > 0 {
+		if s.keepBlank || len(bytes.TrimSpace(line)) > 0 {
 			return start, line, nil
 		}
 	}
@@ -133,7 +135,7 @@ func (s *splitter) skipToRow(data []byte) (int, error) {
 			s.inList = !s.inList
 		default:
 			found, _ := utf8.DecodeRune(data[i:])
-			return 0, fmt.Errorf("found %q where a row should begin: a row of JSON Lines is an object such as {\"column\": 1}", found)
+			return 0, fmt.Errorf("found %q where a row should begin: a row of JSON Lines is an object such as {\"column\": 1}; --format names another format", found)
 		}
 	}
 	return len(data), nil

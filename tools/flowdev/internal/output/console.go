@@ -88,3 +88,6 @@ func (c *Console) erase() {
 		c.showing = false
 	}
 }
+
+// Warnf prints a line that starts with "warning:".
+func (c *Console) Warnf(format string, args ...any) { c.Printf("warning: "+format, args...) }

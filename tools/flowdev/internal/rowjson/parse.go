@@ -35,6 +35,17 @@ type Parser struct {
 // Parse returns the tree of one JSON value, valid until the next call. The Text of a double is its
 // literal, which keeps the digits that a decimal needs.
 func (p *Parser) Parse(text []byte) (*yson.Node, error) {
+	n, err := p.parse(text)
+	if err == nil {
+		return n, nil
+	}
+	if escaped := escapeNonFinite(text); escaped != nil {
+		return p.parse(escaped)
+	}
+	return nil, err
+}
+
+func (p *Parser) parse(text []byte) (*yson.Node, error) {
 	p.text, p.used = *bytes.NewBuffer(text), 0
 	p.decoder.Reset(&p.text)
 	n, err := p.value()
@@ -161,9 +172,12 @@ func unescape(n *yson.Node) (*yson.Node, error) {
 		return yson.Parse([]byte(value.Text))
 	}
 	data, err := base64.StdEncoding.DecodeString(value.Text)
-	value.Text = string(data)
+	value.Text, value.Pos.Line = string(data), 1
 	return value, err
 }
+
+// WasEscaped reports whether $base64 or $yson has spelled a parsed value. Only such a value has a position.
+func WasEscaped(n *yson.Node) bool { return n.Pos.Line != 0 }
 
 func isEscapeKey(key string) bool { return key == base64Key || key == ysonKey }
 

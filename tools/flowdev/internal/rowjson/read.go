@@ -22,6 +22,9 @@ func (e *UnknownColumnError) Error() string {
 
 // Builder makes rows of one schema from maps of columns, read from JSON or from YSON.
 type Builder struct {
+	// Adapt, if set, may rewrite the values of each row, which it gets by column.
+	Adapt func(values []*yson.Node) error
+
 	schema    *table.Schema
 	positions map[string]int // -1 for a column to skip
 	values    []*yson.Node   // by column
@@ -51,6 +54,11 @@ func (b *Builder) Row(columns *yson.Node) (row []byte, err error) {
 			return nil, &UnknownColumnError{pair.Key, b.schema.Names()}
 		default:
 			b.values[i] = pair.Value
+		}
+	}
+	if b.Adapt != nil {
+		if err := b.Adapt(b.values); err != nil {
+			return nil, err
 		}
 	}
 	if b.row, err = b.schema.FromValues(b.row[:0], b.values); err != nil {

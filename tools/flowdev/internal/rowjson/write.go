@@ -129,4 +129,7 @@ func separate(dst []byte) []byte {
 	return append(dst, ',')
 }
 
-func isPlainKey(key string) bool { return utf8.ValidString(key) && !isEscapeKey(key) }
+// isPlainKey reports whether a key reads back as itself, and not as an escape of ours or as yt's markup.
+func isPlainKey(key string) bool {
+	return utf8.ValidString(key) && !isEscapeKey(key) && key != "$value" && !strings.HasPrefix(key, "$$")
+}

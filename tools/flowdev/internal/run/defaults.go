@@ -75,9 +75,10 @@ func namesake(folder string, entries []os.DirEntry, rivals targets, t *target, s
 	for _, stem := range stems {
 		var readable, others []string
 		for _, entry := range entries {
-			switch name := entry.Name(); {
-			case entry.IsDir() || strings.TrimSuffix(name, filepath.Ext(name)) != stem+suffix:
-			case input.FormatOf(name) != "":
+			name := entry.Name()
+			switch bare, _ := input.SplitName(name); {
+			case entry.IsDir() || bare != stem+suffix:
+			case input.SyntaxOf(name) != "":
 				readable = append(readable, filepath.Join(folder, name))
 			default:
 				others = append(others, filepath.Join(folder, name))

@@ -8,13 +8,11 @@ import (
 	"io"
 	"os"
 
-	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
-	"github.com/flowgo/flowgo/tools/flowdev/internal/rowjson"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/state"
 )
 
@@ -68,6 +66,9 @@ func (f *files) close() {
 }
 
 func (f *files) bind(ctx context.Context) error {
+	if err := f.options.checkFormats(); err != nil {
+		return err
+	}
 	if err := bindEach(ctx, "schema", f.options.Schemas, f.bindSchema); err != nil {
 		return err
 	}
@@ -106,10 +107,11 @@ func (f *files) open(ctx context.Context, path string) (*input.File, error) {
 		}
 		f.stdinTaken = true
 	}
-	file, err := input.Open(ctx, path, f.options.Format, f.options.Stdin)
+	file, err := input.Open(ctx, path, f.formatOf(path), f.options.Stdin)
 	if err != nil {
 		return nil, err
 	}
+	file.Warn = f.console.Warnf
 	f.opened, f.read = append(f.opened, file), append(f.read, file.Info)
 	// Appending the results to an input would feed them back without end.
 	if stdout, ok := f.options.Stdout.(*os.File); ok && !file.Live() {
@@ -136,10 +138,15 @@ func (f *files) bindInput(ctx context.Context, name, path string) error {
 }
 
 func (f *files) bindTable(ctx context.Context, name, path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() && name == "" {
+	if name == "" && isFolder(path) {
 		return f.bindSavedState(ctx, path)
 	}
 	return f.bindTableAmong(ctx, f.targets.playing(tableRoles), name, path)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func (f *files) bindTableAmong(ctx context.Context, tables targets, name, path string) error {
@@ -208,11 +215,7 @@ func (f *files) readSchema(t *target, path string) error {
 	if len(text) > maxSchemaSize {
 		return fmt.Errorf("%s: a schema may be at most %d MiB", path, maxSchemaSize>>20)
 	}
-	parse := yson.Parse
-	if input.FormatOf(path) == input.JSON {
-		parse = new(rowjson.Parser).Parse
-	}
-	n, err := parse(text)
+	n, err := input.ParseSchema(text)
 	if err == nil {
 		f.schemas[t], err = table.SchemaFromNode(n)
 	}

@@ -49,7 +49,7 @@ func (r *runner) partitions(w *worker.Worker) ([]worker.Input, error) {
 				r.warn("%s has no rows with a column", file.Name)
 				continue
 			}
-			rows, err := file.NewReader(source.Schema, queueColumns...)
+			rows, err := file.NewReader(source.Schema, append([]string{weightColumn}, queueColumns...)...)
 			if err != nil {
 				return nil, err
 			}

@@ -46,8 +46,7 @@ type Options struct {
 
 	// Inputs, Tables and Schemas are lists of [NAME=]FILE.
 	Inputs, Tables, Schemas []string
-	// Format is that of the files whose extension names none.
-	Format input.Format
+	Format                  Formats
 	// Out is the folder for the results, which otherwise go to Stdout.
 	Out string
 	// Suspend stops at the end of the input without draining, and saves all that is pending to Out.
@@ -161,7 +160,7 @@ func (r *runner) check(ctx context.Context, config *spec.Config) (spec.Report, e
 	return report, err
 }
 
-func (r *runner) warn(format string, args ...any) { r.console.Printf("warning: "+format, args...) }
+func (r *runner) warn(format string, args ...any) { r.console.Warnf(format, args...) }
 
 func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worker, error) {
 	options := r.options.Worker

@@ -18,6 +18,9 @@ import (
 // queueColumns are the columns that the worker gives each row of a queue by itself.
 var queueColumns = []string{"$tablet_index", "$row_index", "$timestamp"}
 
+// weightColumn is kept by a queue for its own use. A dump has it, and a schema need not.
+const weightColumn = "$cumulative_data_weight"
+
 // planSchemas fills in the schemas that the config lacks. A schema file says all there is to say.
 // Without one, the columns that the code declares are joined by the others in the data.
 func (r *runner) planSchemas(ctx context.Context, options *worker.Options) error {
@@ -142,6 +145,9 @@ func (r *runner) tableSchema(ctx context.Context, t *target, options *worker.Opt
 // survey scans a target's files. An expected column that no row has is likely to be misspelled.
 func (r *runner) survey(ctx context.Context, t *target, known *table.Schema, expected []string) (*table.Survey, error) {
 	r.console.Progress("reading " + r.fileNames(t))
+	for _, file := range r.files.rows[t] {
+		file.Expect(expected...)
+	}
 	survey, err := input.Scan(ctx, known, r.files.rows[t]...)
 	if err != nil || len(survey.Names()) == 0 {
 		return survey, err

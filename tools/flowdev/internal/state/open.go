@@ -150,7 +150,7 @@ func (s *Saved) read(ctx context.Context, l listing, hasKey bool, parse func(*in
 	if !hasKey || !filepath.IsLocal(l.File) {
 		return s.damaged(fmt.Errorf("the entry for %.256q needs a key and a file in the folder", l.File))
 	}
-	f, err := input.Open(ctx, filepath.Join(s.Dir, l.File), "", nil)
+	f, err := input.Open(ctx, filepath.Join(s.Dir, l.File), input.Saved, nil)
 	if err != nil {
 		return err
 	}
@@ -191,7 +191,7 @@ func Version1Files(ctx context.Context, dir string) (names []string) {
 		if info, err := os.Lstat(filepath.Join(dir, name)); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		f, err := input.Open(ctx, filepath.Join(dir, name), "", nil)
+		f, err := input.Open(ctx, filepath.Join(dir, name), input.Saved, nil)
 		if err != nil {
 			continue
 		}
