@@ -15,8 +15,8 @@ import (
 var (
 	durationPattern = lazyPattern(`^(\d+)(?:\.(\d{1,6})\d*)?(w|d|h|m|s|ms|us|ns|)$`)
 	sizePattern     = lazyPattern(`^([+-]?\d+)([KMGTPE]?)(i?)$`)
-	timePattern     = lazyPattern(`^(\d{4})-?(\d\d)-?(\d\d)` +
-		`(?:[Tt ](\d\d):?(\d\d)(?::?(\d\d)(\.\d+)?)?(?:[Zz]|([+-]\d\d)(?::?(\d\d))?)?)?$`)
+	timePattern     = lazyPattern(`^(\d{4}-\d\d-\d\d|\d{8})` +
+		`(?:[Tt ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?|\d{4}|\d{6})(?:[Zz]|[\s\v]?([+-]\d\d):?(\d\d)?)?)?$`)
 )
 
 func lazyPattern(pattern string) func() *regexp.Regexp {
@@ -111,8 +111,9 @@ func toTime(n *Node) (time.Time, error) {
 }
 
 // ParseTime reads an ISO 8601 time as a Flow worker does: a date, then optionally T or a space with
-// hh:mm[:ss[.fraction]], and after that optionally Z or ±hh[:mm]. The dashes and colons may be left
-// out. A time without an offset is in UTC. The error does not quote the text.
+// hh:mm[:ss[.fraction]], and after that optionally Z or ±hh[:mm], which may follow a space. The dashes may be
+// left out, and so may the colons where there is no fraction. A time without an offset is in UTC, and a leap
+// second is the start of the next minute. The error does not quote the text.
 func ParseTime(text string) (time.Time, error) {
 	// The usual spelling needs no pattern. The checks of two bytes rule out 1:02:03 and 01:02:03,4, which only Go accepts.
 	if len(text) > len(time.DateTime) && text[13] == ':' && text[19] != ',' {
@@ -121,15 +122,24 @@ func ParseTime(text string) (time.Time, error) {
 		}
 	}
 	if parts := timePattern().FindStringSubmatch(text); parts != nil {
-		or := cmp.Or[string]
-		full := strings.Join(parts[1:4], "-") +
-			"T" + or(parts[4], "00") + ":" + or(parts[5], "00") + ":" + or(parts[6], "00") + parts[7] +
-			or(parts[8], "+00") + ":" + or(parts[9], "00")
-		if t, err := time.ParseInLocation(time.RFC3339, full, time.UTC); err == nil {
+		if t, ok := joinTime(parts[1], parts[2], parts[3], parts[4]); ok {
 			return t, nil
 		}
 	}
 	return time.Time{}, errors.New(`expected a time such as "2024-01-31" or "2024-01-31T12:00:00Z"`)
+}
+
+// joinTime makes a time of the parts that timePattern has found. All but the date may be empty.
+func joinTime(date, clock, zoneHours, zoneMinutes string) (time.Time, bool) {
+	clock = strings.ReplaceAll(clock, ":", "")
+	clock += "000000"[min(len(clock), 6):]
+	var leap time.Duration
+	if clock[4:6] == "60" {
+		clock, leap = clock[:4]+"59"+clock[6:], time.Second
+	}
+	zone := cmp.Or(zoneHours, "+00") + cmp.Or(zoneMinutes, "00")
+	t, err := time.ParseInLocation("20060102150405-0700", strings.ReplaceAll(date, "-", "")+clock+zone, time.UTC)
+	return t.Add(leap), err == nil
 }
 
 var errLargeSize = errors.New(`expected a size below "8Ei"`)

@@ -9,13 +9,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 const maxPieces = 4
 
 // chaos does to batches what a cluster's failures do. It leaves alone what goes into a step, and the ids
-// and times that come out, so correct code gives the result of a calm run.
+// and times that come out, so correct code gives the result of a calm run, unless its batching is relaxed.
 type chaos struct {
 	random *rand.Rand
 	// killOdds grows with every kill, since a companion may take seconds to start.
@@ -52,7 +53,10 @@ func (w *Worker) runChaotically(ctx context.Context, wave []batch) error {
 
 func (w *Worker) runInPieces(ctx context.Context, b batch) error {
 	settings := b.job.computation.spec
-	compare := settings.Class.IsSwift() && !settings.RelaxedBatching
+	if settings.RelaxedBatching && settings.Class == spec.SwiftMap {
+		return w.runAndReplay(ctx, b)
+	}
+	compare := settings.Class.IsSwift()
 	least := 1
 	var whole []message
 	if compare || w.chaos.oneIn(4) {
@@ -75,6 +79,32 @@ func (w *Worker) runInPieces(ctx context.Context, b batch) error {
 	}
 	if compare {
 		return compareRuns(b, whole, b.job.outputs[b.firstOutput:])
+	}
+	return nil
+}
+
+// runAndReplay fails a job with relaxed batching just after a batch's outputs have reached their consumers. The next job
+// batches the inputs differently. Consumers drop the ids that they have had, but an id depends on all of an output's parents.
+func (w *Worker) runAndReplay(ctx context.Context, b batch) error {
+	whole, err := w.processDisturbed(ctx, b)
+	if err != nil {
+		return err
+	}
+	w.commit(b, whole)
+	seen := map[string]bool{}
+	for _, m := range b.job.outputs[b.firstOutput:] {
+		seen[string(m.id)] = true
+	}
+	for _, piece := range w.chaos.split(b, 2) {
+		r, err := w.process(ctx, piece)
+		if err != nil {
+			return err
+		}
+		before := len(b.job.outputs)
+		duplicates := slices.DeleteFunc(r.outputs[before:], func(m message) bool { return seen[string(m.id)] })
+		b.job.computation.duplicated += len(duplicates)
+		r.outputs, r.tally = r.outputs[:before+len(duplicates)], nil
+		w.commit(piece, r)
 	}
 	return nil
 }

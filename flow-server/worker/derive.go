@@ -37,9 +37,10 @@ type deriver struct {
 	lineages    []lineage // of the current group, for the streams that it has written to so far
 	cursor      int       // with positions, where find looks
 	positions   map[string]int
-	counts      []uint32      // swift outputs so far, by parent and stream
-	groupCounts []uint32      // the same for a group with several parents, by stream
-	cells       []table.Value // scratch space for the assigner
+	counts      []uint32             // swift outputs so far, by parent and stream
+	groupCounts []uint32             // the same for a group with several parents, by stream
+	latest      map[*uint32]suffixed // for an ordered sink, the last output that each of counts has counted
+	cells       []table.Value        // scratch space for the assigner
 }
 
 func newDeriver(b batch, clockFollowsEvents bool) *deriver {

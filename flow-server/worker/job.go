@@ -2,6 +2,8 @@ package worker
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -210,14 +212,14 @@ func (j *job) exchange(ctx context.Context, c *client.Client, r *retrier, b batc
 		}
 		head.Streams = append(head.Streams, protoStream(j.source, sourceSpecID))
 	}
-	return c.Persist(func() error { return j.heal(ctx, c, r, head) })
+	return c.Persist(func() error { return j.heal(ctx, c, r, head, len(b.inputs)) })
 }
 
 // heal sends the batch until the companion has the job and its resources.
-func (j *job) heal(ctx context.Context, c *client.Client, r *retrier, head *pb.ProcessBatchRequest) error {
+func (j *job) heal(ctx context.Context, c *client.Client, r *retrier, head *pb.ProcessBatchRequest, inputs int) error {
 	for sends := 1; ; sends++ {
 		head.RequestId = client.NewRequestID()
-		err := j.send(ctx, c, r, head)
+		err := j.send(ctx, c, r, head, inputs)
 		switch status := j.response.Status; {
 		case err != nil || status == pb.Status_STATUS_OK:
 			return err
@@ -236,7 +238,7 @@ func (j *job) heal(ctx context.Context, c *client.Client, r *retrier, head *pb.P
 	}
 }
 
-func (j *job) send(ctx context.Context, c *client.Client, r *retrier, head *pb.ProcessBatchRequest) error {
+func (j *job) send(ctx context.Context, c *client.Client, r *retrier, head *pb.ProcessBatchRequest, inputs int) error {
 	headBytes, err := proto.Marshal(head)
 	if err != nil {
 		return err
@@ -247,6 +249,9 @@ func (j *job) send(ctx context.Context, c *client.Client, r *retrier, head *pb.P
 			// The transport may still be reading the body of a failed call.
 			j.request.body = slices.Clone(j.request.body)
 		}
+		if errors.Is(err, client.ErrNoAnswer) {
+			return j.explainTimeout(err, inputs)
+		}
 		return err
 	})
 	if err != nil {
@@ -256,4 +261,14 @@ func (j *job) send(ctx context.Context, c *client.Client, r *retrier, head *pb.P
 		return err
 	}
 	return client.CheckEcho("ProcessBatch", head.GetRequestId(), &j.response.RequestID)
+}
+
+// explainTimeout adds the batch's size and the cure. A cluster sends the same batch again, so it may never pass.
+func (j *job) explainTimeout(err error, inputs int) error {
+	const raise = "raise the timeout in the companion manager's parameters"
+	if inputs == 1 {
+		return fmt.Errorf("%w; the batch has only 1 input, so make the handler faster or %s", err, raise)
+	}
+	return fmt.Errorf("%w; the batch has %d inputs, so lower dynamic_spec.computations.%s.max_rows_per_batch (now %d) or %s",
+		err, inputs, j.computation.name, j.computation.dynamic.MaxRows, raise)
 }

@@ -40,6 +40,7 @@ type computation struct {
 	stats, shownStats Stats
 	tally             map[counterName]uint64
 	skipped           uint64 // messages that the filter has dropped
+	duplicated        int    // outputs that chaos has published a second time
 	unlimited         bool   // some batch had result.unlimited set
 }
 

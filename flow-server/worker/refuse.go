@@ -62,8 +62,6 @@ func refuseUnmodelled(config *spec.Config, places spec.Places) {
 func refuseComputation(p *place.Place, c *spec.Computation) {
 	refuseClass(c.Class.IsStock(), p.At("computation_class_name"), string(c.Class))
 	refuseKeys(p, "process_function_graph")
-	outranks := func(input string) bool { return c.Ordering.Priorities[input] != c.Ordering.Priorities[c.Inputs[0]] }
-	refuseIf(slices.ContainsFunc(c.Inputs, outranks), p.At("input_ordering"), "input_ordering.stream_priorities")
 
 	strategy := p.At("watermark_strategy")
 	refuseIf(c.Watermarks.Percentile < spec.PrecisePercentile, strategy.At("watermark_percentile"), "a watermark_percentile below 100")
@@ -85,9 +83,8 @@ func refuseStates(p *place.Place, c *spec.Computation) {
 	}
 	for _, entry := range p.At("key_visitor_streams").Entries("key visitor") {
 		refuseIf(c.Class.IsSwift(), entry, "a key visitor in a swift computation")
-		refuseKeys(entry, "weak_external_names")
 		for name, at := range entry.At("external_names").Names() {
-			refuseIf(c.Joiners[name].KeyOverride != nil, at, "covering a joiner with a key_schema_override")
+			refuseIf(c.Joiners[name].KeyOverride != nil && c.Joiners[name].Class != spec.SimpleJoiner, at, "covering a joiner with a key_schema_override")
 		}
 	}
 }
@@ -104,7 +101,6 @@ func refuseConnectors(p *place.Place, c *spec.Computation) {
 	}
 	for entry, sink := range place.Each(p.At("sinks"), "sink", c.Sinks) {
 		refuseClass(sink.IsQueue() || sink.IsTable(), entry, sink.Class)
-		refuseKeys(entry.At("parameters"), "aggregate_columns")
 	}
 }
 

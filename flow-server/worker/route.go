@@ -59,8 +59,8 @@ func (c *computation) routeMessages() (int32, error) {
 	return int32(len(routes)), nil
 }
 
-// mergeInputs fills the inbox from the readers' queues. Each stream keeps its order, and the one whose
-// next message is earliest by the input_ordering goes first.
+// mergeInputs fills the inbox from the readers' queues. Each stream keeps its order. By the input_ordering,
+// the one with the highest priority goes first, and among equals the one whose next message is earliest.
 func (c *computation) mergeInputs() {
 	waiting := slices.DeleteFunc(slices.Clone(c.inputs), func(r *reader) bool { return len(r.queue) == 0 })
 	if len(waiting) == 1 {
@@ -78,19 +78,20 @@ func (c *computation) mergeInputs() {
 // appendInterleaved sorts by the latest time so far in each queue, since a message waits for those before it.
 func appendInterleaved(inbox []*message, readers []*reader, ordering spec.Ordering) []*message {
 	type turn struct {
-		message *message
-		time    uint64
+		message  *message
+		priority int
+		time     uint64
 	}
 	var turns []turn
 	for _, r := range readers {
 		var latest uint64
-		delay := seconds(ordering.Delays[r.stream.name])
+		priority, delay := ordering.Priorities[r.stream.name], seconds(ordering.Delays[r.stream.name])
 		for _, m := range r.queue {
 			latest = max(latest, m.timeBy(ordering.TimeType)+delay)
-			turns = append(turns, turn{m, latest})
+			turns = append(turns, turn{m, priority, latest})
 		}
 	}
-	slices.SortStableFunc(turns, func(a, b turn) int { return cmp.Compare(a.time, b.time) })
+	slices.SortStableFunc(turns, func(a, b turn) int { return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.time, b.time)) })
 	for _, t := range turns {
 		inbox = append(inbox, t.message)
 	}

@@ -232,8 +232,8 @@ func TestTimeout(t *testing.T) {
 		computations: swiftMap,
 		resources:    `CompanionManager={resource_class_name="NYT::NFlow::NCompanion::TCompanionManager";parameters={timeout=100}}`,
 	}.start(t, companion)
-	r.ok(r.Push("in", 0, event("a", 1)))
-	fails(t, r.Settle(t.Context()), "after 3 attempts", "no answer to ProcessBatch within 100ms")
+	r.ok(r.Push("in", 0, event("a", 1), event("a", 2)))
+	fails(t, r.Settle(t.Context()), "after 3 attempts", "no answer to ProcessBatch within 100ms", "2 inputs", "computations.c.max_rows_per_batch")
 	companion.mu.Lock()
 	defer companion.mu.Unlock()
 	for _, resent := range companion.batches {

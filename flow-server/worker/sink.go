@@ -9,6 +9,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	public "github.com/flowgo/flowgo/flow-server/table"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
@@ -32,7 +33,8 @@ type sinkWriter struct {
 	keyer *rowkey.Builder
 	// from holds the stream's column, or -1, for each column written. It is nil where rows go to a queue as they are.
 	from       []int
-	meta       bool // the queue's last column takes the queue meta
+	merges     []merge // for each column of a table
+	meta       bool    // the queue's last column takes the queue meta
 	deleteRows bool
 	scratch    rowkey.Scratch
 }
@@ -44,7 +46,12 @@ func (w *Worker) planSink(c *computation, name string) error {
 	}
 	written, _ := w.schemas.Sink(w.config, settings) // the rules allow one stream, which agrees with itself
 	if settings.IsTable() {
-		return planTableSink(findState(c.sinkTables, name).table, written, c.lookUp(settings.Inputs), settings.DeleteRows)
+		return planTableSink(findState(c.sinkTables, name).table, written, c.lookUp(settings.Inputs), settings)
+	}
+	for _, s := range c.lookUp(settings.Inputs) {
+		if settings.Class == spec.AsyncQueueSink && !settings.AtMostOnce {
+			s.orderedSink = name
+		}
 	}
 	w.planQueueSink(c.name+"/"+name, written, c.lookUp(settings.Inputs), settings.MetaColumn)
 	return nil
@@ -67,8 +74,8 @@ func (w *Worker) planQueueSink(name string, written *table.Schema, inputs []*str
 }
 
 // planTableSink fails if the written columns do not fit the table that the options describe.
-func planTableSink(t *Table, written *table.Schema, inputs []*stream, deleteRows bool) error {
-	if err := rules.CheckTableSink(written, t.key, deleteRows); err != nil {
+func planTableSink(t *Table, written *table.Schema, inputs []*stream, settings spec.Sink) error {
+	if err := rules.CheckTableSink(written, t.key, settings.DeleteRows); err != nil {
 		return err
 	}
 	for _, column := range written.Columns {
@@ -79,6 +86,10 @@ func planTableSink(t *Table, written *table.Schema, inputs []*stream, deleteRows
 		case t.value.Columns[at].Type.ValueType() != column.Type.ValueType():
 			return fmt.Errorf("column %q is %v, but the table has %v", column.Name, column.Type, t.value.Columns[at].Type)
 		}
+	}
+	merges, err := planMerges(t, written, settings.Aggregates)
+	if err != nil {
+		return err
 	}
 	for _, s := range inputs {
 		keyer, err := rowkey.NewBuilder(s.schema, t.key)
@@ -91,7 +102,7 @@ func planTableSink(t *Table, written *table.Schema, inputs []*stream, deleteRows
 				from[i] = -1
 			}
 		}
-		s.sinks = append(s.sinks, &sinkWriter{table: t, keyer: keyer, from: from, deleteRows: deleteRows})
+		s.sinks = append(s.sinks, &sinkWriter{table: t, keyer: keyer, from: from, merges: merges, deleteRows: settings.DeleteRows})
 	}
 	return nil
 }
@@ -132,7 +143,7 @@ func (s *sinkWriter) writeTable(m *message) error {
 		row := rowkey.Cells(nil, change.value)
 		for i, from := range s.from {
 			if from >= 0 {
-				row[i] = s.scratch.Row[from]
+				row[i] = s.merges[i](row[i], s.scratch.Row[from])
 			}
 		}
 		change.value = table.AppendRow(nil, row)

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"fmt"
 	"math/bits"
 	"strconv"
@@ -52,7 +53,31 @@ func (d *deriver) stampSwift(m *message, l *lineage, index int, idSuffix respons
 	*count++
 	m.originSize = int32(len(origin))
 	m.id = d.ids[start:]
-	return nil
+	if m.stream.orderedSink == "" || m.hidden {
+		return nil
+	}
+	return d.checkRise(m, count, idSuffix.Mode == pb.SuffixMode_SUFFIX_MODE_PAYLOAD_HASH)
+}
+
+// suffixed is the id of a swift output, and whether its suffix is a hash.
+type suffixed struct {
+	id     []byte
+	hashed bool
+}
+
+// checkRise holds the outputs of one source row to rising ids; those of different rows always rise.
+// A hash rises only by luck, so it must be the row's only output.
+func (d *deriver) checkRise(m *message, count *uint32, hashed bool) error {
+	if d.latest == nil {
+		d.latest = map[*uint32]suffixed{}
+	}
+	before, found := d.latest[count]
+	d.latest[count] = suffixed{m.id, hashed}
+	if !found || !hashed && !before.hashed && bytes.Compare(before.id, m.id) < 0 {
+		return nil
+	}
+	return client.Rejected("the asynchronous sink %q needs rising message ids, but the output %s of one source row follows %s. "+
+		"Emit a row's outputs in the order of their suffixes and with no payload hashes, or use a synchronous sink", m.stream.orderedSink, m.id, before.id)
 }
 
 // appendSuffix spells a user's suffix so that ids sort as their suffixes do. The space at its end keeps it from equalling a position or a hash.

@@ -164,7 +164,7 @@ func (p tablePlanner) addJoined(c *computation, name string, joiner spec.Joiner)
 		at.Errorf("state %q is joined by %v, but its table %s has the key %v from %q; names, types and expressions must agree",
 			name, key, joiner.Path.Name, t.key, t.Name)
 	}
-	p.describe(at, t, full, joiner.Class, joiner.Class == spec.SimpleJoiner)
+	p.describe(at, t, full, joiner.Class, joiner.Class == spec.SimpleJoiner || joiner.Class == spec.VisitorJoiner)
 	c.joined = append(c.joined, &state{name: name, table: t})
 }
 
@@ -228,7 +228,10 @@ func (s *state) planJoin(at *place.Place, c *computation) {
 	joiner := c.spec.Joiners[s.name]
 	s.providers = map[*stream]*rowkey.Builder{}
 	for _, provider := range slices.Concat(c.rowStreams(), c.timers, c.visitors) {
-		if !joiner.Joins(provider.local) {
+		// A joiner that a visitor drives has only the rows that the visitor has just swept.
+		visitor := c.spec.Visitors[provider.local]
+		swept := slices.Contains(visitor.ExternalNames, s.name) || slices.Contains(visitor.WeakExternalNames, s.name)
+		if !joiner.Joins(provider.local) || joiner.Class == spec.VisitorJoiner && !swept {
 			continue
 		}
 		s.providers[provider] = nil

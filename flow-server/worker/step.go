@@ -199,6 +199,10 @@ func (w *Worker) summary() Summary {
 		if c.skipped > 0 {
 			notes = append(notes, fmt.Sprintf("skip_if_expression of computation %q dropped messages: %d", c.name, c.skipped))
 		}
+		if c.duplicated > 0 {
+			notes = append(notes, fmt.Sprintf("computation %q has allow_batching_with_relaxed_guarantees, so a replay gave inputs "+
+				"to its consumers twice, as any restart may on a cluster; extra messages: %d", c.name, c.duplicated))
+		}
 		if c.unlimited {
 			notes = append(notes, fmt.Sprintf("limit_by_system_timestamp of computation %q cut nothing, since the clock followed the event times; "+
 				"give the clock a start to apply it", c.name))

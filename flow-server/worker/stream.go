@@ -45,6 +45,7 @@ type stream struct {
 	parents     []*stream // a timer stream may be its own
 	readers     []*reader
 	sinks       []*sinkWriter
+	orderedSink string // one that needs the ids to rise, if any
 
 	event, system uint64 // the watermarks
 	floor         uint64 // the event watermark that was set by hand

@@ -37,8 +37,16 @@ func (c *computation) visitedStates(settings spec.Visitor) (tables []*Table) {
 			tables = append(tables, s.table)
 		}
 	}
-	for _, name := range settings.ExternalNames {
-		tables = append(tables, findState(slices.Concat(c.external, c.joined), name).table)
+	for _, s := range c.external {
+		if coversAll || slices.Contains(settings.ExternalNames, s.name) {
+			tables = append(tables, s.table)
+		}
+	}
+	for _, s := range c.joined {
+		// A joiner that only looks rows up cannot list its keys.
+		if slices.Contains(settings.ExternalNames, s.name) && c.spec.Joiners[s.name].Class != spec.SimpleJoiner {
+			tables = append(tables, s.table)
+		}
 	}
 	return tables
 }

@@ -13,6 +13,10 @@ type Sink struct {
 	// MetaColumn is the column that receives Flow's queue meta, or empty if none is written.
 	MetaColumn string
 	DeleteRows bool
+	// Aggregates lists the columns whose values a sorted table merges with the stored ones.
+	Aggregates []string
+	// AtMostOnce lets an asynchronous sink lose rows, and take them in any order.
+	AtMostOnce bool
 	// Producer is that of an asynchronous queue sink.
 	Producer Path
 }
@@ -43,7 +47,7 @@ func readSink(p *place.Place) Sink {
 	case s.IsTable():
 		s.Path = readRequiredPath(parameters.At("table_path"))
 		s.DeleteRows = parameters.At("delete_rows").Flag(false)
-		parameters.Allow(place.List, "aggregate_columns")
+		s.Aggregates = parameters.At("aggregate_columns").List()
 	default:
 		return s
 	}
@@ -57,6 +61,7 @@ func readSink(p *place.Place) Sink {
 	}
 	if s.Class == AsyncQueueSink || s.Class == AsyncTableSink {
 		parameters.Allow(place.Struct(place.Keys{"enabled": place.Flag}), "at_most_once_strategy")
+		s.AtMostOnce = parameters.At("at_most_once_strategy", "enabled").Flag(false)
 	}
 	parameters.Finish()
 	return s

@@ -147,7 +147,7 @@ func (p *schemaParser) column(n *yson.Node) Column {
 		return Column{}
 	}
 	p.name = p.label(n, "name")
-	c := Column{Name: p.name, Type: p.columnType(n), Expression: p.text(n, "expression")}
+	c := Column{Name: p.name, Type: p.columnType(n), Expression: p.text(n, "expression"), Aggregate: p.text(n, "aggregate")}
 	switch order := p.text(n, "sort_order"); order {
 	case "", "ascending", "descending", "Ascending", "Descending":
 		c.SortOrder = strings.ToLower(order)

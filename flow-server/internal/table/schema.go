@@ -24,6 +24,8 @@ type Column struct {
 	Expression string
 	// SortOrder is "ascending", "descending" or empty.
 	SortOrder string
+	// Aggregate names the function by which a sorted table merges a new value with the stored one, if any.
+	Aggregate string
 }
 
 // Required reports whether the column refuses null.
@@ -78,6 +80,7 @@ func (s *Schema) Node() *yson.Node {
 	n.Attrs = []yson.Pair{pair("strict", boolNode(!s.NonStrict)), pair("unique_keys", boolNode(s.UniqueKeys))}
 	for _, c := range s.Columns {
 		column := mapNode()
+		setText(column, "aggregate", c.Aggregate)
 		setText(column, "expression", c.Expression)
 		column.Set("name", textNode(c.Name))
 		column.Set("required", boolNode(c.Required()))
