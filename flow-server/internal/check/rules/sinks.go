@@ -26,7 +26,7 @@ func (c *checker) checkSinks(p *place.Place, computation *spec.Computation) {
 			aggregates.Errorf("an asynchronous table sink cannot have aggregate_columns, since it may write a row twice")
 		}
 		if sink.IsQueue() {
-			checkRouting(entry.At("parameters"), sink.Class)
+			c.checkRouting(entry.At("parameters"), sink.Class)
 		}
 		switch inputs := entry.At("input_stream_ids"); {
 		case !slices.Contains(sinkClasses, sink.Class):
@@ -41,7 +41,7 @@ func (c *checker) checkSinks(p *place.Place, computation *spec.Computation) {
 }
 
 // checkRouting checks the parameters by which a queue sink chooses a row's tablet.
-func checkRouting(p *place.Place, class string) {
+func (c *checker) checkRouting(p *place.Place, class string) {
 	index, hash := p.At("tablet_index_expression"), p.At("tablet_index_routing_hash_expression")
 	policy := p.At("tablet_index_routing_hash_policy")
 	checkSyntax(index)
@@ -52,7 +52,7 @@ func checkRouting(p *place.Place, class string) {
 	case hash.Node != nil && policy.Node == nil:
 		hash.Errorf("%s needs a %s, range or modulo", hash.Key, policy.Key)
 	case class == spec.AsyncQueueSink && (index.Node != nil || hash.Node != nil):
-		p.ForCluster().Warnf("only the newest builds of Flow let an asynchronous queue sink choose tablets; earlier ones refuse the spec")
+		c.checkAsyncRouting(p)
 	}
 	for _, at := range []*place.Place{policy, p.At("tablet_count")} {
 		if at.Node != nil && hash.Node == nil {

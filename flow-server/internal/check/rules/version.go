@@ -52,6 +52,17 @@ func (c *checker) checkVanillaVersion(vanilla *place.Place) {
 	}
 }
 
+// checkAsyncRouting is for an asynchronous queue sink that chooses tablets. What the release makes of that is unknown.
+func (c *checker) checkAsyncRouting(parameters *place.Place) {
+	switch c.FlowVersion {
+	case spec.FlowAugust2026:
+		parameters.Errorf("Flow %v does not let an asynchronous queue sink choose tablets", c.FlowVersion)
+	case spec.Flow030:
+		parameters.ForCluster().Warnf("only the newest builds of Flow let an asynchronous queue sink choose tablets; earlier ones refuse the spec")
+	case spec.FlowMain:
+	}
+}
+
 // releaseImage matches the official images, and captures the release.
 var releaseImage = regexp.MustCompile(`ytsaurus/flow(?:-java|-python)?:(\d+\.\d+\.\d+)(?:-relwithdebinfo)?$`)
 

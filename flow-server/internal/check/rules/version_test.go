@@ -20,6 +20,13 @@ func TestWhatAugustLacks(t *testing.T) {
 	}
 }
 
+func TestAsyncSinkChoosesTablets(t *testing.T) {
+	sink := inSink(`sink_class_name="F::TAsyncQueueSink";parameters={queue_path="<cluster=c>//q";producer_path="<cluster=c>//p";tablet_index_expression="0"}`)
+	for version, want := range map[string]string{"2026-08": "choose tablets", "0.3.0": "warning: choose tablets", "main": ""} {
+		expectFindings(t, rules.Check(patched(t, `flow_version="`+version+`";`+sink), rules.Options{}), want)
+	}
+}
+
 func TestFlowVersionKey(t *testing.T) {
 	const image = `vanilla={pool=p;worker={count=1;docker_image="ghcr.io/ytsaurus/flow:0.3.0"}}`
 	for patch, want := range map[string]string{
