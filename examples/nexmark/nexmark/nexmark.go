@@ -120,7 +120,7 @@ func winners(job *flow.Job) func(*flow.Context, Bid) {
 		}
 		return isKnown
 	}
-	// A bid that has overtaken its auction waits until the watermark says that the auction must have come.
+	// A bid that may have overtaken its auction waits until the watermark says that the auction must have come.
 	early := operator.NewOrdered[Bid](job, "early").OnNext(func(ctx *flow.Context, b Bid) error {
 		offer(ctx, b)
 		return nil
@@ -130,7 +130,10 @@ func winners(job *flow.Job) func(*flow.Context, Bid) {
 		return nil
 	})
 	return func(ctx *flow.Context, b Bid) {
-		if !offer(ctx, b) {
+		if offer(ctx, b) {
+			return
+		}
+		if lotsUpTo, _ := ctx.StreamWatermarks("lot"); b.Time >= lotsUpTo.UnixMilli() {
 			early.Add(ctx, b)
 		}
 	}

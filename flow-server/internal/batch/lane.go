@@ -58,6 +58,7 @@ type lane struct {
 	outlets       []outlet       // for each of the job's outputs
 	spareCalls    []driver.Call
 	spareScopes   []scope
+	spareTimed    []timedScope
 	spareNumbers  []int32
 	rowCells      []table.Value
 	declaredRow   []byte // a message without its added columns
@@ -87,7 +88,7 @@ func (l *lane) close() {
 	l.draft.Reset()
 	l.row, l.touched, l.unsaved = l.row[:0], forget(l.touched), forget(l.unsaved)
 	l.runner, l.plan, l.batch, l.scope, l.done = nil, nil, nil, nil, nil
-	l.spareCalls, l.spareScopes = nil, nil
+	l.spareCalls, l.spareScopes, l.spareTimed = nil, nil, nil
 	l.handled, l.setAside = 0, 0
 }
 

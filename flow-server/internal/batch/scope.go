@@ -34,6 +34,12 @@ type scope struct {
 
 type ownTimes struct{ event, watermark time.Time }
 
+// timedScope is a scope with the memory of its own times. Operators make one for each result.
+type timedScope struct {
+	scope
+	times ownTimes
+}
+
 // batchContext lets a resource and the batch's slots be found from any context that derives from a handler's.
 type batchContext struct {
 	context.Context
@@ -202,13 +208,18 @@ func (sc *scope) At(call *driver.Call, eventTime, watermark time.Time) *driver.C
 	_, l := sc.ctx.runner.enter(call)
 	l.lockFor(call)
 	defer l.mu.Unlock()
-	timed := l.newScope()
+	if len(l.spareTimed) == 0 {
+		l.spareTimed = make([]timedScope, scopeSlab)
+	}
+	timed := &l.spareTimed[0]
+	l.spareTimed = l.spareTimed[1:]
+	timed.ctx, timed.lane = l.scope.ctx, l
 	if sc.parents != nil && sc.groups == nil {
 		sc.groups = l.numbers(len(l.plan.Targets)) // so that the two share their families
 	}
 	timed.parents, timed.mixedKeys, timed.groups = sc.parents, sc.mixedKeys, sc.groups
-	timed.own = &ownTimes{eventTime, watermark}
-	return l.newExtraCall(timed, call.Index())
+	timed.times, timed.own = ownTimes{eventTime, watermark}, &timed.times
+	return l.newExtraCall(&timed.scope, call.Index())
 }
 
 // inherit gives a message or a timer the scope's own event time, unless its options have one.
