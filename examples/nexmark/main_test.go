@@ -29,6 +29,30 @@ func TestBidMayOvertakeItsAuction(t *testing.T) {
 	flowtest.Expect(p, "q9", nexmark.Sale{Auction: 7, Seller: 4, Bidder: 2, Price: 50})
 }
 
+func run(t *testing.T, command ...string) string {
+	t.Helper()
+	output, err := exec.Command(command[0], command[1:]...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", command, err, output)
+	}
+	return string(output)
+}
+
+func buildFlowdev(t *testing.T) string {
+	flowdev := filepath.Join(t.TempDir(), "flowdev")
+	run(t, "go", "build", "-C", "../../tools", "-o", flowdev, "./flowdev")
+	return flowdev
+}
+
+func TestSummaryCountsBidsThatAreLateAfterAResume(t *testing.T) {
+	flowdev, saved := buildFlowdev(t), filepath.Join(t.TempDir(), "saved")
+	run(t, flowdev, "run", ".", "--suspend", saved)
+	summary := run(t, flowdev, "run", ".", "--resume", saved, "--input", "bid=testdata/bid.jsonl", "--out", t.TempDir())
+	if want := "late rows of sessions: 7 (visits: 7)"; !strings.Contains(summary, want) {
+		t.Errorf("want %q in:\n%s", want, summary)
+	}
+}
+
 // The kit has a generator of events, and an oracle that answers the queries in SQL.
 func TestAnswersMatchTheOracle(t *testing.T) {
 	kit := "../../../shared/nexmark"
@@ -38,14 +62,7 @@ func TestAnswersMatchTheOracle(t *testing.T) {
 	if _, err := exec.LookPath("python3"); err != nil {
 		t.Skip("the NEXMark kit needs python3")
 	}
-	run := func(t *testing.T, command ...string) {
-		t.Helper()
-		if output, err := exec.Command(command[0], command[1:]...).CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v\n%s", command, err, output)
-		}
-	}
-	flowdev := filepath.Join(t.TempDir(), "flowdev")
-	run(t, "go", "build", "-o", flowdev, "../../tools/flowdev")
+	flowdev := buildFlowdev(t)
 	for _, c := range []struct{ events, flags string }{
 		{"--seed 1", ""},
 		{"--seed 2 --tick 1000", "--config pipeline.yson --config testdata/bids_first.yson"},

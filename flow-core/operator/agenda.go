@@ -75,6 +75,8 @@ type agendaState struct {
 	// Later has the seconds of the others, in order, as little-endian uint32s. As a string it keeps the
 	// type flat, which the runtime need not watch for changes.
 	Later string `yson:"later,omitempty"`
+	// Full has the names of the windows that take no more rows of the key, with spaces between. See growth.go.
+	Full string `yson:"full,omitempty"`
 	// Running is set while callbacks run, and Scheduled when one has made work. Neither outlasts a call.
 	Running   bool `yson:"-"`
 	Scheduled bool `yson:"-"`

@@ -58,6 +58,15 @@ func (c codec[T]) marshal(value T) (data []byte, err error) {
 	return data, err
 }
 
+// size returns 0 for a value that cannot be encoded. Storing it reports that.
+func (c codec[T]) size(value T) (size int64) {
+	_ = c.encode(value, func(data []byte) error {
+		size = int64(len(data))
+		return nil
+	})
+	return size
+}
+
 func (c codec[T]) decode(data []byte) (T, error) {
 	s := c.slots.Get().(*slot[T])
 	defer c.release(s)

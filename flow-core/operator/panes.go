@@ -17,6 +17,7 @@ type windowsState[A any] struct {
 	// Ends is only for sessions. So is Reopened, the starts of the open ones that cover an earlier result.
 	Ends     []int64 `yson:"ends,omitempty"`
 	Reopened []int64 `yson:"reopened,omitempty"`
+	growth
 }
 
 // result is a window on its way to the callback. Its value shares nothing with the state.

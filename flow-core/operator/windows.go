@@ -24,6 +24,7 @@ type Windows[A any] struct {
 	shape   Shape
 	cutter  cutter[A]
 	state   *flow.State[windowsState[A]]
+	watch   *sizeWatch[A] // nil unless values can grow
 	onClose func(*flow.Context, Window, A) error
 }
 
@@ -37,6 +38,7 @@ func NewWindows[A any](job *flow.Job, name string, shape Shape, merge func(into 
 	w.checkMerge(merge == nil)
 	w.state = newState[windowsState[A]](&w.common)
 	w.cutter = cutter[A]{int64(shape.size), int64(shape.step), merge}
+	w.watch = newSizeWatch[A](&w.common)
 	if shape.kind == sessions {
 		w.state.ShapedBy("gap", shape.size.String())
 	} else {
@@ -68,6 +70,8 @@ var errEndsTooLate = errors.New("the row's window would last beyond 2100, where 
 // Add merges a row's part into its windows. It returns false if the row is late, and then the row is in
 // none of them. That is when the watermark, less the allowed lateness, has reached the end of the
 // row's first fixed window, or for sessions has passed the row.
+//
+// Once a key's open windows hold about 14 MiB, its rows fail the handler until some have closed.
 func (w *Windows[A]) Add(ctx *flow.Context, part A) bool {
 	at, ok := w.eventTime(ctx)
 	if !ok {
@@ -81,6 +85,9 @@ func (w *Windows[A]) Add(ctx *flow.Context, part A) bool {
 	if lastEnd+lateness > endOfTime {
 		return !w.fail(ctx, errEndsTooLate)
 	}
+	if w.watch != nil && w.watch.isFull(ctx) {
+		return !w.fail(ctx, errWindowsFull)
+	}
 	stored := w.edit(ctx)
 	switch {
 	case stored == nil:
@@ -90,10 +97,19 @@ func (w *Windows[A]) Add(ctx *flow.Context, part A) bool {
 	case behindFrom <= max(watermark, stored.Closed):
 		return w.addBehind(ctx, stored, at, part)
 	}
-	if _, opens := w.cutter.add(stored, at, part); opens {
+	if _, opens := w.add(ctx, stored, at, part); opens {
 		w.agenda.schedule(ctx, w.next(stored))
 	}
 	return true
+}
+
+// add is that of the cutter, under watch.
+func (w *Windows[A]) add(ctx *flow.Context, stored *windowsState[A], at int64, part A) (results []result[A], opens bool) {
+	results, opens = w.cutter.add(stored, at, part)
+	if w.watch != nil {
+		w.watch.added(ctx, stored, part)
+	}
+	return results, opens
 }
 
 // addBehind takes a row that is behind the watermark, but within the allowed lateness.
@@ -104,7 +120,7 @@ func (w *Windows[A]) addBehind(ctx *flow.Context, stored *windowsState[A], at in
 		return false
 	}
 	stored.Closed = max(stored.Closed, watermarkOf(ctx))
-	results, _ := w.cutter.add(stored, at, part)
+	results, _ := w.add(ctx, stored, at, part)
 	w.agenda.schedule(ctx, w.wakeAt(stored))
 	for _, r := range results {
 		if w.fail(ctx, w.give(ctx.At(timeOf(r.end-1)), r)) {
@@ -187,6 +203,9 @@ func (w *Windows[A]) tidy(ctx *flow.Context, watermark int64) int64 {
 	gone := 0
 	for gone < len(held.Starts) && w.cutter.lastEnd(&held, gone)+int64(w.shape.lateness) <= watermark {
 		gone++
+	}
+	if gone > 0 && w.watch != nil && w.watch.isFull(ctx) {
+		w.watch.measure(ctx, held.Values[gone:])
 	}
 	if gone == len(held.Starts) {
 		w.state.Clear(ctx)

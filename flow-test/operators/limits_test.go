@@ -112,6 +112,32 @@ func TestRowPastTheSizeLimitFailsAlone(t *testing.T) {
 	}
 }
 
+func TestFullWindowsRefuseRowsUntilTheyClose(t *testing.T) {
+	text := []string{strings.Repeat("x", 20_000)}
+	p := flowtest.Alone(t, recovering(func(job *flow.Job, s say) func(*flow.Context, event) {
+		w := operator.NewWindows(job, "w", operator.Tumbling(time.Second), func(into *[]string, part []string) { *into = append(*into, part...) })
+		w.OnClose(func(ctx *flow.Context, _ operator.Window, rows []string) error {
+			s(ctx, len(rows))
+			return nil
+		})
+		return func(ctx *flow.Context, e event) { w.Add(ctx, text) }
+	}))
+	rows, refused := []event{row(0, 1000)}, []int64{}
+	for seq := int64(1); seq < 2000; seq++ {
+		rows = append(rows, row(seq, 0))
+		if seq >= 736 {
+			refused = append(refused, seq)
+		}
+	}
+	flowtest.Push(p, "events", rows...)
+	expectFailures(t, p, "open windows hold over 14 MiB", refused...)
+	p.AdvanceWatermark(at(1000))
+	flowtest.Push(p, "events", row(0, 1000))
+	p.Finish()
+	flowtest.ExpectInOrder(p, "outcomes", outcome{"k", 999, "735"}, outcome{"k", 1999, "2"})
+	flowtest.ExpectState(p, "flowgo_timers", map[string]any{})
+}
+
 func TestTimeThatFlowCannotHoldFailsItsMessage(t *testing.T) {
 	ignore := func(*flow.Context, event) error { return nil }
 	times := []time.Time{{}, time.Unix(-5, 0), time.Unix(0, 5), time.Unix(origin, 0), time.Date(2100, 1, 2, 0, 0, 0, 0, time.UTC)}
@@ -340,4 +366,42 @@ func TestEachMessageOfAKeyHasItsOwnTime(t *testing.T) {
 	early, late := at(0).Add(time.Microsecond), at(999)
 	flowtest.Push(p, "in", stamped{"k", late}, stamped{"k", early})
 	flowtest.ExpectInOrder(p, "out", stamped{"all", early}, stamped{"one", late}, stamped{"one", early})
+}
+
+func TestHorizonCostsNoWindow(t *testing.T) {
+	const day = 24 * time.Hour
+	p := flowtest.Alone(t, recovering(func(job *flow.Job, s say) func(*flow.Context, event) {
+		weeks := operator.NewWindows(job, "weeks", operator.Sliding(7*day, day), mergeSeqs).OnClose(sayWindow(s))
+		sessions := operator.NewWindows(job, "sessions", operator.Sessions(3*day), mergeSeqs).OnClose(sayWindow(s))
+		return func(ctx *flow.Context, _ event) {
+			weeks.Add(ctx, nil)
+			sessions.Add(ctx, nil)
+		}
+	}))
+	flowtest.Push(p, "events", row(1, 0))
+	p.Finish()
+	if got := flowtest.Take[outcome](p, "outcomes"); len(got) != 7+1 {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestRawTimersWorkWithOperatorsInTheOrderOfTheirNames(t *testing.T) {
+	p := flowtest.Alone(t, recovering(func(job *flow.Job, s say) func(*flow.Context, event) {
+		last := flow.NewTimer(job, "last").OnFire(func(ctx *flow.Context, _ time.Time) error {
+			s(ctx, "last")
+			return nil
+		})
+		alarm := operator.NewAlarm(job, "a").OnFire(func(ctx *flow.Context) error {
+			last.Set(ctx, at(3000))
+			return nil
+		})
+		first := flow.NewTimer(job, "first").OnFire(func(ctx *flow.Context, _ time.Time) error {
+			alarm.Set(ctx, at(2000))
+			return nil
+		})
+		return func(ctx *flow.Context, _ event) { first.Set(ctx, at(1000)) }
+	}))
+	flowtest.Push(p, "events", row(1, 0))
+	p.Finish()
+	flowtest.Expect(p, "outcomes", outcome{"k", 2000, "last"})
 }

@@ -271,3 +271,10 @@ func TestTopMatchesTheModel(t *testing.T) {
 		flowtest.ExpectTimers(p, "rank/flowgo_agenda", map[int64][]time.Time{})
 	})
 }
+
+func TestTopRanksEachValueOfAFurtherKeyColumn(t *testing.T) {
+	p := flowtest.Alone(t, flow.Transform("rank", operator.Top("counts", "best", 1, byCount, "end", "key")))
+	flowtest.PushAt(p, "counts", at(0), ranked{1, "a", 5}, ranked{1, "a", 7}, ranked{1, "b", 2})
+	p.Finish()
+	flowtest.Expect(p, "best", ranked{1, "a", 7}, ranked{1, "b", 2})
+}
