@@ -54,6 +54,10 @@ func (t *Timer) SetClock(clock Clock) *Timer {
 
 // Set starts a timer for the key of ctx, rounded up to a second. A timer cannot be cancelled, so
 // let its handler look at state. The only option that applies is [WithEventTime].
+//
+// Until it fires, a timer holds the watermark of the job's outputs at its event time, which by default
+// is that of ctx. So a timer for tomorrow delays everything downstream by a day. To avoid that, give
+// it the second before it is due as its event time, or use package operator.
 func (t *Timer) Set(ctx *Context, due time.Time, options ...Option) {
 	var all driver.Options
 	for i := range options {
