@@ -2,21 +2,18 @@ package logical_test
 
 import (
 	"encoding/hex"
-	"encoding/json"
-	"fmt"
-	"os"
 	"strconv"
 	"testing"
 
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
-	"github.com/flowgo/flowgo/flow-server/internal/table"
+	"github.com/flowgo/flowgo/flow-server/internal/table/tabletest"
 )
 
 func TestValueVectors(t *testing.T) {
 	var vectors struct {
 		Values []struct {
 			Type  string `json:"type_v3"`
-			Value vectorValue
+			Value tabletest.VectorValue
 			OK    bool
 		}
 		Decimals []struct {
@@ -24,9 +21,9 @@ func TestValueVectors(t *testing.T) {
 			Precision, Scale int
 		}
 	}
-	loadVectors(t, "testdata/values.json", &vectors)
+	tabletest.LoadVectors(t, "testdata/values.json", &vectors)
 	for _, c := range vectors.Values {
-		if err := logical.Validate(column(c.Type), row(c.Value.cell())); (err == nil) != c.OK {
+		if err := logical.Validate(column(c.Type), row(c.Value.Cell())); (err == nil) != c.OK {
 			t.Errorf("%v in %s: got the error %v", c.Value, c.Type, err)
 		}
 	}
@@ -40,38 +37,4 @@ func TestValueVectors(t *testing.T) {
 			t.Errorf("%s reads back as %s", c.Text, got)
 		}
 	}
-}
-
-func loadVectors(t *testing.T, path string, dst any) {
-	t.Helper()
-	if err := json.Unmarshal(must(os.ReadFile(path)), dst); err != nil {
-		t.Fatal(err)
-	}
-}
-
-type vectorValue struct {
-	ID              int
-	Type, Hex, Bits string
-	Value           any
-}
-
-func (v vectorValue) cell() table.Value {
-	s := fmt.Sprint(v.Value)
-	switch v.Type {
-	case "int64":
-		return signed(must(strconv.ParseInt(s, 10, 64)))
-	case "uint64":
-		return unsigned(must(strconv.ParseUint(s, 10, 64)))
-	case "double":
-		return table.Value{Type: table.ValueDouble, Bits: must(strconv.ParseUint(v.Bits, 16, 64))}
-	case "boolean":
-		return table.Value{Type: table.ValueBool, Bits: map[string]uint64{"true": 1}[s]}
-	case "null":
-		return null
-	}
-	if v.Value == nil {
-		s = string(must(hex.DecodeString(v.Hex)))
-	}
-	types := map[string]table.ValueType{"string": table.ValueString, "any": table.ValueAny, "composite": table.ValueComposite}
-	return table.Value{Type: types[v.Type], Bytes: []byte(s)}
 }

@@ -4,48 +4,13 @@ import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"testing"
 
 	"github.com/flowgo/flowgo/flow-server/internal/table"
+	"github.com/flowgo/flowgo/flow-server/internal/table/tabletest"
 )
-
-func loadVectors(t *testing.T, path string, dst any) {
-	t.Helper()
-	if err := json.Unmarshal(must(os.ReadFile(path)), dst); err != nil {
-		t.Fatal(err)
-	}
-}
-
-type vectorValue struct {
-	ID              int
-	Type, Hex, Bits string
-	Value           any
-}
-
-func (v vectorValue) cell() table.Value {
-	s := fmt.Sprint(v.Value)
-	switch v.Type {
-	case "int64":
-		return signed(must(strconv.ParseInt(s, 10, 64)))
-	case "uint64":
-		return unsigned(must(strconv.ParseUint(s, 10, 64)))
-	case "double":
-		return table.Value{Type: table.ValueDouble, Bits: must(strconv.ParseUint(v.Bits, 16, 64))}
-	case "boolean":
-		return table.Value{Type: table.ValueBool, Bits: map[string]uint64{"true": 1}[s]}
-	case "null":
-		return null
-	}
-	if v.Value == nil {
-		s = string(must(hex.DecodeString(v.Hex)))
-	}
-	types := map[string]table.ValueType{"string": table.ValueString, "any": table.ValueAny, "composite": table.ValueComposite}
-	return table.Value{Type: types[v.Type], Bytes: []byte(s)}
-}
 
 func TestRowVectors(t *testing.T) { checkRowVectors(t, "testdata/rows.json") }
 
@@ -62,10 +27,10 @@ func checkRowVectors(t *testing.T, path string) {
 	var vectors struct {
 		Cases, Rejected []struct {
 			Name, Hex string
-			Values    []vectorValue
+			Values    []tabletest.VectorValue
 		}
 	}
-	loadVectors(t, path, &vectors)
+	tabletest.LoadVectors(t, path, &vectors)
 	for _, c := range vectors.Cases {
 		data := must(hex.DecodeString(c.Hex))
 		got, err := table.DecodeRow(nil, data)
@@ -76,7 +41,7 @@ func checkRowVectors(t *testing.T, path string) {
 		var want []table.Value
 		positional := c.Values != nil
 		for i, v := range c.Values {
-			want, positional = append(want, v.cell()), positional && v.ID == i
+			want, positional = append(want, v.Cell()), positional && v.ID == i
 		}
 		if err != nil || !bytes.Equal(row(got...), row(want...)) {
 			t.Errorf("%s: got %v, %v; want %v", c.Name, got, err, want)
@@ -104,7 +69,7 @@ func TestSchemaVectors(t *testing.T) {
 			Want  json.RawMessage
 		}
 	}
-	loadVectors(t, "testdata/schemas.json", &vectors)
+	tabletest.LoadVectors(t, "testdata/schemas.json", &vectors)
 	for _, c := range vectors.Cases {
 		s, err := table.ParseSchema([]byte(c.Input))
 		if refuse := string(c.Want) == `"error"`; refuse || err != nil {
