@@ -2,6 +2,7 @@ package table
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
@@ -34,7 +35,7 @@ func (s *Survey) Add(column string, value *yson.Node) {
 		if s.traits == nil {
 			s.traits = map[string]*traits{}
 		}
-		seen = new(traits)
+		seen, column = new(traits), strings.Clone(column) // The name may be a part of a long row.
 		s.traits[column], s.names = seen, append(s.names, column)
 	}
 	*seen |= traitsOf(value)

@@ -9,6 +9,7 @@ package cell
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/table"
@@ -26,8 +27,8 @@ type Settings struct {
 // Dialect describes the values of one file.
 type Dialect struct {
 	Settings
-	// Format is the name of the file's format, for advice.
-	Format string
+	// Advise returns the flag that gives the file a setting, such as date_order=dmy.
+	Advise func(setting string) string
 	// Untyped says that every value is a string, whatever it stands for.
 	Untyped bool
 	// Spreadsheet says that values are as a spreadsheet shows them, and never as YTsaurus stores them.
@@ -37,9 +38,6 @@ type Dialect struct {
 	// Warn takes what has happened to a value, at most once for a column.
 	Warn func(message string)
 }
-
-// Advise returns the flag that gives a setting, such as date_order=dmy.
-func Advise(setting, format string) string { return fmt.Sprintf("--format '<%s>%s'", setting, format) }
 
 // Adapter rewrites the values of the rows of one file.
 type Adapter struct{ columns []*column }
@@ -52,6 +50,9 @@ type column struct {
 	mark   byte // the decimal mark, once a value has shown it
 	warned bool
 	parser rowjson.Parser
+
+	dateText string // the last that was parsed
+	date     time.Time
 }
 
 // NewAdapter returns an Adapter for the rows of a schema.
@@ -98,7 +99,7 @@ func (c *column) giveType(n *yson.Node) {
 		n.Text = strings.TrimSpace(n.Text)
 	}
 	switch class := c.typ.class; {
-	case n.Text == "" && class == textClass && !(c.Spreadsheet && c.typ.optional):
+	case n.Text == "" && class == textClass && (!c.Spreadsheet || !c.typ.optional):
 	case n.Text == "":
 		*n = yson.Node{}
 	case class == boolClass && (n.Text == "0" || n.Text == "1"):
@@ -108,7 +109,7 @@ func (c *column) giveType(n *yson.Node) {
 			*n = *document.Clone()
 		}
 	case class == boolClass, class == anyClass, class == intervalClass:
-		*n = Guess(n.Text, false)
+		*n = Guess(n.Text)
 	}
 }
 

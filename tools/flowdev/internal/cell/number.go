@@ -19,8 +19,7 @@ var (
 )
 
 // Guess returns the boolean or the number that a cell without a type spells in full, or else its text.
-// With comma, a number may have a decimal comma.
-func Guess(text string, comma bool) yson.Node {
+func Guess(text string) yson.Node {
 	switch text {
 	case "true", "True", "TRUE":
 		return yson.Node{Kind: yson.KindBool, Bool: true}
@@ -30,14 +29,25 @@ func Guess(text string, comma bool) yson.Node {
 		f, _ := strconv.ParseFloat(text, 64)
 		return yson.Node{Kind: yson.KindDouble, Double: f}
 	}
-	number := text
-	if comma && strings.Contains(text, ",") && withComma.MatchString(text) {
-		number = withoutGroups(text, ',')
-	}
-	if n, ok := parseNumber(number); ok {
+	if n, ok := parseNumber(text); ok {
 		return n
 	}
 	return yson.Node{Kind: yson.KindString, Text: text}
+}
+
+// GuessShown is [Guess] for a cell of a spreadsheet, which may be empty, have groups of thousands
+// before a fraction or, with comma, a decimal comma.
+func GuessShown(text string, comma bool) yson.Node {
+	switch text = strings.TrimSpace(text); {
+	case text == "":
+		return yson.Node{}
+	case !strings.Contains(text, ","):
+	case comma && withComma.MatchString(text):
+		text = withoutGroups(text, ',')
+	case strings.Contains(text, ".") && withPoint.MatchString(text):
+		text = withoutGroups(text, '.')
+	}
+	return Guess(text)
 }
 
 func parseNumber(text string) (n yson.Node, ok bool) {
@@ -142,7 +152,10 @@ func (c *column) adaptNumber(t *valueType, n *yson.Node) error {
 			return nil
 		}
 	}
+	const firstShortened = 1e11
 	switch {
+	case c.Spreadsheet && t.class == integerClass && math.Abs(f) >= firstShortened && len(significant(n.Text)) <= 6 && strings.Contains(n.Text, "E+"):
+		c.warn("a spreadsheet may have dropped digits of %s; give its cells a number format, and save it again", n.Text)
 	case keepsDigits(n.Text, f):
 	case t.class == integerClass || isInteger(n.Text):
 		return fmt.Errorf("%s cannot hold every digit of %.80s; a decimal or a string can", t.name, n.Text)
@@ -181,11 +194,11 @@ func (c *column) markOf(t *valueType, text string) (byte, error) {
 		c.mark = '.'
 	default:
 		return 0, fmt.Errorf(`%q may have a fraction or a group of thousands; name the decimal mark with %s or "."`,
-			text, Advise(`decimal_mark=","`, c.Format))
+			text, c.Advise(`decimal_mark=","`))
 	}
 	if c.mark == '.' && !point || c.mark == ',' && !comma {
 		return 0, fmt.Errorf("%.80q does not have the column's decimal mark, %q; write all its numbers alike, or name the mark with %s",
-			text, string(c.mark), Advise(`decimal_mark=","`, c.Format))
+			text, string(c.mark), c.Advise(`decimal_mark=","`))
 	}
 	return c.mark, nil
 }

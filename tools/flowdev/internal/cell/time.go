@@ -122,7 +122,19 @@ func (c *column) parseTime(text string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%.80q is not a time such as 2024-05-01T12:00:00Z, with UTC or an offset for its zone", text)
 }
 
-func (c *column) parseDate(text string) (_ time.Time, ok bool, _ error) {
+// parseDate remembers the last date, since trying the layouts is slow and rows tend to come in order.
+func (c *column) parseDate(text string) (time.Time, bool, error) {
+	if text == c.dateText {
+		return c.date, true, nil
+	}
+	date, ok, err := c.parseNewDate(text)
+	if ok {
+		c.dateText, c.date = text, date
+	}
+	return date, ok, err
+}
+
+func (c *column) parseNewDate(text string) (_ time.Time, ok bool, _ error) {
 	if date, ok := parseAny(dateLayouts, text); ok {
 		return date, true, nil
 	}
@@ -140,7 +152,7 @@ func (c *column) parseDate(text string) (_ time.Time, ok bool, _ error) {
 	}
 	if _, isShort := parseAny(slices.Concat(shortYearLayouts["dmy"], shortYearLayouts["mdy"]), text); isShort || isDayFirst {
 		return time.Time{}, false, fmt.Errorf("the date %q is ambiguous; give the order of day, month and year with %s or mdy",
-			text, Advise("date_order=dmy", c.Format))
+			text, c.Advise("date_order=dmy"))
 	}
 	return time.Time{}, false, nil
 }
@@ -162,7 +174,7 @@ func (c *column) adaptCount(t *valueType, n *yson.Node, count float64) error {
 	literal := cmp.Or(n.Text, strings.TrimSuffix(n.String(), "u"))
 	if c.TimeUnit == "" {
 		return fmt.Errorf("the unit of the time %.80s is in doubt; write it as a date, or say what it counts since 1970 with %s (d, s, ms, us or ns)",
-			literal, Advise("time_unit="+likelyUnit(count), c.Format))
+			literal, c.Advise("time_unit="+likelyUnit(count)))
 	}
 	const lastSecond = 253402300799 // of the year 9999
 	unit := units[c.TimeUnit]

@@ -31,6 +31,8 @@ func TestSoakFilesPastALimitAreRefusedUnderAMemoryCap(t *testing.T) {
 		{run(endless("row.jsonl", `{"data":"`)), "80 MiB"},
 		{run(endless("row.yson", `{data="`)), "limit of 83886080 bytes"},
 		{run(endless("row.txt", "")), "80 MiB"},
+		{run(endless("row.dsv", "data=")), "80 MiB"},
+		{run(endless("row.csv", "data\n\"")), "32 MiB"},
 		{run(tempFile(t, "deep.jsonl", `{"data":`+strings.Repeat("[", 4<<20))), "255"},
 		{run(tempFile(t, "deep.yson", `{data=`+strings.Repeat("[", 4<<20))), "255"},
 		{run(tempFile(t, "wide.jsonl", columns...)), "32768"},

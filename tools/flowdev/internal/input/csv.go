@@ -52,7 +52,7 @@ func (r *csvRows) start() error {
 	if err != nil {
 		return err
 	}
-	r.source.macLineEnds = f.macLineEnds
+	r.source.macLineEnds = l.macLineEnds
 	buffered := bufio.NewReaderSize(r.source, 64<<10)
 	for r.above < l.line-1 {
 		if _, err := buffered.ReadString('\n'); err != nil {
@@ -82,8 +82,7 @@ func (r *csvRows) start() error {
 }
 
 func isNumber(text string) bool {
-	kind := cell.Guess(strings.TrimSpace(text), true).Kind
-	return kind != yson.KindString && kind != yson.KindBool && strings.ContainsAny(text, "0123456789")
+	return isFinite(new(cell.GuessShown(text, true)))
 }
 
 // nameColumns gives each field the expected name that differs from its own only in case, or else its own.
@@ -118,6 +117,9 @@ func (r *csvRows) read() ([]string, error) {
 	r.source.size, r.source.separators = 0, 0
 	fields, err := r.reader.Read()
 	if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
+		if r.source.cutShort {
+			return nil, errMoreToCome // The row may only lack its end. If not, reading the content reports it.
+		}
 		r.line = r.above + syntax.StartLine
 		return nil, fmt.Errorf(`invalid CSV: %w; a field with a quote stands in quotes, and doubles its own, as in "5"" disk"`, syntax.Err)
 	}
@@ -165,10 +167,6 @@ func (f *File) layout() (layout, error) {
 		return *f.table, nil
 	}
 	start, err := f.sample()
-	f.macLineEnds = bytes.Count(start, []byte("\r")) > 2*bytes.Count(start, []byte("\n"))
-	if f.macLineEnds {
-		start = bytes.ReplaceAll(start, []byte("\r"), []byte("\n"))
-	}
 	f.table = new(f.findLayout(start))
 	return *f.table, err
 }
@@ -177,6 +175,7 @@ func (f *File) layout() (layout, error) {
 type rowLimiter struct {
 	io.Reader
 	macLineEnds bool
+	cutShort    bool // at the end of a pipe's head
 	// Each field takes far more memory than its separator, so both are counted, from the row's start.
 	size, separators int
 }
@@ -187,6 +186,7 @@ func (l *rowLimiter) Read(dst []byte) (int, error) {
 		return 0, fmt.Errorf("the row is past the limit of %d MiB, or of %d separators; is a quote not closed?", maxSize>>20, maxSeparators)
 	}
 	n, err := l.Reader.Read(dst)
+	l.cutShort = errors.Is(err, errMoreToCome)
 	l.size += n
 	for _, separator := range []byte(",;\t|") {
 		l.separators += bytes.Count(dst[:n], []byte{separator})

@@ -35,11 +35,11 @@ func (r *textRow) add(name, text string) {
 
 // lineRows reads the formats that have a row on each line: plain text, and yt's two kinds of DSV.
 type lineRows struct {
+	file     *File
 	splitter *splitter
-	syntax   Syntax
 	columns  []string // of schemaful DSV, or the one of plain text
 	row      textRow
-	lastSeen map[string]int // the line on which each name of DSV stood last
+	lastSeen map[string]*int // the line on which each name of DSV stood last
 }
 
 func (r *lineRows) next() (*yson.Node, int, error) {
@@ -47,9 +47,12 @@ func (r *lineRows) next() (*yson.Node, int, error) {
 	r.row.reset()
 	switch {
 	case err != nil:
-	case r.syntax == Text:
+	case r.file.Format.Syntax == Text:
 		r.row.add(r.columns[0], string(line))
-	case r.syntax == DSV:
+	case r.file.Format.Syntax == DSV:
+		if len(line) == 0 {
+			r.file.warn("%s:%d: an empty line of DSV is a row of nulls", r.file.Name, r.splitter.line)
+		}
 		err = r.addNamed(string(line))
 	default:
 		err = r.addListed(string(line))
@@ -64,18 +67,20 @@ func (r *lineRows) addNamed(line string) error {
 			continue
 		}
 		name, value, ok := cutField(field)
+		last := r.lastSeen[name]
+		if last == nil {
+			last = new(int)
+			r.lastSeen[strings.Clone(name)] = last // The name must not keep its whole line in memory.
+		}
 		switch {
 		case !ok:
 			return fmt.Errorf("the field %.40q of DSV is not name=value; for a table with a header, give --format tsv", field)
-		case r.lastSeen[name] == r.splitter.line:
+		case *last == r.splitter.line:
 			return fmt.Errorf("column %.256q stands twice in the row", name)
 		case len(r.lastSeen) > maxColumns:
 			return errTooManyColumns
 		}
-		if _, known := r.lastSeen[name]; !known {
-			name = strings.Clone(name) // It must not keep its whole line in memory.
-		}
-		r.lastSeen[name] = r.splitter.line
+		*last = r.splitter.line
 		r.row.add(name, value)
 	}
 	return nil

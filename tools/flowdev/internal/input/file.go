@@ -17,9 +17,9 @@ import (
 	"io"
 	"math"
 	"os"
+	"strings"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
-	"github.com/flowgo/flowgo/tools/flowdev/internal/cell"
 )
 
 // Stdin is the path that stands for standard input.
@@ -50,9 +50,8 @@ type File struct {
 	folded   map[string]string // the expected columns, by foldName
 	packed   map[string]bool   // the columns that yt writes as bytes, whatever they hold
 
-	spelling    spelling // of JSON
-	table       *layout  // of CSV
-	macLineEnds bool     // of CSV
+	spelling spelling // of JSON
+	table    *layout  // of CSV
 
 	letters []Letter // if not nil, their messages are the rows
 }
@@ -167,14 +166,13 @@ func (f *File) warn(format string, args ...any) {
 	f.Warn(format, args...)
 }
 
-func (f *File) advise(setting string) string { return cell.Advise(setting, f.formatName()) }
-
-// formatName returns the name that yt has for the syntax too.
-func (f *File) formatName() string {
-	if f.Format.Syntax == JSON {
-		return "json"
+// advise returns the flag that gives a setting to this file.
+func (f *File) advise(setting string) string {
+	format := "<" + setting + ">" + strings.TrimSuffix(string(f.Format.Syntax), "l") // yt's name for JSON Lines is json.
+	if f.owned && !f.Live() {
+		format = f.Name + "=" + format
 	}
-	return string(f.Format.Syntax)
+	return "--format '" + strings.ReplaceAll(format, "'", `'\''`) + "'"
 }
 
 // Live reports whether rows may be slow to come: the file is a pipe or a terminal.

@@ -200,7 +200,8 @@ func TestPackedValues(t *testing.T) {
 func TestDSV(t *testing.T) {
 	checkSamples(t, []sample{
 		{name: "a.dsv", text: "a\\=b=x\\ty\\\\n=\tn=1\td=3.\tok=true\n\nn=2\ta\\=b=\n",
-			rows: `{"a=b":"x\ty\\n=","n":1,"d":3.0,"ok":true}{"a=b":null,"n":null,"d":null,"ok":null}{"a=b":"","n":2,"d":null,"ok":null}`},
+			rows:    `{"a=b":"x\ty\\n=","n":1,"d":3.0,"ok":true}{"a=b":null,"n":null,"d":null,"ok":null}{"a=b":"","n":2,"d":null,"ok":null}`,
+			warning: "a.dsv:2: an empty line"},
 		{name: "-", text: "$row_index=0\tzip=007\r\n", rows: `{"$row_index":0,"zip":"007"}`},
 		{name: "-", text: "text=12\n", columns: "text:string", rows: `{"text":"12"}`},
 		{name: "-", text: "x=1\n", columns: "text:string", rows: `{"text":"x=1"}`, warning: "--format dsv"},
@@ -241,9 +242,12 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 		{name: "a.csv", text: "t\na; b\nc\n", rows: `{"t":"a; b"}{"t":"c"}`},
 		{name: "a.csv", text: "a,b,c,d,e\n1,007,TRUE,nan,12345678901234567890123\nx,1,false,inf,1\n",
 			rows: `{"a":"1","b":"007","c":true,"d":"nan","e":"12345678901234567890123"}{"a":"x","b":"1","c":false,"d":"inf","e":"1"}`},
+		{name: "a.csv", text: "a\n1\nn/a\n2\n", rows: `{"a":"1"}{"a":"n/a"}{"a":"2"}`, warning: `a.csv:3: column "a" is read as text because of "n/a"`},
 		{name: "a.csv", text: "l,ok\n\"[1,2]\",1\n", columns: "l:{type_name=list;item=int8} ok:bool", rows: `{"l":[1,2],"ok":true}`},
 		{name: "a.csv", text: "t\n\"a\nb\"\n", rows: `{"t":"a\nb"}`},
 		{name: "a.csv", text: "", rows: ""},
+		{name: "a.csv", text: "a,b\n\"1,234.5\",\"1,2\"\n", rows: `{"a":1234.5,"b":"1,2"}`},
+		{name: "-", text: "id\ttext\r1\ta\r", columns: "id:int8 text:string", rows: `{"id":1,"text":"a"}`},
 		{name: "-", text: "id,text\n1,a\n", columns: "text:string", declared: true, rows: `{"text":"a","id":1}`},
 		{name: "-", text: "a,b\n1,2\n", rows: `{"text":"a,b"}{"text":"1,2"}`, warning: "--format csv"},
 		{name: "a.csv", text: "t\ncaf\xe9\n", fault: "a.csv:2: \"caf\\xe9\" is not text in UTF-8"},
@@ -258,6 +262,32 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 		{name: "a.csv", text: "x,y\n2024,t\n1,a\n", format: "<header_line=2>csv", rows: `{"2024":1,"t":"a"}`},
 		{name: "a.csv", text: "a\n" + strings.Repeat(",", 3<<20), fault: "past the limit"},
 	}...))
+}
+
+func TestTableMayPauseAnywhereInAPipe(t *testing.T) {
+	const text = "\"a\",\"b\"\r\n\"x\",\"y\"\r\n"
+	for _, cut := range []int{strings.Index(text, "\n") + 1, len(text) - 1} {
+		out, in, err := os.Pipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer out.Close()
+		_, _ = in.WriteString(text[:cut])
+		f, err := Open(t.Context(), Stdin, Format{Syntax: CSV}, out)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer f.Close()
+		_, _ = in.WriteString(text[cut:])
+		in.Close()
+		rows, _, err := sample{}.reader(t, f)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if row, err := rows.Read(); table.FormatRow(row) != `["x";"y"]` {
+			t.Errorf("after %q: got %s (%v)", text[:cut], table.FormatRow(row), err)
+		}
+	}
 }
 
 // cells returns samples of one column of a type, from pairs of a cell and its value or, after a !, its error.
@@ -282,7 +312,8 @@ func TestNumbers(t *testing.T) {
 	checkSamples(t, cells("a.tsv", "", "double", "1,5", "1.5", "1,234.5", "1234.5", "1.234,5", "1234.5", "1\u00a0234,5", "1234.5",
 		"1.234", "1.234", "0,125", "0.125", "1,5E+03", "1500.0", "1,234", "!decimal_mark", "1,5\n2.5", "!decimal_mark",
 		"2.500\n1,5", "!decimal_mark", "1,5\n1,234", `1.5}{"v":1.234`, "1,2,3", "!does not take", "#DIV/0!", "!does not take"))
-	checkSamples(t, cells("a.tsv", "", "int64", "1.000", "!decimal_mark", "1,234,567", "1234567", " 12.0", "12", "9007199254740993", "9007199254740993"))
+	checkSamples(t, cells("a.tsv", "", "int64", "1.000", "!decimal_mark", "1,234,567", "1234567", " 12.0", "12",
+		"1.23457E+15", "1234570000000000 ?dropped digits", "9007199254740993", "9007199254740993"))
 	checkSamples(t, cells("a.tsv", `<decimal_mark=",">tsv`, decimal92, "1.234", `"1234.00"`, "1,23", `"1.23"`))
 	checkSamples(t, cells("a.json", "", "double", "NaN", `"nan"`, "-Infinity", `"-inf"`, "0.10000000000000001", "0.1",
 		"100000000000000000000", "100000000000000000000.0", wide, "!every digit", `"`+wide+`"`, "!every digit",
@@ -345,7 +376,7 @@ func TestChoiceOfFormat(t *testing.T) {
 		{name: "-", format: "<time_unit=h>csv", fault: "is one of"},
 		{name: "-", format: "schemaful_dsv", fault: "columns"},
 	}
-	for _, text := range []string{"{'a': 1}", "{a: 1}", `{"a" 1}`, "{", "[1, 2]", `["a"]`, `[[{"a":1}]]`, `{"` + strings.Repeat("a", 1<<17)} {
+	for _, text := range []string{"{'a': 1}", "{a: 1}", "```json\n{}", `{"a" 1}`, "{", "[1, 2]", `["a"]`, `[[{"a":1}]]`, `{"` + strings.Repeat("a", 1<<17)} {
 		samples = append(samples, sample{name: "-", text: text, fault: "standard input:1: "})
 	}
 	for _, text := range []string{"[2025-03-04 10:00] up", "[1] a note", "{name} is in", "<b>bold</b>", "a, b"} {

@@ -12,6 +12,8 @@ var (
 	jsonStart = regexp.MustCompile(`^(\[\s*)*\{|^(\[\s*)+("|$)|^\[([-+\d\s.,eE\[\]]|true|false|null)*\],?[ \t]*(\r|\n|$)`)
 	// template is text such as "{name} has logged in".
 	template = regexp.MustCompile(`^\{+\s*[\w.]+\s*\}`)
+	// preamble is what stands above JSON that was copied from a page or a program.
+	preamble = regexp.MustCompile("^((```|//)[^\r\n]*\\s+)+")
 	dsvLine  = regexp.MustCompile(`^[^\s=]+=[^\t]*(\t[^\t=]+=[^\t]*)*$`)
 )
 
@@ -20,7 +22,7 @@ func guessSyntax(start []byte) Syntax {
 	switch start = bytes.TrimSpace(start); {
 	case ysonStart.Match(start):
 		return YSON
-	case len(start) == 0, jsonStart.Match(start) && !template.Match(start):
+	case len(start) == 0, startsLikeJSON(preamble.ReplaceAll(start, nil)):
 		return JSON
 	}
 	if lines := dsvLines(start); slices.ContainsFunc(lines, func(line []byte) bool { return bytes.ContainsRune(line, '\t') }) {
@@ -28,6 +30,8 @@ func guessSyntax(start []byte) Syntax {
 	}
 	return Text
 }
+
+func startsLikeJSON(start []byte) bool { return jsonStart.Match(start) && !template.Match(start) }
 
 // dsvLines returns the lines that are not blank, if all of them could be DSV. The last may be cut short, and is excused.
 func dsvLines(start []byte) [][]byte {

@@ -17,6 +17,8 @@ type layout struct {
 	titled bool
 	// padded says that a space follows each separator.
 	padded bool
+	// macLineEnds says that a lone CR ends each line.
+	macLineEnds bool
 
 	// These say how well the first rows bear the layout out.
 	matches  int // names in the header that are expected
@@ -39,6 +41,10 @@ var separatorLine = regexp.MustCompile(`^"?sep=(.)"?\r?\n`)
 
 // findLayout returns the layout that fits the start of a file best.
 func (f *File) findLayout(start []byte) layout {
+	macLineEnds := bytes.Count(start, []byte("\r")) > 2*bytes.Count(start, []byte("\n"))
+	if macLineEnds {
+		start = bytes.ReplaceAll(start, []byte("\r"), []byte("\n"))
+	}
 	separators := ",;\t"
 	if f.Format.Syntax == TSV {
 		separators = "\t"
@@ -50,9 +56,11 @@ func (f *File) findLayout(start []byte) layout {
 	for _, separator := range cmp.Or(f.Format.Separator, separators) {
 		layouts = append(layouts, f.layoutWith(separator, sampleRows(start, separator)))
 	}
-	return slices.MaxFunc(layouts, func(a, b layout) int {
+	best := slices.MaxFunc(layouts, func(a, b layout) int {
 		return cmp.Or(cmp.Compare(a.matches, b.matches), cmp.Compare(a.agreeing, b.agreeing))
 	})
+	best.macLineEnds = macLineEnds
+	return best
 }
 
 func sampleRows(start []byte, separator rune) (rows []sampleRow) {

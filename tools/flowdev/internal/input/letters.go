@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
@@ -75,7 +76,7 @@ func readLetter(row *yson.Node, skipped []string) (letter Letter, err error) {
 	case message == nil || message.Kind != yson.KindMap:
 		return letter, errors.New(`the column "message" of a dead letter must be a map of the message's columns`)
 	}
-	letter.Computation, letter.Stream = head.Computation, head.Stream
+	letter.Computation, letter.Stream = strings.Clone(head.Computation), strings.Clone(head.Stream) // They are parts of the row's text.
 	if letter.EventTime, err = letterTime(row.Get("event_time")); err != nil {
 		return letter, fmt.Errorf(`column "event_time": %w`, err)
 	}

@@ -82,7 +82,7 @@ func (f *File) NewReader(schema *table.Schema, skipped ...string) (*Reader, erro
 func (f *File) dialect(r *Reader) cell.Dialect {
 	syntax := f.Format.Syntax
 	return cell.Dialect{
-		Settings: f.Format.Settings, Format: f.formatName(), Untyped: syntax.isUntyped(), Spreadsheet: syntax.isSpreadsheet(),
+		Settings: f.Format.Settings, Advise: f.advise, Untyped: syntax.isUntyped(), Spreadsheet: syntax.isSpreadsheet(),
 		Bytes: func() bool { return syntax != Text && (syntax != JSON || f.spelling == asBytes) },
 		Warn: func(message string) {
 			if f.Warn != nil {

@@ -41,9 +41,9 @@ func newRecords(f *File, previewing bool, textColumn string) *records {
 	case CSV, TSV:
 		rs.source = &csvRows{file: f, source: &rowLimiter{Reader: open()}}
 	case Text:
-		rs.source = &lineRows{splitter: newSplitter(open(), syntax, maxRowText), syntax: syntax, columns: []string{textColumn}}
+		rs.source = &lineRows{splitter: newSplitter(open(), syntax, maxRowText), file: f, columns: []string{textColumn}}
 	default:
-		rs.source = &lineRows{splitter: newSplitter(open(), syntax, maxRowText), syntax: syntax, columns: f.Format.Columns, lastSeen: map[string]int{}}
+		rs.source = &lineRows{splitter: newSplitter(open(), syntax, maxRowText), file: f, columns: f.Format.Columns, lastSeen: map[string]*int{}}
 	}
 	return rs
 }

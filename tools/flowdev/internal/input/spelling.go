@@ -171,8 +171,8 @@ func (r *jsonRows) decide(row *yson.Node) error {
 }
 
 func (f *File) doubt(text string) error {
-	return fmt.Errorf("%.40q may be text, or bytes as yt spells them by default; give %s if yt wrote the file so, or else %s",
-		text, f.advise("encode_utf8=%true"), f.advise("encode_utf8=%false"))
+	return fmt.Errorf("%.40q may be text, or bytes as yt spells them by default; give %s if yt wrote the file so, or else the same with %%false",
+		text, f.advise("encode_utf8=%true"))
 }
 
 // lookAhead returns the signs in all of a file, or in the head of a pipe, up to any bad row.

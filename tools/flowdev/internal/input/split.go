@@ -92,12 +92,14 @@ func (s *splitter) splitLine(data []byte, _ bool) (int, []byte, error) {
 		if bytes.HasPrefix(data[end:], []byte("\r\n")) {
 			start++
 		}
-		if s.keepBlank || len(bytes.TrimSpace(line)) > 0 {
+		if s.isRow(line) {
 			return start, line, nil
 		}
 	}
 	return len(data), nil, nil
 }
+
+func (s *splitter) isRow(line []byte) bool { return s.keepBlank || len(bytes.TrimSpace(line)) > 0 }
 
 // splitObject yields the JSON objects that follow one another, bare or in a list.
 // A row that is cut short is yielded too, for the parser to say what is wrong with it.

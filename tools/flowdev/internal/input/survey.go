@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -23,20 +24,29 @@ type survey struct {
 	table.Survey
 	// guessed holds what the cells without a type look like. If those of a column differ, all are text.
 	guessed table.Survey
-	// hasDigits holds the columns in which such a cell is a finite number.
-	hasDigits map[string]bool
+	tallies map[string]*tally
+}
+
+// tally counts the cells without a type in one column.
+type tally struct {
+	numbers, texts int
+	// These are of the first text.
+	file *File
+	line int
+	text string
 }
 
 // Scan reads files to find their columns: regular files whole, so that a late row counts like an
 // early one, and the first rows of pipes. Plain text fills a column of the known schema.
 func Scan(ctx context.Context, known *table.Schema, files ...*File) (*table.Survey, error) {
-	s := &survey{hasDigits: map[string]bool{}}
+	s := &survey{tallies: map[string]*tally{}}
+	known = table.Concat(known) // It may be nil.
 	for _, f := range files {
-		if err := s.scan(ctx, f, table.Concat(known)); err != nil {
+		if err := s.scan(ctx, f, known); err != nil {
 			return nil, err
 		}
 	}
-	s.addGuesses()
+	s.addGuesses(known)
 	return &s.Survey, nil
 }
 
@@ -51,25 +61,37 @@ func (s *survey) scan(ctx context.Context, f *File, known *table.Schema) error {
 	for rows := f.rows(true, ""); ctx.Err() == nil; {
 		row, err := rows.next()
 		if errors.Is(err, io.EOF) || errors.Is(err, errMoreToCome) {
+			s.addHeader(rows.source)
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if err := s.addRow(f, row); err != nil {
+		if err := s.addRow(f, rows.line, row); err != nil {
 			return rows.locate(err)
 		}
 	}
 	return context.Cause(ctx)
 }
 
-func (s *survey) addRow(f *File, row *yson.Node) error {
+// addHeader adds the columns of a table, which a pipe may have given without any row so far.
+func (s *survey) addHeader(source rowSource) {
+	if rows, ok := source.(*csvRows); ok {
+		for _, name := range rows.names {
+			if name != "" {
+				s.Add(name, &yson.Node{})
+			}
+		}
+	}
+}
+
+func (s *survey) addRow(f *File, line int, row *yson.Node) error {
 	untyped := f.Format.Syntax.isUntyped()
 	for _, pair := range row.Pairs {
 		switch {
 		case pair.Key == "":
 			return errors.New("a column has no name")
 		case untyped:
-			s.guess(f, pair.Key, pair.Value.Text)
+			s.guess(f, line, pair.Key, pair.Value.Text)
 		case cell.IsWideInteger(pair.Value):
 			s.Add(pair.Key, &yson.Node{Kind: yson.KindString})
 		default:
@@ -82,30 +104,49 @@ func (s *survey) addRow(f *File, row *yson.Node) error {
 	return nil
 }
 
-func (s *survey) guess(f *File, column, text string) {
-	s.Add(column, &yson.Node{}) // This keeps the columns in order.
-	if f.Format.Syntax.isSpreadsheet() {
-		if text = strings.TrimSpace(text); text == "" {
-			return
-		}
+func (s *survey) guess(f *File, line int, column, text string) {
+	t := s.tallies[column]
+	if t == nil {
+		t = new(tally)
+		s.tallies[strings.Clone(column)] = t
+		s.Add(column, &yson.Node{}) // This keeps the columns in order.
 	}
-	// Where commas do not part the fields, they may part a number.
-	value := cell.Guess(text, f.table != nil && f.table.separator != ',' || f.Format.DecimalMark == ",")
+	var value yson.Node
+	if f.Format.Syntax.isSpreadsheet() {
+		// A spreadsheet saves semicolons where the comma is the decimal mark.
+		value = cell.GuessShown(text, f.table.separator == ';' || f.Format.DecimalMark == ",")
+	} else {
+		value = cell.Guess(text)
+	}
 	s.guessed.Add(column, &value)
-	if value.Kind != yson.KindString && strings.ContainsAny(text, "0123456789") {
-		s.hasDigits[column] = true
+	switch {
+	case isFinite(&value):
+		t.numbers++
+	case value.Kind != yson.KindString:
+	case t.texts == 0:
+		t.texts, t.file, t.line, t.text = 1, f, line, fmt.Sprintf("%.40q", text)
+	default:
+		t.texts++
 	}
 }
 
+func isFinite(n *yson.Node) bool {
+	return n.Kind == yson.KindInt || n.Kind == yson.KindUint || n.Kind == yson.KindDouble && !math.IsNaN(n.Double) && !math.IsInf(n.Double, 0)
+}
+
 // addGuesses adds a value that stands for all the cells without a type in each column.
-func (s *survey) addGuesses() {
+func (s *survey) addGuesses(known *table.Schema) {
 	examples := map[string]yson.Node{
 		"int64": {Kind: yson.KindInt, Int: -1}, "uint64": {Kind: yson.KindUint}, "double": {Kind: yson.KindDouble}, "boolean": {Kind: yson.KindBool},
 	}
-	schema := s.guessed.Schema(&table.Schema{}, &table.Schema{})
+	schema := s.guessed.Schema(&table.Schema{}, &table.Schema{}, known.Names()...)
 	for i, name := range schema.Names() {
+		t := s.tallies[name]
+		if t.texts > 0 && t.numbers > t.texts && t.file.Warn != nil {
+			t.file.Warn("%s:%d: column %.256q is read as text because of %s, although most of its cells are numbers", t.file.Name, t.line, name, t.text)
+		}
 		example, ok := examples[schema.StoredAs(i)]
-		if !ok || example.Kind == yson.KindDouble && !s.hasDigits[name] {
+		if !ok || example.Kind == yson.KindDouble && t.numbers == 0 {
 			example = yson.Node{Kind: yson.KindString}
 		}
 		s.Add(name, &example)

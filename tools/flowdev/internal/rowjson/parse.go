@@ -27,6 +27,7 @@ const (
 // Parser reads JSON into YSON trees. The zero value is ready for use.
 type Parser struct {
 	text    bytes.Buffer
+	source  string // The same text. Strings are cut from it, which spares each an allocation.
 	decoder jsontext.Decoder
 	nodes   []*yson.Node // Reused from one document to the next.
 	used    int
@@ -46,7 +47,7 @@ func (p *Parser) Parse(text []byte) (*yson.Node, error) {
 }
 
 func (p *Parser) parse(text []byte) (*yson.Node, error) {
-	p.text, p.used = *bytes.NewBuffer(text), 0
+	p.text, p.source, p.used = *bytes.NewBuffer(text), string(text), 0
 	p.decoder.Reset(&p.text)
 	n, err := p.value()
 	if err != nil {
@@ -82,8 +83,29 @@ func (p *Parser) newNode() *yson.Node {
 	return n
 }
 
-func (p *Parser) value() (*yson.Node, error) {
+// token returns the kind of the next token, and the text of a string or a number.
+func (p *Parser) token() (jsontext.Kind, string, error) {
+	start := p.decoder.InputOffset()
 	token, err := p.decoder.ReadToken()
+	kind := token.Kind()
+	if err != nil || kind != '"' && kind != '0' {
+		return kind, "", err
+	}
+	text := p.source[start:p.decoder.InputOffset()]
+	for text[0] <= ' ' || text[0] == ',' || text[0] == ':' {
+		text = text[1:]
+	}
+	switch {
+	case kind == '0':
+		return kind, text, nil
+	case strings.IndexByte(text, '\\') < 0:
+		return kind, text[1 : len(text)-1], nil
+	}
+	return kind, token.String(), nil
+}
+
+func (p *Parser) value() (*yson.Node, error) {
+	kind, text, err := p.token()
 	if err != nil {
 		return nil, err
 	}
@@ -91,13 +113,13 @@ func (p *Parser) value() (*yson.Node, error) {
 		return nil, fmt.Errorf("the value is nested deeper than %d levels", yson.MaxDepth)
 	}
 	n := p.newNode()
-	switch token.Kind() {
+	switch kind {
 	case 't', 'f':
-		n.Kind, n.Bool = yson.KindBool, token.Bool()
+		n.Kind, n.Bool = yson.KindBool, kind == 't'
 	case '"':
-		n.Kind, n.Text = yson.KindString, token.String()
+		n.Kind, n.Text = yson.KindString, text
 	case '0':
-		err = setNumber(n, token.String())
+		err = setNumber(n, text)
 	case '[':
 		err = p.list(n)
 	case '{':
@@ -125,11 +147,10 @@ func (p *Parser) list(n *yson.Node) error {
 func (p *Parser) object(n *yson.Node) error {
 	n.Kind = yson.KindMap
 	for p.decoder.PeekKind() != '}' {
-		name, err := p.decoder.ReadToken()
+		_, key, err := p.token()
 		if err != nil {
 			return err
 		}
-		key := name.String() // A token is valid only until the next read.
 		value, err := p.value()
 		if err != nil {
 			return err
@@ -142,7 +163,7 @@ func (p *Parser) object(n *yson.Node) error {
 
 // setNumber makes n the first of int64, uint64 and double that holds a number's text.
 func setNumber(n *yson.Node, text string) (err error) {
-	if !strings.ContainsAny(text, ".eE") {
+	if strings.IndexByte(text, '.') < 0 {
 		if n.Int, err = strconv.ParseInt(text, 10, 64); err == nil {
 			n.Kind = yson.KindInt
 			return nil

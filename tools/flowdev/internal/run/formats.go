@@ -2,6 +2,8 @@ package run
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,9 +24,11 @@ func (*Formats) Type() string { return "FORMAT" }
 
 // Set adds a format.
 func (f *Formats) Set(arg string) error {
-	name, text, named := strings.Cut(arg, "=")
-	if !named || strings.Contains(name, "<") {
-		name, text = "", arg
+	// A file's name may hold an =, and so do the settings.
+	beforeSettings, _, _ := strings.Cut(arg, "<")
+	name, text := "", arg
+	if i := strings.LastIndex(beforeSettings, "="); i >= 0 {
+		name, text = arg[:i], arg[i+1:]
 	}
 	format, err := input.ParseFormat(text)
 	if err != nil {
@@ -50,8 +54,9 @@ func (o *Options) bindings() (all []binding) {
 
 func (o *Options) checkFormats() error {
 	for name := range o.Format.byName {
-		if name != "" && !slices.ContainsFunc(o.bindings(), func(b binding) bool { return b.name == name || b.path == name }) {
-			return fmt.Errorf("--format %s=...: no --input or --table has that name or that file", name)
+		_, err := os.Stat(name)
+		if name != "" && err != nil && !slices.ContainsFunc(o.bindings(), func(b binding) bool { return b.name == name || b.path == name }) {
+			return fmt.Errorf("--format %s=...: no --input or --table has that name, and there is no such file", name)
 		}
 	}
 	return nil
@@ -60,6 +65,11 @@ func (o *Options) checkFormats() error {
 // formatOf returns the format that the user has given for a file, if any.
 func (f *files) formatOf(path string) input.Format {
 	formats, bindings := f.options.Format.byName, f.options.bindings()
+	for name, format := range formats {
+		if name != "" && filepath.Clean(name) == filepath.Clean(path) {
+			return format
+		}
+	}
 	common, own := formats[""], input.SyntaxOf(path)
 	i := slices.IndexFunc(bindings, func(b binding) bool { return b.path == path })
 	if i < 0 { // The file is in testdata or in a saved folder.
@@ -68,10 +78,8 @@ func (f *files) formatOf(path string) input.Format {
 		}
 		return input.Format{}
 	}
-	for _, name := range []string{path, bindings[i].name} {
-		if format, ok := formats[name]; ok && name != "" {
-			return format
-		}
+	if format, ok := formats[bindings[i].name]; ok && bindings[i].name != "" {
+		return format
 	}
 	// One format cannot be meant for files of several kinds. Any text may be in a .log or a .txt, though.
 	mixed := slices.ContainsFunc(bindings, func(b binding) bool { return input.SyntaxOf(b.path) != own && !isFolder(b.path) })
