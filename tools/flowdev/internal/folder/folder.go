@@ -5,8 +5,8 @@
 // While a run lasts, its files have no names (scratch.go), so a kill leaves nothing behind. [Folder.Commit]
 // names them in a staging folder, and then takes one of two ways (replace.go):
 //
-//   - A folder that holds only listed files is exchanged with the staged one in a single system call.
-//   - Any other folder keeps its place. Renaming the staging folder commits, and the files then move in one by one.
+//   - A folder is exchanged with the staged one in a single system call. Files of the user's are linked into that first (exchange.go).
+//   - Where that cannot be, the folder keeps its place. Renaming the staging folder commits, and the files then move in one by one.
 //
 // Whoever uses the folder next first completes or removes what a kill has left half done. See [Hold].
 package folder

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -93,8 +94,9 @@ func saved(t *testing.T, files map[string]string, users ...string) string {
 }
 
 func TestKillAtEveryStepLeavesTheOldOrTheNew(t *testing.T) {
-	for _, users := range [][]string{nil, {"notes.txt", "state/mine.jsonl", "timers/mine/x"}} {
+	for _, users := range [][]string{nil, {"notes.txt", "state/mine.jsonl"}, {"notes.txt", "state/mine.jsonl", "timers/mine/x"}} {
 		before, after := tree(t, saved(t, monday, users...)), tree(t, saved(t, tuesday, users...))
+		exchanges := runtime.GOOS == "linux" && !slices.Contains(users, "timers/mine/x")
 		var olds, news int
 		for steps, finished := 1, false; !finished; steps++ {
 			parent := saved(t, monday, users...)
@@ -110,7 +112,7 @@ func TestKillAtEveryStepLeavesTheOldOrTheNew(t *testing.T) {
 			// An exchange is whole even for those who look before any repair.
 			visible := tree(t, parent)
 			maps.DeleteFunc(visible, func(name, _ string) bool { return !finished && strings.Contains(name, ".flowdev-") })
-			if (finished || users == nil && runtime.GOOS == "linux") && !maps.Equal(visible, before) && !maps.Equal(visible, after) {
+			if (finished || exchanges) && !maps.Equal(visible, before) && !maps.Equal(visible, after) {
 				t.Fatalf("after %d steps the folder shows %q", steps, visible)
 			}
 			release, err := Hold(out)
@@ -205,5 +207,23 @@ func TestScratchFileIsCopiedWhereItCannotBeLinked(t *testing.T) {
 	check(t, nameScratch(file, filepath.Join(dir, "a")))
 	if got := tree(t, dir); len(got) != 2 || got["a"] != "rows" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAFileOfTheUsersStaysTheSameFile(t *testing.T) {
+	parent := saved(t, monday, "log.txt", "timers/mine.txt")
+	out := filepath.Join(parent, "out")
+	check(t, os.Symlink("log.txt", filepath.Join(out, "link")))
+	log, err := os.OpenFile(filepath.Join(out, "log.txt"), os.O_WRONLY|os.O_APPEND, 0)
+	check(t, err)
+	defer log.Close()
+	check(t, save(out, tuesday))
+	_, err = log.WriteString(" still")
+	check(t, err)
+
+	want := tree(t, saved(t, tuesday, "timers/mine.txt"))
+	want["out/log.txt"], want["out/link"] = "mine still", "mine still"
+	if got := tree(t, parent); !maps.Equal(got, want) {
+		t.Errorf("the folder holds %q", got)
 	}
 }

@@ -100,7 +100,7 @@ func (f *Folder) replace() error {
 			defer file.Close()
 		}
 	}
-	exchangeable := canExchange(f.path)
+	others, exchangeable := surveyForExchange(f.path)
 	staging := filepath.Join(f.path, stagingName)
 	if err := f.stage(staging); err != nil {
 		return errors.Join(err, os.RemoveAll(staging))
@@ -113,10 +113,11 @@ func (f *Folder) replace() error {
 	defer releaseStaged()
 
 	if spare := spareOf(f.path); exchangeable && step(os.Rename(staging, spare)) == nil {
-		if step(exchange(spare, f.path)) == nil {
+		if linkFiles(f.path, spare, others) == nil && step(exchange(spare, f.path)) == nil {
 			removeSpare(f.path)
 			return nil
 		}
+		removeLinks(f.path)
 		staging = spare
 	}
 	if err := step(os.Rename(staging, filepath.Join(f.path, committedName))); err != nil {
@@ -145,39 +146,6 @@ func (f *Folder) stage(staging string) error {
 		}
 		return err
 	})
-}
-
-// canExchange reports whether a folder is ours and holds only what its manifest lists, and this process is not in it.
-func canExchange(dir string) bool {
-	ours := map[string]bool{".": true, ManifestName: true}
-	for _, name := range listed(dir) {
-		for ; name != "."; name = filepath.Dir(name) {
-			ours[name] = true
-		}
-	}
-	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		info, err := entry.Info()
-		if err != nil || !ours[name] || isAt(info, ".") || !isOwned(info) {
-			return errors.ErrUnsupported
-		}
-		return nil
-	}) == nil
-}
-
-func isOwned(info os.FileInfo) bool {
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	return ok && int(stat.Uid) == os.Geteuid()
-}
-
-// removeSpare goes by the manifest, in case a file of the user's came into the folder at the last moment.
-func removeSpare(dir string) {
-	spare := spareOf(dir)
-	if removeFiles(spare, listed(spare)) == nil && removeFiles(spare, []string{ManifestName}) == nil {
-		_ = step(syscall.Rmdir(spare))
-	}
 }
 
 // removeFiles removes files, and the folders within dir that this leaves empty. It follows no link out of dir.
