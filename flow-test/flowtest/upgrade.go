@@ -74,7 +74,8 @@ func (p *Pipeline) Upgrade(code flow.Component, options ...Option) {
 // resumeIn gives the lock's verdicts, and returns a worker that goes on from the suspended pipeline.
 func (p *Pipeline) resumeIn(running *spec.Config, options worker.Options, s *settings) (*worker.Worker, error) {
 	var faults []error
-	for _, finding := range spec.CompareLocks("lock", s.resume.lock, p.lock, s.accept) {
+	next, findings := spec.CompareLocks("lock", s.resume.lock, p.lock, s.accept)
+	for _, finding := range findings {
 		// The lock has no file to point into, and a test has no command line.
 		message := acceptFlag.ReplaceAllString(finding.Message, `flowtest.Accept("$1")`)
 		if finding.Severity == spec.SeverityWarning {
@@ -86,7 +87,7 @@ func (p *Pipeline) resumeIn(running *spec.Config, options worker.Options, s *set
 	if faults != nil {
 		return nil, errors.Join(faults...)
 	}
-	options.Resume = s.resume.snapshot
+	p.lock, options.Resume = next, s.resume.snapshot
 	w, err := worker.New(running, options)
 	if err != nil {
 		return nil, explainMissingSchema(err)

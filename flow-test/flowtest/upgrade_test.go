@@ -112,3 +112,14 @@ func TestSuspendedPipelineResumesAnyNumberOfTimes(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOrphanDoesNotReturnAsAnotherType(t *testing.T) {
+	p := flowtest.New(t, "", tallyV1)
+	flowtest.Push(p, "orders", Order{"c01", "tea"})
+	p.Upgrade(careless, flowtest.Accept("drop-state/tally/count"))
+	p.Upgrade(tallying("later", func(job *flow.Job) func(*flow.Context) *int64 {
+		flow.NewState[string](job, "count")
+		return countingIn("renamed")(job)
+	}))
+	p.ExpectFailure("was int64 before it was dropped")
+}

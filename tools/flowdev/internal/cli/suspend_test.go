@@ -118,7 +118,7 @@ func TestResumeWithChangedCodeGetsTheVerdicts(t *testing.T) {
 
 	t.Setenv("VISITS_STATE", "")
 	flowdev(t, "run", visits, "--resume", dir, "--input", tuesday(t), "--accept", "drop-state/count/renamed").
-		ends(0, "comes back into use").prints(afterTuesday...)
+		ends(0, "was dropped before", "comes back into use").prints(afterTuesday...)
 }
 
 func TestSavedTablesComeBetweenFlagsAndTestdata(t *testing.T) {
@@ -205,7 +205,9 @@ func TestKilledRunLeavesTheOldFolderOrTheNew(t *testing.T) {
 }
 
 // BenchmarkSuspendAndResume saves, and then loads and saves again, keys that each have three states, a sink's row and a timer.
+// Ten times the keys should take at most 12 times the CPU.
 func BenchmarkSuspendAndResume(b *testing.B) {
+	var previous float64
 	for _, keys := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(keys), func(b *testing.B) {
 			var rows strings.Builder
@@ -215,9 +217,21 @@ func BenchmarkSuspendAndResume(b *testing.B) {
 			dir := b.TempDir()
 			config := tempFile(b, "pipeline.yson", "{dynamic_spec={computations={count={parameters={desired_partition_count=8}}}}}")
 			flowdev(b, "run", visits, "--config", config, "--input", tempFile(b, "visits.jsonl", rows.String()), "--suspend", dir).ends(0)
+			var cpu time.Duration
 			for b.Loop() {
-				flowdev(b, "run", visits, "--config", config, "--resume", dir, "--suspend", dir).ends(0, fmt.Sprint("pending timers: ", keys))
+				cmd := exec.Command(os.Args[0], "run", visits, "--config", config, "--resume", dir, "--suspend", dir)
+				cmd.Env = append(os.Environ(), asFlowdev+"=1")
+				if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), fmt.Sprint("pending timers: ", keys)) {
+					b.Fatalf("%v: %s", err, output)
+				}
+				cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 			}
+			seconds := cpu.Seconds() / float64(b.N)
+			b.ReportMetric(seconds, "cpu-s/op")
+			if previous > 0 {
+				b.ReportMetric(seconds/previous, "times-a-tenth")
+			}
+			previous = seconds
 		})
 	}
 }

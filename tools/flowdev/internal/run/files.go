@@ -30,6 +30,8 @@ type files struct {
 
 	// resumed is the suspended run that this one goes on from, until the worker has taken it.
 	resumed *worker.Snapshot
+	// nextLock is the lock of the code, with all that it and earlier code have dropped from a loaded folder.
+	nextLock string
 
 	rows    map[*target][]*input.File
 	headers map[*target]*state.Header

@@ -31,7 +31,7 @@ func (f *files) openSaved(dir string) (*state.Saved, error) {
 	case f.report.Lock == "":
 		f.console.Printf("note: without the code of a Go package, the shapes that %s records cannot be checked", dir)
 	default:
-		findings = spec.CompareLocks(filepath.Join(saved.Dir, state.LockFile), saved.Lock, f.report.Lock, f.options.Accept)
+		f.nextLock, findings = spec.CompareLocks(filepath.Join(saved.Dir, state.LockFile), saved.Lock, f.report.Lock, f.options.Accept)
 	}
 	for _, finding := range findings {
 		f.console.Printf("%v", finding)

@@ -8,6 +8,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -96,6 +97,11 @@ func Run(ctx context.Context, options *Options) error {
 	if options.rowsAreTyped() {
 		r.console.Printf("type rows, one a line, and end with Ctrl-D")
 	}
+	loaded := func() {}
+	if options.Resume != "" {
+		loaded = tightenHeap()
+		defer loaded()
+	}
 	if err := r.files.bind(ctx); err != nil {
 		return err
 	}
@@ -126,7 +132,8 @@ func Run(ctx context.Context, options *Options) error {
 		return err
 	}
 	r.reportResumed(w, inputs)
-	if err := results.prepare(w, r.report.Lock, options.Suspend); err != nil {
+	loaded()
+	if err := results.prepare(w, cmp.Or(r.files.nextLock, r.report.Lock), options.Suspend); err != nil {
 		return err
 	}
 	return r.execute(ctx, w, inputs, results)
@@ -220,6 +227,7 @@ func (r *runner) execute(ctx context.Context, w *worker.Worker, inputs []worker.
 	summary, err := r.drive(ctx, w, inputs)
 	var snapshot *worker.Snapshot
 	if err == nil && r.options.Suspend {
+		defer tightenHeap()()
 		snapshot, err = w.Snapshot(ctx)
 	}
 
