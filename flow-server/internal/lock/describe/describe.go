@@ -67,7 +67,7 @@ func columnsOf(schema *table.Schema) map[string]string {
 
 func keyOf(schema *table.Schema) (key []lock.KeyColumn) {
 	for _, column := range schema.Columns {
-		key = append(key, lock.KeyColumn{column.Name, column.Type.Base().String(), column.Expression})
+		key = append(key, lock.KeyColumn{Name: column.Name, Type: column.Type.Base().String(), Expression: column.Expression})
 	}
 	return key
 }
