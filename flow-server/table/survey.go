@@ -35,7 +35,7 @@ func (s *Survey) Add(column string, value *yson.Node) {
 		if s.traits == nil {
 			s.traits = map[string]*traits{}
 		}
-		seen, column = new(traits), strings.Clone(column) // The name may be a part of a long row.
+		seen, column = new(traits), strings.Clone(column) // The name may be a part of a row whose memory is reused.
 		s.traits[column], s.names = seen, append(s.names, column)
 	}
 	*seen |= traitsOf(value)

@@ -33,6 +33,8 @@ type Dialect struct {
 	Untyped bool
 	// Spreadsheet says that values are as a spreadsheet shows them, and never as YTsaurus stores them.
 	Spreadsheet bool
+	// Semicolons reports whether those part the cells, as they do where the decimal mark is a comma.
+	Semicolons func() bool
 	// Bytes reports whether strings are known to be bytes, as yt writes them, rather than text.
 	Bytes func() bool
 	// Warn takes what has happened to a value, at most once for a column.

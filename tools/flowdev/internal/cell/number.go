@@ -190,7 +190,7 @@ func (c *column) markOf(t *valueType, text string) (byte, error) {
 	case c.mark != 0:
 	case !point:
 		c.mark = ','
-	case !comma, t.class != integerClass && strings.Contains(text, "."):
+	case !comma, t.class != integerClass && strings.Contains(text, ".") && !c.Semicolons():
 		c.mark = '.'
 	default:
 		return 0, fmt.Errorf(`%q may have a fraction or a group of thousands; name the decimal mark with %s or "."`,

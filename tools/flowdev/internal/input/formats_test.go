@@ -246,6 +246,8 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 		{name: "a.csv", text: "l,ok\n\"[1,2]\",1\n", columns: "l:{type_name=list;item=int8} ok:bool", rows: `{"l":[1,2],"ok":true}`},
 		{name: "a.csv", text: "t\n\"a\nb\"\n", rows: `{"t":"a\nb"}`},
 		{name: "a.csv", text: "", rows: ""},
+		{name: "a.csv", text: "a;b\nx;1.234\n", fault: "decimal_mark"},
+		{name: "a.csv", text: "a;b\nx;1.5\ny;1.234\n", rows: `{"a":"x","b":1.5}{"a":"y","b":1.234}`},
 		{name: "a.csv", text: "a,b\n\"1,234.5\",\"1,2\"\n", rows: `{"a":1234.5,"b":"1,2"}`},
 		{name: "-", text: "id\ttext\r1\ta\r", columns: "id:int8 text:string", rows: `{"id":1,"text":"a"}`},
 		{name: "-", text: "id,text\n1,a\n", columns: "text:string", declared: true, rows: `{"text":"a","id":1}`},

@@ -21,7 +21,8 @@ type jsonRows struct {
 }
 
 func newJSONRows(f *File, r io.Reader, previewing bool) *jsonRows {
-	return &jsonRows{file: f, splitter: newSplitter(r, JSON, maxRowText), previewing: previewing}
+	// A preview keeps nothing of a row once it reads the next, apart from what it clones.
+	return &jsonRows{file: f, splitter: newSplitter(r, JSON, maxRowText), parser: rowjson.Parser{Borrow: previewing}, previewing: previewing}
 }
 
 func (r *jsonRows) next() (*yson.Node, int, error) {

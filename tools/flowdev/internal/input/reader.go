@@ -83,7 +83,8 @@ func (f *File) dialect(r *Reader) cell.Dialect {
 	syntax := f.Format.Syntax
 	return cell.Dialect{
 		Settings: f.Format.Settings, Advise: f.advise, Untyped: syntax.isUntyped(), Spreadsheet: syntax.isSpreadsheet(),
-		Bytes: func() bool { return syntax != Text && (syntax != JSON || f.spelling == asBytes) },
+		Semicolons: func() bool { return f.table.separator == ';' },
+		Bytes:      func() bool { return syntax != Text && (syntax != JSON || f.spelling == asBytes) },
 		Warn: func(message string) {
 			if f.Warn != nil {
 				f.Warn("%v", r.Locate(errors.New(message)))

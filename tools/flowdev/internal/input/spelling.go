@@ -49,15 +49,27 @@ func (s signs) spelling() spelling {
 	return undecided
 }
 
+func isASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
 // bytesOf returns a byte for each character.
 func bytesOf(text string) (string, error) {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+	if isASCII(text) {
 		return text, nil
 	}
 	return charmap.ISO8859_1.NewEncoder().String(text)
 }
 
 func signsOf(text string) signs {
+	if isASCII(text) {
+		return 0
+	}
 	var room [128]byte
 	data, hasControl := room[:0], false
 	for _, r := range text {
@@ -68,8 +80,6 @@ func signsOf(text string) signs {
 		data = append(data, byte(r))
 	}
 	switch isUTF8 := utf8.Valid(data); {
-	case len(data) == len(text):
-		return 0
 	case isUTF8 && hasControl:
 		return sawBytes
 	case isUTF8 || hasControl:
@@ -162,7 +172,7 @@ func (r *jsonRows) decide(row *yson.Node) error {
 	case seen&sawLatin != 0 && r.seen&sawLatin == 0:
 		eachString(row, func(text *string) {
 			if signsOf(*text) == sawLatin {
-				r.latin = *text
+				r.latin = strings.Clone(*text)
 			}
 		})
 	}

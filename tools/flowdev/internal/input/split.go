@@ -145,7 +145,7 @@ func (s *splitter) skipToRow(data []byte) (int, error) {
 
 // scanObject moves s.scanned towards the end of the object that begins row, and reports whether it got there.
 func (s *splitter) scanObject(row []byte) bool {
-	for s.scanned < len(row) {
+	for s.skipPlain(row) {
 		c := row[s.scanned]
 		s.scanned++
 		switch {
@@ -171,6 +171,19 @@ func (s *splitter) scanObject(row []byte) bool {
 		}
 	}
 	return false
+}
+
+// isStructural has the bytes on which the end of an object depends.
+var isStructural = [256]bool{'"': true, '\\': true, '\n': true, '{': true, '}': true}
+
+// skipPlain moves s.scanned to the next structural byte, and reports whether there is one.
+func (s *splitter) skipPlain(row []byte) bool {
+	i := s.scanned
+	for i < len(row) && !isStructural[row[i]] {
+		i++
+	}
+	s.scanned = i
+	return i < len(row)
 }
 
 // startsNextRow reports whether a brace after these bytes of a JSON object opens a line of its own

@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/yson"
 )
 
@@ -26,6 +27,9 @@ const (
 
 // Parser reads JSON into YSON trees. The zero value is ready for use.
 type Parser struct {
+	// Borrow says that the strings of a tree may share the memory of its text, and so change with it.
+	Borrow bool
+
 	text    bytes.Buffer
 	source  string // The same text. Strings are cut from it, which spares each an allocation.
 	decoder jsontext.Decoder
@@ -47,7 +51,10 @@ func (p *Parser) Parse(text []byte) (*yson.Node, error) {
 }
 
 func (p *Parser) parse(text []byte) (*yson.Node, error) {
-	p.text, p.source, p.used = *bytes.NewBuffer(text), string(text), 0
+	p.text, p.source, p.used = *bytes.NewBuffer(text), raw.String(text), 0
+	if !p.Borrow {
+		p.source = string(text)
+	}
 	p.decoder.Reset(&p.text)
 	n, err := p.value()
 	if err != nil {
