@@ -42,6 +42,7 @@ type File struct {
 	pipe  *pipe // of anything else
 
 	gzipped bool
+	scanned bool // for a schema
 	guessed bool // the syntax
 	header  *yson.Node
 	warned  map[string]bool

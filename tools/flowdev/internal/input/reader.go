@@ -58,7 +58,8 @@ func (f *File) rows(previewing bool, textColumn string) *records {
 type Reader struct {
 	records *records
 	builder *rowjson.Builder
-	live    bool
+	// partial says that the schema comes from the head of a pipe.
+	partial bool
 }
 
 // NewReader starts reading the file. A column that is neither in the schema nor skipped is an error.
@@ -71,7 +72,7 @@ func (f *File) NewReader(schema *table.Schema, skipped ...string) (*Reader, erro
 	if f.guessed && f.Format.Syntax == Text {
 		f.warnIfTable()
 	}
-	r := &Reader{f.rows(false, column), rowjson.NewBuilder(schema, skipped...), f.Live()}
+	r := &Reader{f.rows(false, column), rowjson.NewBuilder(schema, skipped...), f.Live() && f.scanned}
 	if !f.Format.exact {
 		f.packed = cell.Packed(schema)
 		r.builder.Adapt = cell.NewAdapter(schema, f.dialect(r)).Adapt
@@ -103,7 +104,7 @@ func (r *Reader) Read() ([]byte, error) {
 	if err == nil {
 		return row, nil
 	}
-	if _, ok := errors.AsType[*rowjson.UnknownColumnError](err); ok && r.live {
+	if _, ok := errors.AsType[*rowjson.UnknownColumnError](err); ok && r.partial {
 		err = fmt.Errorf("%w (only the first rows of a pipe can add columns: list them all with --schema)", err)
 	}
 	return nil, r.Locate(err)

@@ -57,7 +57,7 @@ func (s *survey) scan(ctx context.Context, f *File, known *table.Schema) error {
 		s.Add(name, &yson.Node{Kind: yson.KindString})
 		return err
 	}
-	f.packed = cell.Packed(known)
+	f.scanned, f.packed = true, cell.Packed(known)
 	for rows := f.rows(true, ""); ctx.Err() == nil; {
 		row, err := rows.next()
 		if errors.Is(err, io.EOF) || errors.Is(err, errMoreToCome) {
