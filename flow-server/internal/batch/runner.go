@@ -84,6 +84,8 @@ type Result struct {
 	Err error
 	// SetAside counts the messages that went to OnFailure or became dead letters.
 	SetAside int
+	// Progress is zero after an error.
+	Progress monitor.Progress
 }
 
 // Run passes a request to the job's handlers, and writes what they produce to the response. It gives
@@ -95,6 +97,8 @@ func (r *Runner) Run(ctx context.Context, request *wire.Request, response *wire.
 		result := Result{SetAside: b.setAside}
 		if err != nil {
 			result.Err = b.explain(ctx, err)
+		} else {
+			result.Progress = b.progress()
 		}
 		b.free()
 		ended(result)

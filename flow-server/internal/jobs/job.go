@@ -96,7 +96,7 @@ func (j *job) run(ctx context.Context, request *wire.Request, response *wire.Res
 	pprof.SetGoroutineLabels(j.labels)
 	j.meter.Start(j.plan.Concurrency)
 	j.runner.Run(ctx, request, response, func(result batch.Result) {
-		stats.CPU, stats.FailedMessages = j.meter.Stop(), result.SetAside
+		stats.CPU, stats.FailedMessages, stats.Progress = j.meter.Stop(), result.SetAside, result.Progress
 		pprof.SetGoroutineLabels(context.Background())
 		j.batches.Add(1)
 		if result.Err != nil {

@@ -29,6 +29,8 @@ type BatchStats struct {
 	HasJobInfo bool
 	// FailedMessages counts the messages given to OnFailure.
 	FailedMessages int
+	// Progress is zero unless the batch has succeeded.
+	Progress Progress
 }
 
 // StateKind says who owns a state.
@@ -56,6 +58,7 @@ type Computation struct {
 	responses                                [len(batchStatusNames)]prometheus.Counter
 	size, duration, messages, timers, visits prometheus.Observer
 	stateSize, stateItems                    *prometheus.HistogramVec
+	progress                                 *progress
 }
 
 // Computation looks up a computation's series. Call it once per job.
@@ -83,6 +86,7 @@ func newComputation(b builder) *Computation {
 		visits:      b.histogram("request.visit_count", "Visits in a batch.", countBounds).WithLabelValues(),
 		stateSize:   b.histogram("state.size", "Bytes of a state in a batch.", byteBounds, state...),
 		stateItems:  b.histogram("state.item_count", "Keys of a state in a batch.", countBounds, state...),
+		progress:    newProgress(b),
 	}
 	responses := b.counter("request.response.count", "Batches answered, by status.", "status")
 	for status, name := range batchStatusNames {
@@ -109,6 +113,7 @@ func (c *Computation) ObserveBatch(stats BatchStats) {
 	if stats.FailedMessages > 0 {
 		c.failed.Add(float64(stats.FailedMessages))
 	}
+	c.progress.observe(stats.Progress)
 }
 
 // State records the traffic of one state in one direction, without locking or allocating.

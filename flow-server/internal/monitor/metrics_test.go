@@ -91,7 +91,8 @@ func TestBuiltinSeries(t *testing.T) {
 		"dc": "east", "pipeline_path": "old", "flow_process": "worker", "status": "x", "le": "1", "bad-name": "x", "empty": "",
 	}})
 	c := m.Computation("count")
-	c.ObserveBatch(BatchStats{RequestBytes: 100, Duration: time.Second, CPU: 3 * time.Second, Messages: 10, Timers: 2, Visits: 4, HasJobInfo: true})
+	c.ObserveBatch(BatchStats{RequestBytes: 100, Duration: time.Second, CPU: 3 * time.Second, Messages: 10, Timers: 2, Visits: 4, HasJobInfo: true,
+		Progress: Progress{Watermark: 100, Now: 160, Late: 3}})
 	m.Computation("count").ObserveBatch(BatchStats{Status: BatchError, FailedMessages: 5})
 	c.State("seen", JoinedState, Response).Observe(70, 7)
 	m.Computation("\xff\x00").ObserveBatch(BatchStats{Status: BatchJobNotFound})
@@ -119,6 +120,9 @@ func TestBuiltinSeries(t *testing.T) {
 		"job.recreation.count computation_id=count":                                              "1",
 		"state.size.sum_of_values state_name=seen state_type=joined_external direction=response": "70",
 		"state.item_count.sum_of_values state_name=seen":                                         "7",
+		"request.late_message.count computation_id=count":                                        "3",
+		"request.watermark_lag computation_id=count":                                             "60",
+		"request.watermark_lag computation_id=\uFFFD\uFFFD":                                      "absent",
 		"job.count": "3",
 		"resource.execute.count command=init status=ok":                 "1",
 		"resource.hook.count resource_id=db hook=load status=error":     "1",

@@ -101,9 +101,10 @@ type statusPage struct {
 
 // report is all that the status page and its JSON form show.
 type report struct {
-	PID       int       `json:"pid"`
-	GoVersion string    `json:"go_version"`
-	Started   time.Time `json:"started"`
+	PID          int                 `json:"pid"`
+	GoVersion    string              `json:"go_version"`
+	Started      time.Time           `json:"started"`
+	Computations []computationStatus `json:"computations"`
 	Status
 	Errors     []errorRecord `json:"errors"`
 	HasMetrics bool          `json:"-"`
@@ -120,7 +121,7 @@ func (p statusPage) report() report {
 	slices.SortStableFunc(status.Resources, func(a, b ResourceStatus) int {
 		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(b.IncarnationGeneration, a.IncarnationGeneration))
 	})
-	return report{os.Getpid(), runtime.Version(), p.started, status, p.metrics.latestErrors(), !p.metrics.options.Disabled}
+	return report{os.Getpid(), runtime.Version(), p.started, p.metrics.computationStatus(), status, p.metrics.latestErrors(), !p.metrics.options.Disabled}
 }
 
 func (p statusPage) serveHTML(w http.ResponseWriter, _ *http.Request) {

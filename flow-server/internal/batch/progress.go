@@ -1,0 +1,28 @@
+package batch
+
+import (
+	"time"
+
+	"github.com/flowgo/flowgo/flow-server/internal/monitor"
+)
+
+// progress measures the batch against its input watermark. A source's rows get their event times only as outputs, so none is late.
+func (b *batch) progress() monitor.Progress {
+	watermark := b.watermark.Unix()
+	if watermark <= 0 {
+		return monitor.Progress{}
+	}
+	p := monitor.Progress{Watermark: watermark, Now: int64(b.request.Now)}
+	if p.Now == 0 {
+		p.Now = time.Now().Unix() // An older worker does not send its clock.
+	}
+	if b.plan.Spec.Class.IsSource() {
+		return p
+	}
+	for i := range b.request.Messages {
+		if b.request.Number(b.request.Inputs[i].EventTime) < uint64(watermark) {
+			p.Late++
+		}
+	}
+	return p
+}
