@@ -189,8 +189,11 @@ func (tr trial) run(t *testing.T, r *rand.Rand) {
 	code := tr.pipeline(disorder, pick(r, 1, 4), maker.poisons)
 	p := flowtest.New(t, randomConfig(t, r, "subject"), code, randomChaos(r)...)
 	j := &judge{t: t, p: p, trial: tr, models: map[string]model{}, want: map[string][]outcome{}}
-	for range 15 {
+	for step := range 15 {
 		events := maker.some()
+		if last := &events[len(events)-1]; step == 14 {
+			last.Flag, last.Poison = false, false // so that an alarm is left to fire
+		}
 		flowtest.Push(p, "events", events...)
 		watermark := maker.latest - maker.latest%1000 - lag
 		if stepped {
