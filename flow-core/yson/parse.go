@@ -12,7 +12,10 @@ import (
 // last one counts.
 func Parse(data []byte) (*Node, error) {
 	r := Reader{data: data}
-	b := treeBuilder{arena: new(raw.Arena)}
+	var b treeBuilder
+	if len(data) > shortText {
+		b.arena = new(raw.Arena)
+	}
 	n := b.node(&r)
 	if err := r.Finish(); err != nil {
 		return nil, err
@@ -20,13 +23,23 @@ func Parse(data []byte) (*Node, error) {
 	return n, nil
 }
 
+// shortText is the size of input up to which its few strings cost less than an arena's first chunk.
+const shortText = 64
+
 type treeBuilder struct {
-	arena          *raw.Arena
+	arena          *raw.Arena // nil for a short text
 	repeatsAllowed bool
 
 	// The entries of the open containers, so that each container is allocated once, at its size.
 	openItems []*Node
 	openPairs []Pair
+}
+
+func (b *treeBuilder) copyText(r *Reader) string {
+	if b.arena == nil {
+		return string(r.text)
+	}
+	return b.arena.String(r.text)
 }
 
 func (b *treeBuilder) node(r *Reader) *Node {
@@ -45,7 +58,7 @@ func (b *treeBuilder) node(r *Reader) *Node {
 	case KindDouble:
 		n.Double = r.Float64()
 	case KindString:
-		n.Text = b.arena.String(r.text)
+		n.Text = b.copyText(r)
 	case KindList:
 		first := len(b.openItems)
 		for r.NextItem() {
@@ -64,7 +77,7 @@ func (b *treeBuilder) pairs(r *Reader, closer int) []Pair {
 	var index keyIndex
 	first := len(b.openPairs)
 	for r.nextKey(closer) {
-		pair := Pair{Key: b.arena.String(r.text), Pos: r.position(r.start)}
+		pair := Pair{Key: b.copyText(r), Pos: r.position(r.start)}
 		earlier := index.find(b.openPairs[first:], pair.Key)
 		if earlier >= 0 && closer != '>' && !b.repeatsAllowed {
 			line := b.openPairs[first+earlier].Pos.Line

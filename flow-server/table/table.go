@@ -124,14 +124,18 @@ func FormatRow(row []byte) string { return table.FormatRow(row) }
 
 // SplitRow returns the first n cells of a row, and the others, as two rows.
 func SplitRow(row []byte, n int) (head, tail []byte, err error) {
-	cells, err := table.DecodeRow(nil, row)
+	cells, err := table.DecodeRow(make([]table.Value, 0, 8), row)
 	if err != nil {
 		return nil, nil, err
 	}
 	if n < 0 || n > len(cells) {
 		return nil, nil, fmt.Errorf("a row of %d cells cannot be split after %d", len(cells), n)
 	}
-	return table.AppendRow(nil, cells[:n]), table.AppendRow(nil, cells[n:]), nil
+	const secondHeader = 2 // bytes, as a rule
+	both := table.AppendRow(make([]byte, 0, len(row)+secondHeader), cells[:n])
+	cut := len(both)
+	both = table.AppendRow(both, cells[n:])
+	return both[:cut:cut], both[cut:], nil
 }
 
 // ToValues appends a node for each column of a row, in a form that people read and that JSON can hold.
