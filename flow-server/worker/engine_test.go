@@ -284,7 +284,6 @@ func TestRefusedSettings(t *testing.T) {
 		`the class "Kafka"`:    {computations: reader(`source_streams={q={source_class_name=Kafka}}`)},
 		`the class "Mail"`:     {computations: keyed(`sinks={s={sink_class_name=Mail}}`)},
 		`the class "Redis"`:    {computations: keyed(`external_state_managers={"/e"={class_name=Redis}}`)},
-		"read_delays":          {computations: reader(`source_streams={q={$QUEUE}};watermark_strategy={watermark_alignment={read_delays={in="1s"}}}`)},
 		"watermark_percentile": {computations: keyed(`watermark_strategy={watermark_percentile={value=99.}}`)},
 		`"t": delay`:           {computations: keyed(`timer_streams={t={delay=5000}}`)},
 		"auto_preload":         {computations: keyed(`external_state_joiners={"/j"={auto_preload=%false}}`)},

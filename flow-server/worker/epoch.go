@@ -44,18 +44,27 @@ func (w *Worker) step(ctx context.Context, c *computation) (moved bool, err erro
 			return true, c.blame(err)
 		}
 	}
+	w.endReads(c)
 	return true, w.publish(c, count)
+}
+
+// endReads comes after a source's batches, whose event times may have moved the clock.
+func (w *Worker) endReads(c *computation) {
+	for _, j := range c.jobs {
+		if j.partition == nil || len(j.inputs) == 0 {
+			continue
+		}
+		j.partition.lastRead = w.clock
+		if c.holdsOutputs() {
+			j.partition.hold()
+		}
+	}
 }
 
 // gather hands every job its inputs, and counts them.
 func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
-	for _, s := range c.sources {
-		for _, p := range s.source.partitions {
-			moved = moved || len(p.queue) > 0
-			if count, err = w.read(p, c, count); err != nil {
-				return 0, true, err
-			}
-		}
+	if count, moved, err = w.readSources(c); err != nil {
+		return 0, true, err
 	}
 	c.mergeInputs()
 	moved = moved || len(c.inbox) > 0
@@ -174,14 +183,20 @@ func (w *Worker) commit(b batch, r *result) {
 	for _, change := range r.writes {
 		change.apply()
 	}
+	holds := j.computation.holdsOutputs()
 	for i := len(j.outputs); i < len(r.outputs); i++ {
 		m := &r.outputs[i]
+		if j.partition != nil {
+			w.moveTo(toTime(m.system))
+		}
+		if holds {
+			continue
+		}
 		// A job's outputs keep their order, whichever of its inputs they came from.
 		j.rank = max(j.rank, m.rank)
 		m.rank = j.rank
 		if j.partition != nil {
 			j.partition.latest = max(j.partition.latest, m.event)
-			w.moveTo(toTime(m.system))
 		}
 	}
 	j.outputs, j.ids = r.outputs, r.ids

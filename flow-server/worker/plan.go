@@ -32,6 +32,7 @@ type computation struct {
 	copies                                 map[*stream]*logical.Projection // of a passthrough; nil where rows fit as they are
 	internal, external, joined, sinkTables []*state
 	resources                              []client.Dependency
+	delays                                 []readDelay
 
 	jobs              []*job
 	inbox             []*message
@@ -233,6 +234,7 @@ func (p *planner) planComputation(c *computation) {
 			at.Fail(fmt.Sprintf("stream %q cannot be copied to %q: ", s.local, c.outputs[0].name), err)
 		}
 	}
+	p.planDelays(at, c)
 	c.filter = c.planFilter(p.places, c.dynamic)
 	for _, s := range c.joined {
 		s.planJoin(at.At("external_state_joiners", s.name).Named("joiner"), c)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
+	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
@@ -15,7 +16,7 @@ import (
 // Row is one input row. The worker keeps Data, so it must not be reused.
 type Row struct {
 	Data []byte
-	// EventTime defaults to the time in the row's queue meta, or else to the write time.
+	// EventTime defaults to the time in the row's queue meta or that of its static table, or else to the write time.
 	// An event_timestamp_assigner overrides it.
 	EventTime time.Time
 	// WriteTime defaults to the clock. A later time moves the clock.
@@ -34,6 +35,12 @@ func (w *Worker) Push(name string, partition int, rows ...Row) error {
 	}
 	if partition < 0 || partition >= maxPartitions || s.source == nil && partition > 0 {
 		return fmt.Errorf("%q cannot have a partition %d", name, partition)
+	}
+	if s.source != nil && s.source.spec.Class == spec.StaticTableSource {
+		s.source.grow(partition+1, w.clock)
+		p := s.source.partitions[partition]
+		s.source.openTable(p, "")
+		p.table.err = nil // Pushed rows belong to no table, unless the config names one.
 	}
 	return w.push(s, partition, rows)
 }
@@ -65,7 +72,13 @@ func (w *Worker) push(s *stream, index int, rows []Row) error {
 	var payloads []byte
 	for _, row := range rows {
 		r := record{offset: p.offset}
-		err := w.admit(&r.message, s, s.source.given, row)
+		var err error
+		if p.table != nil {
+			err = p.table.stamp(&row)
+		}
+		if err == nil {
+			err = w.admit(&r.message, s, s.source.given, row)
+		}
 		if err == nil {
 			payloads, err = s.source.complete(&r, p, row, payloads)
 		}
@@ -117,7 +130,7 @@ func (w *Worker) admit(m *message, s *stream, schema *table.Schema, row Row) (er
 
 // complete applies a row's queue meta and adds the system columns, appending the new payload to payloads.
 func (s *source) complete(r *record, p *partition, row Row, payloads []byte) ([]byte, error) {
-	if s.metaColumn < 0 && len(s.added) == 0 {
+	if s.metaColumn < 0 && s.givenWriteTime < 0 && len(s.added) == 0 {
 		return payloads, nil
 	}
 	s.scratch = rowkey.Cells(s.scratch[:0], row.Data)
@@ -126,9 +139,18 @@ func (s *source) complete(r *record, p *partition, row Row, payloads []byte) ([]
 			return nil, fmt.Errorf("malformed queue meta in column %q: %w", s.spec.MetaColumn, err)
 		}
 	}
+	writeTime := table.Value{Type: table.ValueUint64, Bits: r.system * 1000}
+	if s.givenWriteTime >= 0 {
+		if s.scratch[s.givenWriteTime].Bits != 0 {
+			return nil, fmt.Errorf("the row has a column %q already, so write_time_column cannot add it", s.spec.WriteTimeColumn)
+		}
+		s.scratch[s.givenWriteTime] = writeTime
+	}
 	for _, name := range s.added {
 		value := table.Value{Type: table.ValueInt64, Bits: r.offset}
 		switch name {
+		case s.spec.WriteTimeColumn:
+			value = writeTime
 		case "$tablet_index":
 			value.Bits = uint64(p.index)
 		case "$timestamp":

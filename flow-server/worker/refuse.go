@@ -65,7 +65,6 @@ func refuseComputation(p *place.Place, c *spec.Computation) {
 
 	strategy := p.At("watermark_strategy")
 	refuseIf(c.Watermarks.Percentile < spec.PrecisePercentile, strategy.At("watermark_percentile"), "a watermark_percentile below 100")
-	refuseKeys(strategy.At("watermark_alignment"), "read_delays")
 	late := strategy.At("watermark_generator", "late_data_partitions")
 	refuseIf(late.Node != nil, late, late.Key)
 	for entry, timer := range place.Each(p.At("timer_streams"), "timer stream", c.Timers) {
@@ -92,11 +91,8 @@ func refuseStates(p *place.Place, c *spec.Computation) {
 func refuseConnectors(p *place.Place, c *spec.Computation) {
 	for entry, source := range place.Each(p.At("source_streams"), "source", c.Sources) {
 		refuseClass(slices.Contains([]string{spec.QueueSource, spec.StaticTableSource, spec.RandomSource}, source.Class), entry, source.Class)
-		refuseKeys(entry.At("parameters"), "system_timestamp_locator")
-		// A table that a local run reads has just been created, so its time is the clock's.
-		if locator := entry.At("parameters", "event_timestamp_locator"); locator.At("attribute").Text("") != "creation_time" {
-			refuseKeys(entry.At("parameters"), locator.Key)
-		}
+		checkLocator(entry.At("parameters", "event_timestamp_locator"), source.EventTime)
+		checkLocator(entry.At("parameters", "system_timestamp_locator"), source.SystemTime)
 		refuseSwitch(entry.At("parameters", "use_planned_timestamps"), true)
 	}
 	for entry, sink := range place.Each(p.At("sinks"), "sink", c.Sinks) {

@@ -139,6 +139,9 @@ func (w *Worker) restoreStream(name string, saved SavedStream) error {
 		p := s.source.partitions[i]
 		p.origin, p.offset, p.lastRead = from.Origin, from.Offset, from.LastRead
 		p.latest, p.align, p.promised = from.LatestEvent, from.LatestWrite, from.Promised
+		if err := w.pushUnread(s.source, i, saved); err != nil {
+			return fmt.Errorf("the saved rows that source %q has yet to read: %w", name, err)
+		}
 	}
 	return nil
 }

@@ -27,6 +27,9 @@ const (
 type Input struct {
 	// Source names a source, or a stream without a producer.
 	Source string
+	// Table is the name of a static table, which gives its rows their event time unless the source's locator says otherwise.
+	// If it is no time, the name at the same place in the source's tables is used.
+	Table string
 	// Read returns the next row, or [io.EOF] at the end. Any other error fails the run. It is called from
 	// a goroutine of its own, a bounded way ahead of the pipeline.
 	Read func() (Row, error)
@@ -40,17 +43,19 @@ type feed struct {
 	Input
 	stream    *stream
 	partition int
-	last      bool // nothing follows it in its partition
+	table     *tableTimes // nil unless it is a static table
+	last      bool        // nothing follows it in its partition
 	chunks    chan []Row
 	err       error // why chunks was closed
 
 	rest    []Row // of the current chunk
 	ended   bool
 	starved bool // a live input left the last batch unfilled
+	paused  bool // read_delays holds its last batch back
 	quiet   bool // it gave nothing at all, so the next batch does not wait for it
 }
 
-// Run feeds the inputs and then does [Worker.Finish]. Static tables are read first, then all other inputs
+// Run feeds the inputs and then does [Worker.Finish]. Static tables are read first, from the earliest, then all other inputs
 // in turn, a batch at a time. A source without an input is empty, but a random source makes its own rows.
 // If ctx is cancelled, Run returns its cause. It also fails if no row of some input had one of its key columns.
 func (w *Worker) Run(ctx context.Context, inputs ...Input) (Summary, error) {
@@ -115,7 +120,7 @@ func (w *Worker) openFeeds(inputs []Input, ends func(*stream) bool) (feeds []*fe
 		}
 	}
 	for _, f := range feeds {
-		w.addPartition(f.stream.source, f.partition)
+		w.addPartition(f)
 	}
 	w.numberAll()
 	for _, s := range w.streams {
@@ -137,13 +142,20 @@ func (s *stream) closeFrom(first int) {
 }
 
 // addPartition does nothing for a stream that is no source.
-func (w *Worker) addPartition(s *source, index int) {
+func (w *Worker) addPartition(f *feed) {
+	s := f.stream.source
 	if s == nil {
 		return
 	}
-	s.grow(index+1, w.clock)
-	if !s.reads(s.partitions[index]) {
-		w.notes = append(w.notes, fmt.Sprintf("partition_filter of source %q leaves out its partition %d", s.Name, index))
+	s.grow(f.partition+1, w.clock)
+	p := s.partitions[f.partition]
+	p.backlog = !f.Live
+	if s.spec.Class == spec.StaticTableSource {
+		s.openTable(p, f.Table)
+		f.table = p.table
+	}
+	if !s.reads(p) {
+		w.notes = append(w.notes, fmt.Sprintf("partition_filter of source %q leaves out its partition %d", s.Name, p.index))
 	}
 }
 
@@ -161,7 +173,7 @@ func (w *Worker) consume(ctx context.Context, feeds []*feed) error {
 			f.chunks = make(chan []Row, chunksAhead)
 			readers.Go(func() { f.fill(chunkRows, stop, nil) })
 		}
-		if f.stream.source != nil && f.stream.source.spec.Class == spec.StaticTableSource {
+		if f.table != nil {
 			tables = append(tables, f)
 		} else {
 			queues = append(queues, f)
@@ -170,8 +182,10 @@ func (w *Worker) consume(ctx context.Context, feeds []*feed) error {
 	if err := w.Start(ctx); err != nil {
 		return err
 	}
-	if err := w.consumeInTurn(ctx, tables, wake); err != nil {
-		return err
+	for _, group := range inOrderOfTime(tables) {
+		if err := w.consumeInTurn(ctx, group, wake); err != nil {
+			return err
+		}
 	}
 	return w.consumeInTurn(ctx, queues, wake)
 }
@@ -267,7 +281,7 @@ func (w *Worker) consumeInTurn(ctx context.Context, feeds []*feed, wake <-chan s
 			return err
 		}
 		feeds = slices.DeleteFunc(feeds, func(f *feed) bool { return f.ended })
-		idle := len(feeds) > 0 && !slices.ContainsFunc(feeds, func(f *feed) bool { return !f.starved })
+		idle := len(feeds) > 0 && !slices.ContainsFunc(feeds, func(f *feed) bool { return !f.starved && !f.paused })
 		err = w.do(ctx, func() error {
 			if err := w.advanceClock(ctx, w.clock.Add(waited)); err != nil || !idle || w.options.OnIdle == nil {
 				return err
@@ -288,7 +302,13 @@ func (w *Worker) consumeInTurn(ctx context.Context, feeds []*feed, wake <-chan s
 
 // takeBatches uses rows as scratch space, and returns it for the next call.
 func (w *Worker) takeBatches(ctx context.Context, feeds []*feed, rows []Row) (_ []Row, err error) {
+	if err := w.do(ctx, func() error { return w.pace(ctx, feeds) }); err != nil {
+		return nil, err
+	}
 	for _, f := range feeds {
+		if f.paused {
+			continue
+		}
 		if rows, err = f.take(ctx, rows[:0], w.batchLimits(f.stream)); err != nil {
 			return nil, err
 		}
@@ -319,6 +339,9 @@ func (w *Worker) batchLimits(s *stream) *spec.Dynamic {
 
 // accept queues what a feed gave, or ends its partition.
 func (w *Worker) accept(f *feed, rows []Row, feeds []*feed) error {
+	if f.ended && f.stream.source != nil {
+		f.stream.source.partitions[f.partition].backlog = false
+	}
 	switch {
 	case len(rows) > 0:
 		return w.push(f.stream, f.partition, rows)

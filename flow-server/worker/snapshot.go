@@ -14,7 +14,7 @@ import (
 
 // Snapshot is all that a stopped pipeline keeps. [Options.Resume] goes on from it, also with other code.
 //
-// As JSON it has everything but the rows and timers themselves. Users keep that in the folders that
+// As JSON it has everything but the tables' rows and the timers. Users keep that in the folders that
 // flowdev writes, so a field's tag and meaning never change.
 type Snapshot struct {
 	Clock time.Time `json:"clock"`
@@ -52,6 +52,15 @@ type SavedPartition struct {
 	LatestWrite uint64    `json:"latest_write"`
 	// Promised is the watermark that the rows themselves gave.
 	Promised uint64 `json:"promised,omitempty"`
+	// Unread are the rows just before Offset that read_delays still holds back.
+	Unread []UnreadRow `json:"unread,omitempty"`
+}
+
+// UnreadRow is a [Row] of its source's saved schema. Its times are Unix seconds.
+type UnreadRow struct {
+	Data      []byte `json:"data"`
+	EventTime uint64 `json:"event_time"`
+	WriteTime uint64 `json:"write_time"`
 }
 
 // SavedTable is the contents of a [Table], whose fields of the same names it has.
@@ -132,7 +141,7 @@ func (s *stream) saved() SavedStream {
 	if s.source != nil {
 		saved.Schema = s.source.Schema
 		for _, p := range s.source.partitions {
-			saved.Partitions = append(saved.Partitions, SavedPartition{p.origin, p.offset, p.lastRead, p.latest, p.align, p.promised})
+			saved.Partitions = append(saved.Partitions, SavedPartition{p.origin, p.offset, p.lastRead, p.latest, p.align, p.promised, s.source.unread(p)})
 		}
 	}
 	return saved

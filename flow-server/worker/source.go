@@ -33,14 +33,15 @@ func (w *Worker) Sources() []*Source {
 
 type source struct {
 	Source
-	given      *table.Schema // the model of Schema
-	spec       spec.Source
-	stream     *stream
-	metaColumn int      // or -1
-	added      []string // the system columns that follow the caller's
-	partitions []*partition
-	scratch    []table.Value
-	generating bool // a random source has taken its settings
+	given          *table.Schema // the model of Schema
+	spec           spec.Source
+	stream         *stream
+	metaColumn     int      // or -1
+	givenWriteTime int      // where the caller's columns have the write_time_column, or -1
+	added          []string // the system columns that follow the caller's
+	partitions     []*partition
+	scratch        []table.Value
+	generating     bool // a random source has taken its settings
 }
 
 // partition is one ordered part of a source.
@@ -49,14 +50,19 @@ type partition struct {
 	key      string
 	job      *job
 	queue    []record
-	origin   uint64 // the number that its ids start with, or 0 before it is fed
-	offset   uint64 // of the next row to be pushed
+	held     []heldRow   // come before the queue
+	table    *tableTimes // of a static table
+	backlog  bool        // it is fed from a file that has not ended
+	origin   uint64      // the number that its ids start with, or 0 before it is fed
+	offset   uint64      // of the next row to be pushed
 	lastRead time.Time
 	align    uint64
 	latest   uint64 // the greatest event time among its outputs
 	promised uint64 // the watermark that the rows themselves gave, or 0
 	closed   bool
 }
+
+func (p *partition) isEmpty() bool { return len(p.queue) == 0 && len(p.held) == 0 }
 
 // record is a row that waits to be read. A heartbeat is hidden.
 type record struct {
@@ -65,7 +71,7 @@ type record struct {
 }
 
 func (w *Worker) addSource(s *stream, settings spec.Source) {
-	s.source = &source{Source: Source{Name: s.name, Random: settings.Class == spec.RandomSource}, spec: settings, stream: s, metaColumn: -1}
+	s.source = &source{Source: Source{Name: s.name, Random: settings.Class == spec.RandomSource}, spec: settings, stream: s, metaColumn: -1, givenWriteTime: -1}
 	w.sources = append(w.sources, s.source)
 	s.source.grow(1, w.clock)
 }
@@ -109,19 +115,46 @@ func (p *planner) planSourceSchema(s *source) {
 		// The schema may be that of a passthrough's output, whose system columns are the worker's to fill.
 		s.given = selectColumns(s.given, func(c table.Column) bool { return !strings.HasPrefix(c.Name, "$") })
 	}
+	p.planWriteTime(s)
 	s.Schema = opaque.Wrap(s.given)
 	s.stream.schema = &table.Schema{Columns: slices.Clone(s.given.Columns)}
-	if s.spec.Class != spec.QueueSource {
-		return
+	if s.spec.Class == spec.QueueSource {
+		s.metaColumn = s.given.Index(s.spec.MetaColumn)
 	}
-	s.metaColumn = s.given.Index(s.spec.MetaColumn)
-	for _, column := range []table.Column{optional("$tablet_index", table.Int64), optional("$row_index", table.Int64), optional("$timestamp", table.Uint64)} {
+	for _, column := range s.systemColumns() {
 		dropped := c.spec.Class.IsPassthrough() && c.dynamic.SkipIf == "" && p.schemas.Stream(p.config, c.spec.Outputs[0]).Index(column.Name) < 0
 		if s.given.Index(column.Name) < 0 && !dropped {
 			s.added = append(s.added, column.Name)
 			s.stream.schema.Columns = append(s.stream.schema.Columns, column)
 		}
 	}
+}
+
+func (s *source) systemColumns() (columns []table.Column) {
+	switch s.spec.Class {
+	case spec.QueueSource:
+		columns = append(columns, optional("$tablet_index", table.Int64), optional("$row_index", table.Int64), optional("$timestamp", table.Uint64))
+	case spec.StaticTableSource:
+		columns = append(columns, optional("$sequence_number", table.Int64))
+	}
+	if s.spec.WriteTimeColumn != "" {
+		columns = append(columns, optional(s.spec.WriteTimeColumn, table.Uint64))
+	}
+	return columns
+}
+
+// planWriteTime allows for a schema that has the write_time_column because the code reads it. The rows must leave it empty.
+func (p *planner) planWriteTime(s *source) {
+	s.givenWriteTime = s.given.Index(s.spec.WriteTimeColumn)
+	if s.givenWriteTime < 0 {
+		return
+	}
+	if column := s.given.Columns[s.givenWriteTime]; column.Type.ValueType() != table.ValueUint64 {
+		p.places.Computation(s.stream.owner.name).At("source_streams", s.stream.local, "parameters", "write_time_column").Errorf(
+			"write_time_column adds %q as a uint64, but the rows of source %q have it as %v", column.Name, s.stream.local, column.Type)
+	}
+	s.given = &table.Schema{Columns: slices.Clone(s.given.Columns)}
+	s.given.Columns[s.givenWriteTime] = optional(s.spec.WriteTimeColumn, table.Uint64)
 }
 
 // number gives a partition the origin of its ids. With one for good, a row's id does not depend on where
@@ -141,21 +174,44 @@ func (w *Worker) numberAll() {
 	}
 }
 
+// readSources hands the next rows of every partition to its job, and counts them. It reports whether any partition moved on.
+func (w *Worker) readSources(c *computation) (count int32, moved bool, err error) {
+	for _, s := range c.sources {
+		for _, p := range s.source.partitions {
+			released, err := w.releaseHeld(c, p)
+			if err != nil {
+				return 0, true, err
+			}
+			mayRead := len(p.queue) > 0 && p.awaited() <= c.threshold()
+			moved = moved || released || mayRead
+			if !mayRead {
+				continue
+			}
+			if count, err = w.read(p, c, count); err != nil {
+				return 0, true, err
+			}
+		}
+	}
+	return count, moved, nil
+}
+
 // read hands the partition's next rows to its job.
 func (w *Worker) read(p *partition, c *computation, rank int32) (int32, error) {
 	records := p.queue[:min(len(p.queue), c.dynamic.MaxRows)]
 	p.queue = p.queue[len(records):]
-	if len(records) == 0 {
-		return rank, nil
-	}
 	p.lastRead = w.clock
 	first := slices.MinFunc(records, func(a, b record) int { return cmp.Compare(a.system, b.system) })
 	p.align = max(p.align, first.system)
 	prefix := appendID(nil, seqText(p.origin), first.stream)
 	ids := make([]byte, 0, len(records)*(len(prefix)+12))
+	holds := c.holdsOutputs()
 	for i := range records {
 		r := &records[i]
-		p.promised = max(p.promised, r.watermark)
+		if holds {
+			p.held = append(p.held, heldRow{record: r, rank: rank})
+		} else {
+			p.promised = max(p.promised, r.watermark)
+		}
 		if r.hidden {
 			continue
 		}

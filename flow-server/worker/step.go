@@ -43,7 +43,7 @@ func (w *Worker) settle(ctx context.Context) error {
 		for busy := true; busy && err == nil; {
 			busy, err = w.stepEach(ctx, false)
 		}
-		if err != nil || !read {
+		if err != nil || !read && !w.delayIsOver() {
 			return err
 		}
 	}
@@ -116,7 +116,7 @@ func (w *Worker) advanceClock(ctx context.Context, target time.Time) error {
 
 // nextTime returns the next time at which the clock could make something happen, or never.
 func (w *Worker) nextTime() time.Time {
-	next := never
+	next := w.nextRelease()
 	for _, s := range w.streams {
 		switch {
 		case s.timers != nil:
@@ -162,7 +162,7 @@ func (w *Worker) Finish(ctx context.Context) (Summary, error) {
 			next := w.nextTime()
 			done = next.Equal(never)
 			if done {
-				return w.checkStuckTimers()
+				return cmp.Or(w.checkStuckTimers(), w.checkStuckDelays())
 			}
 			w.moveTo(next)
 			return w.settle(ctx)
@@ -207,6 +207,9 @@ func (w *Worker) summary() Summary {
 			notes = append(notes, fmt.Sprintf("limit_by_system_timestamp of computation %q cut nothing, since the clock followed the event times; "+
 				"give the clock a start to apply it", c.name))
 		}
+	}
+	if w.failed == nil {
+		notes = append(notes, w.quietNotes()...)
 	}
 	return Summary{Notes: notes, Drained: w.drained(), Counts: w.counts()}
 }

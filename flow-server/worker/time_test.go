@@ -138,7 +138,7 @@ func TestIdlePartitionIsExcused(t *testing.T) {
 	r := pipeline{computations: reader(`watermark_generator={idle_partitions={max_ratio=0.5}}`, "")}.start(t, nil)
 	r.ok(r.Push("r/q", 1, event("a", 100)))
 	r.ok(r.AdvanceClock(t.Context(), time.Minute))
-	equal(t, r.Watermark("in"), at(0))
+	equal(t, r.Watermark("in"), at(100)) // Both are idle, and only the first is excused.
 	r.send("r/q", event("a", 300))
 	equal(t, r.Watermark("in"), at(300))
 }

@@ -93,40 +93,40 @@ func (s *stream) inherit(now uint64) uint64 {
 
 // watermark returns the least event watermark of the partitions, and whether all have been read to their end.
 func (s *source) watermark(clock time.Time) (watermark uint64, drained bool) {
-	strategy := s.stream.owner.spec.Watermarks
-	all, busy := uint64(infinity), uint64(infinity)
-	total, open, idle := 0, 0, 0
+	strategy := &s.stream.owner.spec.Watermarks
+	watermark, excusable, hasPartitions := infinity, s.excusable(), false
 	for _, p := range s.partitions {
 		if !s.reads(p) {
 			continue
 		}
-		total++
-		if (p.closed || s.stream.closed) && len(p.queue) == 0 {
+		hasPartitions = true
+		if (p.closed || s.stream.closed) && p.isEmpty() {
 			continue
 		}
-		open++
-		reached := p.watermark(&strategy)
-		all = min(all, reached)
-		if strategy.Idle != nil && len(p.queue) == 0 && clock.Sub(p.lastRead) >= strategy.Idle.Duration {
-			idle++
-		} else {
-			busy = min(busy, reached)
+		reached := p.watermark(strategy)
+		if excusable > 0 && p.isIdle(strategy.Idle, clock) {
+			excusable--
+			reached = max(reached, earlier(uint64(clock.Unix()), seconds(strategy.OutOfOrderness)))
 		}
+		watermark = min(watermark, reached)
 	}
-	switch {
-	case open == 0:
-		return 0, total > 0 || s.stream.closed
-	case idle > 0 && idle < total && float64(idle) <= strategy.Idle.MaxRatio*float64(total):
-		return min(busy, uint64(clock.Unix())), false
+	if watermark == infinity {
+		return 0, hasPartitions || s.stream.closed
 	}
-	return all, false
+	return watermark, false
 }
 
 // watermark returns how far a partition has come, by its event times and by what its rows have promised.
 func (p *partition) watermark(strategy *spec.Watermarks) uint64 {
-	reached := earlier(p.latest, seconds(strategy.OutOfOrderness))
-	if strategy.UseSourceWatermark || p.promised != 0 && p.promised < reached {
+	bound := seconds(strategy.OutOfOrderness)
+	reached := earlier(p.latest, bound)
+	switch {
+	case strategy.UseSourceWatermark, p.table != nil && p.offset == 0:
 		return p.promised
+	case len(p.held) > 0:
+		return max(reached, min(p.held[0].earliest, earlier(p.held[0].latest, bound)))
+	case p.promised != 0:
+		return min(reached, p.promised)
 	}
 	return reached
 }

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"regexp"
+	"time"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/place"
@@ -15,6 +16,8 @@ type Source struct {
 	Finite bool
 	// Path is the queue, or the directory of static tables.
 	Path Path
+	// WriteTimeColumn is added to the rows, with their write times in milliseconds, unless it is empty.
+	WriteTimeColumn string
 
 	Consumer Path
 	// Partitions lists the [begin, end) ranges of queue partitions to read; nil means all.
@@ -25,7 +28,22 @@ type Source struct {
 
 	// Tables lists the static tables, if they are named one by one.
 	Tables []Path
+	// EventTime and SystemTime say where all the rows of a static table get their times.
+	EventTime, SystemTime Locator
+	// WatermarkDelay is how far the source's own watermark stays behind its current table.
+	WatermarkDelay time.Duration
 }
+
+// Locator says which attribute of a static table holds a time, and how.
+type Locator struct {
+	Attribute string
+	Format    TimestampFormat
+	// Zone is that of a time without an offset. If it is empty, that is UTC.
+	Zone string
+}
+
+// NameAttribute is the attribute that holds a table's name.
+const NameAttribute = "key"
 
 // Schema returns the schema that the source's class gives its rows, or nil if it is that of a queue or table.
 func (s Source) Schema() *table.Schema {
@@ -54,7 +72,7 @@ func readSource(p *place.Place) Source {
 	}
 	s.Finite = parameters.At("finite").Flag(false)
 	parameters.Allow(place.Duration, "update_info_period")
-	parameters.Allow(place.Text, "write_time_column")
+	s.WriteTimeColumn = parameters.At("write_time_column").Text("")
 	parameters.Allow(place.Float, "byte_size_alpha")
 	parameters.Finish()
 	return s
@@ -96,9 +114,11 @@ func (s *Source) readTables(p *place.Place) {
 		s.Tables = append(s.Tables, readPath(item))
 	}
 	s.Path = readPath(p.At("tables_path"))
-	p.Allow(readLocator, "event_timestamp_locator", "system_timestamp_locator")
+	s.EventTime = readLocator(p.Block("event_timestamp_locator"), NameAttribute)
+	s.SystemTime = readLocator(p.Block("system_timestamp_locator"), "creation_time")
+	s.WatermarkDelay = p.At("idle_watermark_delay").Duration(p.At("watermark_delay").Duration(time.Hour))
 	p.Allow(place.Flag, "use_planned_timestamps", "ignore_symlinks", "skip_non_table_nodes")
-	p.Allow(place.Duration, "idle_watermark_delay", "watermark_delay", "failover_delay")
+	p.Allow(place.Duration, "failover_delay")
 	p.Allow(place.Optional(readPattern), "table_name_filter")
 }
 
@@ -110,13 +130,13 @@ func readPattern(p *place.Place) {
 }
 
 // readLocator reads where a static table's time comes from. Only one format has the key timezone.
-func readLocator(p *place.Place) {
-	p.Map()
+func readLocator(p *place.Place, attribute string) Locator {
+	defer p.Finish()
 	p.AllowNull("timezone")
-	p.Allow(place.Text, "attribute")
-	format := readTimestampFormat(p, ISO8601)
-	if zone := p.At("timezone"); zone.Text("") != "" && format != ISO8601 {
-		zone.Errorf("timezone %s needs the format iso8601, not %s", zone, format)
+	zone := p.At("timezone")
+	l := Locator{Attribute: p.At("attribute").Text(attribute), Format: readTimestampFormat(p, ISO8601), Zone: zone.Text("")}
+	if l.Zone != "" && l.Format != ISO8601 {
+		zone.Errorf("timezone %s needs the format iso8601, not %s", zone, l.Format)
 	}
-	p.Finish()
+	return l
 }

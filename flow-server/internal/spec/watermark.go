@@ -15,6 +15,8 @@ type Watermarks struct {
 	UseSourceWatermark bool
 	// Idle is nil unless silent source partitions are excused.
 	Idle *IdlePartitions
+	// ReadDelays says how far the sources stay behind the event watermarks of other streams.
+	ReadDelays map[string]time.Duration
 	// Percentile is 100 for a precise watermark.
 	Percentile float64
 }
@@ -72,7 +74,7 @@ func readWatermarks(p *place.Place) Watermarks {
 	alignment.AllowNull("read_delays")
 	alignment.Allow(place.Text, "group_name")
 	alignment.Allow(place.Duration, "drift_bound")
-	readDurations(alignment.At("read_delays"))
+	w.ReadDelays = readDurations(alignment.At("read_delays"))
 	alignment.Finish()
 	percentile.Allow(place.Duration, "delay")
 	percentile.Finish()
