@@ -240,7 +240,7 @@ func (p *planner) planComputation(c *computation) {
 		s.planJoin(at.At("external_state_joiners", s.name).Named("joiner"), c)
 	}
 	for name := range order.ByKey(c.spec.Sinks) {
-		at.At("sinks", name).Named("sink").Fail("", p.planSink(c, name))
+		p.planSink(at.At("sinks", name).Named("sink"), c, name)
 	}
 	c.specBytes, err = yson.MarshalFormat(c.specAsSent(), yson.FormatBinary)
 	at.Fail("", err)

@@ -9,6 +9,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
+	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	public "github.com/flowgo/flowgo/flow-server/table"
@@ -39,14 +40,18 @@ type sinkWriter struct {
 	scratch    rowkey.Scratch
 }
 
-func (w *Worker) planSink(c *computation, name string) error {
+func (w *Worker) planSink(at *place.Place, c *computation, name string) {
 	settings := c.spec.Sinks[name]
 	if !settings.IsTable() && !settings.IsQueue() {
-		return nil // The class has been refused.
+		return // The class has been refused.
 	}
 	written, _ := w.schemas.Sink(w.config, settings) // the rules allow one stream, which agrees with itself
 	if settings.IsTable() {
-		return planTableSink(findState(c.sinkTables, name).table, written, c.lookUp(settings.Inputs), settings)
+		t := findState(c.sinkTables, name).table
+		merges, err := planMerges(t, written, settings.Aggregates)
+		at.At("parameters", "aggregate_columns").Fail("", err)
+		at.Fail("", planTableSink(t, written, c.lookUp(settings.Inputs), merges, settings.DeleteRows))
+		return
 	}
 	for _, s := range c.lookUp(settings.Inputs) {
 		if settings.Class == spec.AsyncQueueSink && !settings.AtMostOnce {
@@ -54,7 +59,6 @@ func (w *Worker) planSink(c *computation, name string) error {
 		}
 	}
 	w.planQueueSink(c.name+"/"+name, written, c.lookUp(settings.Inputs), settings.MetaColumn)
-	return nil
 }
 
 func (w *Worker) planQueueSink(name string, written *table.Schema, inputs []*stream, metaColumn string) {
@@ -74,8 +78,8 @@ func (w *Worker) planQueueSink(name string, written *table.Schema, inputs []*str
 }
 
 // planTableSink fails if the written columns do not fit the table that the options describe.
-func planTableSink(t *Table, written *table.Schema, inputs []*stream, settings spec.Sink) error {
-	if err := rules.CheckTableSink(written, t.key, settings.DeleteRows); err != nil {
+func planTableSink(t *Table, written *table.Schema, inputs []*stream, merges []merge, deleteRows bool) error {
+	if err := rules.CheckTableSink(written, t.key, deleteRows); err != nil {
 		return err
 	}
 	for _, column := range written.Columns {
@@ -86,10 +90,6 @@ func planTableSink(t *Table, written *table.Schema, inputs []*stream, settings s
 		case t.value.Columns[at].Type.ValueType() != column.Type.ValueType():
 			return fmt.Errorf("column %q is %v, but the table has %v", column.Name, column.Type, t.value.Columns[at].Type)
 		}
-	}
-	merges, err := planMerges(t, written, settings.Aggregates)
-	if err != nil {
-		return err
 	}
 	for _, s := range inputs {
 		keyer, err := rowkey.NewBuilder(s.schema, t.key)
@@ -102,7 +102,7 @@ func planTableSink(t *Table, written *table.Schema, inputs []*stream, settings s
 				from[i] = -1
 			}
 		}
-		s.sinks = append(s.sinks, &sinkWriter{table: t, keyer: keyer, from: from, merges: merges, deleteRows: settings.DeleteRows})
+		s.sinks = append(s.sinks, &sinkWriter{table: t, keyer: keyer, from: from, merges: merges, deleteRows: deleteRows})
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"unicode"
 
 	"github.com/flowgo/flowgo/flow-server/worker"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
@@ -53,13 +54,22 @@ func (r *runner) partitions(w *worker.Worker) ([]worker.Input, error) {
 			if err != nil {
 				return nil, err
 			}
-			inputs = append(inputs, worker.Input{Source: source.Name, Live: file.Live(), Read: r.feed(file, rows)})
+			inputs = append(inputs, worker.Input{Source: source.Name, Table: tableName(file.Name), Live: file.Live(), Read: r.feed(file, rows)})
 		}
 		if r.files.rows[t] != nil && source.Schema != nil {
 			r.console.Printf("reading %v from %s as %.400v", t, r.fileNames(t), source.Schema)
 		}
 	}
 	return inputs, r.reportEmpty(empty, len(w.Sources()))
+}
+
+// tableName returns the name of the static table that a file stands for.
+func tableName(path string) string {
+	stem, extension := input.SplitName(filepath.Base(path))
+	if len(extension) > 1 && unicode.IsDigit(rune(extension[1])) {
+		return stem + extension // It is the fraction of a time.
+	}
+	return stem
 }
 
 func (r *runner) feed(file *input.File, rows *input.Reader) func() (worker.Row, error) {
