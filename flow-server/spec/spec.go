@@ -60,6 +60,8 @@ type Source struct {
 	CopiedTo string
 	// MetaColumn is the column that holds Flow's queue meta, or empty if none is parsed.
 	MetaColumn string
+	// WriteTimeColumn is the column in which the worker gives each row its write time, or empty.
+	WriteTimeColumn string
 	// Keys has the columns to which the keys downstream of CopiedTo give a type.
 	Keys *table.Schema
 }
@@ -147,7 +149,7 @@ func summarizeComputation(m *model.Computation, keys infer.Keys) Computation {
 		Key: opaque.Wrap(m.GroupBy),
 	}
 	for name, s := range m.Sources {
-		source := Source{MetaColumn: s.MetaColumn, Keys: table.Concat()}
+		source := Source{MetaColumn: s.MetaColumn, WriteTimeColumn: s.WriteTimeColumn, Keys: table.Concat()}
 		if m.Class.IsPassthrough() && len(m.Outputs) == 1 {
 			source.CopiedTo, source.Keys = m.Outputs[0], opaque.Wrap(keys.Of(m.Outputs[0]))
 		}

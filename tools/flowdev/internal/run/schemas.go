@@ -72,7 +72,7 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 	stream := r.copiedTo(t)
 	copiedTo := cmp.Or(r.config.Streams[stream], options.Streams[stream])
 	known := without(cmp.Or(copiedTo, options.Sources[t.fullName()]), queueColumns).WithoutAdded()
-	survey, err := r.survey(ctx, t, known, known.Names())
+	survey, err := r.survey(ctx, t, known, without(known, []string{source.WriteTimeColumn}).Names())
 	if err != nil {
 		return nil, err
 	}
