@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
@@ -153,7 +154,10 @@ func (t *Table) restore(saved *SavedTable) error {
 	}
 	t.entries = make(map[string]*entry, len(saved.Rows))
 	keys := keyCompleter{plain: t.plain, builder: t.keyer}
-	for _, row := range saved.Rows {
+	// A few large allocations cost the collector far less than three for each key.
+	entries := make([]entry, len(saved.Rows))
+	var values raw.Arena
+	for i, row := range saved.Rows {
 		key, err := keys.complete(row.Key)
 		value := row.Value
 		if positions != nil {
@@ -165,7 +169,8 @@ func (t *Table) restore(saved *SavedTable) error {
 		if err != nil {
 			return fmt.Errorf("the saved key %s does not fit %q: %w", table.FormatRow(row.Key), t.Name, err)
 		}
-		t.entries[key] = &entry{value: slices.Clone(value)}
+		entries[i].value = values.Bytes(value)
+		t.entries[key] = &entries[i]
 	}
 	if len(t.entries) != len(saved.Rows) {
 		return fmt.Errorf("the saved state %q has the same key twice", saved.Name)
@@ -221,6 +226,7 @@ type keyCompleter struct {
 	builder *rowkey.Builder
 	scratch rowkey.Scratch
 	full    []byte
+	arena   raw.Arena
 }
 
 func (k *keyCompleter) complete(plain []byte) (_ string, err error) {
@@ -228,5 +234,5 @@ func (k *keyCompleter) complete(plain []byte) (_ string, err error) {
 		return "", err
 	}
 	k.full, err = k.builder.Append(k.full[:0], plain, &k.scratch)
-	return string(k.full), err
+	return k.arena.String(k.full), err
 }

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
@@ -151,7 +150,7 @@ func (s *stream) savedTimers() *SavedTimers {
 	pending, strip := s.timers.all(), keyStripper(s.owner.spec.GroupBy)
 	saved := &SavedTimers{Stream: s.name, Key: opaque.Wrap(s.owner.spec.GroupBy), Pending: make([]SavedTimer, len(pending))}
 	for i, t := range pending {
-		saved.Pending[i] = SavedTimer{strip(t.Key), string(t.Value.id), t.Trigger, t.Event, t.System}
+		saved.Pending[i] = SavedTimer{strip([]byte(t.Key)), string(t.Value.id), t.Trigger, t.Event, t.System}
 	}
 	return saved
 }
@@ -164,11 +163,7 @@ func (t *Table) Saved() *SavedTable {
 }
 
 func (t *Table) saved() *SavedTable {
-	keys, strip := t.sortedKeys(), keyStripper(t.key)
-	rows := make([]SavedRow, len(keys))
-	for i, key := range keys {
-		rows[i] = SavedRow{strip(key), slices.Clone(t.entries[key].value)}
-	}
+	rows := t.sortedRows(t.plain, keyStripper(t.key))
 	return &SavedTable{Name: t.Name, Path: t.path, IsSink: t.IsSink, Key: t.Key, Value: t.Value, ProtoType: t.ProtoType, Rows: rows}
 }
 
@@ -176,16 +171,15 @@ func plainColumns(key *table.Schema) *table.Schema {
 	return selectColumns(key, func(c table.Column) bool { return c.Expression == "" })
 }
 
-// keyStripper returns a function that copies a key without its computed columns.
-func keyStripper(key *table.Schema) func(string) []byte {
+// keyStripper returns a function that takes the computed columns out of a key, in place.
+func keyStripper(key *table.Schema) func([]byte) []byte {
 	positions := rowkey.Positions(key, plainColumns(key))
 	var scratch rowkey.Scratch
-	var full, plain []byte
-	return func(text string) []byte {
-		full = append(full[:0], text...)
+	var plain []byte
+	return func(full []byte) []byte {
 		scratch.Row = rowkey.Cells(scratch.Row[:0], full)
 		scratch.Key = rowkey.Pick(scratch.Key[:0], scratch.Row, positions)
 		plain = table.AppendRow(plain[:0], scratch.Key)
-		return slices.Clone(plain)
+		return append(full[:0], plain...)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
@@ -125,24 +124,38 @@ func (t *Table) Len() int {
 func (t *Table) All() iter.Seq2[[]byte, []byte] {
 	t.worker.mu.Lock()
 	defer t.worker.mu.Unlock()
-	keys := t.sortedKeys()
-	values := make([][]byte, len(keys))
-	for i, key := range keys {
-		values[i] = bytes.Clone(t.entries[key].value)
-	}
+	rows := t.sortedRows(t.key, func(key []byte) []byte { return key })
 	return func(yield func(key, value []byte) bool) {
-		for i, key := range keys {
-			if !yield([]byte(key), values[i]) {
+		for _, row := range rows {
+			if !yield(row.Key, row.Value) {
 				return
 			}
 		}
 	}
 }
 
-func (t *Table) sortedKeys() []string {
-	keys := slices.Collect(maps.Keys(t.entries))
-	rowkey.Sort(keys, rowkey.Positions(t.key, t.plain))
-	return keys
+// sortedRows returns a copy of the table, in which convert has made each key one of the schema.
+func (t *Table) sortedRows(schema *table.Schema, convert func(key []byte) []byte) []SavedRow {
+	// A large table lies all over memory. Separate tight loops let the processor fetch many parts of it at once.
+	rows := make([]SavedRow, 0, len(t.entries))
+	keys := make([]string, 0, len(t.entries))
+	size := 0
+	for key, e := range t.entries {
+		keys, rows = append(keys, key), append(rows, SavedRow{Value: e.value})
+		size += len(key) + len(e.value)
+	}
+	copied := make([]byte, 0, size)
+	for i, key := range keys {
+		start := len(copied)
+		copied = append(append(copied, key...), rows[i].Value...)
+		cut := start + len(key)
+		rows[i] = SavedRow{copied[start:cut:cut], slices.Clip(copied[cut:])}
+	}
+	for i := range rows {
+		rows[i].Key = convert(rows[i].Key)
+	}
+	rowkey.SortBy(rows, rowkey.Positions(schema, t.plain), func(dst []byte, row SavedRow) []byte { return append(dst, row.Key...) })
+	return rows
 }
 
 func (t *Table) fullKey(key []byte) ([]byte, error) {

@@ -14,37 +14,49 @@ import (
 // itself, since with a million keys the time goes to fetching the rest from memory.
 type sortItem struct {
 	high, low       uint64
-	start, end, key int
+	start, end, row int
 }
+
+const headSize = 16
 
 // Sort orders valid keys by the given columns.
 func Sort(keys []string, columns []int) {
-	items := make([]sortItem, len(keys))
-	var sortable, row []byte
+	SortBy(keys, columns, func(dst []byte, key string) []byte { return append(dst, key...) })
+}
+
+// SortBy is [Sort] for rows that each have a key, which appendKey gives.
+func SortBy[Row any](rows []Row, columns []int, appendKey func(dst []byte, row Row) []byte) {
+	items := make([]sortItem, len(rows))
+	sortable := make([]byte, 0, len(rows)*headSize)
+	var key, other []byte
 	var cells []table.Value
-	for i, key := range keys {
-		row = append(row[:0], key...)
-		cells = Cells(cells[:0], row)
+	for i, row := range rows {
+		key = appendKey(key[:0], row)
+		cells = Cells(cells[:0], key)
 		start := len(sortable)
 		for _, at := range columns {
 			sortable = appendSortable(sortable, cells[at])
 		}
-		var head [16]byte
+		var head [headSize]byte
 		copy(head[:], sortable[start:])
 		items[i] = sortItem{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:]), start, len(sortable), i}
 	}
-	unsorted := slices.Clone(keys)
+	unsorted := slices.Clone(rows)
 	slices.SortFunc(items, func(a, b sortItem) int {
-		if order := cmp.Or(cmp.Compare(a.high, b.high), cmp.Compare(a.low, b.low)); order != 0 {
-			return order
+		if a.high != b.high {
+			return cmp.Compare(a.high, b.high)
+		}
+		if a.low != b.low {
+			return cmp.Compare(a.low, b.low)
 		}
 		if order := bytes.Compare(sortable[a.start:a.end], sortable[b.start:b.end]); order != 0 {
 			return order
 		}
-		return cmp.Compare(unsorted[a.key], unsorted[b.key])
+		key, other = appendKey(key[:0], unsorted[a.row]), appendKey(other[:0], unsorted[b.row])
+		return bytes.Compare(key, other)
 	})
 	for i, item := range items {
-		keys[i] = unsorted[item.key]
+		rows[i] = unsorted[item.row]
 	}
 }
 
