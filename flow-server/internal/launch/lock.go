@@ -9,6 +9,8 @@ import (
 // writeLock obeys --lock.
 func (l *Launcher) writeLock(verdict lock.Verdict, o options) error {
 	file := lock.FileOf(o.configs[0])
+	// Without this, locking a change would hide it from a launch that does not drain.
+	verdict.Next.Undrained = verdict.NeedDrain
 	changed, err := verdict.Next.Write(file)
 	switch {
 	case err != nil:

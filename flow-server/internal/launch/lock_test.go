@@ -76,12 +76,24 @@ func TestAFailedDrainDoesNotClearTheWayForAPause(t *testing.T) {
 	run(t, 3, deploy)
 	script(t, recorder)
 	t.Setenv("YT_FLOW_GRACEFUL_UPDATE", "0")
-	refused(t, 1, deploy, `the last launch failed, and may not have deployed the changes ["reschema/words.`)
+	refused(t, 1, deploy, "changes to stream words that no launch is known to have deployed")
 
 	t.Setenv("YT_FLOW_GRACEFUL_UPDATE", "1")
 	run(t, 0, deploy)
 	t.Setenv("YT_FLOW_GRACEFUL_UPDATE", "0")
 	run(t, 0, deploy)
+}
+
+func TestLockingAChangeDoesNotClearTheWayForAPause(t *testing.T) {
+	prepare(t)
+	run(t, 0, "--config pipeline.yson --lock")
+	editLock(t, "{word = string}", "{word = string; count = int64}")
+	run(t, 0, "--config pipeline.yson --lock")
+	if stdout, _ := run(t, 0, "--config pipeline.yson --check"); stdout != "" {
+		t.Errorf("the check finds %s", stdout)
+	}
+	t.Setenv("YT_FLOW_GRACEFUL_UPDATE", "0")
+	refused(t, 1, deploy, "changes to stream words that no launch is known to have deployed")
 }
 
 func TestALaunchSaysWhenItCannotWriteTheLock(t *testing.T) {

@@ -17,8 +17,9 @@ const drainCure = "YT_FLOW_GRACEFUL_UPDATE=0 leaves messages in flight, so make 
 // so a change to them is safe unless the update pauses the pipeline instead of draining it.
 func (j *judge) drain() {
 	j.NeedDrain = slices.Clone(j.old.Undrained)
-	if at := (place{[]string{"undrained"}, "all", "the last launch"}); j.Paused && len(j.NeedDrain) > 0 {
-		j.refuse(at, at.change("undrained", j.NeedDrain...), "failed, and may not have deployed the changes %q; take them out for now, and restore the earlier lock: %s", j.NeedDrain, drainCure)
+	if at := (place{[]string{"undrained"}, "all", "the lock"}); j.Paused && len(j.NeedDrain) > 0 {
+		j.refuse(at, at.change("undrained", j.NeedDrain...), "has changes to %s that no launch is known to have deployed, and that need a drain; "+
+			"unless one has, restore the deployed code's lock, and see what it refuses", strings.Join(j.NeedDrain, ", "))
 	}
 	for _, name := range unionOf(j.old.Streams, j.Next.Streams) {
 		j.drainStream(name)
@@ -33,7 +34,7 @@ func (j *judge) drain() {
 }
 
 func (j *judge) needDrain(at place, change, what string) {
-	j.NeedDrain = append(j.NeedDrain, change)
+	j.NeedDrain = append(j.NeedDrain, strings.TrimSuffix(at.keys[0], "s")+" "+at.path)
 	if j.Paused {
 		j.refuse(at, change, "%s; %s", what, drainCure)
 	}

@@ -28,7 +28,7 @@ type Verdict struct {
 	Findings []finding.Finding
 	// Next is the lock to store once the findings have no error.
 	Next *Lock
-	// NeedDrain lists the changes that are safe only after a drain, with those that the stored lock has left from a failed launch.
+	// NeedDrain lists the streams and computations whose changes are safe only after a drain, with the stored lock's Undrained.
 	NeedDrain []string
 }
 

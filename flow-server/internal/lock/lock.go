@@ -47,7 +47,7 @@ type Lock struct {
 	Streams map[string]map[string]string `yson:"streams,omitempty"`
 	// Dropped has each state and field whose loss was accepted, by its path. Their data is still stored.
 	Dropped map[string]Dropped `yson:"dropped,omitempty"`
-	// Undrained lists the changes that need a drain, and that a launch which failed may not have deployed.
+	// Undrained lists the streams and computations with changes that need a drain, and that no launch is known to have deployed.
 	Undrained []string `yson:"undrained,omitempty"`
 }
 
