@@ -75,7 +75,9 @@ func (w *Worker) runInPieces(ctx context.Context, b batch) error {
 		if err != nil {
 			return err
 		}
-		w.commit(piece, r)
+		if err := w.commit(piece, r); err != nil {
+			return err
+		}
 	}
 	if compare {
 		return compareRuns(b, whole, b.job.outputs[b.firstOutput:])
@@ -90,7 +92,9 @@ func (w *Worker) runAndReplay(ctx context.Context, b batch) error {
 	if err != nil {
 		return err
 	}
-	w.commit(b, whole)
+	if err := w.commit(b, whole); err != nil {
+		return err
+	}
 	seen := map[string]bool{}
 	for _, m := range b.job.outputs[b.firstOutput:] {
 		seen[string(m.id)] = true
@@ -104,7 +108,9 @@ func (w *Worker) runAndReplay(ctx context.Context, b batch) error {
 		duplicates := slices.DeleteFunc(r.outputs[before:], func(m message) bool { return seen[string(m.id)] })
 		b.job.computation.duplicated += len(duplicates)
 		r.outputs, r.tally = r.outputs[:before+len(duplicates)], nil
-		w.commit(piece, r)
+		if err := w.commit(piece, r); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ type result struct {
 	outputs   []message // the job's messages and timers of this step, those of earlier batches included
 	ids       []byte
 	writes    []write
+	families  [][]int // the parents of the outputs, if the run is observed
 	cpu       time.Duration
 	tally     []string
 	unlimited bool // limit_by_system_timestamp would have cut an event time, had the clock not followed it
@@ -31,6 +32,7 @@ type deriver struct {
 	c            *computation
 	swift        bool
 	clockFollows bool // the clock keeps up with the event times of these outputs
+	observed     bool // the outputs' parents are kept
 	idsMayRepeat bool // some id is not made from a counter
 
 	parents     []int     // of the current group, as positions in the batch
@@ -240,6 +242,9 @@ func (d *deriver) descend(l *lineage, event uint64) (*message, error) {
 			s.local, parent.id, parent.stream.local)
 	}
 	m.rank = d.inputs[l.kept[0]].rank
+	if d.observed {
+		m.family = d.family(l)
+	}
 	if event != 0 {
 		m.event = event
 	}

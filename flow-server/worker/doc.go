@@ -25,5 +25,7 @@
 //     (derive.go, stamp.go) and the changes of state (writeback.go).
 //  4. It commits the changes, and publishes the outputs to their readers, sinks and timer stores (publish.go).
 //
+// Tools watch a run through [Options.OnBatch] (observe.go), [Worker.Outline], [Worker.Status] and [Worker.Key] (status.go, lag.go).
+//
 // The server is tested against this package, so the two share no code that reads, writes or checks a batch.
 package worker

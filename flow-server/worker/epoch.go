@@ -35,13 +35,16 @@ func (w *Worker) step(ctx context.Context, c *computation) (moved bool, err erro
 		return false, context.Cause(ctx)
 	}
 	count, moved, err := w.gather(c)
-	if err != nil || count == 0 {
+	if err != nil {
 		return moved, c.blame(err)
+	}
+	if err := w.reportSkipped(c); err != nil || count == 0 {
+		return moved, err
 	}
 	defer w.showStats(c)
 	for wave := w.cutWave(c); len(wave) > 0; wave = w.cutWave(c) {
 		if err := w.runWave(ctx, wave); err != nil {
-			return true, c.blame(err)
+			return true, w.reportFailure(ctx, c, err)
 		}
 	}
 	w.endReads(c)
@@ -68,9 +71,10 @@ func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
 	}
 	c.mergeInputs()
 	moved = moved || len(c.inbox) > 0
-	if err := c.filterInbox(); err != nil {
+	if err := w.filterInbox(c); err != nil {
 		return 0, true, err
 	}
+	c.countLate()
 	if len(c.inbox) > 0 {
 		if count, err = c.routeMessages(); err != nil {
 			return 0, true, err
@@ -160,7 +164,9 @@ func (w *Worker) runWave(ctx context.Context, wave []batch) error {
 			return err
 		}
 		for i, b := range batches {
-			w.commit(b, results[i])
+			if err := w.commit(b, results[i]); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -169,16 +175,36 @@ func (w *Worker) runWave(ctx context.Context, wave []batch) error {
 // process works out what a batch does. It changes nothing outside the batch's job.
 func (w *Worker) process(ctx context.Context, b batch) (*result, error) {
 	d := newDeriver(b, w.clockFollowsEvents())
-	if b.job.computation.spec.Class.IsPassthrough() {
-		return &d.result, d.copyInputs()
+	d.observed = w.options.OnBatch != nil
+	if err := w.derive(ctx, d); err != nil {
+		return nil, &batchError{err, b}
 	}
-	if err := b.job.exchange(ctx, w.client, &w.retrier, b); err != nil {
-		return nil, err
-	}
-	return &d.result, d.applyResponse(&b.job.response)
+	return &d.result, nil
 }
 
-func (w *Worker) commit(b batch, r *result) {
+func (w *Worker) derive(ctx context.Context, d *deriver) error {
+	if d.c.spec.Class.IsPassthrough() {
+		return d.copyInputs()
+	}
+	if err := d.job.exchange(ctx, w.client, &w.retrier, d.batch); err != nil {
+		return err
+	}
+	return d.applyResponse(&d.job.response)
+}
+
+// commit applies a result and shows it to OnBatch, whose error it returns.
+func (w *Worker) commit(b batch, r *result) error {
+	if w.options.OnBatch == nil {
+		w.apply(b, r)
+		return nil
+	}
+	described := b.describe(r)
+	described.worker, described.sent = w, b
+	w.apply(b, r)
+	return w.report(b.job.computation, described)
+}
+
+func (w *Worker) apply(b batch, r *result) {
 	j := b.job
 	for _, change := range r.writes {
 		change.apply()

@@ -13,6 +13,7 @@ type lineage struct {
 	stream *stream
 	kept   []int  // the parents that streams_dependency lets the item derive from, as positions in the batch
 	event  uint64 // their earliest event time
+	family int32  // where kept is among the batch's families, or -1
 
 	// For a timer stream.
 	otherKey int // the first of kept whose key is not that of kept[0], or -1
@@ -33,7 +34,7 @@ func (d *deriver) lineageOf(s *stream) *lineage {
 	// The next element still has the list of an earlier group, which saves allocating one.
 	d.lineages = slices.Grow(d.lineages, 1)[:len(d.lineages)+1]
 	l := &d.lineages[len(d.lineages)-1]
-	*l = lineage{stream: s, kept: l.kept[:0], event: infinity, otherKey: -1}
+	*l = lineage{stream: s, kept: l.kept[:0], event: infinity, otherKey: -1, family: -1}
 	for _, at := range d.parents {
 		if slices.Contains(s.parents, d.inputs[at].stream) {
 			l.add(d.inputs, at)

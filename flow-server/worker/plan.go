@@ -39,6 +39,7 @@ type computation struct {
 	keyBuffer         []byte
 	scratch           rowkey.Scratch
 	stats, shownStats Stats
+	lags              lags
 	tally             map[counterName]uint64
 	skipped           uint64 // messages that the filter has dropped
 	duplicated        int    // outputs that chaos has published a second time

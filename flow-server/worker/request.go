@@ -176,26 +176,30 @@ func (r *request) addWatermarks(c *computation) {
 func (r *request) addJoined(s *state, inputs []input) error {
 	r.joinKeys.reset()
 	for _, in := range inputs {
-		keyer, provides := s.providers[in.stream]
-		if !provides {
-			continue
+		key, joins, err := r.joinKey(s, in)
+		if err != nil {
+			return err
 		}
-		key := in.key
-		if keyer != nil {
-			row := in.payload
-			if in.stream.list() != pbtag.RequestMessages {
-				row = []byte(key)
-			}
-			var err error
-			if r.inner, err = keyer.Append(r.inner[:0], row, &r.scratch); err != nil {
-				return err
-			}
-			key = string(r.inner)
+		if joins {
+			r.joinKeys.add(key)
 		}
-		r.joinKeys.add(key)
 	}
 	r.addState(pbtag.RequestJoinedExternalStates, s, r.joinKeys.list)
 	return nil
+}
+
+// joinKey returns the key that an input looks up in a joined state, if it joins that.
+func (r *request) joinKey(s *state, in input) (key string, joins bool, err error) {
+	keyer, joins := s.providers[in.stream]
+	if keyer == nil {
+		return in.key, joins, nil
+	}
+	row := in.payload
+	if in.stream.list() != pbtag.RequestMessages {
+		row = []byte(in.key)
+	}
+	r.inner, err = keyer.Append(r.inner[:0], row, &r.scratch)
+	return string(r.inner), true, err
 }
 
 func (r *request) addStates(tag byte, states []*state) {

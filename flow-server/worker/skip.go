@@ -30,7 +30,7 @@ func (c *computation) planFilter(places spec.Places, dynamic *spec.Dynamic) filt
 }
 
 // skips reports whether the filter drops a message, and counts it if so.
-func (c *computation) skips(m *message) (bool, error) {
+func (w *Worker) skips(c *computation, m *message) (bool, error) {
 	c.scratch.Row = append(rowkey.Cells(c.scratch.Row[:0], m.payload),
 		table.Value{Type: table.ValueString, Bytes: m.id},
 		table.Value{Type: table.ValueString, Bytes: []byte(m.stream.local)},
@@ -45,18 +45,21 @@ func (c *computation) skips(m *message) (bool, error) {
 		return false, client.Rejected("skip_if_expression gives null, not a boolean, for message %s %s; for an optional column write flag = true",
 			m.id, table.FormatRow(m.payload))
 	}
-	c.skipped += result.Bits
+	if result.Bits == 1 {
+		c.skipped++
+		w.noteSkipped(m)
+	}
 	return result.Bits == 1, nil
 }
 
 // filterInbox removes the messages that the filter drops.
-func (c *computation) filterInbox() (err error) {
+func (w *Worker) filterInbox(c *computation) (err error) {
 	if c.filter == nil {
 		return nil
 	}
 	c.inbox = slices.DeleteFunc(c.inbox, func(m *message) (skip bool) {
 		if err == nil {
-			skip, err = c.skips(m)
+			skip, err = w.skips(c, m)
 		}
 		return skip
 	})

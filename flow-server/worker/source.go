@@ -219,7 +219,7 @@ func (w *Worker) read(p *partition, c *computation, rank int32) (int32, error) {
 		ids = append(appendLex(append(ids, prefix...), r.offset), ":00"...)
 		r.id, r.align = ids[start:], p.align
 		if c.filter != nil {
-			skip, err := c.skips(&r.message)
+			skip, err := w.skips(c, &r.message)
 			if err != nil {
 				return 0, err
 			}

@@ -9,6 +9,7 @@ import (
 type Stats struct {
 	Computation            string
 	RowsIn, RowsOut        int64
+	Late                   int64 // the messages that came behind its watermark
 	Keys                   int64 // the keys of its largest state
 	TimersSet, TimersFired int64
 	CPU                    time.Duration // as the companion reports it

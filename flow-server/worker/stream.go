@@ -25,6 +25,7 @@ type message struct {
 	stalls               uint32 // how often in a row it was re-armed for no later time before that
 	rank                 int32  // where its parent stood among the inputs of the step
 	originSize           int32  // how much of a swift output's id is its parent's
+	family               int32  // its parents, among the families of its batch
 	hidden               bool   // it reaches no consumer
 }
 

@@ -28,6 +28,8 @@ const (
 	stopTimeout = 30 * time.Second
 )
 
+var errClosed = errors.New("the worker is closed")
+
 // Options is all that a run needs besides the config.
 type Options struct {
 	// Companion may be nil if the pipeline has only passthroughs.
@@ -65,13 +67,16 @@ type Options struct {
 	// OnRetry is called before each such pause, one call at a time. It must not call the Worker.
 	OnRetry func(Retry)
 
-	// OnMessage gets every message that a computation publishes. The three callbacks run one at a time,
+	// OnMessage gets every message that a computation publishes. These callbacks run one at a time,
 	// may keep what they are given, and must not call the Worker, except for Stats. An error fails the run.
 	OnMessage func(Message) error
 	// OnSink gets every row written to a queue sink.
 	OnSink func(sink *Sink, row []byte) error
 	// OnIdle is called when Run has processed all that a live input has given so far.
 	OnIdle func() error
+	// OnBatch gets every batch once it is committed, and the one that fails. The run waits for it, so it is the
+	// place to pause. Meanwhile [Worker.Status] and [Worker.Key] work, also from other goroutines.
+	OnBatch func(*Batch) error
 }
 
 // Worker runs one pipeline. It is safe for concurrent use. Once a batch has failed, every method that
@@ -98,7 +103,7 @@ type Worker struct {
 	orphanedTimers []*SavedTimers
 	resumeNotes    []string
 
-	mu      sync.Mutex // guards all that changes in a run
+	mu      runLock
 	dynamic *yson.Node
 	started bool
 	closed  bool
@@ -107,6 +112,10 @@ type Worker struct {
 	endedAt time.Time // the clock when all input had ended, or zero
 	seq     uint64
 	notes   []string
+
+	loaded     int // how many of the resources
+	loadFailed bool
+	observer   observer
 
 	statsMu sync.Mutex
 }
@@ -135,6 +144,9 @@ func New(pipeline *publicspec.Config, options Options) (*Worker, error) {
 	if err := w.plan(); err != nil {
 		return nil, err
 	}
+	for _, c := range w.computations {
+		c.planLags()
+	}
 	w.options.Resume = nil // It may be as large as all the state.
 	return w, nil
 }
@@ -155,6 +167,7 @@ func (w *Worker) do(ctx context.Context, action func() error) error {
 	}
 	if w.failed == nil {
 		w.failed = action()
+		w.noteLags()
 	}
 	if w.failed != nil && ctx.Err() != nil && errors.Is(w.failed, context.Cause(ctx)) {
 		w.failed = context.Cause(ctx)
@@ -171,8 +184,10 @@ func (w *Worker) start(ctx context.Context) error {
 	}
 	for _, r := range w.resources {
 		if err := w.client.LoadFirst(ctx, r); err != nil {
+			w.loadFailed = true
 			return err
 		}
+		w.loaded++
 	}
 	var errs []error
 	for _, c := range w.computations {
@@ -198,7 +213,7 @@ func (w *Worker) Restart(ctx context.Context) error {
 func (w *Worker) Close(ctx context.Context) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.failed = cmp.Or(w.failed, errors.New("the worker is closed"))
+	w.failed = cmp.Or(w.failed, errClosed)
 	if w.client == nil || w.closed {
 		return nil
 	}

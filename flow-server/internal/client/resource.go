@@ -29,6 +29,9 @@ type Resource struct {
 	generation, offered uint64
 }
 
+// Generation numbers the dynamic spec that the companion has accepted.
+func (r *Resource) Generation() uint64 { return r.generation }
+
 // Dependency is a resource under the alias by which a job or another resource knows it.
 type Dependency struct {
 	Resource *Resource
