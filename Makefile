@@ -7,9 +7,10 @@ COUNT ?= 6
 FUZZ ?= ^Fuzz
 FUZZTIME ?= 10m
 SOAKTIME ?= 10m
+SDK_PYTHON ?= $(wildcard bin/.venv/bin/python)
 PROBE ?= ../shared/probe/run
 
-.PHONY: help run test race lint generate bench fuzz soak interop postgres probe release
+.PHONY: help run test race lint generate bench compare fuzz soak interop postgres probe release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -37,6 +38,9 @@ bench: bin/benchstat ## Run the benchmarks that match BENCH, COUNT times, and co
 	go test -run '^$$' -bench '$(BENCH)' -benchmem -count $(COUNT) -timeout 0 work | tee bin/bench/running
 	@cd bin/bench && { [ ! -f new ] || mv new old; } && mv running new && ../benchstat $$([ ! -f old ] || echo old) new
 
+compare: ## Measure a companion's CPU over gRPC, beside a stock server and, where SDK_PYTHON has it, the official Python SDK
+	go run ./tools/compare -python '$(SDK_PYTHON)'
+
 fuzz: ## Run each fuzz target that matches FUZZ for FUZZTIME
 	scripts/fuzz '$(FUZZ)' $(FUZZTIME)
 
@@ -45,7 +49,7 @@ soak: ## Run a companion under faults and churn for SOAKTIME, and try the limits
 	SOAKTIME=$(SOAKTIME) go test -tags soak -run Soak -count=1 -timeout 0 -p 1 -v ./flow-server/server ./tools/flowdev/internal/cli
 
 interop: bin/.venv/installed ## Test against the official Python packages, and validate the manifests; needs python3
-	go test -tags interop -count=1 -v ./flow-test/interop
+	go test -tags interop -count=1 -v ./flow-test/interop ./tools/compare
 
 postgres: ## Test the database resource on a PostgreSQL that the test starts; needs its programs
 	go test -tags postgres -count=1 ./examples/discounts

@@ -6,10 +6,7 @@ require github.com/flowgo/flowgo/flow-core v0.0.0-20270102180550-40577d6b
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
-require (
-	github.com/google/renameio/v2 v2.0.2 // indirect
-	github.com/flowgo/flowgo/proto v0.0.0-20270102180550-40577d6b4a18 // indirect
-)
+require github.com/google/renameio/v2 v2.0.2 // indirect
 
 replace github.com/flowgo/flowgo/proto => ../proto
 
@@ -19,6 +16,7 @@ replace github.com/flowgo/flowgo/flow-server => ../flow-server
 
 require (
 	github.com/go-json-experiment/json v1.27.2
+	github.com/flowgo/flowgo/proto v0.0.0-20270102180550-40577d6b4a18
 	github.com/spf13/cobra v1.10.2
 	golang.org/x/mod v0.43.0
 	golang.org/x/term v0.48.0
@@ -40,7 +38,7 @@ require (
 	golang.org/x/net v0.60.0 // indirect
 	golang.org/x/sys v0.51.0
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260817212433-ac3dfec99bb1 // indirect
-	google.golang.org/grpc v1.85.0 // indirect
+	google.golang.org/grpc v1.85.0
 )
 
 replace github.com/flowgo/flowgo/flow-test => ../flow-test
