@@ -48,7 +48,7 @@ func programOf(recording string) flow.Component {
 	case "example-fx":
 		return flow.Bundle(moderate.NewPipeline(), moderate.NewFilterClass(moderate.NewLibrary()))
 	case "example-sessions":
-		return sessions.Pipeline
+		return flow.Transform("join", func(job *flow.Job) error { return sessions.Join(job, "views", "clicks") })
 	case "example-deadletter":
 		return billAsRecorded
 	case "example-fresh":

@@ -24,8 +24,8 @@ func TestConfigIsDeployable(t *testing.T) { flowtest.Check(t, "pipeline.yson", s
 
 func TestSessionClosesAfterTheGap(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", sessions.Pipeline)
-	flowtest.Push(p, "views", event("u01", 0), event("u01", 10))
-	flowtest.Push(p, "clicks", event("u01", 12))
+	flowtest.Push(p, "view_log", event("u01", 0), event("u01", 10))
+	flowtest.Push(p, "click_log", event("u01", 12))
 
 	p.AdvanceWatermark(minute(42).Add(-time.Second))
 	flowtest.Expect[sessions.Session](p, "sessions")
@@ -36,19 +36,19 @@ func TestSessionClosesAfterTheGap(t *testing.T) {
 
 func TestSlowSourceHoldsSessionsOpen(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", sessions.Pipeline)
-	flowtest.Push(p, "views", event("u01", 0), event("u01", 50), event("u02", 200))
+	flowtest.Push(p, "view_log", event("u01", 0), event("u01", 50), event("u02", 200))
 	flowtest.Expect[sessions.Session](p, "sessions")
 
-	flowtest.Push(p, "clicks", event("u01", 25), event("u02", 200))
+	flowtest.Push(p, "click_log", event("u01", 25), event("u02", 200))
 	flowtest.Expect(p, "sessions", session("u01", 0, 50, 2, 1))
 }
 
 func TestLateEventIsSetAside(t *testing.T) {
 	p := flowtest.New(t, "pipeline.yson", sessions.Pipeline)
 	p.AdvanceWatermark(minute(20))
-	flowtest.Push(p, "clicks", event("u01", 19), event("u01", 20))
+	flowtest.Push(p, "click_log", event("u01", 19), event("u01", 20))
 	p.Finish()
-	flowtest.Expect(p, "late", sessions.Late{Event: event("u01", 19), Stream: "clicks"})
+	flowtest.Expect(p, "late", sessions.Late{Event: event("u01", 19), Stream: "click_log"})
 	flowtest.Expect(p, "sessions", session("u01", 20, 20, 0, 1))
 }
 
@@ -57,7 +57,7 @@ func TestOrderAndChaosDoNotChangeSessions(t *testing.T) {
 	minutes := random.Perm(1000)[:50]
 	p := flowtest.Alone(t, sessions.Pipeline, flowtest.Chaos(1))
 	for _, at := range minutes {
-		flowtest.PushAt(p, "views", minute(at), event("u01", at))
+		flowtest.PushAt(p, "view_log", minute(at), event("u01", at))
 	}
 	p.Finish()
 

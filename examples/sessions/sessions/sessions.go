@@ -12,9 +12,9 @@ import (
 
 // Pipeline takes events up to a minute out of order, and sets later ones aside.
 var Pipeline = flow.Bundle(
-	flow.FromQueue[Event]("views", flow.EventTime("time", time.Minute)),
-	flow.FromQueue[Event]("clicks", flow.EventTime("time", time.Minute)),
-	flow.Transform("join", join),
+	flow.FromQueue[Event]("view_log", flow.EventTime("time", time.Minute)),
+	flow.FromQueue[Event]("click_log", flow.EventTime("time", time.Minute)),
+	flow.Transform("join", func(job *flow.Job) error { return Join(job, "view_log", "click_log") }),
 	flow.ToQueue("sessions"),
 	flow.ToQueue("late"),
 )
@@ -53,8 +53,8 @@ func (p *parameters) Validate() error {
 	return nil
 }
 
-// join emits each session once the watermark shows that no more events can belong to it.
-func join(job *flow.Job) error {
+// Join reads two streams, and emits each session once the watermark shows that no more events can belong to it.
+func Join(job *flow.Job, viewStream, clickStream string) error {
 	params := parameters{Gap: 30 * time.Minute}
 	if err := job.Parameters(&params); err != nil {
 		return err
@@ -93,8 +93,8 @@ func join(job *flow.Job) error {
 			return nil
 		}
 	}
-	flow.NewInput[Event](job, "views").OnMessage(count(1, 0))
-	flow.NewInput[Event](job, "clicks").OnMessage(count(0, 1))
+	flow.NewInput[Event](job, viewStream).OnMessage(count(1, 0))
+	flow.NewInput[Event](job, clickStream).OnMessage(count(0, 1))
 	return nil
 }
 
