@@ -118,11 +118,15 @@ func (c *column) giveType(n *yson.Node) {
 func (c *column) adapt(t *valueType, n *yson.Node) error {
 	switch t.class {
 	case textClass:
+		if c.Spreadsheet {
+			c.warnIfShortened(n.Text)
+		}
 		c.keepWideInteger(n)
 	case integerClass, doubleClass:
 		return c.adaptNumber(t, n)
 	case decimalClass:
 		if c.Spreadsheet {
+			c.warnIfShortened(n.Text)
 			return c.dropGroups(t, n)
 		}
 		return c.unpack(t, n)

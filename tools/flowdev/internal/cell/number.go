@@ -16,6 +16,8 @@ var (
 	// In these, groups of three digits are optional.
 	withPoint = regexp.MustCompile(`^[+-]?(\d+|[1-9]\d{0,2}([, '’\x{a0}\x{202f}]\d{3})+)(\.\d+)?([eE][+-]?\d+)?$`)
 	withComma = regexp.MustCompile(`^[+-]?(\d+|[1-9]\d{0,2}([. '’\x{a0}\x{202f}]\d{3})+)(,\d+)?([eE][+-]?\d+)?$`)
+	// By default, a spreadsheet shows a number of twelve digits or more like 1.23457E+15.
+	shortened = regexp.MustCompile(`^-?\d([.,]\d{1,5})?E\+(1[1-9]|[2-9]\d)$`)
 )
 
 // Guess returns the boolean or the number that a cell without a type spells in full, or else its text.
@@ -152,10 +154,10 @@ func (c *column) adaptNumber(t *valueType, n *yson.Node) error {
 			return nil
 		}
 	}
-	const firstShortened = 1e11
+	if c.Spreadsheet && t.class == integerClass {
+		c.warnIfShortened(n.Text)
+	}
 	switch {
-	case c.Spreadsheet && t.class == integerClass && math.Abs(f) >= firstShortened && len(significant(n.Text)) <= 6 && strings.Contains(n.Text, "E+"):
-		c.warn("a spreadsheet may have dropped digits of %s; give its cells a number format, and save it again", n.Text)
 	case keepsDigits(n.Text, f):
 	case t.class == integerClass || isInteger(n.Text):
 		return fmt.Errorf("%s cannot hold every digit of %.80s; a decimal or a string can", t.name, n.Text)
@@ -163,6 +165,13 @@ func (c *column) adaptNumber(t *valueType, n *yson.Node) error {
 		c.warnOfRounding(n.Text, f)
 	}
 	return nil
+}
+
+// warnIfShortened points out a long number that a spreadsheet has saved as it shows it.
+func (c *column) warnIfShortened(text string) {
+	if strings.Contains(text, "E+") && shortened.MatchString(text) {
+		c.warn("a spreadsheet may have dropped digits of %s; give its cells a number format, and save it again", text)
+	}
 }
 
 // dropGroups rewrites a number of a spreadsheet, such as 1 234,50, as a program writes it.

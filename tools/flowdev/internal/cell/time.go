@@ -27,6 +27,7 @@ var (
 	dateLayouts = []string{
 		"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2/Jan/2006",
 		"Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "January 2 2006", "2006-Jan-2",
+		"Jan. 2, 2006", "2. January 2006", "2 Jan, 2006", "2 January, 2006", "2Jan2006", "2-January-2006",
 	}
 	orderedLayouts = map[string][]string{
 		"dmy": {"2/1/2006", "2.1.2006", "2-1-2006"},
@@ -168,14 +169,10 @@ func parseAny(layouts []string, text string) (time.Time, bool) {
 
 // adaptCount reads a number as the steps of its type since 1970, or as the units that the user has named.
 func (c *column) adaptCount(t *valueType, n *yson.Node, count float64) error {
-	if c.TimeUnit == "" && !c.isUnitInDoubt(t, count) {
-		return nil
-	}
-	literal := cmp.Or(n.Text, strings.TrimSuffix(n.String(), "u"))
 	if c.TimeUnit == "" {
-		return fmt.Errorf("the unit of the time %.80s is in doubt; write it as a date, or say what it counts since 1970 with %s (d, s, ms, us or ns)",
-			literal, c.Advise("time_unit="+likelyUnit(count)))
+		return c.checkUnit(t, n, count)
 	}
+	literal := literalOf(n)
 	const lastSecond = 253402300799 // of the year 9999
 	unit := units[c.TimeUnit]
 	if !(math.Abs(count)*unit.Seconds() <= lastSecond) {
@@ -192,28 +189,6 @@ func (c *column) adaptCount(t *valueType, n *yson.Node, count float64) error {
 	return nil
 }
 
-// A count of seconds between these is a time between 1973 and 2106.
-const firstLikely, lastLikely = 1e8, 4.3e9
-
-// isUnitInDoubt reports whether a number gives an unlikely time in the steps of its type, but a likely one in other units.
-func (c *column) isUnitInDoubt(t *valueType, count float64) bool {
-	seconds := count * t.step.Seconds()
-	switch {
-	case count == 0:
-		return false
-	case c.Spreadsheet && (t.step == day || math.Abs(seconds) < firstLikely):
-		return true // A spreadsheet counts days, from 1900 or from 1904.
-	case math.Abs(seconds) < firstLikely:
-		return math.Abs(count) >= firstLikely
-	}
-	return seconds >= firstLikely*1e3 && count < lastLikely*1e9
-}
-
-func likelyUnit(count float64) string {
-	for _, name := range []string{"d", "s", "ms", "us"} {
-		if math.Abs(count)*units[name].Seconds() < lastLikely {
-			return name
-		}
-	}
-	return "ns"
+func literalOf(number *yson.Node) string {
+	return cmp.Or(number.Text, strings.TrimSuffix(number.String(), "u"))
 }

@@ -44,6 +44,9 @@ type lineRows struct {
 
 func (r *lineRows) next() (*yson.Node, int, error) {
 	line, err := r.splitter.row()
+	if err == nil && r.splitter.line == 1 && r.file.Format.Syntax == SchemafulDSV && r.file.Format.HasNames {
+		line, err = r.splitter.row()
+	}
 	r.row.reset()
 	switch {
 	case err != nil:

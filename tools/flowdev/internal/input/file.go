@@ -43,7 +43,8 @@ type File struct {
 
 	gzipped bool
 	scanned bool // for a schema
-	guessed bool // the syntax
+	named   bool // the syntax, by the user
+	guessed bool // the syntax, from the data
 	header  *yson.Node
 	warned  map[string]bool
 
@@ -78,8 +79,8 @@ func (a Alias) apply(row *yson.Node) {
 // Open opens a file, or takes stdin. Without a format, the file's extension decides, and without
 // that the first bytes of the data. Open waits for a pipe's first data.
 func Open(ctx context.Context, path string, format Format, stdin *os.File) (_ *File, err error) {
-	format.Syntax = cmp.Or(format.Syntax, SyntaxOf(path))
-	f := &File{Name: "standard input", Format: format, file: stdin}
+	f := &File{Name: "standard input", Format: format, file: stdin, named: format.Syntax != ""}
+	f.Format.Syntax = cmp.Or(format.Syntax, SyntaxOf(path))
 	if path != Stdin {
 		if f.file, err = openUnlessDone(ctx, path); err != nil {
 			return nil, err
@@ -105,6 +106,8 @@ func (f *File) prepare(ctx context.Context, extension string) (err error) {
 	case f.Format.Syntax == "" && extension != "":
 		return fmt.Errorf("%s: cannot read %s files; we read %s. If it is one of those, name it with --format",
 			f.Name, extension, readable)
+	case f.Format.Syntax == SchemafulDSV && f.Format.Columns == nil:
+		return fmt.Errorf("%s does not name its columns; list them, as in %s", f.Name, f.advise("columns=[id;text]"))
 	case f.Live():
 		f.pipe, err = newPipe(ctx, f.file)
 	default:
@@ -151,7 +154,7 @@ func (f *File) Expect(columns ...string) {
 	for _, name := range columns {
 		f.expected[name], f.folded[foldName(name)] = true, name
 	}
-	if f.guessed && f.Format.Syntax == Text {
+	if !f.named && f.Format.Syntax == Text {
 		f.reconsiderText()
 	}
 }

@@ -67,9 +67,11 @@ type Format struct {
 	cell.Settings
 	EncodeUTF8 *bool    `yson:"encode_utf8"`
 	Columns    []string `yson:"columns"`
-	Separator  string   `yson:"separator"`
-	HeaderLine int      `yson:"header_line"`
-	Encoding   string   `yson:"encoding"`
+	// HasNames says that the first line of schemaful DSV repeats the columns.
+	HasNames   bool   `yson:"enable_column_names_header"`
+	Separator  string `yson:"separator"`
+	HeaderLine int    `yson:"header_line"`
+	Encoding   string `yson:"encoding"`
 
 	// exact says that flowdev has written the rows, so that nothing in them is another program's spelling.
 	exact bool
@@ -81,7 +83,7 @@ var Saved = Format{Syntax: JSON, exact: true}
 // choices lists the settings, each with its values if those are few. Most of yt's own need no
 // field in a Format, since the values show them; they are here so that a format can be pasted.
 var choices = map[string][]string{
-	"encode_utf8": nil, "columns": nil, "separator": nil, "header_line": nil, "encoding": nil,
+	"encode_utf8": nil, "columns": nil, "separator": nil, "header_line": nil, "encoding": nil, "enable_column_names_header": nil,
 	"date_order":   {"dmy", "mdy"},
 	"decimal_mark": {".", ","},
 	"time_unit":    {"d", "s", "ms", "us", "ns"},
@@ -89,6 +91,7 @@ var choices = map[string][]string{
 
 	"format": nil, "decimal_mode": nil, "time_mode": nil, "complex_type_mode": nil, "string_keyed_dict_mode": nil,
 	"annotate_with_types": nil, "stringify_nan_and_infinity": nil, "skip_null_values": nil, "skip_unsupported_types": nil,
+	"stringify": nil, "support_infinity": nil, "attributes_mode": nil, "string_length_limit": nil, "missing_value_mode": nil,
 }
 
 // ParseFormat reads a format as yt spells one: a name, with any settings before it, as in <encode_utf8=%false>json.

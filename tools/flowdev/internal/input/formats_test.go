@@ -129,7 +129,8 @@ func TestSpellingOfJSON(t *testing.T) {
 	const doubled, russian = `{"t":"cafÃ©"}`, `{"t":"Ð´Ð° Ñ\u008f"}`
 	checkSamples(t, []sample{
 		{name: "a.json", text: `{"t":"café"}`, rows: `{"t":"café"}`},
-		{name: "a.json", text: `{"$$n":1,"t":"café"}`, rows: `{"$n":1,"t":"café"}`},
+		{name: "a.json", text: `{"$$n":1,"t":"café"}`, rows: `{"$n":1,"t":"café"}`, warning: "if it is binary data"},
+		{name: "a.json", text: `{"t":"ÿ\u0001þ"}`, fault: "encode_utf8"},
 		{name: "a.json", text: "{}\n" + doubled, fault: `a.json:2: "cafÃ©" may be text, or bytes`},
 		{name: "-", text: doubled, columns: "t:string", fault: "--format '<encode_utf8=%true>json'"},
 		{name: "a.json", text: `{"t":"\u0080ÿ"}`, fault: "encode_utf8"},
@@ -211,6 +212,10 @@ func TestDSV(t *testing.T) {
 		{name: "a.dsv", text: "a=1\ta=2\n", fault: "twice"},
 		{name: "-", text: "1\ta\\tb\n", format: "<columns=[id;text]>schemaful_dsv", rows: `{"id":1,"text":"a\tb"}`},
 		{name: "-", text: "1\n", format: "<columns=[id;text]>schemaful_dsv", fault: "has 1 fields"},
+		{name: "-", text: "id\n1\n", format: "<columns=[id];enable_column_names_header=%true>schemaful_dsv", rows: `{"id":1}`},
+		{name: "a.schemaful_dsv", text: "1\n", fault: "columns=[id;text]"},
+		{name: "-", text: "first name=a\tn=1\n", rows: `{"first name":"a","n":1}`},
+		{name: "-", text: "n=1\ntext=a\n", columns: "text:string n:int8", rows: `{"text":null,"n":1}{"text":"a","n":null}`},
 	})
 }
 
@@ -246,6 +251,15 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 		{name: "a.csv", text: "l,ok\n\"[1,2]\",1\n", columns: "l:{type_name=list;item=int8} ok:bool", rows: `{"l":[1,2],"ok":true}`},
 		{name: "a.csv", text: "t\n\"a\nb\"\n", rows: `{"t":"a\nb"}`},
 		{name: "a.csv", text: "", rows: ""},
+		{name: "a.csv", text: "n\n1,5\n2\n", rows: `{"n":1.5}{"n":2.0}`},
+		{name: "a.csv", text: "n,t\r1,\"a\nb\nc\"\r", rows: `{"n":1,"t":"a\nb\nc"}`},
+		{name: "a.csv", text: "kind,n\nimage,1\ntext,2\n", columns: "text:string", fault: `column "kind" is not in the schema`},
+		{name: "a.csv", text: "Text\ntext,n\na,1\n", columns: "text:string", declared: true, rows: `{"text":"a","n":1}`, warning: "on line 2"},
+		{name: "a.txt", text: "\xff\xfen\x00\t\x00t\x00\n\x001\x00\t\x00a\x00", columns: "n:int8 t:string", rows: `{"n":1,"t":"a"}`},
+		{name: "a.txt", text: "n\tt\n1\ta", format: "text", columns: "t:string", rows: `{"t":"n\tt"}{"t":"1\ta"}`},
+		{name: "a.txt", text: "n,t\n1,a", columns: "t:string", rows: `{"t":"n,t"}{"t":"1,a"}`, warning: "--format csv"},
+		{name: "-", text: "Of\nsound, text\nand, too\nmore\n", columns: "text:string",
+			rows: `{"text":"Of"}{"text":"sound, text"}{"text":"and, too"}{"text":"more"}`},
 		{name: "a.csv", text: "a;b\nx;1.234\n", fault: "decimal_mark"},
 		{name: "a.csv", text: "a;b\nx;1.5\ny;1.234\n", rows: `{"a":"x","b":1.5}{"a":"y","b":1.234}`},
 		{name: "a.csv", text: "a,b\n\"1,234.5\",\"1,2\"\n", rows: `{"a":1234.5,"b":"1,2"}`},
@@ -317,6 +331,8 @@ func TestNumbers(t *testing.T) {
 	checkSamples(t, cells("a.tsv", "", "int64", "1.000", "!decimal_mark", "1,234,567", "1234567", " 12.0", "12",
 		"1.23457E+15", "1234570000000000 ?dropped digits", "9007199254740993", "9007199254740993"))
 	checkSamples(t, cells("a.tsv", `<decimal_mark=",">tsv`, decimal92, "1.234", `"1234.00"`, "1,23", `"1.23"`))
+	checkSamples(t, cells("a.tsv", "", "string", "4,00123E+12", `"4,00123E+12" ?dropped digits`))
+	checkSamples(t, cells("a.tsv", "", "{type_name=decimal;precision=20;scale=0}", "4.00123E+12", `"4001230000000" ?dropped digits`))
 	checkSamples(t, cells("a.json", "", "double", "NaN", `"nan"`, "-Infinity", `"-inf"`, "0.10000000000000001", "0.1",
 		"100000000000000000000", "100000000000000000000.0", wide, "!every digit", `"`+wide+`"`, "!every digit",
 		"0.12345678901234567890123", "0.12345678901234568 ?is rounded", "1e-400", "0.0 ?is rounded", "NaNa", "!invalid JSON"))
@@ -347,6 +363,8 @@ func TestTimes(t *testing.T) {
 	}
 	checkSamples(t, cells("a.json", "", "timestamp", "1741082400000", "!time_unit=ms", "0", `"1970-01-01T00:00:00Z"`,
 		`"2025-03-04T10:00:00.0000001Z"`, ten+" ?cuts off"))
+	checkSamples(t, cells("a.json", "", "datetime", "20250304", "!in quotes", "20151", "!time_unit=d", "45720", "!in doubt",
+		`"2025"`, `"1970-01-01T00:33:45Z" ?in 1970`))
 	checkSamples(t, cells("a.json", "", "{type_name=list;item=datetime64}", "[1741082400]", "["+ten+"]", "[1741082400000]", "!time_unit=ms"))
 	checkSamples(t, cells("a.json", "<time_unit=s>json", "timestamp", "1741082400.1", `"2025-03-04T10:00:00.1Z"`, "1e30", "!no time"))
 	checkSamples(t, cells("a.json", "<time_unit=ms>json", "datetime", "1741082400000", ten))
@@ -371,6 +389,7 @@ func TestChoiceOfFormat(t *testing.T) {
 		{name: "a.csv.gz", text: gzipped("\ufeffa\n1"), rows: `{"a":1}`},
 		{name: "a.json.gz", text: packed[:len(packed)-3], fault: "cannot unpack"},
 		{name: "a.log", text: `{"a":1}`, format: "json", rows: `{"a":1}`},
+		{name: "a.log", text: `{"a":1}`, rows: `{"text":"{\"a\":1}"}`, warning: "--format jsonl"},
 		{name: "a.json", text: "{}", format: "text", rows: `{"text":"{}"}`},
 		{name: "-", text: " \n", columns: "a:int64 b:int64"},
 		{name: "-", text: "[]\n"},
@@ -378,7 +397,7 @@ func TestChoiceOfFormat(t *testing.T) {
 		{name: "-", format: "<time_unit=h>csv", fault: "is one of"},
 		{name: "-", format: "schemaful_dsv", fault: "columns"},
 	}
-	for _, text := range []string{"{'a': 1}", "{a: 1}", "```json\n{}", `{"a" 1}`, "{", "[1, 2]", `["a"]`, `[[{"a":1}]]`, `{"` + strings.Repeat("a", 1<<17)} {
+	for _, text := range []string{"{'a': 1}", "{a: 1}", "```json\n{}", `{"a" 1}`, "{", "[1, 2]", `[null,{"a":1}]`, "\x1e{}", "# rows\n{}", `["a"]`, `[[{"a":1}]]`, `{"` + strings.Repeat("a", 1<<17)} {
 		samples = append(samples, sample{name: "-", text: text, fault: "standard input:1: "})
 	}
 	for _, text := range []string{"[2025-03-04 10:00] up", "[1] a note", "{name} is in", "<b>bold</b>", "a, b"} {

@@ -24,6 +24,13 @@ type layout struct {
 	matches  int // names in the header that are expected
 	rows     int // from the header on
 	agreeing int // those of the rows that are as long as the header, if that has several fields
+	wider    int // those of the rows that are longer than the header
+}
+
+// isTable reports whether the first rows are surely no prose. A line of that may name a column between two
+// commas by chance, so a header below the first row must be borne out by all rows after it.
+func (l layout) isTable() bool {
+	return l.matches > 0 && l.agreeing > 1 && (l.agreeing == l.rows || !l.titled && 2*l.agreeing > l.rows)
 }
 
 // sampleRow is one of the first rows of a file that are not empty.
@@ -39,9 +46,12 @@ const maxSampleRows = 100
 // separatorLine is how a file tells Excel its separator.
 var separatorLine = regexp.MustCompile(`^"?sep=(.)"?\r?\n`)
 
+// endsInLoneCR tells by the first line outside quotes, since a cell may have line ends of another kind.
+var endsInLoneCR = regexp.MustCompile(`^([^"\r\n]|"[^"]*")*\r[^\n]`)
+
 // findLayout returns the layout that fits the start of a file best.
 func (f *File) findLayout(start []byte) layout {
-	macLineEnds := bytes.Count(start, []byte("\r")) > 2*bytes.Count(start, []byte("\n"))
+	macLineEnds := endsInLoneCR.Match(start)
 	if macLineEnds {
 		start = bytes.ReplaceAll(start, []byte("\r"), []byte("\n"))
 	}
@@ -57,7 +67,7 @@ func (f *File) findLayout(start []byte) layout {
 		layouts = append(layouts, f.layoutWith(separator, sampleRows(start, separator)))
 	}
 	best := slices.MaxFunc(layouts, func(a, b layout) int {
-		return cmp.Or(cmp.Compare(a.matches, b.matches), cmp.Compare(a.agreeing, b.agreeing))
+		return cmp.Or(cmp.Compare(a.matches, b.matches), cmp.Compare(a.agreeing, b.agreeing), cmp.Compare(b.wider, a.wider))
 	})
 	best.macLineEnds = macLineEnds
 	return best
@@ -103,13 +113,13 @@ func (f *File) layoutWith(separator rune, rows []sampleRow) layout {
 	names := rows[header].fields
 	l.line, l.matches, l.rows = rows[header].line, f.countExpected(names), len(rows)-header
 	l.titled = header > 0
-	if len(names) == 1 {
-		return l
-	}
 	l.padded = separator != '\t' && !slices.ContainsFunc(names[1:], func(name string) bool { return name != "" && name[0] != ' ' }) &&
 		countFilled(names) > 1
 	for _, row := range rows[header:] {
-		if len(row.fields) == len(names) {
+		switch {
+		case len(row.fields) > len(names):
+			l.wider++
+		case len(row.fields) == len(names) && len(names) > 1:
 			l.agreeing++
 		}
 	}
@@ -119,9 +129,8 @@ func (f *File) layoutWith(separator rune, rows []sampleRow) layout {
 // findHeader returns the first row that names the most expected columns. If none names any, it
 // passes over what stands above a wider table: titles, and then notes that an empty row sets off.
 func (f *File) findHeader(rows []sampleRow) int {
-	best := slices.MaxFunc(rows, func(a, b sampleRow) int { return cmp.Compare(f.countExpected(a.fields), f.countExpected(b.fields)) })
-	if f.countExpected(best.fields) > 0 {
-		return slices.IndexFunc(rows, func(row sampleRow) bool { return row.line == best.line })
+	if header := f.findNamingRow(rows); header >= 0 {
+		return header
 	}
 	header := slices.IndexFunc(rows, func(row sampleRow) bool { return row.filled > 1 })
 	if header < 0 || header > 0 && (header == len(rows)-1 || len(rows[header+1].fields) == 1) {
@@ -135,6 +144,21 @@ func (f *File) findHeader(rows []sampleRow) int {
 		widest = max(widest, rows[i].filled)
 	}
 	return header
+}
+
+// findNamingRow returns the first row that names the most expected columns, or -1. A single name may be there by
+// chance: as a value in a table that has begun above, or as the title of a table that has such a column.
+func (f *File) findNamingRow(rows []sampleRow) int {
+	best, most := -1, 0
+	for i, row := range rows {
+		count := f.countExpected(row.fields)
+		switch {
+		case count == 1 && i > 0 && !row.afterGap && rows[i-1].filled >= max(row.filled, 2):
+		case count > most, count > 0 && count == most && len(rows[best].fields) == 1 && row.filled > 1:
+			best, most = i, count
+		}
+	}
+	return best
 }
 
 func (f *File) countExpected(names []string) (count int) {

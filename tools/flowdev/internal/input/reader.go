@@ -69,8 +69,8 @@ func (f *File) NewReader(schema *table.Schema, skipped ...string) (*Reader, erro
 	if err != nil {
 		return nil, err
 	}
-	if f.guessed && f.Format.Syntax == Text {
-		f.warnIfTable()
+	if !f.named && f.Format.Syntax == Text {
+		f.warnIfNotText()
 	}
 	r := &Reader{f.rows(false, column), rowjson.NewBuilder(schema, skipped...), f.Live() && f.scanned}
 	if !f.Format.exact {

@@ -71,18 +71,19 @@ func signsOf(text string) signs {
 		return 0
 	}
 	var room [128]byte
-	data, hasControl := room[:0], false
+	data, hasControl, looksBinary := room[:0], false, false
 	for _, r := range text {
 		if r > 0xff {
 			return sawWide
 		}
 		hasControl = hasControl || r >= 0x80 && r < 0xa0
+		looksBinary = looksBinary || r > 0 && r < ' ' && !strings.ContainsRune("\t\n\r\x1b", r)
 		data = append(data, byte(r))
 	}
 	switch isUTF8 := utf8.Valid(data); {
 	case isUTF8 && hasControl:
 		return sawBytes
-	case isUTF8 || hasControl:
+	case isUTF8 || hasControl || looksBinary:
 		return sawDoubtful
 	}
 	return sawLatin
@@ -177,6 +178,9 @@ func (r *jsonRows) decide(row *yson.Node) error {
 		})
 	}
 	r.seen |= seen
+	if f.spelling == undecided && r.seen&sawLatin != 0 && r.seen&sawMarkup != 0 {
+		f.warn("%s comes from yt, but %.40q is read as text; if it is binary data, give %s", f.Name, r.latin, f.advise("encode_utf8=%true"))
+	}
 	return nil
 }
 

@@ -81,7 +81,7 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 		switch {
 		case slices.Contains(queueColumns, name):
 			r.warn("%s: the column %q is ignored, since the worker sets it", r.fileNames(t), name)
-		case copiedTo == nil || copied[name] || name == source.MetaColumn:
+		case copiedTo == nil || copied[name] || name == source.MetaColumn || name == weightColumn:
 		case t.declared != "":
 			r.warn("%s: the column %q is dropped, since the struct of the source %v lacks it", r.fileNames(t), name, t)
 		default:
