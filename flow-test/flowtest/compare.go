@@ -22,9 +22,17 @@ var sameData = cmp.Options{
 
 func compare[T any](t TB, what string, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, sameData); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
+	if failure := difference(what, want, got); failure != "" {
+		t.Errorf("%s", failure)
 	}
+}
+
+// difference returns nothing for equal values.
+func difference[T any](what string, want, got T) string {
+	if diff := cmp.Diff(want, got, sameData); diff != "" {
+		return fmt.Sprintf("%s (-want +got):\n%s", what, diff)
+	}
+	return ""
 }
 
 // alignWith orders got so that each row stands where its equal does in want. The rest fill the gaps,

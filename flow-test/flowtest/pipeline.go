@@ -53,6 +53,7 @@ type Pipeline struct {
 	// sources and tables hold the schemas that options give.
 	sources, tables map[string]*table.Schema
 	outputs         map[string]*output
+	parents         map[string][]Parent // by id, of the messages that are yet to be published
 	// failure is that of the last step, until the test has heard of it.
 	failure error
 }
@@ -138,6 +139,7 @@ func (p *Pipeline) plan(s *settings) error {
 		Chaos:      s.chaos,
 		Seed:       s.seed,
 		OnRetry:    pauses.counting(s.onRetry),
+		OnBatch:    p.collectParents,
 		OnMessage:  p.collectMessage,
 		OnSink:     p.collectSinkRow,
 	}

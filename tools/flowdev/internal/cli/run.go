@@ -38,6 +38,7 @@ be COMPUTATION/NAME, and may be left out where there is only one choice.`,
   flowdev run . --input monday.jsonl --suspend monday
   flowdev run . --input tuesday.jsonl --resume monday --out tuesday
   flowdev run . --watch --input lines=-
+  flowdev run . --tap words --trace customer=ann
   flowdev run . --chaos 7
   flowdev run --config pipeline.yson --input queue=rows.jsonl -- python3 companion.py`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -78,6 +79,8 @@ be COMPUTATION/NAME, and may be left out where there is only one choice.`,
 	flags.StringVar(&options.Out, "suspend", "", "as --out, but leave timers pending at the end of the input, and save all that --resume needs to `DIR`")
 	flags.StringVar(&options.Resume, "resume", "", "go on from the run that was saved in `DIR`")
 	flags.StringArrayVar(&options.Accept, "accept", nil, "load a saved run although the `CHANGE` with this name harms it; may be repeated")
+	flags.StringArrayVar(&options.Taps, "tap", nil, "also print the rows of `STREAM`; may be repeated")
+	flags.StringArrayVar(&options.Traces, "trace", nil, "tell what comes of the rows with `COLUMN=VALUE`; may be repeated")
 	flags.BoolVar(&options.Watch, "watch", false, "apply edits of the config's dynamic_spec while running")
 	flags.BoolVar(&options.Monitor, "monitor", false, "print the address of the companion's status page, metrics and profiles")
 	flags.Func("chaos", "re-batch, resend, drop jobs and kill the companion at random, from the number `SEED`", func(seed string) (err error) {
@@ -148,6 +151,16 @@ func addRunCompletions(cmd *cobra.Command, p *project) {
 		_ = cmd.MarkFlagDirname(name)
 	}
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(input.Syntaxes, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("trace", cobra.NoFileCompletions)
+	_ = cmd.RegisterFlagCompletionFunc("tap", func(cmd *cobra.Command, args []string, _ string) (streams []string, _ cobra.ShellCompDirective) {
+		if config := p.reportToComplete(cmd.Context(), args).Config; config != nil {
+			for _, c := range config.Computations {
+				streams = append(streams, c.Outputs...)
+			}
+		}
+		slices.Sort(streams)
+		return streams, cobra.ShellCompDirectiveNoFileComp
+	})
 	for _, flag := range []string{"input", "table", "schema"} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			report := p.reportToComplete(cmd.Context(), args)

@@ -103,10 +103,11 @@ func (r *results) finish(summary worker.Summary, snapshot *worker.Snapshot) erro
 			return err
 		}
 	}
-	switch {
-	case r.folder == nil:
-		return r.stream.Flush()
-	case snapshot != nil:
+	// Taps go to the stream even if there is a folder.
+	if err := r.stream.Flush(); err != nil || r.folder == nil {
+		return err
+	}
+	if snapshot != nil {
 		return r.state.SaveSuspended(snapshot)
 	}
 	return r.state.SaveDrained(summary.Drained)

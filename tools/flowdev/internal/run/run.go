@@ -4,6 +4,7 @@
 // the config (names.go, files.go, defaults.go). It looks for the key columns (keys.go), works out the schemas
 // that the config lacks (schemas.go), loads the tables and opens the sources (load.go), and runs the worker,
 // whose rows go to results.go. The folders of earlier runs come in through resume.go, and dead letters through letters.go.
+// Taps and traces are hooked in by observe.go, and summary.go and cpu.go close the run.
 // [Replay] starts the same program for one captured batch.
 package run
 
@@ -59,6 +60,8 @@ type Options struct {
 	Watch  bool
 	// Monitor prints the address of each companion's monitoring port.
 	Monitor bool
+	// Taps are the streams to print. Traces pick the rows to follow, each as COLUMN=VALUE.
+	Taps, Traces []string
 	// Worker holds the settings of time and chaos.
 	Worker worker.Options
 
@@ -80,6 +83,8 @@ type runner struct {
 	written, config *spec.Config
 	report          spec.Report
 	files           *files
+	observers       observers
+	cpu             cpuMeter
 }
 
 // Run checks the pipeline and runs it until its input ends. When it returns, the companion has ended too.
@@ -87,11 +92,12 @@ func Run(ctx context.Context, options *Options) error {
 	// Memory that is never touched costs nothing, but spaces out the collections of a small heap.
 	defer runtime.KeepAlive(make([]byte, gcHeadroom))
 
-	r := &runner{options: options, console: output.NewConsole(options.Stderr)}
+	r := &runner{options: options, console: output.NewConsole(options.Stderr), cpu: newCPUMeter()}
 	defer r.console.Progress("")
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
+	r.cpu.endBuild()
 	r.files = newFiles(options, r.console, r.report)
 	defer r.files.close()
 	if options.rowsAreTyped() {
@@ -119,6 +125,9 @@ func Run(ctx context.Context, options *Options) error {
 	}
 	w, err := r.newWorker(ctx, results)
 	if err != nil {
+		return err
+	}
+	if err := r.startObservers(w, results.stream); err != nil {
 		return err
 	}
 	if err := r.loadTables(ctx, w); err != nil {
@@ -174,6 +183,7 @@ func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worke
 	options.Resume = r.files.resumed
 	options.RealPauses, options.OnRetry = true, r.reportRetries()
 	options.OnSink, options.OnIdle = results.write, results.stream.Flush
+	r.hookObservers(ctx, &options)
 	if process := r.newProcess(); len(process.Command) > 0 || r.options.Program != "" {
 		process.Env = append(process.Env, driver.RunVariable+"="+rand.Text())
 		if r.options.Monitor {
@@ -245,15 +255,7 @@ func (r *runner) execute(ctx context.Context, w *worker.Worker, inputs []worker.
 		return err
 	}
 
-	if stats := r.stats(w); err == nil || slices.ContainsFunc(stats, func(s worker.Stats) bool { return s.RowsIn > 0 }) {
-		r.console.Printf("%s", closingTable(stats))
-	}
-	for _, line := range r.countLines(summary.Counts) {
-		r.console.Printf("%s", line)
-	}
-	for _, note := range summary.Notes {
-		r.console.Printf("note: %s", note)
-	}
+	r.summarize(w, summary, err == nil)
 	if err == nil {
 		r.reportFinished(w, snapshot, time.Since(started))
 	} else if r.options.Out != "" {
