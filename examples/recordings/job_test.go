@@ -102,7 +102,7 @@ func (j *job) streamsOf(batch *pb.ProcessBatchRequest) []*pb.Stream {
 	return j.put.GetJobInfo().GetStreams()
 }
 
-// staticSource takes the place of the recordings' own source class. It too adds no columns to a row.
+// staticSource takes the place of the recordings' own source class.
 const staticSource = "NYT::NFlow::NStaticTableConnector::TSource"
 
 // config returns the job's pipeline as a user would write it. It leaves out the defaults that the real

@@ -47,6 +47,9 @@ func (j *job) mask() {
 func (j *job) maskBatch(batch *pb.ProcessBatchRequest) {
 	maskGUIDs(batch.GetRequestId(), batch.GetJobId())
 	ofSource := len(batch.GetStreams()) > 0
+	if ofSource {
+		dropSequenceNumber(batch)
+	}
 	for _, keyed := range batch.GetMessages() {
 		m := keyed.GetMessage()
 		maskText(m.MessageId, epochNumber)
@@ -86,6 +89,21 @@ func (j *job) maskBatch(batch *pb.ProcessBatchRequest) {
 			item.Key = maskKey(item.GetKey(), ofSource)
 		}
 		sortByKey(state.GetItems())
+	}
+}
+
+// dropSequenceNumber removes the column that a static table adds, and that the recordings' own source did not.
+func dropSequenceNumber(batch *pb.ProcessBatchRequest) {
+	schema := must(yson.Parse(sourceOf(batch).GetSchema()))
+	last := len(schema.Items) - 1
+	if schema.Items[last].Get("name").Text != "$sequence_number" {
+		return
+	}
+	schema.Items = schema.Items[:last]
+	sourceOf(batch).Schema = sortedText(schema)
+	for _, keyed := range batch.GetMessages() {
+		payload, _, err := table.SplitRow(keyed.GetMessage().GetPayload(), last)
+		keyed.Message.Payload = must(payload, err)
 	}
 }
 
