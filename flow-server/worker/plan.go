@@ -13,6 +13,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/limits"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
@@ -71,13 +72,12 @@ func (w *Worker) plan() error {
 	p.planCompanion()
 	p.planTables()
 	w.planResources()
-	if len(p.missing) > 0 {
-		return p.err()
-	}
-	// The rest needs only the schemas, so its refusals join those so far.
+	// The rest needs only the schemas, so its refusals join those so far wherever they are known.
 	p.planSchemas()
 	for _, c := range w.computations {
-		p.planComputation(c)
+		if p.hasSchemas(c) {
+			p.planComputation(c)
+		}
 	}
 	if err := p.err(); err != nil {
 		return err
@@ -196,10 +196,11 @@ func (c *computation) upstream() []*computation {
 // planSchemas gives each stream of rows its schema. A source that has none cannot be fed.
 func (p *planner) planSchemas() {
 	for _, s := range p.streams {
-		if s.source != nil {
-			p.planSourceSchema(s.source)
-		} else {
+		switch {
+		case s.source == nil:
 			s.schema = p.schemas.Stream(p.config, s.name)
+		case p.hasSchemas(s.owner):
+			p.planSourceSchema(s.source)
 		}
 		if s.schema != nil {
 			s.jsonColumns = limits.JSONColumns(s.schema)
@@ -208,6 +209,12 @@ func (p *planner) planSchemas() {
 			p.places.Static.At("streams", s.name).Named("stream").Fail("", err)
 		}
 	}
+}
+
+// hasSchemas reports whether the schemas of a computation's inputs, outputs and sorted-table sinks are known.
+func (p *planner) hasSchemas(c *computation) bool {
+	return !slices.ContainsFunc(slices.Concat(c.spec.Inputs, c.spec.Outputs), func(name string) bool { return p.schemas.Stream(p.config, name) == nil }) &&
+		!slices.ContainsFunc(c.sinkTables, func(s *state) bool { return len(s.table.key.Columns) == 0 })
 }
 
 // rowStreams lists the inputs, and the sources that can be fed.
@@ -223,9 +230,10 @@ func (c *computation) rowStreams() []*stream {
 func (p *planner) planComputation(c *computation) {
 	at := p.places.Computation(c.name)
 	c.keyers, c.copies = map[*stream]*keyer{}, map[*stream]*logical.Projection{}
+	isKeyRefused := slices.ContainsFunc(c.spec.GroupBy.Columns, func(column table.Column) bool { return unsupportedIn(column.Expression) != nil })
 	var err error
 	for _, s := range c.rowStreams() {
-		if s.source == nil {
+		if s.source == nil && !isKeyRefused {
 			c.keyers[s] = &keyer{}
 			c.keyers[s].Builder, err = rowkey.NewBuilder(s.schema, c.spec.GroupBy)
 			at.At("group_by_schema").Fail("group_by_schema: ", err)

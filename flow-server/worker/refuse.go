@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/flowgo/flowgo/flow-server/internal/place"
+	"github.com/flowgo/flowgo/flow-server/internal/query"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	publicspec "github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/limits"
 )
 
@@ -15,6 +17,15 @@ import (
 
 // maxPartitions is the most that a cluster gives one computation by default.
 const maxPartitions = 20_000
+
+// Unmodelled reports the settings of a config that the worker does not model, as far as they show without any schema.
+// [New] reports them too. This is for a caller whose own check has failed, and who would give all errors at once.
+func Unmodelled(pipeline *publicspec.Config) error {
+	config := spec.FromNode(pipeline.File, pipeline.Root)
+	places := config.NewPlaces()
+	refuseUnmodelled(config, places)
+	return places.Root.Err()
+}
 
 // refuseIf reports a setting that is in use.
 func refuseIf(inUse bool, p *place.Place, setting string) {
@@ -36,7 +47,20 @@ func refuseSwitch(p *place.Place, position bool) {
 }
 
 func refuseClass(modelled bool, p *place.Place, class string) {
-	refuseIf(!modelled, p, fmt.Sprintf("the class %q", class))
+	refuseIf(!modelled && class != "", p, fmt.Sprintf("the class %q", class)) // The rules report a missing one.
+}
+
+// refuseExpression reports a part of the query language that is not evaluated here.
+func refuseExpression(p *place.Place, text string) {
+	p.Fail(fmt.Sprintf("%s %.200q: ", p.Key, text), unsupportedIn(text))
+}
+
+func unsupportedIn(expression string) error {
+	e, err := query.Parse(expression)
+	if err != nil {
+		return nil // It is empty, or the rules report it.
+	}
+	return e.Unsupported()
 }
 
 func refuseUnmodelled(config *spec.Config, places spec.Places) {
@@ -62,6 +86,9 @@ func refuseUnmodelled(config *spec.Config, places spec.Places) {
 func refuseComputation(p *place.Place, c *spec.Computation) {
 	refuseClass(c.Class.IsStock(), p.At("computation_class_name"), string(c.Class))
 	refuseKeys(p, "process_function_graph")
+	for _, column := range c.GroupBy.Columns {
+		refuseExpression(p.At("group_by_schema"), column.Expression)
+	}
 
 	strategy := p.At("watermark_strategy")
 	refuseIf(c.Watermarks.Percentile < spec.PrecisePercentile, strategy.At("watermark_percentile"), "a watermark_percentile below 100")
@@ -103,6 +130,7 @@ func refuseConnectors(p *place.Place, c *spec.Computation) {
 // refuseDynamic goes through the dynamic spec of one computation.
 func refuseDynamic(p *place.Place, d *spec.Dynamic, config *spec.Config) {
 	refuseSwitch(p.At("draining"), true)
+	refuseExpression(p.At("skip_if_expression"), d.SkipIf)
 	checkAtMost(p.At("parameters"), "the partition count", d.StartPartitions(), maxPartitions)
 	for entry, source := range place.Each(p.At("source_streams"), "source", d.Sources) {
 		refuseSwitch(entry.At("draining"), true)

@@ -17,8 +17,8 @@ type filter map[*stream]*query.Program
 // planFilter reports an expression that does not fit a source or cannot be evaluated here. The rules have reported the rest.
 func (c *computation) planFilter(places spec.Places, dynamic *spec.Dynamic) filter {
 	e, err := query.Parse(dynamic.SkipIf)
-	if err != nil {
-		return nil // It is empty.
+	if err != nil || e.Unsupported() != nil {
+		return nil // It is empty, or has been refused.
 	}
 	_, at := places.Entry("computation", c.name)
 	f := filter{}

@@ -120,6 +120,9 @@ func (p *Pipeline) plan(s *settings) error {
 	t := p.t
 	t.Helper()
 	report, err := p.check(p.config)
+	if err != nil {
+		err = errors.Join(err, worker.Unmodelled(p.running(report.Config)))
+	}
 	if err != nil && p.alone != nil {
 		err = fmt.Errorf("setting up %q:\n%w", p.code.Computations[0].ID, err)
 	}

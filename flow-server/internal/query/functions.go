@@ -2,6 +2,7 @@ package query
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/dgryski/go-farm"
 
@@ -10,16 +11,22 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
+var functions = []string{"farm_hash", "is_null", "any_to_yson_string"}
+
+func unknownFunction(name string) error {
+	// No function of the language is spelt nearly like this one.
+	if hint := suggest.Hint(name, []string{"farm_hash"}); hint != "" {
+		return fmt.Errorf("there is no function %q%s", name, hint)
+	}
+	return unsupported("the function " + name)
+}
+
 func call(name string, args []term) (term, error) {
 	switch {
 	case name == "farm_hash":
 		return farmHash(args)
-	case name != "is_null" && name != "any_to_yson_string":
-		// No function of the language is spelt nearly like this one.
-		if hint := suggest.Hint(name, []string{"farm_hash"}); hint != "" {
-			return term{}, fmt.Errorf("there is no function %q%s", name, hint)
-		}
-		return term{}, unsupported("the function " + name)
+	case !slices.Contains(functions, name):
+		return term{}, unknownFunction(name)
 	case len(args) != 1:
 		return term{}, fmt.Errorf("%s takes one argument, not %d", name, len(args))
 	case name == "is_null":

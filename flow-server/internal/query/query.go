@@ -12,6 +12,7 @@ package query
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/flowgo/flowgo/flow-server/internal/suggest"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
@@ -44,6 +45,21 @@ func Parse(text string) (*Expression, error) {
 		return nil, err
 	}
 	return &Expression{columns: namedColumns(tokens), root: root, unparsed: err}, nil
+}
+
+// Unsupported returns an [ErrUnsupported] for syntax or a function that no schema would let this package evaluate.
+func (e *Expression) Unsupported() error {
+	if e.root == nil {
+		return e.unparsed
+	}
+	for pending := []*node{e.root}; len(pending) > 0; pending = append(pending[1:], pending[0].args...) {
+		if n := pending[0]; n.kind == callNode && !slices.Contains(functions, n.name) {
+			if err := unknownFunction(n.name); errors.Is(err, ErrUnsupported) {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Program is a compiled expression. It is safe for concurrent use.

@@ -60,3 +60,8 @@ func TestMillisecondsForSecondsGetAdvice(t *testing.T) {
 		flowdev(t, "run", filepath.Dir(config), "--input", tempFile(t, "rows.jsonl", row)).ends(1, advice)
 	}
 }
+
+func TestRefusalsComeWithTheErrorsOfTheCheck(t *testing.T) {
+	overlay := tempFile(t, "overlay.yson", `{dynamic_spec = {target_state = paused; computations = {count = {max_rows_per_batch = 0}}}}`)
+	flowdev(t, "run", wordcount, "--config", overlay).ends(1, "max_rows_per_batch", "does not model it")
+}

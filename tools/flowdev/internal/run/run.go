@@ -161,6 +161,9 @@ func (r *runner) prepare(ctx context.Context) (err error) {
 	}
 	r.report, err = r.check(ctx, r.config)
 	if err == nil && spec.HasErrors(r.report.Findings) {
+		if refused := worker.Unmodelled(r.report.Config); refused != nil {
+			r.console.Printf("%v", refused)
+		}
 		return errors.New("the check found errors, so nothing was run")
 	}
 	r.written, r.config = r.config, r.report.Config
