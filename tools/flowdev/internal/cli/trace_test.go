@@ -3,6 +3,7 @@ package cli_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -58,7 +59,7 @@ func TestTraceGivesExactlyTheOutputsThatHaveTheRow(t *testing.T) {
 func TestTraceAndTapExplainWhatTheyCannotFind(t *testing.T) {
 	flowdev(t, "run", debugging, "--trace", "custmer=ann").ends(1, `no source or stream has a column "custmer"; they have at, cents, customer,`)
 	flowdev(t, "run", debugging, "--trace", "ann").ends(1, "as in --trace customer=ann")
-	flowdev(t, "run", debugging, "--trace", "customer=eve").ends(0, "trace: no row of the input matches")
+	flowdev(t, "run", debugging, "--trace", "customer=bob", "--trace", "id=x").ends(0, "trace: no row of orders (source) or payments (source) has id=x\n")
 	flowdev(t, "run", debugging, "--tap", "uniq").ends(1, "choose from orders, payments, receipts, screened, totals, unique")
 }
 
@@ -77,4 +78,22 @@ func TestTraceTellsOfLookupsAndOfAFailure(t *testing.T) {
 	orders := tempFile(t, "orders.jsonl", `{"customer":"ann","item":"yacht"}`)
 	flowdev(t, runHere(t, shop, "--input", orders, "--trace", "item=yacht")...).
 		ends(1, `looks up {"item":"yacht"} in bill/prices: nothing`, "the trail ends: it fails its batch")
+}
+
+func TestTraceKeepsAValueFromTheTerminal(t *testing.T) {
+	const name = `\u001b[2J\u009b2J\u202e\u007f\r%s`
+	orders := tempFile(t, "orders.jsonl", `{"id":7,"customer":"`+name+`","cents":5,"at":"2025-03-01T09:00:00Z"}`)
+	flowdev(t, "run", debugging, "--input", "orders="+orders, "--trace", "id=7").ends(0, `screen {"customer":"`+name+`"} takes #1`)
+}
+
+func TestAFolderIsWrittenThoughTheTapIsClosed(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	check(t, err)
+	defer writer.Close()
+	check(t, reader.Close())
+	dir := t.TempDir()
+	flowdevTo(t, writer, "run", debugging, "--tap", "unique", "--out", dir).ends(0)
+	if totals := contents(t, dir, "hourly.totals.jsonl"); strings.Count(totals, "\n") != 3 {
+		t.Errorf("the totals are:\n%s", totals)
+	}
 }

@@ -45,7 +45,7 @@ func (c *Console) Printf(format string, args ...any) { _, _ = fmt.Fprintf(c, for
 // Write writes a message.
 func (c *Console) Write(text []byte) (int, error) { return c.writeTo(c.out, text) }
 
-// Beside returns a writer to another stream that keeps clear of the progress, if both are terminals.
+// Beside returns a writer of JSON Lines to another stream. On a terminal it keeps clear of the progress, and does [Escape].
 func (c *Console) Beside(out io.Writer) io.Writer {
 	if terminalWidth(out) > 0 {
 		return beside{c, out}
@@ -58,7 +58,12 @@ type beside struct {
 	out     io.Writer
 }
 
-func (b beside) Write(text []byte) (int, error) { return b.console.writeTo(b.out, text) }
+func (b beside) Write(lines []byte) (int, error) {
+	if _, err := b.console.writeTo(b.out, Escape(lines)); err != nil {
+		return 0, err
+	}
+	return len(lines), nil
+}
 
 func (c *Console) writeTo(out io.Writer, text []byte) (int, error) {
 	c.mu.Lock()

@@ -14,6 +14,19 @@ const bufferSize = 64 << 10
 // ErrReaderLeft reports that the reader of a stream, such as head, has seen enough and closed it.
 var ErrReaderLeft = errors.New("the output was closed")
 
+// Optional returns a writer that drops what comes after its reader has left, for a run that has more to do than to print.
+func Optional(out io.Writer) io.Writer { return optional{out} }
+
+type optional struct{ out io.Writer }
+
+func (o optional) Write(text []byte) (int, error) {
+	n, err := o.out.Write(text)
+	if errors.Is(err, syscall.EPIPE) {
+		return len(text), nil
+	}
+	return n, err
+}
+
 // patience is how long an interrupted write may take to finish its last line.
 const patience = time.Second
 

@@ -115,7 +115,11 @@ func Run(ctx context.Context, options *Options) error {
 		return err
 	}
 
-	results := &results{stream: output.NewStream(ctx, r.console.Beside(options.Stdout))}
+	stdout := r.console.Beside(options.Stdout)
+	if options.Out != "" {
+		stdout = output.Optional(stdout) // It has only taps, and the folder is wanted even if they go to head.
+	}
+	results := &results{stream: output.NewStream(ctx, stdout)}
 	if options.Out != "" {
 		var err error
 		if results.folder, err = folder.New(options.Out, r.files.read, state.Version1Files(ctx, options.Out)); err != nil {

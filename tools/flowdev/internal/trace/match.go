@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,45 +12,54 @@ import (
 	"github.com/flowgo/flowgo/tools/flowdev/internal/rowjson"
 )
 
+// condition is one COLUMN=VALUE.
+type condition struct {
+	text    string
+	streams []string // that it applies to
+	met     bool     // by some row so far
+}
+
 // matcher picks the rows of one stream.
 type matcher struct {
 	schema      *table.Schema
 	fromOutside bool // its rows are seen as inputs, since no batch writes them
-	conditions  []condition
+	tests       []test
 	values      []yson.Node
 	text        []byte
 }
 
-// condition is met by a column that prints as one of the spellings.
-type condition struct {
+// test is a condition for one stream. A column passes it by printing as one of the spellings.
+type test struct {
+	*condition
 	column    int
 	spellings []string
 }
 
-// newMatchers applies each condition to the sources that have its column, or if none has, to the other streams.
-func newMatchers(streams []worker.Stream, conditions []string) (map[string]*matcher, error) {
-	matchers := map[string]*matcher{}
-	for _, text := range conditions {
-		column, value, ok := strings.Cut(text, "=")
-		if !ok || column == "" {
-			return nil, fmt.Errorf("--trace %s: give a column and its value, as in --trace customer=ann", text)
-		}
-		having := slices.DeleteFunc(slices.Clone(streams), func(s worker.Stream) bool { return !slices.Contains(columnsOf(s), column) })
-		if len(having) == 0 {
-			return nil, fmt.Errorf("--trace %s: no source or stream has a column %q; they have %s", text, column, allColumns(streams))
-		}
-		if slices.ContainsFunc(having, comesFromOutside) {
-			having = slices.DeleteFunc(having, func(s worker.Stream) bool { return !comesFromOutside(s) })
-		}
-		for _, s := range having {
-			if matchers[s.Name] == nil {
-				matchers[s.Name] = &matcher{schema: s.Schema, fromOutside: comesFromOutside(s)}
-			}
-			c := condition{slices.Index(s.Schema.Names(), column), spellings(s.Schema.Select(column), value)}
-			matchers[s.Name].conditions = append(matchers[s.Name].conditions, c)
-		}
+// addCondition applies a condition to the sources that have its column, or if none has, to the other streams.
+func (t *Tracer) addCondition(streams []worker.Stream, text string) error {
+	column, value, ok := strings.Cut(text, "=")
+	if !ok || column == "" {
+		return errors.New("give a column and its value, as in --trace customer=ann")
 	}
-	return matchers, nil
+	having := slices.DeleteFunc(slices.Clone(streams), func(s worker.Stream) bool { return !slices.Contains(columnsOf(s), column) })
+	if len(having) == 0 {
+		return fmt.Errorf("no source or stream has a column %q; they have %s", column, allColumns(streams))
+	}
+	if slices.ContainsFunc(having, comesFromOutside) {
+		having = slices.DeleteFunc(having, func(s worker.Stream) bool { return !comesFromOutside(s) })
+	}
+	c := &condition{text: text}
+	t.conditions = append(t.conditions, c)
+	for _, s := range having {
+		c.streams = append(c.streams, s.Name)
+		m := t.matchers[s.Name]
+		if m == nil {
+			m = &matcher{schema: s.Schema, fromOutside: comesFromOutside(s)}
+			t.matchers[s.Name] = m
+		}
+		m.tests = append(m.tests, test{c, slices.Index(s.Schema.Names(), column), spellings(s.Schema.Select(column), value)})
+	}
+	return nil
 }
 
 func comesFromOutside(s worker.Stream) bool { return s.IsSource || s.Writer == "" }
@@ -85,17 +95,18 @@ func spellings(column *table.Schema, value string) []string {
 	return all
 }
 
-func (m *matcher) matches(row []byte) bool {
+// matches reports whether a row meets any condition, and marks all that it meets.
+func (m *matcher) matches(row []byte) (found bool) {
 	var err error
 	m.values, err = m.schema.ToValues(m.values[:0], row, false)
 	if err != nil {
 		return false // The worker has checked the row, so only a value that cannot be printed gets here.
 	}
-	for _, c := range m.conditions {
-		m.text = rowjson.AppendNode(m.text[:0], &m.values[c.column], rowjson.Plain)
-		if slices.ContainsFunc(c.spellings, func(s string) bool { return s == string(m.text) }) {
-			return true
+	for _, t := range m.tests {
+		m.text = rowjson.AppendNode(m.text[:0], &m.values[t.column], rowjson.Plain)
+		if slices.ContainsFunc(t.spellings, func(s string) bool { return s == string(m.text) }) {
+			t.met, found = true, true
 		}
 	}
-	return false
+	return found
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/flowgo/flowgo/flow-server/worker"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/show"
 )
 
@@ -38,7 +39,10 @@ func (s *story) say(format string, args ...any) {
 }
 
 func (s *story) flush() {
-	_, _ = s.lines.WriteTo(s.out) // As with any message, there is nowhere to report a failure.
+	if s.lines.Len() == 0 {
+		return // Even an empty message would erase the line of progress.
+	}
+	_, _ = s.out.Write(output.Escape(s.lines.Bytes())) // As with any message, there is nowhere to report a failure.
 	s.lines.Reset()
 }
 
@@ -78,11 +82,15 @@ func (s *story) tellNew(in worker.Item, c cause) {
 	if !c.isNew {
 		return
 	}
-	from := in.Stream
-	if reader := s.streams[from].Writer; s.nameOf(reader) != reader {
-		from = s.nameOf(reader) // The user never wrote the names within a derived reader.
+	s.say("#%d from %s: %s", c.row, s.origin(in.Stream), clip(s.show.Row(in)))
+}
+
+// origin names a stream at which a trail may start. The user never wrote the names within a derived reader.
+func (s *story) origin(stream string) string {
+	if reader := s.streams[stream].Writer; s.streams[stream].IsSource && s.nameOf(reader) != reader {
+		return s.nameOf(reader)
 	}
-	s.say("#%d from %s: %s", c.row, from, clip(s.show.Row(in)))
+	return stream
 }
 
 func (s *story) tellSkipped(computation string, in worker.Item, c cause) {
@@ -150,8 +158,12 @@ func (s *story) tellTimer(timer worker.Item) {
 	s.say("  sets timer %s for %s%s", timer.Stream, stamp(timer.Trigger), holding)
 }
 
-func (s *story) tellDeadEnd(in worker.Item, stateChanged bool) {
-	switch {
+// tellDeadEnd is for a traced input that has had no output.
+func (s *story) tellDeadEnd(in worker.Item, k *keyStep) {
+	switch stateChanged := len(k.changes) > 0; {
+	case stateChanged && k.after != nil:
+	case in.Kind == worker.TimerItem && k.after != nil:
+		s.say("  no output, no timer, no change of state") // The row that set it may still be in the state.
 	case !stateChanged:
 		s.say("  the trail ends: no output, no timer, no change of state")
 	case in.Kind == worker.MessageItem:
@@ -210,11 +222,18 @@ func (s *story) tellUnsure(computation string, err error) {
 	s.say("%s fails without the traced rows, so all outputs of their keys count as derived: %s", s.nameOf(computation), cause)
 }
 
-// Close tells of the trails that have not ended, or that there were none.
+// Close tells of the trails that have not ended, and of the conditions that started none.
 func (t *Tracer) Close() {
 	defer t.flush()
-	if t.matched == 0 {
-		t.say("no row of the input matches")
+	for _, c := range t.conditions {
+		if c.met {
+			continue
+		}
+		var places []string
+		for _, stream := range c.streams {
+			places = append(places, t.origin(stream))
+		}
+		t.say("no row of %s has %s", strings.Join(places, " or "), c.text)
 	}
 	type trail struct {
 		row  int

@@ -11,6 +11,7 @@ package trace
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -23,11 +24,11 @@ import (
 // Tracer follows the rows of one run.
 type Tracer struct {
 	story
-	matchers map[string]*matcher // by stream
-	nodes    map[string]worker.Node
-	writers  map[*worker.Table]string
+	conditions []*condition
+	matchers   map[string]*matcher // by stream
+	nodes      map[string]worker.Node
+	writers    map[*worker.Table]string
 
-	matched  int
 	rows     int // numbered so far
 	messages map[string]*inFlight
 	timers   map[timerName]int // the row that set each
@@ -43,17 +44,18 @@ type timerName struct {
 	trigger         time.Time
 }
 
-// New returns a Tracer that writes to out. A row is chosen if it meets any of the conditions, each COLUMN=VALUE.
+// New returns a Tracer that writes to out. A row is chosen if it meets any of the conditions, whose texts are COLUMN=VALUE.
 // The function nameOf gives the name to show for a computation.
-func New(outline worker.Outline, conditions []string, nameOf func(string) string, out io.Writer) (*Tracer, error) {
-	matchers, err := newMatchers(outline.Streams, conditions)
-	if err != nil {
-		return nil, err
-	}
+func New(outline worker.Outline, texts []string, nameOf func(string) string, out io.Writer) (*Tracer, error) {
 	t := &Tracer{
 		story:    story{out: out, show: show.New(outline), nameOf: nameOf, streams: map[string]worker.Stream{}},
-		matchers: matchers, nodes: map[string]worker.Node{}, writers: map[*worker.Table]string{},
+		matchers: map[string]*matcher{}, nodes: map[string]worker.Node{}, writers: map[*worker.Table]string{},
 		messages: map[string]*inFlight{}, timers: map[timerName]int{}, holds: map[place]*hold{},
+	}
+	for _, text := range texts {
+		if err := t.addCondition(outline.Streams, text); err != nil {
+			return nil, fmt.Errorf("--trace %s: %w", text, err)
+		}
 	}
 	for _, s := range outline.Streams {
 		t.streams[s.Name] = s
@@ -163,7 +165,6 @@ func (t *Tracer) take(in worker.Item) (cause, bool) {
 		}
 	}
 	if m := t.matchers[in.Stream]; m != nil && m.fromOutside && m.matches(in.Row) {
-		t.matched++
 		return cause{row: t.number(in, len(t.streams[in.Stream].Readers)-1), isNew: true}, true
 	}
 	for _, found := range in.Lookups {
@@ -263,8 +264,8 @@ func (t *Tracer) followKey(s *step, k *keyStep) {
 		for _, out := range outputs {
 			t.followOutput(out, c.row)
 		}
-		if traced && len(outputs) == 0 && (len(k.changes) == 0 || k.after == nil) {
-			t.tellDeadEnd(s.Inputs[at], len(k.changes) > 0)
+		if traced && len(outputs) == 0 {
+			t.tellDeadEnd(s.Inputs[at], k)
 		}
 	}
 	t.tellState(s, k, rows, told)
@@ -294,8 +295,7 @@ func (t *Tracer) matchOutputs(s *step) {
 		}
 	}
 	for _, out := range s.Outputs {
-		if m := t.matchers[out.Stream]; m != nil && !out.Hidden && !traced[out.ID] && m.matches(out.Row) {
-			t.matched++
+		if m := t.matchers[out.Stream]; m != nil && !out.Hidden && m.matches(out.Row) && !traced[out.ID] {
 			t.tellRead(out, t.number(out, len(t.streams[out.Stream].Readers)))
 		}
 	}
