@@ -49,12 +49,29 @@ type Scope interface {
 	Fail(*Call, error)
 }
 
+// MergingScope is a [Scope] that can tell a call with several inputs.
+type MergingScope interface {
+	// HasManyTimes reports whether the call has several inputs, and no event time of its own.
+	HasManyTimes(*Call) bool
+}
+
 // SlotsKey is the key of a *sync.Map in the context of a batch. That map is shared by all the
 // batch's calls and is empty in the next batch, so it suits what must not change during one.
 type SlotsKey struct{}
 
 // ComputationKey is the key of the computation's id, a string, in the context of a batch.
 type ComputationKey struct{}
+
+// HorizonKey is the key of a [Horizon] in the context of a batch. Only a local run whose input has ended has one.
+type HorizonKey struct{}
+
+// Horizon ends work that would repeat for ever, in a run that lasts until no work is left.
+type Horizon struct {
+	// Length is how long work may keep repeating, in event time.
+	Length time.Duration
+	// Stopped tells the run of work that was dropped for going beyond that.
+	Stopped func()
+}
 
 // RunVariable is the environment variable in which a local run gives its companion a name for that run.
 // Local runs number their messages alike, so only this tells the messages of two runs apart.

@@ -31,6 +31,13 @@ func (c *Context) MessageID() string { return c.scope().MessageID(c.call()) }
 // whole second, unless it comes from [Input.TimeBy], [Job.SetExactTimes] or [Context.At].
 func (c *Context) EventTime() time.Time { return c.scope().EventTime(c.call()) }
 
+// HasManyTimes reports whether the context stands for several messages, so that [Context.EventTime] is
+// only the earliest of their times. One from [Context.At] has a single time.
+func (c *Context) HasManyTimes() bool {
+	scope, ok := c.scope().(driver.MergingScope)
+	return ok && scope.HasManyTimes(c.call())
+}
+
 // SystemTime returns when the input was created, or the latest of several.
 func (c *Context) SystemTime() time.Time { return c.scope().SystemTime(c.call()) }
 

@@ -136,12 +136,6 @@ func (a *agenda) setTimer(ctx *flow.Context, pending *agendaState, due int64) {
 	a.timer.Set(ctx, time.Unix(due, 0), flow.WithEventTime(time.Unix(due-1, 0)))
 }
 
-// isRunning reports whether the context is that of a callback.
-func (a *agenda) isRunning(ctx *flow.Context) bool {
-	pending, _ := a.state.read(ctx)
-	return pending.Running
-}
-
 // settled returns the time before which nothing more can happen to the key. That may be behind the
 // watermark, because messages and visits run before the timers that are due.
 func (a *agenda) settled(ctx *flow.Context) int64 {

@@ -1,8 +1,10 @@
 package operator
 
 import (
+	"cmp"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/flow"
 )
 
@@ -23,6 +25,8 @@ type alarmState struct {
 	Due int64 `yson:"due"`
 	// Watermark is what it was when the alarm was set, if it had passed Due. A key's time never goes back.
 	Watermark int64 `yson:"watermark,omitempty"`
+	// Since is when the alarm began to set itself after the input of a local run had ended.
+	Since int64 `yson:"since,omitempty"`
 }
 
 func (s *alarmState) runsAt() int64 { return max(s.Due, s.Watermark-1) }
@@ -46,11 +50,6 @@ func (a *Alarm) OnFire(callback func(ctx *flow.Context) error) *Alarm {
 
 // Set replaces the key's alarm. One that is overdue already fires at once, after the running handler.
 func (a *Alarm) Set(ctx *flow.Context, due time.Time) {
-	if !due.Before(timeOf(endOfTime)) && a.agenda.isRunning(ctx) && ctx.Watermark().Add(maxDuration).After(due) {
-		// An alarm that repeats gets here in a local run, where time goes on until no timer is left.
-		a.Cancel(ctx)
-		return
-	}
 	at, err := nanosOf("the time that it is due", due)
 	if a.fail(ctx, err) {
 		return
@@ -83,5 +82,24 @@ func (a *Alarm) work(ctx *flow.Context, at int64) (next int64, err error) {
 	}
 	set, _ := a.state.read(ctx)
 	a.state.Clear(ctx)
-	return never, a.blame(a.onFire(ctx.AsOf(timeOf(set.Due), timeOf(max(set.Due, set.Watermark)))))
+	err = a.onFire(ctx.AsOf(timeOf(set.Due), timeOf(max(set.Due, set.Watermark))))
+	a.stopAtHorizon(ctx, cmp.Or(set.Since, at))
+	return never, a.blame(err)
+}
+
+// stopAtHorizon follows a callback. A local run lasts until no timer is left, so there an alarm that has
+// been setting itself since that time ends at the horizon, as a raw timer does. The key's other work goes on.
+func (a *Alarm) stopAtHorizon(ctx *flow.Context, since int64) {
+	set, isSetAgain := a.state.read(ctx)
+	if !isSetAgain {
+		return
+	}
+	switch horizon, hasEnded := ctx.Value(driver.HorizonKey{}).(driver.Horizon); {
+	case !hasEnded:
+	case set.Due-since > int64(horizon.Length):
+		a.state.Clear(ctx)
+		horizon.Stopped()
+	default:
+		a.state.Mutate(ctx).Since = since
+	}
 }

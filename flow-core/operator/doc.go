@@ -14,7 +14,7 @@
 //
 // An operator takes a row's time from [flow.Context.EventTime]. That is exact for the rows of a source
 // that names its time column. Any other input names the column with [flow.Input.TimeBy], or else has
-// whole seconds. Under OnKey and OnBatch, add each row with its own context.
+// whole seconds. Under OnKey and OnBatch, add each row with its own context: that of several fails the handler.
 //
 // An Add returns false for a row that is late, and leaves it out. The counter late_rows counts those
 // too. A row whose time is not between 1970 and 2100, or that would take its key's state past Flow's

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -33,9 +34,20 @@ func (c *common) eventTime(ctx *flow.Context) (int64, bool) {
 	return at, !c.fail(ctx, err)
 }
 
-// admit is eventTime that also returns false for a row behind the watermark, and counts that as late.
+var errManyTimes = errors.New("a row was added with the context of several messages, which has only the earliest of their times; " +
+	"use the row's own Message.Context, or ctx.At")
+
+// rowTime is eventTime for a row that is added. With the time of another row, it would be misplaced in silence.
+func (c *common) rowTime(ctx *flow.Context) (int64, bool) {
+	if ctx.HasManyTimes() {
+		return 0, !c.fail(ctx, errManyTimes)
+	}
+	return c.eventTime(ctx)
+}
+
+// admit is rowTime that also returns false for a row behind the watermark, and counts that as late.
 func (c *common) admit(ctx *flow.Context) (int64, bool) {
-	at, ok := c.eventTime(ctx)
+	at, ok := c.rowTime(ctx)
 	if ok && at < watermarkOf(ctx) {
 		return at, c.countLate()
 	}

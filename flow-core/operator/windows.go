@@ -73,7 +73,7 @@ var errEndsTooLate = errors.New("the row's window would last beyond 2100, where 
 //
 // Once a key's open windows hold about 14 MiB, its rows fail the handler until some have closed.
 func (w *Windows[A]) Add(ctx *flow.Context, part A) bool {
-	at, ok := w.eventTime(ctx)
+	at, ok := w.rowTime(ctx)
 	if !ok {
 		return false
 	}

@@ -154,6 +154,9 @@ func (w *Worker) Finish(ctx context.Context) (Summary, error) {
 			s.closed = true
 		}
 		w.endedAt = cmp.Or(w.endedAt, w.clock)
+		if w.client != nil {
+			w.client.SetHorizon(w.options.Horizon)
+		}
 		return w.settle(ctx)
 	})
 	// The lock is given up between jumps, so that the dynamic spec can change.
@@ -196,6 +199,10 @@ func (w *Worker) summary() Summary {
 		}
 	}
 	for _, c := range w.computations {
+		if stopped := c.tally[stoppedAlarms]; stopped > 0 {
+			notes = append(notes, fmt.Sprintf("computation %q had alarms that were still setting themselves at the horizon of %v after its input ended; "+
+				"alarms cancelled: %d", c.name, w.options.Horizon, stopped))
+		}
 		if c.skipped > 0 {
 			notes = append(notes, fmt.Sprintf("skip_if_expression of computation %q dropped messages: %d", c.name, c.skipped))
 		}
@@ -240,7 +247,7 @@ func (s *timerStore) parkedNotes(name string, horizon time.Duration) (notes []st
 	switch rearmed := len(parked) - late; {
 	case rearmed > 0 && s.ofSDK:
 		notes = append(notes, fmt.Sprintf("timer stream %q was still re-arming %d turns after its input ended, "+
-			"as an alarm that always sets itself again does; timers left: %d", name, maxTurns, rearmed))
+			"as alarms that always set each other do; timers left: %d", name, maxTurns, rearmed))
 	case rearmed > 0:
 		notes = append(notes, fmt.Sprintf("timer stream %q was still re-arming at the horizon of %v after its input ended; timers left: %d", name, horizon, rearmed))
 	}

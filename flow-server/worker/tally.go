@@ -16,6 +16,9 @@ type Count struct {
 
 type counterName struct{ counter, label string }
 
+// stoppedAlarms counts those that the SDK has cancelled at the horizon. It makes a note, and no [Count].
+var stoppedAlarms = counterName{counter: "stopped_alarms"}
+
 // addTally takes what a committed batch has counted. Each value is "counter count label".
 func (c *computation) addTally(values []string) {
 	for _, value := range values {
@@ -31,7 +34,9 @@ func (w *Worker) counts() (all []Count) {
 	for _, c := range w.computations {
 		first := len(all)
 		for name, total := range c.tally {
-			all = append(all, Count{c.name, name.counter, name.label, total})
+			if name != stoppedAlarms {
+				all = append(all, Count{c.name, name.counter, name.label, total})
+			}
 		}
 		slices.SortFunc(all[first:], func(a, b Count) int { return cmp.Or(cmp.Compare(a.Counter, b.Counter), cmp.Compare(a.Label, b.Label)) })
 	}

@@ -65,7 +65,7 @@ type timerDetails struct {
 const (
 	// sdkPrefix starts the names of the SDK's own timer streams and key visitors.
 	sdkPrefix = "flowgo_"
-	// maxTurns ends a chain of the SDK's timers that user code keeps going, as by an alarm that sets itself.
+	// maxTurns ends a chain of the SDK's timers that user code keeps going, as by alarms that set each other.
 	maxTurns = 100_000
 )
 

@@ -287,30 +287,6 @@ func TestErrorOfAPairFailsItsMessage(t *testing.T) {
 	flowtest.ExpectInOrder(p, "outcomes", outcome{"k", 4, "1 4"}, outcome{"k", 5, "5 4"})
 }
 
-// repeating is an alarm that sets itself again, that much later.
-func repeating(period time.Duration) flow.Component {
-	return subject(func(job *flow.Job) func(*flow.Context, event) {
-		alarm := operator.NewAlarm(job, "a")
-		alarm.OnFire(func(ctx *flow.Context) error {
-			alarm.Set(ctx, ctx.EventTime().Add(period))
-			return nil
-		})
-		return func(ctx *flow.Context, _ event) { alarm.Set(ctx, ctx.EventTime()) }
-	})
-}
-
-func TestAlarmThatSetsItselfComesToAnEnd(t *testing.T) {
-	p := flowtest.Alone(t, repeating(365*24*time.Hour))
-	flowtest.Push(p, "events", row(1, 0))
-	p.Finish()
-	flowtest.ExpectState(p, "a", map[string]any{})
-
-	p = flowtest.Alone(t, repeating(0))
-	flowtest.Push(p, "events", row(1, 0))
-	p.Finish()
-	p.ExpectFailure("an alarm that sets itself needs a later time")
-}
-
 func TestOverdueAlarmFiresAndCannotReopenAWindow(t *testing.T) {
 	p := flowtest.Alone(t, recovering(func(job *flow.Job, s say) func(*flow.Context, event) {
 		w := operator.NewWindows(job, "w", operator.Tumbling(time.Second), mergeSeqs).OnClose(sayWindow(s))
@@ -404,4 +380,35 @@ func TestRawTimersWorkWithOperatorsInTheOrderOfTheirNames(t *testing.T) {
 	flowtest.Push(p, "events", row(1, 0))
 	p.Finish()
 	flowtest.Expect(p, "outcomes", outcome{"k", 2000, "last"})
+}
+
+func TestRawTimerInTheWrongOrderIsToldTheRule(t *testing.T) {
+	p := flowtest.Alone(t, subject(func(job *flow.Job) func(*flow.Context, event) {
+		alarm := operator.NewAlarm(job, "a").OnFire(func(*flow.Context) error { return nil })
+		retry := flow.NewTimer(job, "retry").OnFire(func(ctx *flow.Context, _ time.Time) error {
+			alarm.Set(ctx, at(2000))
+			return nil
+		})
+		return func(ctx *flow.Context, _ event) { retry.Set(ctx, at(1000)) }
+	}))
+	flowtest.Push(p, "events", row(1, 0))
+	p.Finish()
+	p.ExpectFailure("whose names sort after its own, so rename yours")
+}
+
+func TestRowAddedWithTheContextOfSeveralIsRefused(t *testing.T) {
+	p := flowtest.Alone(t, flow.Transform("subject", func(job *flow.Job) error {
+		flow.KeyBy[string](job, "key")
+		total := operator.NewTrailing[int64](job, "t", time.Second, time.Second, operator.Sum)
+		w := operator.NewWindows(job, "w", operator.Tumbling(time.Second), mergeSeqs).OnClose(sayWindow(nil))
+		flow.NewInput[event](job, "events").TimeByMillis("at").OnKey(func(ctx *flow.Context, rows []flow.Message[event]) error {
+			total.Add(rows[0].Context, 1)
+			total.Add(ctx.At(at(0)), 1)
+			w.Add(ctx, nil)
+			return nil
+		})
+		return nil
+	}))
+	flowtest.Push(p, "events", row(1, 0), row(2, 5000))
+	p.ExpectFailure(`the windows "w": a row was added with the context of several messages`)
 }

@@ -117,6 +117,25 @@ func TestCheckRefusesAllowLateAheadOfTop(t *testing.T) {
 	})
 }
 
+func TestCheckRefusesAllowLateFurtherAheadOfTop(t *testing.T) {
+	relay := func(job *flow.Job) error {
+		out := flow.NewOutput[ranked](job, "relayed")
+		flow.NewInput[ranked](job, "counts").OnMessage(func(ctx *flow.Context, r ranked) error {
+			out.Emit(ctx, r)
+			return nil
+		})
+		return nil
+	}
+	expectRefusal(t, `each row of "relayed" for final, but "count" sends updates`, func(t flowtest.TB) {
+		flowtest.New(t, "", flow.Bundle(
+			topPipeline(operator.Tumbling(time.Minute).AllowLate(time.Minute), 1),
+			flow.Transform("relay", relay),
+			flow.Transform("rank_again", operator.Top("relayed", "best_again", 1, byCount, "end")),
+			flow.ToQueue("best_again"),
+		))
+	})
+}
+
 func TestTopRefusesMisuse(t *testing.T) {
 	for want, setup := range map[string]func(*flow.Job) error{
 		`the top of "counts": it needs an n of at least 1`: operator.Top("counts", "best", 0, byCount, "end"),
@@ -124,5 +143,31 @@ func TestTopRefusesMisuse(t *testing.T) {
 		`no key column "ende"`:                             operator.Top("counts", "best", 1, byCount, "ende"),
 	} {
 		expectRefusal(t, want, func(t flowtest.TB) { flowtest.Alone(t, flow.Transform("rank", setup)) })
+	}
+}
+
+// listener is a test that keeps what is logged.
+type listener struct {
+	*testing.T
+	text string
+}
+
+func (l *listener) Logf(format string, args ...any) { l.text += fmt.Sprintf(format, args...) }
+
+func TestCheckWarnsOfATimeColumnThatTheSourceLacks(t *testing.T) {
+	config := writeConfig(t, `{cluster_url = c; path = "//home/p/pipeline"; vanilla = {enable = %true; pool = p}}`)
+	dedupe := subject(func(job *flow.Job) func(*flow.Context, event) {
+		operator.NewDedupe(job, "d", time.Hour)
+		return nil
+	})
+	for warns, source := range map[bool]flow.Component{
+		true:  flow.FromQueue[event]("events"),
+		false: flow.FromQueue[event]("events", flow.EventTimeMillis("at", time.Second)),
+	} {
+		l := &listener{T: t}
+		flowtest.Check(l, config, flow.Bundle(source, dedupe))
+		if strings.Contains(l.text, "watermark goes by when rows were written") != warns {
+			t.Errorf("want the warning: %v; got: %s", warns, l.text)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
+	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
 
@@ -46,13 +47,21 @@ func (l *lane) groupFor(sc *scope, input int32, target int) (int32, error) {
 	}
 	switch {
 	case len(kept) == 0:
-		return 0, misconfigured("it may not derive from %q; add that to the spec's streams_dependency for %q", b.origins[input].Name, l.plan.Targets[target])
+		return 0, l.refuseParent(b.origins[input], l.plan.Targets[target])
 	case len(kept) == 1:
 		return kept[0], nil
 	case l.plan.Swift && !l.plan.Spec.RelaxedBatching:
 		return 0, errManyParents
 	}
 	return l.addFamily(sc, kept, target), nil
+}
+
+func (l *lane) refuseParent(from *plan.Origin, target string) error {
+	if from.Timer != nil && slices.Contains(l.plan.Spec.Dependencies[from.Name], target) && from.Name != target {
+		return misconfigured("it may not derive from %q, which may derive from it, and Flow allows no cycle of timers; a timer's handler can set "+
+			"the timers whose names sort after its own, so rename yours, or give both their order in the spec's streams_dependency", from.Name)
+	}
+	return misconfigured("it may not derive from %q; add that to the spec's streams_dependency for %q", from.Name, target)
 }
 
 // addFamily returns the group of these parents, and notes it in the scope for every target that it serves.

@@ -115,6 +115,8 @@ func (sc *scope) EventTime(call *driver.Call) time.Time {
 	return earliest.time()
 }
 
+func (sc *scope) HasManyTimes(*driver.Call) bool { return sc.parents != nil && sc.own == nil }
+
 func (sc *scope) SystemTime(call *driver.Call) time.Time {
 	b := sc.batch(call)
 	if sc.parents == nil {

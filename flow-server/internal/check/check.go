@@ -160,6 +160,7 @@ func (c *checker) checkAll() {
 		c.bindStreams(id)
 		c.deriveTables(id)
 		c.checkUpdates(id)
+		c.checkTimeColumns(id)
 	}
 	if c.options.Mistakes != "" {
 		c.checkKeyColumns(code)

@@ -57,6 +57,12 @@ func (c *Client) Call(ctx context.Context, method string, request, response prot
 // tallyKey is the header that asks our own SDK what a batch has counted, and the trailer in which it answers.
 const tallyKey = "flowgo-tally-bin"
 
+// horizonKey is the header that tells our own SDK how long its alarms may keep setting themselves.
+const horizonKey = "flowgo-horizon"
+
+// SetHorizon has later calls say that the input has ended, and for how long work may still repeat.
+func (c *Client) SetHorizon(horizon time.Duration) { c.horizon.Store(int64(horizon)) }
+
 // ProcessBatch sends an encoded request, which is the parts joined. It reuses the space of *reply.
 // The tally has the batch's late rows and dead letters, if the companion reports them.
 func (c *Client) ProcessBatch(ctx context.Context, reply *[]byte, parts ...[]byte) (tally []string, err error) {
@@ -70,7 +76,7 @@ func (c *Client) invoke(ctx context.Context, method string, timeout time.Duratio
 		return nil, err
 	}
 	began := time.Now()
-	trailer, err := send(ctx, conn, method, timeout, reply, parts)
+	trailer, err := c.send(ctx, conn, method, timeout, reply, parts)
 	code := status.Code(err)
 	switch {
 	case len(trailer["yt-message-body-size"]) > 0:
@@ -86,7 +92,7 @@ func (c *Client) invoke(ctx context.Context, method string, timeout time.Duratio
 	case code == codes.Aborted && len(trailer["yt-error-bin"]) == 0:
 		return nil, temporary{failure(err, trailer)}
 	case code == codes.Unavailable || code == codes.Canceled:
-		if _, probe := send(ctx, conn, "CompanionInfo", timeout, reply, nil); probe != nil && ctx.Err() == nil {
+		if _, probe := c.send(ctx, conn, "CompanionInfo", timeout, reply, nil); probe != nil && ctx.Err() == nil {
 			return nil, c.revive(ctx, conn, err)
 		}
 	}
@@ -101,17 +107,21 @@ func hasEnded(ctx context.Context) bool {
 	return ctx.Err() != nil
 }
 
-func send(ctx context.Context, conn *grpc.ClientConn, method string, timeout time.Duration, reply *[]byte, parts [][]byte) (trailer metadata.MD, err error) {
+func (c *Client) send(ctx context.Context, conn *grpc.ClientConn, method string, timeout time.Duration, reply *[]byte, parts [][]byte) (trailer metadata.MD, err error) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	ctx = metadata.NewOutgoingContext(ctx, metadata.Pairs(
+	headers := metadata.Pairs(
 		tallyKey, "1",
 		"yt-request-id", NewGUID().String(),
 		"yt-start-time", strconv.FormatInt(time.Now().UnixMicro(), 10),
-		"yt-protocol-version", "0.0", "yt-request-codec", "0", "yt-response-codec", "0"))
+		"yt-protocol-version", "0.0", "yt-request-codec", "0", "yt-response-codec", "0")
+	if horizon := c.horizon.Load(); horizon != 0 {
+		headers.Set(horizonKey, time.Duration(horizon).String())
+	}
+	ctx = metadata.NewOutgoingContext(ctx, headers)
 	err = conn.Invoke(ctx, "/"+pb.ServiceName+"/"+method, parts, reply, grpc.Trailer(&trailer))
 	return trailer, err
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -62,6 +63,7 @@ type Client struct {
 
 	launch    Launch
 	companion Companion
+	horizon   atomic.Int64
 	mu        sync.Mutex
 	conn      *grpc.ClientConn // nil while no companion runs
 	down      error            // why none runs

@@ -29,6 +29,18 @@ func (h *Host) TakeTally() map[Tallied]uint64 {
 	return counts
 }
 
+// Tally counts what only a local run reports, and no metric does.
+func (h *Host) Tally(name string) { h.tally.add(Tallied{Name: name}, 1) }
+
+func (t *tally) add(as Tallied, count uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.counts == nil {
+		t.counts = map[Tallied]uint64{}
+	}
+	t.counts[as] += count
+}
+
 // talliedLabel returns the position of the label that a metric is reported by, or -1 if it is not tallied.
 func talliedLabel(metric driver.Metric) int {
 	name, tallied := talliedBy[metric.Name]
@@ -46,12 +58,7 @@ type talliedSeries struct {
 
 func (s talliedSeries) Add(delta float64) {
 	s.Instrument.Add(delta)
-	s.tally.mu.Lock()
-	defer s.tally.mu.Unlock()
-	if s.tally.counts == nil {
-		s.tally.counts = map[Tallied]uint64{}
-	}
-	s.tally.counts[s.as] += uint64(delta)
+	s.tally.add(s.as, uint64(delta))
 }
 
 type talliedVector struct {

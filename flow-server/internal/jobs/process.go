@@ -91,7 +91,7 @@ func (t *Table) runLeased(ctx context.Context, j *job, x *exchange) (err error) 
 	defer func() { t.capture(ctx, j, x.request, err) }()
 
 	run := func(ctx context.Context) error {
-		j.run(ctx, x.request, &x.response, &x.stats, &err)
+		j.run(j.withHorizon(ctx, x.metadata), x.request, &x.response, &x.stats, &err)
 		return err
 	}
 	if !t.services.WrapsBatches() {

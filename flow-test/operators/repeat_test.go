@@ -1,0 +1,47 @@
+package operators
+
+import (
+	"testing"
+	"time"
+
+	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-core/operator"
+	"github.com/flowgo/flowgo/flow-test/flowtest"
+)
+
+// repeating is an alarm that sets itself again, that much later. Weekly windows count its calls.
+func repeating(period time.Duration) flow.Component {
+	return recovering(func(job *flow.Job, s say) func(*flow.Context, event) {
+		weeks := operator.NewWindows[int64](job, "weeks", operator.Tumbling(7*24*time.Hour), operator.Sum)
+		weeks.OnClose(func(ctx *flow.Context, _ operator.Window, calls int64) error {
+			s(ctx.At(at(0)), calls)
+			return nil
+		})
+		alarm := operator.NewAlarm(job, "a")
+		alarm.OnFire(func(ctx *flow.Context) error {
+			if period > 0 {
+				weeks.Add(ctx, 1)
+			}
+			alarm.Set(ctx, ctx.EventTime().Add(period))
+			return nil
+		})
+		return func(ctx *flow.Context, _ event) { alarm.Set(ctx, ctx.EventTime()) }
+	})
+}
+
+func TestAlarmThatSetsItselfEndsAtTheHorizon(t *testing.T) {
+	p := flowtest.Alone(t, repeating(time.Hour))
+	flowtest.Push(p, "events", row(1, 0))
+	p.AdvanceWatermark(at(48 * time.Hour.Milliseconds())) // There is no horizon while input may come.
+	p.Finish()
+	flowtest.Expect(p, "outcomes", outcome{"k", 0, "73"})
+	flowtest.ExpectState(p, "a", map[string]any{})
+	flowtest.ExpectTimers(p, "flowgo_agenda", map[string][]time.Time{})
+}
+
+func TestAlarmThatSetsItselfForTheSameTimeFailsTheBatch(t *testing.T) {
+	p := flowtest.Alone(t, repeating(0))
+	flowtest.Push(p, "events", row(1, 0))
+	p.Finish()
+	p.ExpectFailure("an alarm that sets itself needs a later time")
+}
