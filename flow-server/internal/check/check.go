@@ -131,6 +131,7 @@ func (c *checker) deriveAndCheck(options Options, soundCatalog bool) []finding.F
 		c.refuseSlips()
 	}
 	c.checkAll()
+	c.places.Root.RefuseLocalErrors() // Tools get a derived spec from a local check, so that must pass too.
 	return append(refusals, derived.Findings...)
 }
 

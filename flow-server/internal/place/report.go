@@ -111,6 +111,15 @@ func (p *Place) LocalErrorf(format string, args ...any) {
 	p.add(entry{localError: true}, finding.Warning, fmt.Sprintf(format, args...))
 }
 
+// RefuseLocalErrors makes those so far errors for a cluster too.
+func (p *Place) RefuseLocalErrors() {
+	for i := range p.log.entries {
+		if e := &p.log.entries[i]; e.localError {
+			e.Severity = finding.Error
+		}
+	}
+}
+
 // Refusef reports a value that cannot be read, and silences the findings that would follow from it.
 func (p *Place) Refusef(format string, args ...any) {
 	p.Errorf(format, args...)

@@ -19,14 +19,27 @@ func (c *checker) checkSources(p *place.Place, computation *spec.Computation) {
 		checkID(entry, entry.Key)
 		checkClassName(entry.At("source_class_name"), source.Class, sourceClasses...)
 		parameters := entry.At("parameters").ForCluster()
+		rows := c.options.Source(c.Config, p.Key, entry.Key)
+		checkWriteTime(parameters.At("write_time_column"), rows)
 		switch source.Class {
 		case spec.QueueSource:
 			checkHasCluster(parameters.At("queue_path"), source.Path)
 			checkHasCluster(parameters.At("consumer_path"), source.Consumer)
-			c.checkQueueColumns(entry, source.MetaColumn, c.options.Source(c.Config, p.Key, entry.Key))
+			c.checkQueueColumns(entry, source.MetaColumn, rows)
 		case spec.StaticTableSource:
 			checkStaticTables(parameters, source)
 		}
+	}
+}
+
+// checkWriteTime allows a column of that name if it could be the added one, which the code may read. The schema may be nil.
+func checkWriteTime(p *place.Place, rows *table.Schema) {
+	name := p.Text("")
+	if rows == nil || rows.Index(name) < 0 {
+		return
+	}
+	if column := rows.Columns[rows.Index(name)]; column.Type.ValueType() != table.ValueUint64 {
+		p.Errorf("write_time_column adds %q as a uint64, but the rows have it as %v", name, column.Type)
 	}
 }
 

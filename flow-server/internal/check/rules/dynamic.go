@@ -23,7 +23,7 @@ func (c *checker) checkDynamic() {
 			}
 		}
 		checkLimits(p, c.Dynamic[p.Key])
-		c.checkSkipIf(p.At("skip_if_expression"), computation)
+		c.checkSkipIf(p.At("skip_if_expression"), p.Key, computation)
 		checkDynamicStates(p, computation)
 		rows, bytes := checkThrottler(p, "input_rows_throttler", known), checkThrottler(p, "input_bytes_throttler", known)
 		if rows != "" && rows == bytes {

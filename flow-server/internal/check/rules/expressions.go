@@ -2,7 +2,9 @@ package rules
 
 import (
 	"errors"
+	"strings"
 
+	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/place"
 	"github.com/flowgo/flowgo/flow-server/internal/query"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
@@ -39,9 +41,8 @@ func checkSyntax(p *place.Place) *query.Expression {
 	return e
 }
 
-// checkSkipIf holds a skip_if_expression to every input stream. A queue or a table may have more columns than the code knows, so
-// sources are left to a run.
-func (c *checker) checkSkipIf(p *place.Place, computation *spec.Computation) {
+// checkSkipIf holds a skip_if_expression to every input stream and source.
+func (c *checker) checkSkipIf(p *place.Place, id string, computation *spec.Computation) {
 	e := checkSyntax(p)
 	for _, input := range computation.Inputs {
 		schema := c.streamSchema(input)
@@ -51,5 +52,21 @@ func (c *checker) checkSkipIf(p *place.Place, computation *spec.Computation) {
 		if _, err := e.CompileFilter(schema); isRefused(err) {
 			p.Errorf("%s does not fit stream %q: %v", p.Key, input, err)
 		}
+	}
+	for name := range order.ByKey(computation.Sources) {
+		if schema := c.options.Source(c.Config, id, name); e != nil && schema != nil {
+			checkSourceFilter(p.ForCluster(), e, name, schema)
+		}
+	}
+}
+
+// checkSourceFilter only warns, since a queue or a table may have more columns than the code knows. A local run has them all.
+func checkSourceFilter(p *place.Place, e *query.Expression, source string, known *table.Schema) {
+	_, err := e.CompileFilter(known)
+	if unknown, ok := errors.AsType[*query.UnknownColumnError](err); ok && (unknown.Hint == "" || strings.HasPrefix(unknown.Name, "$")) {
+		return
+	}
+	if isRefused(err) {
+		p.Warnf("%s does not fit the known columns of source %q: %v", p.Key, source, err)
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flowgo/flowgo/flow-server/internal/check/infer"
 	"github.com/flowgo/flowgo/flow-server/internal/check/rules"
+	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
 func withColumn(column string) string {
@@ -76,5 +78,28 @@ func TestWhatAClusterRefuses(t *testing.T) {
 		{inSum("parameters={function_ids=[f]}"), "warning: does not support function_ids"},
 	} {
 		t.Run(c.want, func(t *testing.T) { expectFindings(t, rules.Check(patched(t, c.patch), rules.Options{}), c.want) })
+	}
+}
+
+func TestSourceIsHeldToItsKnownColumns(t *testing.T) {
+	queue, err := table.SchemaFromNode(parseNode(t, "[{name=user;type=string};{name=written;type=uint64}]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	skipIf := func(e string) string { return `dynamic_spec={computations={read={skip_if_expression="` + e + `"}}}` }
+	writeTime := func(name string) string {
+		return inRead("source_streams={queue={parameters={write_time_column=" + name + "}}}")
+	}
+	for patch, want := range map[string]string{
+		skipIf("user = 1"):         "warning: does not take string and int64",
+		skipIf("user"):             "warning: must be boolean",
+		skipIf("usr = 'a'"):        `warning: did you mean "user"?`,
+		skipIf("region = 1"):       "",
+		skipIf("[$timestamp] > 1"): "",
+		writeTime("user"):          "but the rows have it as",
+		writeTime("written"):       "",
+	} {
+		options := rules.Options{Schemas: infer.Schemas{Sources: map[string]*table.Schema{"read/queue": queue}}}
+		expectFindings(t, rules.Check(patched(t, patch), options), want)
 	}
 }

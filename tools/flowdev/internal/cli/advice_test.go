@@ -65,3 +65,8 @@ func TestRefusalsComeWithTheErrorsOfTheCheck(t *testing.T) {
 	overlay := tempFile(t, "overlay.yson", `{dynamic_spec = {target_state = paused; computations = {count = {max_rows_per_batch = 0}}}}`)
 	flowdev(t, "run", wordcount, "--config", overlay).ends(1, "max_rows_per_batch", "does not model it")
 }
+
+func TestCheckOfADerivedSpecRefusesWhatCannotRunLocally(t *testing.T) {
+	overlay := tempFile(t, "overlay.yson", `{dynamic_spec = {computations = {count = {max_rows_per_batch = 0}}}}`)
+	flowdev(t, "check", wordcount, "--config", wordcount+"/pipeline.yson", "--config", overlay).ends(1, "1 error, no warnings")
+}
