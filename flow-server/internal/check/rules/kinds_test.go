@@ -70,6 +70,7 @@ func TestWhatAClusterRefuses(t *testing.T) {
 		{inQueueSink("write_flow_queue_meta=%true;flow_queue_meta_column=user;column_filter=[total]"), ""},
 		{inSink(`sink_class_name="F::TKafkaSink";input_stream_ids=[]`), "exactly one input stream"},
 		{inSum("sinks={" + toTable("t", "//t", "column_filter=[totl]") + "}"), `did you mean "total"?`},
+		{inSum("sinks={" + toTable("t", "//t", "aggregate_columns=[totl]") + "}"), `warning: did you mean "total"?`},
 		{inSum(joined + toTable("t", "//j", "delete_rows=%true") + "}"), `and not "total"; write column_filter = ["user"]`},
 		{inSum(joined + toTable("t", "//j", "delete_rows=%true;column_filter=[user]") + "}"), ""},
 		{inSum(joined + toTable("t", "//j", "column_filter=[user]") + "}"), "an insert needs at least one other"},

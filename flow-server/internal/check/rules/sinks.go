@@ -107,6 +107,11 @@ func (c *checker) checkSinkColumns(p *place.Place, sink spec.Sink) {
 			at.Errorf("column_filter names %q, which is not in stream %q%s", name, stream, columns.Hint(name))
 		}
 	}
+	for name, at := range p.At("parameters", "aggregate_columns").Names() {
+		if !columns.Has(name) && sink.Class == spec.SyncTableSink {
+			at.Warnf("aggregate_columns names %q, which is not in stream %q%s", name, stream, columns.Hint(name))
+		}
+	}
 	if meta := sink.MetaColumn; columns.Has(meta) && (sink.Columns == nil || slices.Contains(sink.Columns, meta)) {
 		p.At("parameters", "write_flow_queue_meta").Errorf(
 			"write_flow_queue_meta adds the column %q, which stream %q has already; leave it out with column_filter", meta, stream)

@@ -30,6 +30,9 @@ type layout struct {
 // isTable reports whether the first rows are surely no prose. A line of that may name a column between two
 // commas by chance, so a header below the first row must be borne out by all rows after it.
 func (l layout) isTable() bool {
+	if l.rows == 1 {
+		return l.matches > 1 && !l.titled
+	}
 	return l.matches > 0 && l.agreeing > 1 && (l.agreeing == l.rows || !l.titled && 2*l.agreeing > l.rows)
 }
 
