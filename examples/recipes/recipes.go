@@ -125,17 +125,19 @@ func Unpaid(job *flow.Job) error {
 var TopTen = flow.Bundle(
 	flow.FromQueue[Payment]("payments", flow.EventTime("at", time.Minute)),
 	flow.Transform("sum", takings),
-	flow.Transform("rank", operator.Top("takings", "top_ten", 10, bySum, "end")),
+	flow.Transform("rank", topTen.Setup),
 	flow.ToQueue("top_ten"),
 )
+
+var topTen = operator.Top("takings", "top_ten", 10, bySum, "end")
 
 func bySum(a, b Total) int { return cmp.Compare(a.Sum, b.Sum) }
 
 func takings(job *flow.Job) error {
-	shop, out := flow.KeyBy[string](job, "shop"), flow.NewOutput[Total](job, "takings")
+	shop, out := flow.KeyBy[string](job, "shop"), topTen.NewCandidates(job)
 	hours := operator.NewWindows[int64](job, "hours", operator.Sliding(time.Hour, time.Minute), operator.Sum)
 	hours.OnClose(func(ctx *flow.Context, w operator.Window, cents int64) error {
-		out.Emit(ctx, Total{shop.Get(ctx), w.End, cents})
+		out.Emit(ctx, w.End, Total{shop.Get(ctx), w.End, cents})
 		return nil
 	})
 	flow.NewInput[Payment](job, "payments").OnMessage(func(ctx *flow.Context, p Payment) error {

@@ -91,7 +91,9 @@ type State struct {
 	From string `driver:"hint"`
 	// Settings are those that the stored values depend on, by name, for the lock.
 	Settings map[string]string `driver:"hint"`
-	Site     string            `driver:"hint"`
+	// Unshared says that a value changes only through Mutate, whatever its type.
+	Unshared bool   `driver:"hint"`
+	Site     string `driver:"hint"`
 }
 
 // Key is a reader of keys.

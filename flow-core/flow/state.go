@@ -54,6 +54,14 @@ func (s *State[T]) ShapedBy(setting, value string) *State[T] {
 	return s
 }
 
+// SetUnshared promises that no code changes the maps, slices or pointers of a value except through [State.Mutate].
+// It is for a handle that keeps those to itself. The audit and OnFailure then need not watch what Get returns.
+func (s *State[T]) SetUnshared() *State[T] {
+	s.job.declare()
+	s.declared.Unshared = true
+	return s
+}
+
 // StateCodec gives a state type its own stored form. Equal values should give equal bytes.
 type StateCodec interface {
 	MarshalState() ([]byte, error)

@@ -8,7 +8,7 @@
 //	[Windows]   tumbling, sliding and session windows, and windowed joins
 //	[Trailing]  a total over the span before each row
 //	[Join]      pairs of rows that are close in time
-//	[Top]       the best results of a window, across keys
+//	[Top]       the best rows of a window, across keys
 //
 // # Time
 //
@@ -29,7 +29,8 @@
 //
 // # How the parts fit
 //
-// Each operator keeps one state, under its own name, and nothing in the job. Those that wait for the
-// watermark share one timer stream, which agenda.go runs. The others set no timers: their reads ignore
-// what has expired, and a key visitor from sweep.go deletes it. Times are nanoseconds since 1970.
+// Each operator keeps one state, under its own name, and nothing in the job that outlasts a batch.
+// Those that wait for the watermark share one timer stream, which agenda.go runs. The others set no
+// timers: their reads ignore what has expired, and a key visitor from sweep.go deletes it. Times are
+// nanoseconds since 1970.
 package operator

@@ -34,6 +34,7 @@ func NewJoin[L, R any](job *flow.Job, name string, before, after time.Duration) 
 		j.checkDuration("time after", after)
 	}
 	j.state = newStore[joinState[L, R]](&j.common)
+	j.state.SetUnshared()
 	j.left, j.right = newCodec[L](), newCodec[R]()
 	j.declareLateRows()
 	j.requireCallback("OnPair", func() bool { return j.onPair != nil })

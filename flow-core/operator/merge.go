@@ -21,8 +21,12 @@ func Best[T any](n int, compare func(a, b T) int) func(into *[]T, part []T) {
 	}
 }
 
+func isBeaten[T any](best []T, value T, n int, compare func(a, b T) int) bool {
+	return len(best) >= n && compare(value, best[n-1]) < 0
+}
+
 func keepBest[T any](best []T, value T, n int, compare func(a, b T) int) []T {
-	if len(best) >= n && compare(value, best[n-1]) < 0 {
+	if isBeaten(best, value, n, compare) {
 		return best
 	}
 	firstBelow := func(limit T) int {

@@ -20,6 +20,7 @@ type orderedState[T any] struct {
 func NewOrdered[T any](job *flow.Job, name string) *Ordered[T] {
 	o := &Ordered[T]{common: declare(job, "ordering", name), codec: newCodec[T]()}
 	o.state = newStore[orderedState[T]](&o.common)
+	o.state.SetUnshared()
 	o.declareLateRows()
 	o.requireCallback("OnNext", func() bool { return o.onNext != nil })
 	o.agenda.addWorker(job, o, rank{kind: rowsFirst})

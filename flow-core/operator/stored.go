@@ -2,7 +2,10 @@ package operator
 
 import (
 	"fmt"
+	"reflect"
+	"slices"
 
+	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
 	"github.com/flowgo/flowgo/flow-core/flow"
 )
 
@@ -33,6 +36,12 @@ func newState[T any](c *common) *flow.State[T] {
 		state.ShapedBy("flowgo_operator", c.kind)
 	}
 	return state
+}
+
+// canShare reports whether a copy of a value can share memory with it that either could change.
+func canShare[T any]() bool {
+	sharing := []reflect.Kind{reflect.Slice, reflect.Map, reflect.Pointer, reflect.Interface}
+	return gotypes.Contains(reflect.TypeFor[T](), func(t reflect.Type) bool { return slices.Contains(sharing, t.Kind()) })
 }
 
 // read returns the key's value, or a zero value if it has none or the handler has been made to fail.

@@ -34,6 +34,9 @@ func NewTrailing[A any](job *flow.Job, name string, span, grain time.Duration, m
 	t.checkMerge(merge == nil)
 	t.state = newStore[trailingState[A]](&t.common)
 	t.state.ShapedBy("span", span.String()).ShapedBy("grain", grain.String())
+	if !canShare[A]() {
+		t.state.SetUnshared()
+	}
 	t.blocks = blockKeeper[A]{merge, newCodec[[]grainTotal[A]]()}
 	t.declareLateRows()
 	t.sweep(t, span)

@@ -37,6 +37,9 @@ func NewWindows[A any](job *flow.Job, name string, shape Shape, merge func(into 
 	shape.check(&w.common)
 	w.checkMerge(merge == nil)
 	w.state = newState[windowsState[A]](&w.common)
+	if !canShare[A]() {
+		w.state.SetUnshared()
+	}
 	w.cutter = cutter[A]{int64(shape.size), int64(shape.step), merge}
 	w.watch = newSizeWatch[A](&w.common)
 	if shape.kind == sessions {

@@ -130,19 +130,19 @@ func TestCheckRefusesAllowLateFurtherAheadOfTop(t *testing.T) {
 		flowtest.New(t, "", flow.Bundle(
 			topPipeline(operator.Tumbling(time.Minute).AllowLate(time.Minute), 1),
 			flow.Transform("relay", relay),
-			flow.Transform("rank_again", operator.Top("relayed", "best_again", 1, byCount, "end")),
+			flow.Transform("rank_again", operator.Top("relayed", "best_again", 1, byCount, "end").Setup),
 			flow.ToQueue("best_again"),
 		))
 	})
 }
 
 func TestTopRefusesMisuse(t *testing.T) {
-	for want, setup := range map[string]func(*flow.Job) error{
+	for want, top := range map[string]*operator.Ranking[ranked]{
 		`the top of "counts": it needs an n of at least 1`: operator.Top("counts", "best", 0, byCount, "end"),
 		`the column that holds the window's end`:           operator.Top("counts", "best", 1, byCount),
 		`no key column "ende"`:                             operator.Top("counts", "best", 1, byCount, "ende"),
 	} {
-		expectRefusal(t, want, func(t flowtest.TB) { flowtest.Alone(t, flow.Transform("rank", setup)) })
+		expectRefusal(t, want, func(t flowtest.TB) { flowtest.Alone(t, flow.Transform("rank", top.Setup)) })
 	}
 }
 

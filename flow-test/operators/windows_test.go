@@ -205,10 +205,12 @@ type ranked struct {
 func byCount(a, b ranked) int { return cmp.Compare(a.Count, b.Count) }
 
 func topPipeline(shape operator.Shape, n int) flow.Component {
+	top := operator.Top("counts", "best", n, byCount, "end")
 	count := func(job *flow.Job) error {
-		key, out := flow.KeyBy[string](job, "key"), flow.NewOutput[ranked](job, "counts")
+		job.SetConcurrency(n)
+		key, out := flow.KeyBy[string](job, "key"), top.NewCandidates(job)
 		w := operator.NewWindows[int64](job, "w", shape, operator.Sum).OnClose(func(ctx *flow.Context, w operator.Window, count int64) error {
-			out.Emit(ctx, ranked{w.End.UnixMilli(), key.Get(ctx), count})
+			out.Emit(ctx, w.End, ranked{w.End.UnixMilli(), key.Get(ctx), count})
 			return nil
 		})
 		flow.NewInput[event](job, "events").OnMessage(func(ctx *flow.Context, _ event) error {
@@ -220,7 +222,7 @@ func topPipeline(shape operator.Shape, n int) flow.Component {
 	return flow.Bundle(
 		flow.FromQueue[event]("events", flow.EventTimeMillis("at", 10*time.Second)),
 		flow.Transform("count", count),
-		flow.Transform("rank", operator.Top("counts", "best", n, byCount, "end")),
+		flow.Transform("rank", top.Setup),
 		flow.ToQueue("best"),
 	)
 }
@@ -273,7 +275,7 @@ func TestTopMatchesTheModel(t *testing.T) {
 }
 
 func TestTopRanksEachValueOfAFurtherKeyColumn(t *testing.T) {
-	p := flowtest.Alone(t, flow.Transform("rank", operator.Top("counts", "best", 1, byCount, "end", "key")))
+	p := flowtest.Alone(t, flow.Transform("rank", operator.Top("counts", "best", 1, byCount, "end", "key").Setup))
 	flowtest.PushAt(p, "counts", at(0), ranked{1, "a", 5}, ranked{1, "a", 7}, ranked{1, "b", 2})
 	p.Finish()
 	flowtest.Expect(p, "best", ranked{1, "a", 7}, ranked{1, "b", 2})

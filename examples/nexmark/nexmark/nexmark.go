@@ -14,7 +14,11 @@ const (
 	longestAuction = 20 * time.Second
 )
 
-var eventTime = flow.EventTimeMillis("date_time", 4*time.Second)
+var (
+	eventTime   = flow.EventTimeMillis("date_time", 4*time.Second)
+	hotItems    = operator.Top("bid_counts", "q5", 1, byBids, "window_end")
+	highestBids = operator.Top("high_bids", "q7", 1, byPrice, "window_end")
+)
 
 // Pipeline reads persons, auctions and bids, and writes a queue for each query.
 var Pipeline = flow.Bundle(
@@ -23,8 +27,8 @@ var Pipeline = flow.Bundle(
 	flow.FromQueue[Bid]("bid", eventTime),
 	flow.Transform("sellers", sellers),
 	flow.Transform("auctions", auctions),
-	flow.Transform("hot_items", operator.Top("bid_counts", "q5", 1, byBids, "window_end")),
-	flow.Transform("highest_bids", operator.Top("high_bids", "q7", 1, byPrice, "window_end")),
+	flow.Transform("hot_items", hotItems.Setup),
+	flow.Transform("highest_bids", highestBids.Setup),
 	flow.Transform("sessions", sessions),
 	flow.Transform("large_bids", largeBids),
 	flow.ToQueue("q3"), flow.ToQueue("q5"), flow.ToQueue("q7"), flow.ToQueue("q8"),
@@ -73,29 +77,22 @@ func sellers(job *flow.Job) error {
 	return nil
 }
 
-// auctions answers q9, and gives each auction's part of q5 and q7.
+// auctions answers q9, and gives the candidates for q5 and q7.
 func auctions(job *flow.Job) error {
 	auction := flow.KeyBy[int64](job, "auction")
-	bidCounts, highBids := flow.NewOutput[HotItem](job, "bid_counts"), flow.NewOutput[HighBid](job, "high_bids")
+	bidCounts, highBids := hotItems.NewCandidates(job), highestBids.NewCandidates(job)
 
 	counts := operator.NewWindows[int64](job, "counts", operator.Sliding(windowSize, 2*time.Second), operator.Sum)
 	counts.OnClose(func(ctx *flow.Context, w operator.Window, bids int64) error {
-		bidCounts.Emit(ctx, HotItem{w.End.UnixMilli(), auction.Get(ctx), bids})
-		return nil
-	})
-	highest := operator.NewWindows(job, "highest", operator.Tumbling(windowSize), operator.Best(1, byPrice))
-	highest.OnClose(func(ctx *flow.Context, w operator.Window, best []HighBid) error {
-		for _, bid := range best {
-			bid.End = w.End.UnixMilli()
-			highBids.Emit(ctx, bid)
-		}
+		bidCounts.Emit(ctx, w.End, HotItem{w.End.UnixMilli(), auction.Get(ctx), bids})
 		return nil
 	})
 	offer := winners(job)
 
 	flow.NewInput[Bid](job, "bid").OnMessage(func(ctx *flow.Context, b Bid) error {
 		counts.Add(ctx, 1)
-		highest.Add(ctx, []HighBid{{Auction: b.Auction, Bidder: b.Bidder, Price: b.Price}})
+		end := b.Time - b.Time%windowSize.Milliseconds() + windowSize.Milliseconds()
+		highBids.Emit(ctx, time.UnixMilli(end), HighBid{end, b.Auction, b.Bidder, b.Price})
 		offer(ctx, b)
 		return nil
 	})
@@ -108,6 +105,7 @@ func winners(job *flow.Job) func(*flow.Context, Bid) {
 	open := operator.NewExpiring[contest](job, "open", longestAuction+time.Second)
 	closing := operator.NewAlarm(job, "closing").OnFire(func(ctx *flow.Context) error {
 		won, _ := open.Get(ctx)
+		open.Clear(ctx)
 		q9.Emit(ctx, Sale{auction.Get(ctx), won.Seller, won.Best.Bidder, won.Best.Price})
 		return nil
 	})

@@ -69,6 +69,9 @@ func (b *batch) auditRest() error {
 }
 
 func (b *batch) auditState(s *state) error {
+	if b.states[s.index].audited == nil {
+		return nil
+	}
 	for i := range int32(len(b.states[s.index].cells)) {
 		at := cellAddress{s, i}
 		if !b.cellAt(at).has(unaudited | suspect) {

@@ -67,7 +67,7 @@ type cells struct {
 	size        uintptr
 	ofInput     []int32       // the cell of each input, for a joiner with its own key
 	checkpoints []checkpoints // if the job undoes calls
-	audited     [][]byte      // each cell's stored form at its latest audit, if the job audits
+	audited     [][]byte      // each cell's stored form at its latest audit, if the job audits this state
 }
 
 func (cs *cells) value(cell int32) raw.Pointer { return cs.values.Add(uintptr(cell) * cs.size) }

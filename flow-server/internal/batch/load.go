@@ -77,7 +77,7 @@ func (b *batch) makeCells(s *state, count int) {
 	if b.plan.Undoes && !s.Joined {
 		cs.checkpoints = make([]checkpoints, count)
 	}
-	if b.runner.audits {
+	if b.runner.audits && (s.watchesChanges || s.watchesGets) {
 		cs.audited = make([][]byte, count)
 	}
 }

@@ -56,6 +56,11 @@ func (c *batchContext) Value(key any) any {
 		return c
 	case driver.SlotsKey:
 		return c.slots
+	case driver.FinalBatchKey:
+		if !c.runner.plan.FinalOutputs {
+			return nil
+		}
+		return c.slots
 	case driver.ComputationKey:
 		return c.runner.plan.Computation
 	}

@@ -36,7 +36,7 @@ func (r *Runner) newState(index int, planned *plan.State) *state {
 	s := &state{State: planned, runner: r, index: index, sliceType: reflect.SliceOf(planned.Type)}
 	s.ownKey = s.Joiner.KeyOverride != nil || s.Joiner.KeyProviders != nil
 
-	flat := statecodec.IsFlat(s.Type) // a copy of a value shares nothing with it
+	flat := s.Unshared || statecodec.IsFlat(s.Type) // nothing changes a value through a copy of it
 	needsNoAudit := flat && s.Kind == wire.Internal && s.Opaque.ReadsBack
 	s.watchesChanges = r.plan.Undoes || r.audits && !needsNoAudit
 	s.watchesGets = !flat && (r.audits || r.plan.Undoes && !s.Joined)

@@ -58,6 +58,8 @@ type Plan struct {
 	DeadLetters *DeadLetters
 	// Undoes says that some input has OnFailure or dead letters, and that a failed call could spoil state.
 	Undoes bool
+	// FinalOutputs says that a batch commits all that its calls emit, once, and that those move no watermark.
+	FinalOutputs bool
 	// Keyed says that a batch must tell its keys apart.
 	Keyed bool
 	// OwnTimes says that some stream's event times are in a column, which the worker knows nothing of.
@@ -157,5 +159,6 @@ func (p *Plan) summarize() {
 	p.Concurrency = max(p.Declared.Concurrency, 1)
 	p.Grouped = slices.ContainsFunc(inputs, func(in *driver.Input) bool { return in.OnMessage == nil })
 	p.Undoes = recovers && slices.ContainsFunc(p.States, func(s *State) bool { return !s.Joined })
+	p.FinalOutputs = !recovers && !p.Swift && len(p.Spec.Sources) == 0
 	p.Keyed = p.Grouped || p.Concurrency > 1 || len(p.States)+len(p.Declared.Keys) > 0
 }
