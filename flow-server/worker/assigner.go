@@ -7,15 +7,15 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/client"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
-	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
 // assignEventTime applies the computation's event_timestamp_assigner, if any, to an output, and checks its event time.
 func (d *deriver) assignEventTime(m *message, parentID []byte) (err error) {
 	a := &d.c.spec.Watermarks.Assigner
 	if a.Column != "" {
-		d.cells = rowkey.Cells(d.cells[:0], m.payload)
-		if m.event, err = readEventTime(a, d.cells[m.stream.schema.Index(a.Column)]); err != nil {
+		at := m.stream.schema.Index(a.Column)
+		d.cells, _ = table.DecodeHead(d.cells[:0], m.payload, at+1) // The payload is valid.
+		if m.event, err = readEventTime(a, d.cells[at]); err != nil {
 			return client.Rejected("event_timestamp_assigner: column %q of an output of message %s: %v", a.Column, parentID, err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
 
 // input is an item on its way into a job.
@@ -26,6 +27,17 @@ type batch struct {
 	seq         uint64
 	origin      []byte
 	firstOutput int
+}
+
+// stepSpace is the memory that one step of a computation leaves to the next. Fresh memory would be in no cache.
+type stepSpace struct {
+	inbox     []*message
+	due       []message // timers and visits
+	routes    []route
+	keyBuffer []byte
+	scratch   rowkey.Scratch
+	starts    []int32
+	merged    []*message
 }
 
 // step processes all that waits for a computation, with the watermarks as they stand, and publishes the
@@ -82,12 +94,12 @@ func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
 	}
 	c.stats.RowsIn += int64(count)
 
-	var due []*message
+	due := c.due[:0]
 	for _, s := range c.timers {
 		due = s.takeDueTimers(due, w.now())
 	}
 	if len(c.timers) > 1 {
-		slices.SortStableFunc(due, func(a, b *message) int { return cmp.Compare(a.trigger, b.trigger) })
+		slices.SortStableFunc(due, func(a, b message) int { return cmp.Compare(a.trigger, b.trigger) })
 	}
 	timers := len(due)
 	for _, s := range c.visitors {
@@ -95,7 +107,9 @@ func (w *Worker) gather(c *computation) (count int32, moved bool, err error) {
 		due, passed = w.takeVisits(due, s)
 		moved = moved || passed
 	}
-	for i, m := range due {
+	c.due = due
+	for i := range due {
+		m := &due[i]
 		j := c.jobOf(m.key)
 		j.inputs = append(j.inputs, input{m, m.key, count})
 		count++
@@ -206,8 +220,8 @@ func (w *Worker) commit(b batch, r *result) error {
 
 func (w *Worker) apply(b batch, r *result) {
 	j := b.job
-	for _, change := range r.writes {
-		change.apply()
+	for i := range r.writes {
+		r.writes[i].apply()
 	}
 	holds := j.computation.holdsOutputs()
 	for i := len(j.outputs); i < len(r.outputs); i++ {

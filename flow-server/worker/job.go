@@ -53,7 +53,7 @@ type job struct {
 }
 
 func newJob(c *computation) *job {
-	return &job{computation: c, partitionID: client.NewGUID(), request: request{found: map[*state][]*entry{}}}
+	return &job{computation: c, partitionID: client.NewGUID(), request: request{found: map[*keyspace][]*entry{}}}
 }
 
 // payloadChunk is small, so that a payload that is kept pins little else.

@@ -17,6 +17,9 @@ type keyer struct {
 }
 
 func (k *keyer) note(key []table.Value) {
+	if k.hadRows && len(k.alwaysNull) == 0 {
+		return
+	}
 	for i := 0; !k.hadRows && i < len(key); i++ {
 		k.alwaysNull = append(k.alwaysNull, i)
 	}

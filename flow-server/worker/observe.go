@@ -215,8 +215,8 @@ func (b batch) lookUp(in input) (found []Lookup) {
 
 func (t *Table) lookUp(key string) Lookup {
 	found := Lookup{Table: t, Key: key}
-	if e := t.entries[key]; e != nil {
-		found.Value = append([]byte{}, e.value...)
+	if value, present := t.find(key); present {
+		found.Value = append([]byte{}, value...)
 	}
 	return found
 }

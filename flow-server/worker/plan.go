@@ -35,10 +35,8 @@ type computation struct {
 	resources                              []client.Dependency
 	delays                                 []readDelay
 
-	jobs              []*job
-	inbox             []*message
-	keyBuffer         []byte
-	scratch           rowkey.Scratch
+	jobs []*job
+	stepSpace
 	stats, shownStats Stats
 	lags              lags
 	tally             map[counterName]uint64

@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"slices"
+
 	"github.com/flowgo/flowgo/flow-server/internal/client"
 )
 
@@ -8,7 +10,7 @@ import (
 // inputs, so that the order depends neither on partitions nor on batches.
 func (w *Worker) publish(c *computation, inputs int32) error {
 	// This is a counting sort by rank.
-	starts := make([]int32, inputs+1)
+	starts := append(c.starts[:0], make([]int32, inputs+1)...)
 	for _, j := range c.jobs {
 		for i := range j.outputs {
 			starts[j.outputs[i].rank+1]++
@@ -17,7 +19,9 @@ func (w *Worker) publish(c *computation, inputs int32) error {
 	for rank := range inputs {
 		starts[rank+1] += starts[rank]
 	}
-	merged := make([]*message, starts[inputs])
+	merged := slices.Grow(c.merged[:0], int(starts[inputs]))[:starts[inputs]]
+	c.starts, c.merged = starts, merged
+	clear(c.due)
 	for _, j := range c.jobs {
 		for i := range j.outputs {
 			m := &j.outputs[i]

@@ -68,7 +68,7 @@ func (w *Worker) push(s *stream, index int, rows []Row) error {
 		return nil
 	}
 	w.number(p)
-	p.queue = slices.Grow(p.queue, len(rows))
+	p.makeRoom(len(rows))
 	var payloads []byte
 	for _, row := range rows {
 		r := record{offset: p.offset}

@@ -29,16 +29,17 @@ type request struct {
 	body    []byte
 	version spec.FlowVersion
 	keys    keySet // of the batch
-	// found holds each state's entry, or nil, for each key sent, so that writing back needs no second search.
-	found map[*state][]*entry
+	// found holds the entry, or nil, of each key sent, so that writing back needs no second search.
+	found map[*keyspace][]*entry
 
 	// The last message's numbers, and their encoding before and after its payload.
 	numbers      [4]uint64
 	system, rest []byte
 
-	inner, outer []byte
-	joinKeys     keySet
-	scratch      rowkey.Scratch
+	inner    []byte
+	joinKeys keySet
+	joined   []*entry // of joinKeys
+	scratch  rowkey.Scratch
 }
 
 // keySet holds distinct keys in the order in which they first came.
@@ -56,10 +57,33 @@ func (s *keySet) reset() {
 }
 
 func (s *keySet) add(key string) {
+	if len(s.list) > 0 && s.list[len(s.list)-1] == key {
+		return
+	}
 	if _, listed := s.at[key]; !listed {
 		s.at[key] = len(s.list)
 		s.list = append(s.list, key)
 	}
+}
+
+// find returns the position of a key. A companion mostly returns keys in their order, so it tries a few from the given one on.
+func (s *keySet) find(key []byte, from int) (at int, found bool) {
+	const tries = 4
+	for at := from; at < min(from+tries, len(s.list)); at++ {
+		if s.list[at] == string(key) {
+			return at, true
+		}
+	}
+	at, found = s.at[string(key)]
+	return at, found
+}
+
+// lookUp appends the entry, or nil, of each key. A loop of its own lets the searches overlap.
+func (s *keySet) lookUp(dst []*entry, in *keyspace) []*entry {
+	for _, key := range s.list {
+		dst = append(dst, in.entries[key])
+	}
+	return dst
 }
 
 func appendBytes[T string | []byte](dst []byte, tag byte, value T) []byte {
@@ -81,6 +105,9 @@ func (r *request) encode(b batch) error {
 	c := b.job.computation
 	r.body, r.version = r.body[:0], c.spec.FlowVersion
 	r.keys.reset()
+	for space, entries := range r.found {
+		r.found[space] = entries[:0]
+	}
 	stateful := !c.spec.Class.IsSwift()
 	for _, in := range b.inputs {
 		if stateful {
@@ -184,7 +211,8 @@ func (r *request) addJoined(s *state, inputs []input) error {
 			r.joinKeys.add(key)
 		}
 	}
-	r.addState(pbtag.RequestJoinedExternalStates, s, r.joinKeys.list)
+	r.joined = r.joinKeys.lookUp(r.joined[:0], s.table.keyspace)
+	r.addState(pbtag.RequestJoinedExternalStates, s, r.joinKeys.list, r.joined)
 	return nil
 }
 
@@ -204,40 +232,57 @@ func (r *request) joinKey(s *state, in input) (key string, joins bool, err error
 
 func (r *request) addStates(tag byte, states []*state) {
 	for _, s := range states {
-		r.addState(tag, s, r.keys.list)
+		space := s.table.keyspace
+		if len(r.found[space]) == 0 {
+			r.found[space] = r.keys.lookUp(r.found[space], space)
+		}
+		r.addState(tag, s, r.keys.list, r.found[space])
 	}
 }
 
-// addState sends a missing row as nulls, and leaves out any other missing value.
-func (r *request) addState(tag byte, s *state, keys []string) {
-	r.outer = appendBytes(r.outer[:0], pbtag.StateName, s.name)
-	if s.table.schemaBytes != nil {
-		r.outer = appendBytes(r.outer, pbtag.StateSchema, s.table.schemaBytes)
-	}
-	head := len(r.outer)
-	// A loop of its own lets the searches overlap.
-	found := r.found[s][:0]
-	for _, key := range keys {
-		found = append(found, s.table.entries[key])
-	}
-	r.found[s] = found
-	for i, key := range keys {
-		value := s.table.nullRow
-		if e := found[i]; e != nil {
-			value = e.value
-		} else if value == nil {
-			continue
+// addState measures the items first, so that their values are copied only once.
+func (r *request) addState(tag byte, s *state, keys []string, found []*entry) {
+	t, size := s.table, 0
+	for i, e := range found {
+		if value, sent := t.valueToSend(e); sent {
+			size += fieldSize(stateItemSize(keys[i], value))
 		}
-		item := appendBytes(r.inner[:0], pbtag.StateItemKey, key)
-		r.inner = appendBytes(append(item, pbtag.StateItemErase, 0), pbtag.StateItemState, value)
-		r.outer = appendBytes(r.outer, pbtag.StateItems, r.inner)
 	}
+	tail := r.inner[:0]
 	if s.format() == protoFormat {
-		r.outer = appendNumber(r.outer, pbtag.StateFormat, protoFormat)
-		r.outer = appendBytes(r.outer, pbtag.StateProtoType, s.table.ProtoType)
+		tail = appendNumber(tail, pbtag.StateFormat, protoFormat)
+		tail = appendBytes(tail, pbtag.StateProtoType, t.ProtoType)
 	}
-	hasItems := len(r.outer) > head
-	if hasItems || tag != pbtag.RequestInternalStates && r.version.Has(spec.EmptyStates) {
-		r.body = appendBytes(r.body, tag, r.outer)
+	size += len(tail)
+	if size == 0 && (tag == pbtag.RequestInternalStates || !r.version.Has(spec.EmptyStates)) {
+		return
 	}
+	if t.schemaBytes != nil {
+		size += fieldSize(len(t.schemaBytes))
+	}
+	body := appendBytes(appendLength(r.body, tag, fieldSize(len(s.name))+size), pbtag.StateName, s.name)
+	if t.schemaBytes != nil {
+		body = appendBytes(body, pbtag.StateSchema, t.schemaBytes)
+	}
+	for i, e := range found {
+		if value, sent := t.valueToSend(e); sent {
+			body = appendLength(body, pbtag.StateItems, stateItemSize(keys[i], value))
+			body = append(appendBytes(body, pbtag.StateItemKey, keys[i]), pbtag.StateItemErase, 0)
+			body = appendBytes(body, pbtag.StateItemState, value)
+		}
+	}
+	r.body = append(body, tail...)
+}
+
+func stateItemSize(key string, value []byte) int {
+	const eraseSize = 2
+	return fieldSize(len(key)) + eraseSize + fieldSize(len(value))
+}
+
+// valueToSend gives a missing row as nulls, and leaves out any other missing value.
+func (t *Table) valueToSend(e *entry) (_ []byte, sent bool) {
+	if value, present := t.valueIn(e); present {
+		return value, true
+	}
+	return t.nullRow, t.nullRow != nil
 }

@@ -41,7 +41,8 @@ func (b *Batch) Rerun(ctx context.Context, inputs []int, states []Lookup) (*Batc
 func replace(values []Lookup) (undo []Lookup) {
 	for _, v := range values {
 		undo = append(undo, v.Table.lookUp(v.Key))
-		write{table: v.Table, key: []byte(v.Key), value: v.Value, erase: v.Value == nil}.apply()
+		change := write{table: v.Table, key: []byte(v.Key), value: v.Value, erase: v.Value == nil}
+		change.apply()
 	}
 	slices.Reverse(undo)
 	return undo

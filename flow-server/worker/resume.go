@@ -152,12 +152,11 @@ func (t *Table) restore(saved *SavedTable) error {
 	if was := opaque.Unwrap(saved.Value); was != nil && !slices.Equal(was.Names(), t.value.Names()) {
 		positions = rowkey.Positions(was, t.value)
 	}
-	t.entries = make(map[string]*entry, len(saved.Rows))
+	if len(t.keyspace.entries) == 0 {
+		t.keyspace.entries = make(map[string]*entry, len(saved.Rows))
+	}
 	keys := keyCompleter{plain: t.plain, builder: t.keyer}
-	// A few large allocations cost the collector far less than three for each key.
-	entries := make([]entry, len(saved.Rows))
-	var values raw.Arena
-	for i, row := range saved.Rows {
+	for _, row := range saved.Rows {
 		key, err := keys.complete(row.Key)
 		value := row.Value
 		if positions != nil {
@@ -169,10 +168,10 @@ func (t *Table) restore(saved *SavedTable) error {
 		if err != nil {
 			return fmt.Errorf("the saved key %s does not fit %q: %w", table.FormatRow(row.Key), t.Name, err)
 		}
-		entries[i].value = values.Bytes(value)
-		t.entries[key] = &entries[i]
+		change := write{table: t, key: key, value: value}
+		change.apply()
 	}
-	if len(t.entries) != len(saved.Rows) {
+	if t.count != len(saved.Rows) {
 		return fmt.Errorf("the saved state %q has the same key twice", saved.Name)
 	}
 	return nil
@@ -209,9 +208,11 @@ func (s *stream) addSavedTimers(saved *SavedTimers) (err error) {
 	}
 	m := &message{}
 	for _, t := range saved.Pending {
-		if m.key, err = keys.complete(t.Key); err != nil {
+		key, err := keys.complete(t.Key)
+		if err != nil {
 			return fmt.Errorf("key %s: %w", table.FormatRow(t.Key), err)
 		}
+		m.key = raw.String(key) // The store copies it.
 		m.id, m.trigger, m.event, m.system = append(m.id[:0], t.ID...), t.Trigger, t.EventTime, t.SystemTime
 		if s.timers.add(m, 0) {
 			c.jobOf(m.key).timers++
@@ -226,13 +227,13 @@ type keyCompleter struct {
 	builder *rowkey.Builder
 	scratch rowkey.Scratch
 	full    []byte
-	arena   raw.Arena
 }
 
-func (k *keyCompleter) complete(plain []byte) (_ string, err error) {
+// complete returns a key that is valid until the next call.
+func (k *keyCompleter) complete(plain []byte) (_ []byte, err error) {
 	if err := logical.Validate(k.plain, plain); err != nil {
-		return "", err
+		return nil, err
 	}
 	k.full, err = k.builder.Append(k.full[:0], plain, &k.scratch)
-	return k.arena.String(k.full), err
+	return k.full, err
 }

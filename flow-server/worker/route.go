@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
 	"github.com/flowgo/flowgo/flow-server/worker/internal/rowkey"
 )
@@ -20,33 +21,35 @@ func (c *computation) repartition() {
 		c.jobs[i] = newJob(c)
 	}
 	for _, s := range c.timers {
-		for _, t := range s.timers.all() {
+		for t := range s.timers.all {
 			c.jobOf(t.Key).timers++
 		}
 	}
 }
 
 func (c *computation) jobOf(key string) *job {
-	c.keyBuffer = append(c.keyBuffer[:0], key...)
-	c.scratch.Key = rowkey.Cells(c.scratch.Key[:0], c.keyBuffer)
-	return c.jobs[rowkey.Partition(c.keyBuffer, c.scratch.Key[0], len(c.jobs))]
+	return c.jobs[rowkey.Partition(raw.View(key), len(c.jobs))]
 }
+
+// route is where a message of the inbox goes, and where its key ends in the computation's keyBuffer.
+type route struct{ partition, keyEnd int }
 
 // routeMessages keys the inbox and deals it out to the jobs.
 func (c *computation) routeMessages() (int32, error) {
-	type route struct{ partition, keyEnd int }
-	routes := make([]route, len(c.inbox))
-	keys := c.keyBuffer[:0]
+	routes, keys := c.routes[:0], c.keyBuffer[:0]
+	var keyer *keyer
 	for i, m := range c.inbox {
+		if i == 0 || m.stream != c.inbox[i-1].stream {
+			keyer = c.keyers[m.stream]
+		}
 		start := len(keys)
-		keyer := c.keyers[m.stream]
 		var err error
 		keys, err = keyer.Append(keys, m.payload, &c.scratch)
 		if err != nil {
 			return 0, fmt.Errorf("key of message %s: %w", m.id, err)
 		}
 		keyer.note(c.scratch.Key)
-		routes[i] = route{rowkey.Partition(keys[start:], c.scratch.Key[0], len(c.jobs)), len(keys)}
+		routes = append(routes, route{rowkey.Partition(keys[start:], len(c.jobs)), len(keys)})
 	}
 	text, start := string(keys), 0 // one allocation for all the keys
 	for i, r := range routes {
@@ -55,7 +58,7 @@ func (c *computation) routeMessages() (int32, error) {
 		start = r.keyEnd
 	}
 	clear(c.inbox)
-	c.inbox, c.keyBuffer = c.inbox[:0], keys
+	c.inbox, c.routes, c.keyBuffer = c.inbox[:0], routes, keys
 	return int32(len(routes)), nil
 }
 

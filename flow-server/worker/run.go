@@ -200,8 +200,11 @@ func (f *feed) fill(rows int, stop <-chan struct{}, wake chan<- struct{}) {
 	}
 	defer signal()
 	defer close(f.chunks)
-	for f.err == nil {
-		chunk := make([]Row, 0, rows)
+	// Besides the chunks in the channel, one is being taken and one filled. Any older one can be used again.
+	ring := make([][]Row, cap(f.chunks)+2)
+	for turn := 0; f.err == nil; turn = (turn + 1) % len(ring) {
+		ring[turn] = slices.Grow(ring[turn][:0], rows)
+		chunk := ring[turn]
 		for size := 0; len(chunk) < rows && size < chunkBytes; {
 			var row Row
 			if row, f.err = f.Read(); f.err != nil {

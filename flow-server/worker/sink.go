@@ -137,9 +137,10 @@ func (s *sinkWriter) writeTable(m *message) error {
 	}
 	change := write{table: s.table, key: key, value: s.table.nullRow, erase: s.deleteRows}
 	if !change.erase {
-		if e := s.table.entries[string(key)]; e != nil {
-			change.value = e.value
+		if stored, present := s.table.find(string(key)); present {
+			change.value = stored
 		}
+		s.scratch.Row = rowkey.Cells(s.scratch.Row[:0], m.payload)
 		row := rowkey.Cells(nil, change.value)
 		for i, from := range s.from {
 			if from >= 0 {

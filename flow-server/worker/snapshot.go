@@ -147,10 +147,10 @@ func (s *stream) saved() SavedStream {
 }
 
 func (s *stream) savedTimers() *SavedTimers {
-	pending, strip := s.timers.all(), keyStripper(s.owner.spec.GroupBy)
-	saved := &SavedTimers{Stream: s.name, Key: opaque.Wrap(s.owner.spec.GroupBy), Pending: make([]SavedTimer, len(pending))}
-	for i, t := range pending {
-		saved.Pending[i] = SavedTimer{strip([]byte(t.Key)), string(t.Value.id), t.Trigger, t.Event, t.System}
+	strip := keyStripper(s.owner.spec.GroupBy)
+	saved := &SavedTimers{Stream: s.name, Key: opaque.Wrap(s.owner.spec.GroupBy), Pending: make([]SavedTimer, 0, s.timers.count())}
+	for t := range s.timers.all {
+		saved.Pending = append(saved.Pending, SavedTimer{strip([]byte(t.Key)), string(t.ID), t.Trigger, t.Event, t.System})
 	}
 	return saved
 }

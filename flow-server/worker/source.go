@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -60,6 +59,19 @@ type partition struct {
 	latest   uint64 // the greatest event time among its outputs
 	promised uint64 // the watermark that the rows themselves gave, or 0
 	closed   bool
+
+	// Space that one read leaves to the next.
+	records []record
+	ids     []byte
+}
+
+// makeRoom grows the queue. Once all rows have been published, nothing points into its memory any more.
+func (p *partition) makeRoom(rows int) {
+	if p.isEmpty() {
+		p.records = slices.Grow(p.records[:0], rows)
+		p.queue = p.records
+	}
+	p.queue = slices.Grow(p.queue, rows)
 }
 
 func (p *partition) isEmpty() bool { return len(p.queue) == 0 && len(p.held) == 0 }
@@ -200,10 +212,13 @@ func (w *Worker) read(p *partition, c *computation, rank int32) (int32, error) {
 	records := p.queue[:min(len(p.queue), c.dynamic.MaxRows)]
 	p.queue = p.queue[len(records):]
 	p.lastRead = w.clock
-	first := slices.MinFunc(records, func(a, b record) int { return cmp.Compare(a.system, b.system) })
-	p.align = max(p.align, first.system)
-	prefix := appendID(nil, seqText(p.origin), first.stream)
-	ids := make([]byte, 0, len(records)*(len(prefix)+12))
+	earliest := uint64(infinity)
+	for i := range records {
+		earliest = min(earliest, records[i].system)
+	}
+	p.align = max(p.align, earliest)
+	prefix := appendID(nil, seqText(p.origin), p.job.source)
+	ids := p.ids[:0]
 	holds := c.holdsOutputs()
 	for i := range records {
 		r := &records[i]
@@ -230,5 +245,6 @@ func (w *Worker) read(p *partition, c *computation, rank int32) (int32, error) {
 		p.job.inputs = append(p.job.inputs, input{&r.message, p.key, rank})
 		rank++
 	}
+	p.ids = ids
 	return rank, nil
 }

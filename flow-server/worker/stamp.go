@@ -104,8 +104,13 @@ func appendDigest(dst, data []byte) []byte {
 
 // appendLex appends a number so that the texts sort as the numbers do.
 func appendLex(dst []byte, n uint64) []byte {
-	digits := max(1, (bits.Len64(n)+3)/4)
-	return strconv.AppendUint(append(dst, "0123456789abcdef"[digits-1]), n, 16)
+	const hex = "0123456789abcdef"
+	last := max(0, bits.Len64(n)-1) / 4
+	dst = append(dst, hex[last])
+	for shift := 4 * last; shift >= 0; shift -= 4 {
+		dst = append(dst, hex[n>>shift&15])
+	}
+	return dst
 }
 
 // appendID appends a message id up to and including the colon before its suffix.

@@ -105,7 +105,10 @@ func (w *planner) planTables() {
 }
 
 func (p tablePlanner) add(at *place.Place, name string, kind tableKind, key *table.Schema, writer *computation, path spec.Path) *Table {
-	t := &Table{Name: name, IsSink: kind == sortedSink, kind: kind, key: key, worker: p.Worker, writer: writer, entries: map[string]*entry{}}
+	t := &Table{Name: name, IsSink: kind == sortedSink, kind: kind, key: key, worker: p.Worker, writer: writer}
+	if kind != internalState {
+		newKeyspace().join(t)
+	}
 	p.tables = append(p.tables, t)
 	p.origin[t] = at
 	if !p.placeholders[path.Name] {
@@ -125,6 +128,7 @@ func (p tablePlanner) addWritten(c *computation) {
 		for _, name := range c.spec.InternalStates {
 			c.internal = append(c.internal, &state{name: name, table: p.add(at, c.name+"/"+name, internalState, key, c, spec.Path{})})
 		}
+		c.shareKeyspaces()
 	}
 	for name, manager := range order.ByKey(c.spec.Managers) {
 		t := p.add(at.At("external_state_managers", name), c.name+name, rowState, c.spec.GroupBy, c, manager.Path)
@@ -144,6 +148,24 @@ func (p tablePlanner) addWritten(c *computation) {
 		t.value = &table.Schema{}
 		p.describe(p.origin[t], t, full, sink.Class, true)
 		c.sinkTables = append(c.sinkTables, &state{name: name, table: t})
+	}
+}
+
+// shareKeyspaces puts together the internal states that the same visitors sweep, so that a pass meets only its own keys.
+func (c *computation) shareKeyspaces() {
+	sweepers := map[*Table]string{}
+	for name, settings := range order.ByKey(c.spec.Visitors) {
+		for _, t := range c.visitedStates(settings) {
+			sweepers[t] += name + "/"
+		}
+	}
+	shared := map[string]*keyspace{}
+	for _, s := range c.internal {
+		names := sweepers[s.table]
+		if shared[names] == nil {
+			shared[names] = newKeyspace()
+		}
+		shared[names].join(s.table)
 	}
 }
 

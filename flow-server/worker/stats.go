@@ -29,7 +29,7 @@ func (w *Worker) Stats() []Stats {
 func (w *Worker) showStats(c *computation) {
 	c.stats.Keys = 0
 	for _, s := range slices.Concat(c.internal, c.external) {
-		c.stats.Keys = max(c.stats.Keys, int64(len(s.table.entries)))
+		c.stats.Keys = max(c.stats.Keys, int64(s.table.count))
 	}
 	w.statsMu.Lock()
 	defer w.statsMu.Unlock()

@@ -73,7 +73,7 @@ func (w *Worker) Status() Status {
 			n.Watermark = timeOrZero(slowest.event)
 		}
 		for _, s := range c.timers {
-			n.Timers += s.timers.waiting.Len() + s.timers.parked.Len()
+			n.Timers += s.timers.count()
 		}
 		n.Timers += len(c.unpublishedTimers())
 		status.Nodes = append(status.Nodes, n)
@@ -161,7 +161,7 @@ func (c *computation) timersOf(key string) (found []Timer) {
 		}
 	}
 	for _, s := range c.timers {
-		for _, t := range s.timers.all() {
+		for t := range s.timers.all {
 			if t.Key == key {
 				add(s, t.Trigger, t.Event)
 			}

@@ -238,13 +238,13 @@ func (w *Worker) drained() (all []Drained) {
 }
 
 func (s *timerStore) parkedNotes(name string, horizon time.Duration) (notes []string) {
-	late, parked := 0, s.parked.All()
-	for _, t := range parked {
+	late := 0
+	for t := range s.parked.All() {
 		if t.Trigger > maxTimestamp {
 			late++
 		}
 	}
-	switch rearmed := len(parked) - late; {
+	switch rearmed := s.parked.Len() - late; {
 	case rearmed > 0 && s.ofSDK:
 		notes = append(notes, fmt.Sprintf("timer stream %q was still re-arming %d turns after its input ended, "+
 			"as alarms that always set each other do; timers left: %d", name, maxTurns, rearmed))

@@ -20,7 +20,7 @@ func (p *sweep) isDue(s *stream, periodIsOver bool) bool {
 		watermark = min(watermark, r.stream.event)
 	}
 	for _, state := range c.visitedStates(c.spec.Visitors[s.local]) {
-		keys += len(state.entries)
+		keys += state.count
 	}
 	p.fewest = min(p.fewest, keys)
 	if watermark-p.watermark < seconds(c.dynamic.Visitors[s.local].Period) || !periodIsOver && keys <= 2*p.fewest {

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"bytes"
 	"fmt"
 	"iter"
 	"slices"
@@ -43,19 +42,14 @@ type Table struct {
 	path              string // unless it is a placeholder
 	worker            *Worker
 	writer            *computation
-	entries           map[string]*entry
+	keyspace          *keyspace
+	column, count     int           // its place in the entries, and how many have a value there
 	key, plain, value *table.Schema // the models of Key, PlainKey and Value
 	plainKey          *public.Schema
 	keyer             *rowkey.Builder // from a plain key
 	nullRow           []byte
 	schemaBytes       []byte // of Value
 	jsonColumns       []int  // of Value
-}
-
-// entry lets a value change without the map taking a new copy of its key.
-type entry struct {
-	value  []byte
-	erased bool
 }
 
 // Tables returns all tables, sorted by name.
@@ -91,7 +85,8 @@ func (t *Table) Put(key, value []byte) error {
 	}
 	t.worker.mu.Lock()
 	defer t.worker.mu.Unlock()
-	write{table: t, key: full, value: value, erase: empty}.apply()
+	change := write{table: t, key: full, value: value, erase: empty}
+	change.apply()
 	if t.writer != nil {
 		t.worker.showStats(t.writer)
 	}
@@ -106,17 +101,15 @@ func (t *Table) Get(key []byte) (value []byte, ok bool, err error) {
 	}
 	t.worker.mu.Lock()
 	defer t.worker.mu.Unlock()
-	if e := t.entries[string(full)]; e != nil {
-		return bytes.Clone(e.value), true, nil
-	}
-	return nil, false, nil
+	value = t.lookUp(string(full)).Value
+	return value, value != nil, nil
 }
 
 // Len returns the number of keys.
 func (t *Table) Len() int {
 	t.worker.mu.Lock()
 	defer t.worker.mu.Unlock()
-	return len(t.entries)
+	return t.count
 }
 
 // All returns a snapshot of the keys and values, sorted by the plain key columns. Putting them into
@@ -137,12 +130,14 @@ func (t *Table) All() iter.Seq2[[]byte, []byte] {
 // sortedRows returns a copy of the table, in which convert has made each key one of the schema.
 func (t *Table) sortedRows(schema *table.Schema, convert func(key []byte) []byte) []SavedRow {
 	// A large table lies all over memory. Separate tight loops let the processor fetch many parts of it at once.
-	rows := make([]SavedRow, 0, len(t.entries))
-	keys := make([]string, 0, len(t.entries))
+	rows := make([]SavedRow, 0, t.count)
+	keys := make([]string, 0, t.count)
 	size := 0
-	for key, e := range t.entries {
-		keys, rows = append(keys, key), append(rows, SavedRow{Value: e.value})
-		size += len(key) + len(e.value)
+	for key, e := range t.keyspace.entries {
+		if value, present := t.valueIn(e); present {
+			keys, rows = append(keys, key), append(rows, SavedRow{Value: value})
+			size += len(key) + len(value)
+		}
 	}
 	copied := make([]byte, 0, size)
 	for i, key := range keys {
@@ -173,28 +168,4 @@ func (t *Table) fullKey(key []byte) ([]byte, error) {
 		return nil, fmt.Errorf("table %q: the key does not fit %v: %w", t.Name, t.plain, err)
 	}
 	return key, nil
-}
-
-// write is one change of a table.
-type write struct {
-	table      *Table
-	key, value []byte
-	erase      bool
-	entry      *entry // the key's when it was last read, if known
-}
-
-func (w write) apply() {
-	e := w.entry
-	if e == nil || e.erased {
-		e = w.table.entries[string(w.key)]
-	}
-	switch {
-	case e != nil && w.erase:
-		e.erased = true
-		delete(w.table.entries, string(w.key))
-	case e != nil:
-		e.value = append(e.value[:0], w.value...)
-	case !w.erase:
-		w.table.entries[string(w.key)] = &entry{value: bytes.Clone(w.value)}
-	}
 }

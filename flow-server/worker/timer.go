@@ -30,7 +30,7 @@ func (w *Worker) Timers() []Timer {
 			continue
 		}
 		keySchema := opaque.Wrap(s.owner.spec.GroupBy)
-		for _, t := range s.timers.all() {
+		for t := range s.timers.all {
 			all = append(all, Timer{s.name, []byte(t.Key), keySchema, toTime(t.Trigger), toTime(t.Event)})
 		}
 	}
@@ -47,19 +47,9 @@ type timerStore struct {
 	// byClockAlone is set where the timers wait for the clock, whatever streams they watch.
 	byClockAlone bool
 	// The parked timers lie beyond the horizon, and will not fire in this run.
-	waiting, parked timers.Store[timerDetails]
+	waiting, parked timers.Store
 	// firedAtEnd counts those that fired after the stream's input had ended.
 	firedAtEnd int
-}
-
-type pendingTimer = timers.Timer[timerDetails]
-
-// timerDetails is the rest of a pending timer's message.
-type timerDetails struct {
-	id                 []byte
-	rearmedFor, stalls uint32
-	// idSpace holds a usual id. With many timers, each separate allocation is a cache miss.
-	idSpace [48]byte
 }
 
 const (
@@ -76,13 +66,22 @@ func newTimerStore(name string, settings spec.Timer, version spec.FlowVersion) *
 	return s
 }
 
-func (s *timerStore) all() []*pendingTimer { return append(s.waiting.All(), s.parked.All()...) }
+// all yields the waiting timers and then the parked ones.
+func (s *timerStore) all(yield func(timers.Timer) bool) {
+	for _, store := range []*timers.Store{&s.waiting, &s.parked} {
+		for t := range store.All() {
+			if !yield(t) {
+				return
+			}
+		}
+	}
+}
+
+func (s *timerStore) count() int { return s.waiting.Len() + s.parked.Len() }
 
 // add keeps a copy of a new timer, and reports whether it is one more than there were.
 func (s *timerStore) add(m *message, horizon uint64) bool {
-	t := &pendingTimer{Key: strings.Clone(m.key), Trigger: m.trigger, Event: m.event, System: m.system}
-	t.Value.id = append(t.Value.idSpace[:0], m.id...)
-	t.Value.rearmedFor, t.Value.stalls = m.rearmedFor, m.stalls
+	t := &timers.Timer{Key: m.key, ID: m.id, Trigger: m.trigger, Event: m.event, System: m.system, RearmedFor: m.rearmedFor, Stalls: m.stalls}
 	if s.ofSDK {
 		horizon = maxTurns
 	}
@@ -112,18 +111,16 @@ func (s *stream) reached(now uint64) uint64 {
 }
 
 // takeDueTimers removes the stream's due timers and appends them to due, in the order of their triggers.
-func (s *stream) takeDueTimers(due []*message, now uint64) []*message {
-	taken := s.timers.waiting.TakeDue(s.reached(now))
+func (s *stream) takeDueTimers(due []message, now uint64) []message {
+	before := len(due)
+	s.timers.waiting.TakeDue(s.reached(now), func(t timers.Timer) {
+		due = append(due, message{
+			id: t.ID, stream: s, key: t.Key, trigger: t.Trigger, event: t.Event, system: t.System,
+			rearmedFor: t.RearmedFor, stalls: t.Stalls,
+		})
+	})
 	if s.drained {
-		s.timers.firedAtEnd += len(taken)
-	}
-	fired := make([]message, len(taken))
-	for i, t := range taken {
-		fired[i] = message{
-			id: t.Value.id, stream: s, key: t.Key, trigger: t.Trigger, event: t.Event, system: t.System,
-			rearmedFor: t.Value.rearmedFor, stalls: t.Value.stalls,
-		}
-		due = append(due, &fired[i])
+		s.timers.firedAtEnd += len(due) - before
 	}
 	return due
 }

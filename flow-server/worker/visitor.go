@@ -53,13 +53,16 @@ func (c *computation) visitedStates(settings spec.Visitor) (tables []*Table) {
 
 // visitedKeys returns in order the keys of those states.
 func (c *computation) visitedKeys(settings spec.Visitor) []string {
-	distinct := map[string]*entry{}
+	var keys []string
+	seen := map[*keyspace]bool{}
 	for _, t := range c.visitedStates(settings) {
-		maps.Copy(distinct, t.entries)
+		if !seen[t.keyspace] {
+			seen[t.keyspace] = true
+			keys = slices.AppendSeq(slices.Grow(keys, len(t.keyspace.entries)), maps.Keys(t.keyspace.entries))
+		}
 	}
-	keys := slices.Collect(maps.Keys(distinct))
 	rowkey.Sort(keys, rowkey.Positions(c.spec.GroupBy, c.spec.GroupBy))
-	return keys
+	return slices.Compact(keys)
 }
 
 // nextPass returns when the visitor's period is next over, or never if that lies beyond the horizon.
@@ -73,7 +76,7 @@ func (w *Worker) nextPass(s *stream) time.Time {
 }
 
 // takeVisits appends one visit for every key if a pass is due. It reports whether the visitor moved on.
-func (w *Worker) takeVisits(visits []*message, s *stream) ([]*message, bool) {
+func (w *Worker) takeVisits(visits []message, s *stream) ([]message, bool) {
 	v, next := s.visitor, w.nextPass(s)
 	if v.done && !v.requested {
 		return visits, false
@@ -91,14 +94,17 @@ func (w *Worker) takeVisits(visits []*message, s *stream) ([]*message, bool) {
 	}
 	v.lastPass, v.requested, v.done = w.clock, false, final
 
-	origin := seqText(w.nextSeq())
+	prefix := appendID(nil, seqText(w.nextSeq()), s)
 	keys := c.visitedKeys(settings)
 	if !w.endedAt.IsZero() {
 		v.visitedAtEnd += len(keys)
 	}
+	ids := make([]byte, 0, len(keys)*len(appendLex(prefix, uint64(len(keys)))))
+	visits = slices.Grow(visits, len(keys))
 	for i, key := range keys {
-		id := appendLex(appendID(nil, origin, s), uint64(i))
-		visits = append(visits, &message{id: id, stream: s, event: w.now(), system: w.now(), align: w.now(), key: key})
+		start := len(ids)
+		ids = appendLex(append(ids, prefix...), uint64(i))
+		visits = append(visits, message{id: ids[start:], stream: s, event: w.now(), system: w.now(), align: w.now(), key: key})
 	}
 	return visits, true
 }

@@ -36,7 +36,7 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 	if err := returned.Parse(data); err != nil {
 		return err
 	}
-	place := fmt.Sprintf("%s state %.200q", sort, returned.Name)
+	place := returnedState{sort, returned.Name}
 	s := findState(declared, returned.Name)
 	switch {
 	case returned.Format != rowFormat && returned.Format != protoFormat:
@@ -49,37 +49,48 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 		return client.Rejected("%s was sent in format %d and came back in format %d", place, s.format(), returned.Format)
 	}
 	mayBeEmpty := returned.Format == protoFormat && (s == nil || s.table.kind == protoState)
-	found := d.job.request.found[s]
-	for _, item := range returned.Items {
+	var found []*entry
+	if s != nil {
+		found = d.job.request.found[s.table.keyspace]
+	}
+	next := 0
+	for i := range returned.Items {
+		item := &returned.Items[i]
 		if !item.Reset && len(item.Value) == 0 && !mayBeEmpty {
 			return client.Rejected("%s has an empty value for key %s; only reset erases a value", place, table.FormatRow(item.Key))
 		}
 		if s == nil {
 			continue
 		}
-		if err := d.addWrite(place, write{table: s.table, key: item.Key, value: item.Value, erase: item.Reset}, found); err != nil {
+		at, inBatch := d.job.request.keys.find(item.Key, next)
+		if !inBatch {
+			return client.Rejected("%s was written for key %s, which is not a key of the batch", place, table.FormatRow(item.Key))
+		}
+		next = at + 1
+		d.writes = append(d.writes, write{table: s.table, key: item.Key, value: item.Value, erase: item.Reset, found: &found[at]})
+		if err := d.writes[len(d.writes)-1].check(place); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// addWrite checks one change. found has the entries that the batch's keys had when it was sent.
-func (d *deriver) addWrite(place string, change write, found []*entry) error {
-	at, inBatch := d.job.request.keys.at[string(change.key)]
+// returnedState names a state in an error.
+type returnedState struct{ sort, name string }
+
+func (s returnedState) String() string { return fmt.Sprintf("%s state %.200q", s.sort, s.name) }
+
+// check holds a returned value to the rules of its table.
+func (w *write) check(place returnedState) error {
 	switch {
-	case !inBatch:
-		return client.Rejected("%s was written for key %s, which is not a key of the batch", place, table.FormatRow(change.key))
-	case change.erase:
-	case change.table.kind == internalState && len(change.value) > limits.MaxStateSize:
-		return client.Rejected("%s has %d bytes for key %s, and the limit is %d", place, len(change.value), table.FormatRow(change.key), limits.MaxStateSize)
-	case change.table.kind == rowState:
-		if err := change.checkRow(); err != nil {
-			return fmt.Errorf("%s, key %s: %w", place, table.FormatRow(change.key), err)
+	case w.erase:
+	case w.table.kind == internalState && len(w.value) > limits.MaxStateSize:
+		return client.Rejected("%s has %d bytes for key %s, and the limit is %d", place, len(w.value), table.FormatRow(w.key), limits.MaxStateSize)
+	case w.table.kind == rowState:
+		if err := w.checkRow(); err != nil {
+			return fmt.Errorf("%s, key %s: %w", place, table.FormatRow(w.key), err)
 		}
 	}
-	change.entry = found[at]
-	d.writes = append(d.writes, change)
 	return nil
 }
 

@@ -18,7 +18,7 @@ var (
 // Validate makes the checks that a worker makes on a payload: one cell for each column, in
 // order, each with a value that the column's type allows.
 func Validate(s *table.Schema, row []byte) error {
-	count, _, err := table.ReadHeader(row)
+	count, pos, err := table.ReadHeader(row)
 	switch {
 	case err != nil:
 		return err
@@ -27,13 +27,24 @@ func Validate(s *table.Schema, row []byte) error {
 	case count != len(s.Columns):
 		return fmt.Errorf("the row has %d cells, but its schema has %d columns", count, len(s.Columns))
 	}
-	return table.EachCell(row, func(i, id int, v table.Value) error {
+	var v table.Value
+	for i := range s.Columns {
 		c := &s.Columns[i]
+		var id int
+		if id, pos, err = v.Read(row, pos); err != nil {
+			return err
+		}
 		if id != i {
 			return table.InColumn(c.Name, fmt.Errorf("its cell has the id %d instead of %d", id, i))
 		}
-		return table.InColumn(c.Name, CheckCell(&c.Type, v))
-	})
+		if err := CheckCell(&c.Type, v); err != nil {
+			return table.InColumn(c.Name, err)
+		}
+	}
+	if pos != len(row) {
+		return table.ErrTrailing
+	}
+	return nil
 }
 
 // WrongType reports a value whose physical type is not that of t.
@@ -53,11 +64,12 @@ func checkSize(size int) error {
 
 // CheckCell checks a cell of a column of this type.
 func CheckCell(t *table.Type, v table.Value) error {
-	if err := checkSize(len(v.Bytes)); err != nil {
-		return err
-	}
 	base := t.Base()
 	switch {
+	case v.Type.IsInteger() && v.Type == base.Kind.ValueType() && base.Kind.Range().Holds(v.Bits, v.Type == table.ValueInt64):
+		return nil // Most cells are such, and this spares them three calls.
+	case len(v.Bytes) > table.MaxValueSize:
+		return checkSize(len(v.Bytes))
 	case v.Type == table.ValueNull && t.Nullable(), v.Type != table.ValueNull && base.Kind == table.Unknown:
 		return nil
 	case v.Type != base.Kind.ValueType():

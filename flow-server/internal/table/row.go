@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
-var (
-	errTruncated = errors.New("malformed row: it ends inside a cell, or holds an overlong number")
-	errTrailing  = errors.New("malformed row: bytes follow the last cell")
-)
+var errTruncated = errors.New("malformed row: it ends inside a cell, or holds an overlong number")
+
+// ErrTrailing reports a row that goes on after its last cell.
+var ErrTrailing = errors.New("malformed row: bytes follow the last cell")
 
 // ErrRepeated reports two cells with one column id.
 var ErrRepeated = errors.New("malformed row: the column has two cells")
@@ -50,17 +51,23 @@ func readUvarint(row []byte, pos int) (n uint64, next int) {
 
 // ReadCell returns the cell at pos, its column id and the offset after it.
 func ReadCell(row []byte, pos int) (v Value, id, next int, err error) {
+	id, next, err = v.Read(row, pos)
+	return v, id, next, err
+}
+
+// Read is [ReadCell] in place. Copying a Value that has just been written takes longer than reading it.
+func (v *Value) Read(row []byte, pos int) (id, next int, err error) {
 	n, pos := readUvarint(row, pos)
 	if pos < 0 || pos >= len(row) || n > math.MaxUint16 {
-		return Value{}, 0, 0, errTruncated
+		return 0, 0, errTruncated
 	}
-	v.Type = ValueType(row[pos])
+	v.Type, v.Bits, v.Bytes = ValueType(row[pos]), 0, nil
 	pos++
 	switch v.Type {
 	case ValueNull:
 	case ValueInt64:
-		v.Bits, pos = readUvarint(row, pos)
-		v.Bits = v.Bits>>1 ^ -(v.Bits & 1) // undoes the zigzag encoding
+		n, end := readUvarint(row, pos)
+		v.Bits, pos = n>>1^-(n&1), end // undoes the zigzag encoding
 	case ValueUint64:
 		v.Bits, pos = readUvarint(row, pos)
 	case ValueDouble:
@@ -76,12 +83,12 @@ func ReadCell(row []byte, pos int) (v Value, id, next int, err error) {
 	case ValueString, ValueAny, ValueComposite:
 		v.Bytes, pos = readBytes(row, pos)
 	default:
-		return Value{}, 0, 0, fmt.Errorf("malformed row: a cell has the unknown %v", v.Type)
+		return 0, 0, fmt.Errorf("malformed row: a cell has the unknown %v", v.Type)
 	}
 	if uint(pos) > uint(len(row)) {
-		return Value{}, 0, 0, errTruncated
+		return 0, 0, errTruncated
 	}
-	return v, int(n), pos, nil
+	return int(n), pos, nil
 }
 
 // readBytes returns the length-prefixed bytes at pos and the offset after them, which is negative if they are cut short.
@@ -111,18 +118,25 @@ func EachCell(row []byte, visit func(i, id int, v Value) error) error {
 		pos = next
 	}
 	if pos != len(row) {
-		return errTrailing
+		return ErrTrailing
 	}
 	return nil
 }
 
 // DecodeRow appends the cells of a row to dst in their order. The null row, of no bytes, has none.
-func DecodeRow(dst []Value, row []byte) ([]Value, error) {
-	values := dst
-	err := EachCell(row, func(_, _ int, v Value) error {
-		values = append(values, v)
-		return nil
-	})
+func DecodeRow(dst []Value, row []byte) ([]Value, error) { return DecodeHead(dst, row, math.MaxInt) }
+
+// DecodeHead is [DecodeRow] for at most the first limit cells. It does not look at the others.
+func DecodeHead(dst []Value, row []byte, limit int) ([]Value, error) {
+	count, pos, err := ReadHeader(row)
+	wanted := min(count, limit)
+	values := slices.Grow(dst, wanted)[:len(dst)+wanted]
+	for i := len(dst); i < len(values) && err == nil; i++ {
+		_, pos, err = values[i].Read(row, pos)
+	}
+	if err == nil && wanted == count && pos != len(row) {
+		err = ErrTrailing
+	}
 	if err != nil {
 		return dst, err
 	}
@@ -132,8 +146,8 @@ func DecodeRow(dst []Value, row []byte) ([]Value, error) {
 // AppendRow appends a row whose column ids are the positions of the values. A zero Value is null.
 func AppendRow(dst []byte, values []Value) []byte {
 	dst = AppendHeader(dst, len(values))
-	for i, v := range values {
-		dst = AppendCell(dst, i, v)
+	for i := range values {
+		dst = AppendCell(dst, i, values[i])
 	}
 	return dst
 }

@@ -18,6 +18,7 @@ import (
 // Builder builds keys from rows: it copies columns by name, then evaluates the computed ones.
 type Builder struct {
 	from     []int // for each key column, the row's column or -1
+	needed   int   // how many of the row's cells must be read for those
 	computed []computedColumn
 }
 
@@ -39,7 +40,7 @@ func newComputedColumn(key *table.Schema, at int) (computedColumn, error) {
 	return computedColumn{column, at, program}, nil
 }
 
-// Scratch is space for taking rows apart. After [Builder.Append] it holds the cells of the row and of its key.
+// Scratch is space for taking rows apart. After [Builder.Append] Key holds the cells of the key.
 type Scratch struct{ Row, Key []table.Value }
 
 // NewBuilder plans how rows of one schema give keys of another.
@@ -59,7 +60,7 @@ func NewBuilder(row, key *table.Schema) (*Builder, error) {
 		case row.Columns[from].Type.ValueType() != column.Type.ValueType():
 			return nil, fmt.Errorf("key column %q is %v, but the rows have %v", column.Name, column.Type, row.Columns[from].Type)
 		}
-		k.from = append(k.from, from)
+		k.from, k.needed = append(k.from, from), max(k.needed, from+1)
 	}
 	return k, nil
 }
@@ -67,7 +68,7 @@ func NewBuilder(row, key *table.Schema) (*Builder, error) {
 // Append appends the key of a valid row.
 func (k *Builder) Append(dst, row []byte, scratch *Scratch) ([]byte, error) {
 	var err error
-	if scratch.Row, err = table.DecodeRow(scratch.Row[:0], row); err != nil {
+	if scratch.Row, err = table.DecodeHead(scratch.Row[:0], row, k.needed); err != nil {
 		return dst, err
 	}
 	scratch.Key = Pick(scratch.Key[:0], scratch.Row, k.from)
@@ -88,17 +89,20 @@ func (k *Builder) Append(dst, row []byte, scratch *Scratch) ([]byte, error) {
 // Pick appends the cells at the given positions, with null for a position of -1.
 func Pick(dst, row []table.Value, positions []int) []table.Value {
 	for _, at := range positions {
-		value := table.Value{Type: table.ValueNull}
 		if at >= 0 {
-			value = row[at]
+			dst = append(dst, row[at])
+		} else {
+			dst = append(dst, table.Value{Type: table.ValueNull})
 		}
-		dst = append(dst, value)
 	}
 	return dst
 }
 
 // Partition cuts the range of the leading uint64 into equal parts. Other keys are spread by their bytes.
-func Partition(key []byte, first table.Value, count int) int {
+func Partition(key []byte, count int) int {
+	var first table.Value
+	_, pos, _ := table.ReadHeader(key)
+	_, _, _ = first.Read(key, pos) // The worker has built the key.
 	position := first.Bits
 	if first.Type != table.ValueUint64 {
 		position = farm.Fingerprint64(key)
