@@ -251,6 +251,7 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 		{name: "a.csv", text: "l,ok\n\"[1,2]\",1\n", columns: "l:{type_name=list;item=int8} ok:bool", rows: `{"l":[1,2],"ok":true}`},
 		{name: "a.csv", text: "t\n\"a\nb\"\n", rows: `{"t":"a\nb"}`},
 		{name: "a.csv", text: "", rows: ""},
+		{name: "-", text: "March\nn,t\n1,a\nThe end\n", columns: "n:int8 t:string", fault: "has 1 fields"},
 		{name: "-", text: "n,t\n", columns: "n:int8 t:string", rows: ""},
 		{name: "a.csv", text: "n\n1,5\n2\n", rows: `{"n":1.5}{"n":2.0}`},
 		{name: "a.csv", text: "n,t\r1,\"a\nb\nc\"\r", rows: `{"n":1,"t":"a\nb\nc"}`},

@@ -27,11 +27,11 @@ type layout struct {
 	wider    int // those of the rows that are longer than the header
 }
 
-// isTable reports whether the first rows are surely no prose. A line of that may name a column between two
-// commas by chance, so a header below the first row must be borne out by all rows after it.
+// isTable reports whether the first rows are surely no prose. A line of that may name one column between two
+// commas by chance, so such a header below the first row must be borne out by all rows after it.
 func (l layout) isTable() bool {
-	if l.rows == 1 {
-		return l.matches > 1 && !l.titled
+	if l.matches > 1 {
+		return true
 	}
 	return l.matches > 0 && l.agreeing > 1 && (l.agreeing == l.rows || !l.titled && 2*l.agreeing > l.rows)
 }
