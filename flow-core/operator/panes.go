@@ -7,9 +7,9 @@ type windowsState[A any] struct {
 	header
 	// Size and Step are those of the shape, in milliseconds.
 	Size int64 `yson:"size"`
-	Step int64 `yson:"step"`
+	Step int64 `yson:"step,omitempty"`
 	// Closed is the time up to which all windows have given their results.
-	Closed int64 `yson:"closed"`
+	Closed int64 `yson:"closed,omitempty"`
 	// A pane is a step of fixed windows, or a session. Panes are in order of time, and do not overlap.
 	// They have a list for each part, which decodes faster than a list of structs.
 	Starts []int64 `yson:"starts"`

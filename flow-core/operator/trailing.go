@@ -20,7 +20,7 @@ type Trailing[A any] struct {
 
 type trailingState[A any] struct {
 	header
-	Blocks []block[A] `yson:"blocks"`
+	blockList[A]
 }
 
 // NewTrailing declares totals over a span, which is a multiple of the grain. Times are cut down to the
@@ -37,7 +37,7 @@ func NewTrailing[A any](job *flow.Job, name string, span, grain time.Duration, m
 	if !canShare[A]() {
 		t.state.SetUnshared()
 	}
-	t.blocks = blockKeeper[A]{merge, newCodec[[]grainTotal[A]]()}
+	t.blocks = blockKeeper[A]{merge, newCodec[grains[A]]()}
 	t.declareLateRows()
 	t.sweep(t, span)
 	return t
@@ -51,26 +51,17 @@ func (t *Trailing[A]) Add(ctx *flow.Context, part A) (total A, ok bool) {
 	if !ok {
 		return total, false
 	}
-	at -= at % t.grain
-	stored := t.state.edit(ctx, trailingState[A]{header: header{version}})
-	if t.fail(ctx, t.add(stored, at, part, t.agenda.settled(ctx))) {
+	grain := at / t.grain
+	list := &t.state.edit(ctx, trailingState[A]{header: header{version}}).blockList
+	if t.fail(ctx, t.blocks.dropUpTo(list, t.expired(t.agenda.settled(ctx)))) || t.fail(ctx, t.blocks.add(list, grain, part)) {
 		return total, false
 	}
-	total, err := t.blocks.total(stored.Blocks, at-t.span, at)
+	total, err := t.blocks.total(list, grain-t.span/t.grain, grain)
 	return total, !t.fail(ctx, err)
 }
 
-func (t *Trailing[A]) add(stored *trailingState[A], at int64, part A, watermark int64) (err error) {
-	stored.Blocks, err = t.blocks.dropUpTo(stored.Blocks, t.expired(watermark))
-	if err != nil {
-		return err
-	}
-	stored.Blocks, err = t.blocks.add(stored.Blocks, at, part)
-	return err
-}
-
 // expired returns the latest grain that no row from the watermark on has in its span.
-func (t *Trailing[A]) expired(watermark int64) int64 { return watermark - watermark%t.grain - t.span }
+func (t *Trailing[A]) expired(watermark int64) int64 { return watermark/t.grain - t.span/t.grain }
 
 // tidy only clears a key that has gone. One that has not is pruned by its rows.
 func (t *Trailing[A]) tidy(ctx *flow.Context, watermark int64) int64 {

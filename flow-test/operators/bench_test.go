@@ -15,7 +15,7 @@ import (
 
 // BenchmarkOneKey sends all rows to one key, ten a second. It reports the CPU time of a row, for the
 // companion and the embedded worker together. The target is that it grows by at most a fifth with ten
-// times the rows. The cases that hold every row cannot meet it: their state travels with each batch.
+// times the rows. An Ordered that holds every row cannot meet it: all of them travel with each batch.
 func BenchmarkOneKey(b *testing.B) {
 	ignore := func(*flow.Context, operator.Window, int64) error { return nil }
 	windows := func(shape operator.Shape) func(*flow.Job) func(*flow.Context, event) {
