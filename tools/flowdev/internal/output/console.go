@@ -45,7 +45,7 @@ func (c *Console) Printf(format string, args ...any) { _, _ = fmt.Fprintf(c, for
 // Write writes a message.
 func (c *Console) Write(text []byte) (int, error) { return c.writeTo(c.out, text) }
 
-// Beside returns a writer of JSON Lines to another stream. On a terminal it keeps clear of the progress, and does [Escape].
+// Beside returns a writer of whole lines to another stream. On a terminal it keeps clear of the progress, and does [Escape].
 func (c *Console) Beside(out io.Writer) io.Writer {
 	if terminalWidth(out) > 0 {
 		return beside{c, out}

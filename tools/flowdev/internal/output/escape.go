@@ -26,5 +26,5 @@ func Escape(lines []byte) []byte {
 }
 
 func isCommand(r rune) bool {
-	return r != '\n' && unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)
+	return r != '\n' && r != '\t' && unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)
 }
