@@ -48,7 +48,7 @@ type deriver struct {
 func newDeriver(b batch, clockFollowsEvents bool) *deriver {
 	c := b.job.computation
 	d := &deriver{batch: b, c: c, swift: c.spec.Class.IsSwift(), clockFollows: clockFollowsEvents && c.spec.Class.IsSource()}
-	d.outputs, d.ids, d.writes = b.job.outputs, b.job.ids, b.job.writes[:0]
+	d.outputs, d.ids, d.writes = b.job.outputs, b.job.ids, b.call.writes[:0]
 	if d.swift {
 		d.counts, d.groupCounts = make([]uint32, len(b.inputs)*len(c.outputs)), make([]uint32, len(c.outputs))
 	}
@@ -96,13 +96,13 @@ func (d *deriver) copyInputs() error {
 
 func (d *deriver) applyResponse(r *response.Response) error {
 	d.cpu = time.Duration(max(r.Metrics.GetCpuTimeNs(), 0))
-	d.tally = d.job.tally
-	var g response.Group
+	d.tally = d.call.tally
+	g := &d.call.group
 	for _, data := range r.Groups {
 		if err := g.Parse(data); err != nil {
 			return err
 		}
-		if err := d.applyGroup(&g); err != nil {
+		if err := d.applyGroup(g); err != nil {
 			return err
 		}
 	}

@@ -20,6 +20,7 @@ type input struct {
 // batch is one call's worth of a job's inputs: messages, then timers, then visits.
 type batch struct {
 	job    *job
+	call   *call
 	inputs []input
 	now    uint64
 	// seq is the epoch's number. The ids of a transform's outputs start with origin, and count from
@@ -128,7 +129,7 @@ func (w *Worker) cutWave(c *computation) []batch {
 		if rest := j.inputs[j.taken:]; len(rest) > 0 {
 			size, seq := batchSize(rest, c.dynamic), w.nextSeq()
 			j.taken += size
-			wave = append(wave, batch{job: j, inputs: rest[:size], now: w.now(), seq: seq, origin: seqText(seq), firstOutput: len(j.outputs)})
+			wave = append(wave, batch{job: j, call: &w.calls[len(wave)%maxCalls], inputs: rest[:size], now: w.now(), seq: seq, origin: seqText(seq), firstOutput: len(j.outputs)})
 		}
 	}
 	return wave
@@ -166,9 +167,13 @@ func (w *Worker) runWave(ctx context.Context, wave []batch) error {
 		results, errs := make([]*result, len(batches)), make([]error, len(batches))
 		var calls sync.WaitGroup
 		for i, b := range batches {
-			run := func() { results[i], errs[i] = w.process(ctx, b) }
+			calls.Add(1)
+			run := func() {
+				defer calls.Done()
+				results[i], errs[i] = w.process(ctx, b)
+			}
 			if hosted && i < len(batches)-1 {
-				calls.Go(run)
+				w.callers.run(run)
 			} else {
 				run()
 			}
@@ -203,7 +208,7 @@ func (w *Worker) derive(ctx context.Context, d *deriver) error {
 	if err := d.job.exchange(ctx, w.client, &w.retrier, d.batch); err != nil {
 		return err
 	}
-	return d.applyResponse(&d.job.response)
+	return d.applyResponse(&d.call.response)
 }
 
 // commit applies a result and shows it to OnBatch, whose error it returns.

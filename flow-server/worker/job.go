@@ -42,18 +42,21 @@ type job struct {
 	outputs []message
 	ids     []byte
 
-	// Space that one batch leaves to the next.
+	payloads []byte // only ever appended to, since callbacks may keep a payload
+}
+
+func newJob(c *computation) *job { return &job{computation: c, partitionID: client.NewGUID()} }
+
+// call is the memory of one call of the companion, until its batch is committed. All jobs take turns
+// with the same few, which so stay in the processor's cache.
+type call struct {
 	request  request
 	reply    []byte
 	tally    []string // of the reply
 	response response.Response
+	group    response.Group
 	state    response.State
 	writes   []write
-	payloads []byte // only ever appended to, since callbacks may keep a payload
-}
-
-func newJob(c *computation) *job {
-	return &job{computation: c, partitionID: client.NewGUID(), request: request{found: map[*keyspace][]*entry{}}}
 }
 
 // payloadChunk is small, so that a payload that is kept pins little else.
@@ -195,14 +198,14 @@ func (j *job) evict(ctx context.Context, c *client.Client) error {
 	return client.CheckEcho("RemoveJob", request.GetRequestId(), answer.GetRequestId())
 }
 
-// exchange has the companion process a batch, and leaves its successful answer in j.response.
+// exchange has the companion process a batch, and leaves its successful answer in b.call.response.
 func (j *job) exchange(ctx context.Context, c *client.Client, r *retrier, b batch) error {
 	if !j.running {
 		if err := j.start(ctx, c); err != nil {
 			return err
 		}
 	}
-	if err := j.request.encode(b); err != nil {
+	if err := b.call.request.encode(b); err != nil {
 		return err
 	}
 	head := &pb.ProcessBatchRequest{JobId: client.ProtoGUID(j.id), ComputationId: &j.computation.name}
@@ -212,15 +215,15 @@ func (j *job) exchange(ctx context.Context, c *client.Client, r *retrier, b batc
 		}
 		head.Streams = append(head.Streams, protoStream(j.source, sourceSpecID))
 	}
-	return c.Persist(func() error { return j.heal(ctx, c, r, head, len(b.inputs)) })
+	return c.Persist(func() error { return j.heal(ctx, c, r, head, b) })
 }
 
 // heal sends the batch until the companion has the job and its resources.
-func (j *job) heal(ctx context.Context, c *client.Client, r *retrier, head *pb.ProcessBatchRequest, inputs int) error {
+func (j *job) heal(ctx context.Context, c *client.Client, r *retrier, head *pb.ProcessBatchRequest, b batch) error {
 	for sends := 1; ; sends++ {
 		head.RequestId = client.NewRequestID()
-		err := j.send(ctx, c, r, head, inputs)
-		switch status := j.response.Status; {
+		err := j.send(ctx, c, r, head, b)
+		switch status := b.call.response.Status; {
 		case err != nil || status == pb.Status_STATUS_OK:
 			return err
 		case status == pb.Status_STATUS_ERROR:
@@ -238,29 +241,29 @@ func (j *job) heal(ctx context.Context, c *client.Client, r *retrier, head *pb.P
 	}
 }
 
-func (j *job) send(ctx context.Context, c *client.Client, r *retrier, head *pb.ProcessBatchRequest, inputs int) error {
+func (j *job) send(ctx context.Context, c *client.Client, r *retrier, head *pb.ProcessBatchRequest, b batch) error {
 	headBytes, err := proto.Marshal(head)
 	if err != nil {
 		return err
 	}
 	err = r.persist(ctx, c, j.computation.name, func() (err error) {
-		j.tally, err = c.ProcessBatch(ctx, &j.reply, headBytes, j.request.body)
+		b.call.tally, err = c.ProcessBatch(ctx, &b.call.reply, headBytes, b.call.request.body)
 		if err != nil {
 			// The transport may still be reading the body of a failed call.
-			j.request.body = slices.Clone(j.request.body)
+			b.call.request.body = slices.Clone(b.call.request.body)
 		}
 		if errors.Is(err, client.ErrNoAnswer) {
-			return j.explainTimeout(err, inputs)
+			return j.explainTimeout(err, len(b.inputs))
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if err := j.response.Parse(j.reply); err != nil {
+	if err := b.call.response.Parse(b.call.reply); err != nil {
 		return err
 	}
-	return client.CheckEcho("ProcessBatch", head.GetRequestId(), &j.response.RequestID)
+	return client.CheckEcho("ProcessBatch", head.GetRequestId(), &b.call.response.RequestID)
 }
 
 // explainTimeout adds the batch's size and the cure. A cluster sends the same batch again, so it may never pass.

@@ -206,7 +206,7 @@ func (s *stream) kind() ItemKind {
 // lookUp passes over a key that cannot be computed, which has failed the batch.
 func (b batch) lookUp(in input) (found []Lookup) {
 	for _, s := range b.job.computation.joined {
-		if key, joins, err := b.job.request.joinKey(s, in); joins && err == nil {
+		if key, joins, err := b.call.request.joinKey(s, in); joins && err == nil {
 			found = append(found, s.table.lookUp(key))
 		}
 	}

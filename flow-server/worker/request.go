@@ -29,8 +29,9 @@ type request struct {
 	body    []byte
 	version spec.FlowVersion
 	keys    keySet // of the batch
-	// found holds the entry, or nil, of each key sent, so that writing back needs no second search.
-	found map[*keyspace][]*entry
+	// found holds the entry, or nil, of each key in each of the spaces, so that writing back needs no second search.
+	spaces []*keyspace
+	found  []*entry
 
 	// The last message's numbers, and their encoding before and after its payload.
 	numbers      [4]uint64
@@ -48,9 +49,12 @@ type keySet struct {
 	at   map[string]int
 }
 
+const maxUnusedKeys = 2048
+
 func (s *keySet) reset() {
-	if s.at == nil {
-		s.at = map[string]int{}
+	// Clearing takes as long as the map has ever been large.
+	if s.at == nil || cap(s.list) > maxUnusedKeys+4*len(s.list) {
+		s.at, s.list = map[string]int{}, nil
 	}
 	clear(s.at)
 	s.list = s.list[:0]
@@ -105,9 +109,7 @@ func (r *request) encode(b batch) error {
 	c := b.job.computation
 	r.body, r.version = r.body[:0], c.spec.FlowVersion
 	r.keys.reset()
-	for space, entries := range r.found {
-		r.found[space] = entries[:0]
-	}
+	r.spaces, r.found = r.spaces[:0], r.found[:0]
 	stateful := !c.spec.Class.IsSwift()
 	for _, in := range b.inputs {
 		if stateful {
@@ -232,12 +234,18 @@ func (r *request) joinKey(s *state, in input) (key string, joins bool, err error
 
 func (r *request) addStates(tag byte, states []*state) {
 	for _, s := range states {
-		space := s.table.keyspace
-		if len(r.found[space]) == 0 {
-			r.found[space] = r.keys.lookUp(r.found[space], space)
-		}
-		r.addState(tag, s, r.keys.list, r.found[space])
+		r.addState(tag, s, r.keys.list, r.entriesIn(s.table.keyspace))
 	}
+}
+
+// entriesIn returns the entry, or nil, of each of the batch's keys.
+func (r *request) entriesIn(space *keyspace) []*entry {
+	at := slices.Index(r.spaces, space)
+	if at < 0 {
+		at = len(r.spaces)
+		r.spaces, r.found = append(r.spaces, space), r.keys.lookUp(r.found, space)
+	}
+	return r.found[at*len(r.keys.list):][:len(r.keys.list)]
 }
 
 // addState measures the items first, so that their values are copied only once.

@@ -88,6 +88,8 @@ type Worker struct {
 	client  *client.Client // nil if nothing runs in a companion
 	chaos   *chaos         // nil in a calm run
 	retrier retrier
+	calls   [maxCalls]call
+	callers pool
 
 	computations []*computation // in data-flow order
 	streams      []*stream      // each after those that it derives from
@@ -137,6 +139,7 @@ func New(pipeline *publicspec.Config, options Options) (*Worker, error) {
 	if _, err := timestamp(w.clock); err != nil {
 		return nil, fmt.Errorf("the clock's start: %w", err)
 	}
+	w.callers = make(pool)
 	w.retrier = retrier{realPauses: options.RealPauses, onRetry: options.OnRetry}
 	if options.Chaos {
 		w.chaos = newChaos(options.Seed)
@@ -218,6 +221,7 @@ func (w *Worker) Close(ctx context.Context) error {
 		return nil
 	}
 	w.closed = true
+	close(w.callers)
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
 	w.client.Retire()

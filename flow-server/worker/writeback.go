@@ -11,10 +11,10 @@ import (
 	"github.com/flowgo/flowgo/flow-server/worker/internal/response"
 )
 
-// applyStates checks the state that a response returns. The writes are valid until the job's next batch.
+// applyStates checks the state that a response returns. The writes are valid until the call's next batch.
 func (d *deriver) applyStates(r *response.Response) error {
-	d.writes = d.job.writes[:0]
-	defer func() { d.job.writes = d.writes }()
+	d.writes = d.call.writes[:0]
+	defer func() { d.call.writes = d.writes }()
 	for _, data := range r.Internal {
 		if err := d.applyState("internal", d.c.internal, data); err != nil {
 			return err
@@ -32,7 +32,7 @@ func (d *deriver) applyStates(r *response.Response) error {
 }
 
 func (d *deriver) applyState(sort string, declared []*state, data []byte) error {
-	returned := &d.job.state
+	returned := &d.call.state
 	if err := returned.Parse(data); err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 	mayBeEmpty := returned.Format == protoFormat && (s == nil || s.table.kind == protoState)
 	var found []*entry
 	if s != nil {
-		found = d.job.request.found[s.table.keyspace]
+		found = d.call.request.entriesIn(s.table.keyspace)
 	}
 	next := 0
 	for i := range returned.Items {
@@ -62,7 +62,7 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 		if s == nil {
 			continue
 		}
-		at, inBatch := d.job.request.keys.find(item.Key, next)
+		at, inBatch := d.call.request.keys.find(item.Key, next)
 		if !inBatch {
 			return client.Rejected("%s was written for key %s, which is not a key of the batch", place, table.FormatRow(item.Key))
 		}

@@ -27,14 +27,22 @@ func FromValues(dst []byte, s *table.Schema, values []*yson.Node) ([]byte, error
 	for i, value := range values {
 		var err error
 		c := &s.Columns[i]
-		row, err = logical.AppendAsCell(row, i, &c.Type, c.Type.ValueType(), false, func(dst []byte) ([]byte, error) {
-			return appendNode(&c.Type, dst, value)
-		})
-		if err != nil {
+		if row, err = appendCell(row, i, &c.Type, value); err != nil {
 			return dst, table.InColumn(c.Name, err)
 		}
 	}
 	return row, nil
+}
+
+func appendCell(dst []byte, id int, t *table.Type, n *yson.Node) ([]byte, error) {
+	base := t.Base()
+	stored := base.Kind.ValueType()
+	if n == nil || n.Attrs != nil || n.Kind == yson.KindEntity || stored == table.ValueAny || stored == table.ValueComposite {
+		return logical.AppendAsCell(dst, id, t, stored, false, func(dst []byte) ([]byte, error) { return appendNode(t, dst, n) })
+	}
+	// A scalar takes half the time if it does not go through YSON.
+	v, err := checkedScalar(base, n)
+	return table.AppendCell(dst, id, v), err
 }
 
 // appendNode appends a value in the form that it has inside a composite. A nil node is null.
@@ -53,14 +61,23 @@ func appendNode(t *table.Type, dst []byte, n *yson.Node) ([]byte, error) {
 	case table.ValueComposite:
 		return appendComposite(t, dst, n)
 	}
-	v, err := scalarOf(t, n)
-	if err == nil {
-		v, err = logical.Adopt(t, v)
-	}
+	v, err := checkedScalar(t, n)
 	if v.Type == table.ValueString {
 		return yson.AppendString(dst, raw.String(v.Bytes)), err
 	}
 	return logical.AppendNumber(dst, v.Type, v.Bits), err
+}
+
+// checkedScalar returns the cell of a base type that a node stands for.
+func checkedScalar(t *table.Type, n *yson.Node) (table.Value, error) {
+	if stored := t.Kind.ValueType(); n.Kind == yson.KindInt && stored.IsInteger() {
+		return table.Value{Type: stored, Bits: uint64(n.Int)}, logical.CheckInteger(t.Kind, uint64(n.Int), true)
+	}
+	v, err := scalarOf(t, n)
+	if err != nil {
+		return v, err
+	}
+	return logical.Adopt(t, v)
 }
 
 func unfit(t *table.Type, n *yson.Node) error {

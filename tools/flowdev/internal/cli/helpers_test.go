@@ -13,6 +13,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/flow"
 	"github.com/flowgo/flowgo/flow-server/server"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/cli"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/run"
 )
 
 const (
@@ -32,6 +33,7 @@ func TestMain(m *testing.M) {
 		fmt.Println("companion", os.Getpid())
 		server.Main(flow.Transform("bill", bill), flow.Transform("tick", tick), flow.Transform("flaky", flaky), plainClient)
 	case os.Getenv(asFlowdev) != "":
+		run.TuneProcess()
 		os.Exit(cli.Main(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
 	// The race detector otherwise delays the exit of every child by a second.

@@ -1,7 +1,8 @@
 // Package input reads rows from files and pipes, and works out their schema.
 //
 // A [File] is read twice. [Scan] previews it to find its columns: all of a regular file, and the head
-// of a pipe, which is kept. A [Reader] then builds its rows in the chosen schema. Both get each row as a
+// of a pipe, which is kept. [Skim] stops early where only known columns count.
+// A [Reader] then builds its rows in the chosen schema. Both get each row as a
 // map of columns from the type records, which hides the syntax. Package cell then reads the values.
 //
 // format.go and guess.go choose the syntax, and decode.go unpacks the bytes. yt's JSON is in json.go,
@@ -35,6 +36,8 @@ type File struct {
 	Aliases []Alias
 	// Warn, if set, takes each warning about the file once.
 	Warn func(format string, args ...any)
+	// Drop, if set, lets rows have columns that their schema lacks. It is asked about each once, by the goroutine that reads.
+	Drop func(column string) error
 
 	file  *os.File
 	owned bool
@@ -43,6 +46,7 @@ type File struct {
 
 	gzipped bool
 	scanned bool // for a schema
+	skimmed bool // the scan stopped early
 	named   bool // the syntax, by the user
 	guessed bool // the syntax, from the data
 	header  *yson.Node

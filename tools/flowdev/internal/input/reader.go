@@ -73,11 +73,29 @@ func (f *File) NewReader(schema *table.Schema, skipped ...string) (*Reader, erro
 		f.warnIfNotText()
 	}
 	r := &Reader{f.rows(false, column), rowjson.NewBuilder(schema, skipped...), f.Live() && f.scanned}
+	if f.Drop != nil {
+		r.builder.Unknown = f.dropper()
+	}
 	if !f.Format.exact {
 		f.packed = cell.Packed(schema)
 		r.builder.Adapt = cell.NewAdapter(schema, f.dialect(r)).Adapt
 	}
 	return r, nil
+}
+
+// dropper holds dropped columns to the rules of a scan.
+func (f *File) dropper() func(column string) error {
+	count := 0
+	return func(column string) error {
+		count++
+		switch {
+		case column == "":
+			return errNoName
+		case count > maxColumns:
+			return errTooManyColumns
+		}
+		return f.Drop(column)
+	}
 }
 
 func (f *File) dialect(r *Reader) cell.Dialect {

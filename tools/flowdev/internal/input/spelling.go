@@ -158,7 +158,9 @@ func (r *jsonRows) respell(row *yson.Node) error {
 func (r *jsonRows) decide(row *yson.Node) error {
 	f := r.file
 	seen, doubtful := f.signsOfRow(row)
-	if seen&sawWide == 0 && seen&(sawDoubtful|sawBytes) != 0 {
+	// No scan has seen the rows that may yet show this text to be bytes.
+	unscanned := f.skimmed && seen&^r.seen&sawLatin != 0
+	if seen&sawWide == 0 && (seen&(sawDoubtful|sawBytes) != 0 || unscanned) {
 		seen |= r.seen | f.lookAhead()
 	}
 	f.spelling = seen.spelling()

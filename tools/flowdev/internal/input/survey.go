@@ -1,6 +1,8 @@
 package input
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +19,13 @@ import (
 // maxColumns is the most columns that a YTsaurus table has.
 const maxColumns = 32 << 10
 
-var errTooManyColumns = fmt.Errorf("the rows have more than %d different columns", maxColumns)
+// skimRows is how many rows of a file [Skim] reads at least. So all faults of a small file are found before a run starts.
+const skimRows = 10_000
+
+var (
+	errNoName         = errors.New("a column has no name")
+	errTooManyColumns = fmt.Errorf("the rows have more than %d different columns", maxColumns)
+)
 
 // survey finds the columns of files.
 type survey struct {
@@ -25,6 +33,8 @@ type survey struct {
 	// guessed holds what the cells without a type look like. If those of a column differ, all are text.
 	guessed table.Survey
 	tallies map[string]*tally
+	// wanted, if set, are the only columns that count.
+	wanted []string
 }
 
 // tally counts the cells without a type in one column.
@@ -39,7 +49,13 @@ type tally struct {
 // Scan reads files to find their columns: regular files whole, so that a late row counts like an
 // early one, and the first rows of pipes. Plain text fills a column of the known schema.
 func Scan(ctx context.Context, known *table.Schema, files ...*File) (*table.Survey, error) {
-	s := &survey{tallies: map[string]*tally{}}
+	return Skim(ctx, known, nil, files...)
+}
+
+// Skim is [Scan] where only the wanted columns count, and are known. Once it has seen them all, it leaves the rest of
+// a large file unread, which halves the cost of reading. [File.Skimmed] then says that other columns may follow.
+func Skim(ctx context.Context, known *table.Schema, wanted []string, files ...*File) (*table.Survey, error) {
+	s := &survey{tallies: map[string]*tally{}, wanted: wanted}
 	known = table.Concat(known) // It may be nil.
 	for _, f := range files {
 		if err := s.scan(ctx, f, known); err != nil {
@@ -50,6 +66,13 @@ func Scan(ctx context.Context, known *table.Schema, files ...*File) (*table.Surv
 	return &s.Survey, nil
 }
 
+// Skimmed reports whether [Skim] has left rows unread.
+func (f *File) Skimmed() bool { return f.skimmed }
+
+func (s *survey) hasWanted() bool {
+	return len(s.wanted) > 0 && !slices.ContainsFunc(s.wanted, func(name string) bool { return !s.Has(name) })
+}
+
 func (s *survey) scan(ctx context.Context, f *File, known *table.Schema) error {
 	f.Expect(known.Names()...)
 	if f.Format.Syntax == Text {
@@ -58,7 +81,12 @@ func (s *survey) scan(ctx context.Context, f *File, known *table.Schema) error {
 		return err
 	}
 	f.scanned, f.packed = true, cell.Packed(known)
-	for rows := f.rows(true, ""); ctx.Err() == nil; {
+	rows := f.rows(true, "")
+	for count := 1; ctx.Err() == nil; count++ {
+		if count%skimRows == 0 && s.hasWanted() && !f.Live() {
+			f.skimmed = true
+			return nil
+		}
 		row, err := rows.next()
 		if errors.Is(err, io.EOF) || errors.Is(err, errMoreToCome) {
 			s.addHeader(rows.source)
@@ -89,7 +117,7 @@ func (s *survey) addRow(f *File, line int, row *yson.Node) error {
 	for _, pair := range row.Pairs {
 		switch {
 		case pair.Key == "":
-			return errors.New("a column has no name")
+			return errNoName
 		case untyped:
 			s.guess(f, line, pair.Key, pair.Value.Text)
 		case cell.IsWideInteger(pair.Value):
@@ -178,6 +206,18 @@ func Lacking(ctx context.Context, columns []string, files ...*File) []string {
 		return nil
 	}
 	return columns
+}
+
+// Mentions reports whether the text of a file has a name anywhere, which is far quicker to tell than whether a row has that column.
+func (f *File) Mentions(name string) bool {
+	text := bufio.NewReaderSize(f.preview(), 64<<10+len(name))
+	for {
+		window, err := text.Peek(text.Size())
+		if found := bytes.Contains(window, []byte(name)); found || err != nil {
+			return found || !errors.Is(err, io.EOF)
+		}
+		_, _ = text.Discard(len(window) - len(name))
+	}
 }
 
 func hasValue(row *yson.Node, column string) bool {

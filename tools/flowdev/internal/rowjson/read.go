@@ -2,8 +2,9 @@ package rowjson
 
 import (
 	"fmt"
-	"slices"
+	"strings"
 
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/flow-server/table"
@@ -24,20 +25,24 @@ func (e *UnknownColumnError) Error() string {
 type Builder struct {
 	// Adapt, if set, may rewrite the values of each row, which it gets by column.
 	Adapt func(values []*yson.Node) error
+	// Unknown, if set, is asked once about each column that the schema lacks. Unless it objects, the column is dropped.
+	Unknown func(column string) error
 
 	schema    *table.Schema
+	names     []string
 	positions map[string]int // -1 for a column to skip
 	values    []*yson.Node   // by column
 	row       []byte
+	rows      raw.Arena
 }
 
 // NewBuilder returns a Builder that also accepts, and drops, the skipped columns.
 func NewBuilder(schema *table.Schema, skipped ...string) *Builder {
-	b := &Builder{schema: schema, positions: map[string]int{}}
+	b := &Builder{schema: schema, names: schema.Names(), positions: map[string]int{}}
 	for _, name := range skipped {
 		b.positions[name] = -1
 	}
-	for i, name := range schema.Names() {
+	for i, name := range b.names {
 		b.positions[name] = i
 		b.values = append(b.values, nil)
 	}
@@ -47,13 +52,17 @@ func NewBuilder(schema *table.Schema, skipped ...string) *Builder {
 // Row returns a new row that is valid in the schema.
 func (b *Builder) Row(columns *yson.Node) (row []byte, err error) {
 	clear(b.values)
+	next := 0
 	for _, pair := range columns.Pairs {
-		switch i, ok := b.positions[pair.Key]; {
-		case i < 0, !ok && pair.Value.Kind == yson.KindEntity:
-		case !ok:
-			return nil, &UnknownColumnError{pair.Key, b.schema.Names()}
-		default:
-			b.values[i] = pair.Value
+		// Rows mostly have their columns in the schema's order, which needs no search.
+		i := next
+		if i == len(b.names) || b.names[i] != pair.Key {
+			if i, err = b.find(pair); err != nil {
+				return nil, err
+			}
+		}
+		if i >= 0 {
+			b.values[i], next = pair.Value, i+1
 		}
 	}
 	if b.Adapt != nil {
@@ -64,5 +73,19 @@ func (b *Builder) Row(columns *yson.Node) (row []byte, err error) {
 	if b.row, err = b.schema.FromValues(b.row[:0], b.values); err != nil {
 		return nil, err
 	}
-	return slices.Clone(b.row), nil
+	return b.rows.Bytes(b.row), nil
+}
+
+// find returns the position of a value's column, or -1 to drop it.
+func (b *Builder) find(pair yson.Pair) (int, error) {
+	switch i, ok := b.positions[pair.Key]; {
+	case ok:
+		return i, nil
+	case b.Unknown != nil:
+		b.positions[strings.Clone(pair.Key)] = -1
+		return -1, b.Unknown(pair.Key)
+	case pair.Value.Kind == yson.KindEntity:
+		return -1, nil
+	}
+	return 0, &UnknownColumnError{pair.Key, b.schema.Names()}
 }

@@ -16,7 +16,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -35,7 +34,6 @@ import (
 
 const (
 	pollPeriod = 100 * time.Millisecond
-	gcHeadroom = 48 << 20
 	stopGrace  = 5 * time.Second
 )
 
@@ -89,9 +87,6 @@ type runner struct {
 
 // Run checks the pipeline and runs it until its input ends. When it returns, the companion has ended too.
 func Run(ctx context.Context, options *Options) error {
-	// Memory that is never touched costs nothing, but spaces out the collections of a small heap.
-	defer runtime.KeepAlive(make([]byte, gcHeadroom))
-
 	r := &runner{options: options, console: output.NewConsole(options.Stderr), cpu: newCPUMeter()}
 	defer r.console.Progress("")
 	if err := r.prepare(ctx); err != nil {

@@ -72,7 +72,8 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 	stream := r.copiedTo(t)
 	copiedTo := cmp.Or(r.config.Streams[stream], options.Streams[stream])
 	known := without(cmp.Or(copiedTo, options.Sources[t.fullName()]), queueColumns).WithoutAdded()
-	survey, err := r.survey(ctx, t, known, without(known, []string{source.WriteTimeColumn}).Names())
+	expected := without(known, []string{source.WriteTimeColumn}).Names()
+	survey, err := r.survey(ctx, t, known, expected, copiedTo != nil && r.usesOnlyCopiedColumns(t))
 	if err != nil {
 		return nil, err
 	}
@@ -81,12 +82,23 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 		switch {
 		case slices.Contains(queueColumns, name):
 			r.warn("%s: the column %q is ignored, since the worker sets it", r.fileNames(t), name)
-		case copiedTo == nil || copied[name] || name == source.MetaColumn || name == weightColumn:
-		case t.declared != "":
-			r.warn("%s: the column %q is dropped, since the struct of the source %v lacks it", r.fileNames(t), name, t)
-		default:
-			r.warn("%s: the column %q is not in the stream %s, so %s drops it", r.fileNames(t), name, stream, t.computation)
+		case copiedTo != nil && !copied[name] && name != source.MetaColumn && name != weightColumn:
+			r.warnOfDropped(r.fileNames(t), t, name)
 		}
+	}
+	if slices.ContainsFunc(r.files.rows[t], (*input.File).Skimmed) {
+		for _, file := range r.files.rows[t] {
+			file.Drop = func(name string) error {
+				if name == source.MetaColumn {
+					return fmt.Errorf("the name of the column %q is spelled with escapes; list it with --schema", name)
+				}
+				if !survey.Has(name) {
+					r.warnOfDropped(file.Name, t, name)
+				}
+				return nil
+			}
+		}
+		return known, nil
 	}
 	schema := survey.Schema(known, source.Keys, queueColumns...)
 	if earlier := r.files.resumedSchema(t); earlier != nil && len(known.Names()) == 0 {
@@ -98,6 +110,26 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 		return schema, nil
 	}
 	return nil, nil // Files without a row tell nothing.
+}
+
+// usesOnlyCopiedColumns reports whether a source that is copied to a stream has no use for any other column.
+// Queue meta and a filter may need one, and a dead letter, which takes a second output, has them all.
+func (r *runner) usesOnlyCopiedColumns(t *target) bool {
+	reader := r.config.Computations[t.computation]
+	filter := r.config.Root.Get("dynamic_spec", "computations", t.computation, "skip_if_expression")
+	if len(reader.Outputs) > 1 || filter != nil || r.options.Watch {
+		return false
+	}
+	meta := reader.Sources[t.local].MetaColumn
+	return meta == "" || !slices.ContainsFunc(r.files.rows[t], func(file *input.File) bool { return file.Live() || file.Mentions(meta) })
+}
+
+func (r *runner) warnOfDropped(files string, t *target, column string) {
+	if t.declared != "" {
+		r.warn("%s: the column %q is dropped, since the struct of the source %v lacks it", files, column, t)
+	} else {
+		r.warn("%s: the column %q is not in the stream %s, so %s drops it", files, column, r.copiedTo(t), t.computation)
+	}
 }
 
 // wideColumns returns the columns whose type also takes values from which a narrower one would be inferred.
@@ -128,7 +160,7 @@ func (r *runner) tableSchema(ctx context.Context, t *target, options *worker.Opt
 	if header != nil {
 		hints = append(hints, header.Schema)
 	}
-	survey, err := r.survey(ctx, t, known, expected)
+	survey, err := r.survey(ctx, t, known, expected, false)
 	if err != nil {
 		return nil, err
 	}
@@ -143,12 +175,16 @@ func (r *runner) tableSchema(ctx context.Context, t *target, options *worker.Opt
 }
 
 // survey scans a target's files. An expected column that no row has is likely to be misspelled.
-func (r *runner) survey(ctx context.Context, t *target, known *table.Schema, expected []string) (*table.Survey, error) {
+func (r *runner) survey(ctx context.Context, t *target, known *table.Schema, expected []string, onlyExpected bool) (*table.Survey, error) {
 	r.console.Progress("reading " + r.fileNames(t))
 	for _, file := range r.files.rows[t] {
 		file.Expect(expected...)
 	}
-	survey, err := input.Scan(ctx, known, r.files.rows[t]...)
+	var wanted []string
+	if onlyExpected {
+		wanted = expected
+	}
+	survey, err := input.Skim(ctx, known, wanted, r.files.rows[t]...)
 	if err != nil || len(survey.Names()) == 0 {
 		return survey, err
 	}
