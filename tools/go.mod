@@ -1,6 +1,6 @@
 module github.com/flowgo/flowgo/tools
 
-go 1.26.0
+go 1.26.5
 
 require github.com/flowgo/flowgo/flow-core v0.0.0-20270102180550-40577d6b4a18
 
@@ -15,10 +15,12 @@ require github.com/flowgo/flowgo/flow-server v0.0.0-20270102180550-40577d
 replace github.com/flowgo/flowgo/flow-server => ../flow-server
 
 require (
+	github.com/d2lang/dagro v0.4.1
 	github.com/go-json-experiment/json v1.27.2
 	github.com/flowgo/flowgo/proto v0.0.0-20270102180550-40577d6b4a18
 	github.com/spf13/cobra v1.10.2
 	golang.org/x/mod v0.43.0
+	golang.org/x/sync v0.25.0
 	golang.org/x/term v0.48.0
 	golang.org/x/text v0.44.0
 	google.golang.org/protobuf v1.36.12

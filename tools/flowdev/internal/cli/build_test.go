@@ -132,7 +132,7 @@ func TestBuildErrorsAreShown(t *testing.T) {
 func writeWorkspace(t *testing.T, dir string) {
 	root, err := filepath.Abs("../../../..")
 	check(t, err)
-	work := "go 1.26.0\nuse .\n"
+	work := "go 1.26.5\nuse .\n"
 	for _, module := range []string{"flow-core", "flow-server", "flow-test", "proto"} {
 		work += fmt.Sprintf("use %q\n", filepath.Join(root, module))
 	}
