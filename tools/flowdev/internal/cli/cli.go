@@ -21,6 +21,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/spec"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/build"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/run"
 )
 
 const (
@@ -64,6 +65,8 @@ func Main(ctx context.Context, args []string, stdin *os.File, stdout, stderr io.
 	switch {
 	case err == nil, errors.Is(err, output.ErrReaderLeft):
 		return 0
+	case errors.Is(err, run.ErrPrinted):
+		return exitFailure // The signal only took the page down.
 	case wasInterrupted:
 		fmt.Fprintln(stderr, "flowdev:", interrupted)
 		return exitSignal + int(interrupted.signal)

@@ -39,6 +39,7 @@ be COMPUTATION/NAME, and may be left out where there is only one choice.`,
   flowdev run . --input tuesday.jsonl --resume monday --out tuesday
   flowdev run . --watch --input lines=-
   flowdev run . --tap words --trace customer=ann
+  flowdev run . --ui --paused
   flowdev run . --chaos 7
   flowdev run --config pipeline.yson --input queue=rows.jsonl -- python3 companion.py`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -49,6 +50,8 @@ be COMPUTATION/NAME, and may be left out where there is only one choice.`,
 				return fmt.Errorf("%s stands alone; join a name and its file with =, as in --input NAME=FILE", own[0])
 			case cmd.ArgsLenAtDash() >= 0 && len(command) == 0:
 				return errors.New("a command must follow --")
+			case options.Paused && !options.UI:
+				return errors.New("--paused goes with --ui, whose page steps through the run")
 			case options.Worker.Horizon <= 0:
 				return errors.New("--horizon must be positive")
 			}
@@ -82,6 +85,8 @@ be COMPUTATION/NAME, and may be left out where there is only one choice.`,
 	flags.StringArrayVar(&options.Taps, "tap", nil, "also print the rows of `STREAM`; may be repeated")
 	flags.StringArrayVar(&options.Traces, "trace", nil, "tell what comes of the rows with `COLUMN=VALUE`; may be repeated")
 	flags.BoolVar(&options.Watch, "watch", false, "apply edits of the config's dynamic_spec while running")
+	flags.BoolVar(&options.UI, "ui", false, "show the run on a page on loopback, which stays up until Ctrl-C")
+	flags.BoolVar(&options.Paused, "paused", false, "with --ui, wait before the first batch")
 	flags.BoolVar(&options.Monitor, "monitor", false, "print the address of the companion's status page, metrics and profiles")
 	flags.Func("chaos", "re-batch, resend, drop jobs and kill the companion at random, from the number `SEED`", func(seed string) (err error) {
 		if options.Worker.Seed, err = strconv.ParseUint(seed, 10, 64); err != nil {

@@ -4,7 +4,7 @@
 // the config (names.go, files.go, defaults.go). It looks for the key columns (keys.go), works out the schemas
 // that the config lacks (schemas.go), loads the tables and opens the sources (load.go), and runs the worker,
 // whose rows go to results.go. The folders of earlier runs come in through resume.go, and dead letters through letters.go.
-// Taps and traces are hooked in by observe.go, and summary.go and cpu.go close the run.
+// Taps and traces are hooked in by observe.go, and the page by page.go. summary.go and cpu.go close the run.
 // [Replay] starts the same program for one captured batch.
 package run
 
@@ -30,6 +30,7 @@ import (
 	"github.com/flowgo/flowgo/tools/flowdev/internal/input"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/output"
 	"github.com/flowgo/flowgo/tools/flowdev/internal/state"
+	"github.com/flowgo/flowgo/tools/flowdev/internal/ui"
 )
 
 const (
@@ -58,6 +59,8 @@ type Options struct {
 	Watch  bool
 	// Monitor prints the address of each companion's monitoring port.
 	Monitor bool
+	// UI shows the run on a page, and Paused holds it there before its first batch.
+	UI, Paused bool
 	// Taps are the streams to print. Traces pick the rows to follow, each as COLUMN=VALUE.
 	Taps, Traces []string
 	// Worker holds the settings of time and chaos.
@@ -67,8 +70,10 @@ type Options struct {
 	Stdout, Stderr io.Writer
 }
 
-func (o *Options) rowsAreTyped() bool {
-	return term.IsTerminal(int(o.Stdin.Fd())) && slices.ContainsFunc(o.Inputs, func(arg string) bool {
+func (o *Options) rowsAreTyped() bool { return term.IsTerminal(int(o.Stdin.Fd())) && o.readsStdin() }
+
+func (o *Options) readsStdin() bool {
+	return slices.ContainsFunc(o.Inputs, func(arg string) bool {
 		_, path := splitBinding(arg)
 		return path == input.Stdin
 	})
@@ -83,11 +88,17 @@ type runner struct {
 	files           *files
 	observers       observers
 	cpu             cpuMeter
+	page            *ui.Page // nil without --ui
 }
 
 // Run checks the pipeline and runs it until its input ends. When it returns, the companion has ended too.
 func Run(ctx context.Context, options *Options) error {
 	r := &runner{options: options, console: output.NewConsole(options.Stderr), cpu: newCPUMeter()}
+	return r.keepPageUp(ctx, r.run(ctx))
+}
+
+func (r *runner) run(ctx context.Context) error {
+	options := r.options
 	defer r.console.Progress("")
 	if err := r.prepare(ctx); err != nil {
 		return err
@@ -97,6 +108,9 @@ func Run(ctx context.Context, options *Options) error {
 	defer r.files.close()
 	if options.rowsAreTyped() {
 		r.console.Printf("type rows, one a line, and end with Ctrl-D")
+	}
+	if options.UI && options.readsStdin() {
+		r.console.Printf("the page comes up with the first row of standard input")
 	}
 	loaded := func() {}
 	if options.Resume != "" {
@@ -185,14 +199,13 @@ func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worke
 	options.Resume = r.files.resumed
 	options.RealPauses, options.OnRetry = true, r.reportRetries()
 	options.OnSink, options.OnIdle = results.write, results.stream.Flush
+	if r.options.UI {
+		r.newPage(ctx, &options, results)
+	}
 	r.hookObservers(ctx, &options)
 	if process := r.newProcess(); len(process.Command) > 0 || r.options.Program != "" {
 		process.Env = append(process.Env, driver.RunVariable+"="+rand.Text())
-		if r.options.Monitor {
-			process.OnStart = func(_, _, port int) {
-				r.console.Printf("the companion's status, metrics and profiles are at http://localhost:%d/", port)
-			}
-		}
+		process.OnStart = r.companionStarted
 		options.Companion = process
 	}
 	if err := r.planSchemas(ctx, &options); err != nil {
@@ -203,6 +216,15 @@ func (r *runner) newWorker(ctx context.Context, results *results) (*worker.Worke
 		err = fmt.Errorf("%w\ngive each missing schema in a file, as in --schema %s=FILE", err, missing.Name)
 	}
 	return w, err
+}
+
+func (r *runner) companionStarted(_, _, monitoringPort int) {
+	if r.options.Monitor {
+		r.console.Printf("the companion's status, metrics and profiles are at http://localhost:%d/", monitoringPort)
+	}
+	if r.page != nil {
+		r.page.CompanionStarted(monitoringPort)
+	}
 }
 
 // process is the companion: the user's command, or else the built program with the arguments of the config's entrypoint.
@@ -245,6 +267,9 @@ func (r *runner) execute(ctx context.Context, w *worker.Worker, inputs []worker.
 
 	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
 	defer cancel()
+	if r.page != nil {
+		r.page.Stopping(stopping, summary)
+	}
 	if closeErr := w.Close(stopping); closeErr != nil && err == nil {
 		r.warn("the companion did not stop cleanly: %v", closeErr)
 	}
@@ -282,7 +307,7 @@ func (r *runner) reportFinished(w *worker.Worker, snapshot *worker.Snapshot, too
 
 // drive runs the worker, and meanwhile shows its progress and watches the config.
 func (r *runner) drive(ctx context.Context, w *worker.Worker, inputs []worker.Input) (worker.Summary, error) {
-	if err := w.Start(ctx); err != nil {
+	if err := r.start(ctx, w); err != nil {
 		return worker.Summary{}, err
 	}
 	running, stop := context.WithCancel(ctx)
