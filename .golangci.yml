@@ -3,7 +3,7 @@ version: "2"
 
 run:
   # The long tests must keep compiling although no ordinary run builds them.
-  build-tags: [interop, postgres, soak]
+  build-tags: [browser, interop, postgres, soak]
 
 linters:
   # errcheck, govet, ineffassign, staticcheck and unused: dropped errors, misuse and dead code.

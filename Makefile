@@ -10,7 +10,7 @@ SOAKTIME ?= 10m
 SDK_PYTHON ?= $(wildcard bin/.venv/bin/python)
 PROBE ?= ../shared/probe/run
 
-.PHONY: help run test race lint generate bench compare fuzz soak interop postgres probe release
+.PHONY: help run test race lint generate bench compare fuzz soak interop postgres browser probe release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,6 +27,7 @@ race: ## Run them with the race detector; needs a C compiler
 
 lint: bin/golangci-lint bin/buf ## Lint the Go code and the protocol
 	scripts/each "$(CURDIR)/bin/golangci-lint" run --allow-serial-runners
+	cd tools/browsertest && GOWORK=off "$(CURDIR)/bin/golangci-lint" run --allow-serial-runners
 	go vet -tags interop,postgres,soak work
 	bin/buf lint
 
@@ -53,6 +54,9 @@ interop: bin/.venv/installed ## Test against the official Python packages, and v
 
 postgres: ## Test the database resource on a PostgreSQL that the test starts; needs its programs
 	go test -tags postgres -count=1 ./examples/discounts
+
+browser: ## Drive the page of flowdev run --ui, and save screenshots in bin/screenshots; needs Chromium
+	GOWORK=off go test -C tools/browsertest -tags browser -count=1 .
 
 probe: ## Check examples/reference from outside with the probe at PROBE
 ifeq ($(wildcard $(PROBE)),)
