@@ -92,6 +92,9 @@ func TestPageStepsAndStaysUp(t *testing.T) {
 		t.Errorf("the search finds too much: %s", rows)
 	}
 	p.answers("trail?row=1.0", `"key":"{"item":"tea"}","value":"{"price":3}"`, `"owed":3`, `"sinks":["bill/bills"]`)
+	// The second bill depends on the first order only through the customer's state.
+	p.answers("trail?row=1.0", `"throughState":[{"ref":"2.3"`)
+	p.answers("trail?row=2.3", `"owed":8`, `"throughState":[{"ref":"2.0"`)
 	p.interrupt(0)
 }
 

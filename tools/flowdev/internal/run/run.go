@@ -106,12 +106,7 @@ func (r *runner) run(ctx context.Context) error {
 	r.cpu.endBuild()
 	r.files = newFiles(options, r.console, r.report)
 	defer r.files.close()
-	if options.rowsAreTyped() {
-		r.console.Printf("type rows, one a line, and end with Ctrl-D")
-	}
-	if options.UI && options.readsStdin() {
-		r.console.Printf("the page comes up with the first row of standard input")
-	}
+	r.askForRows()
 	loaded := func() {}
 	if options.Resume != "" {
 		loaded = tightenHeap()
@@ -159,6 +154,16 @@ func (r *runner) run(ctx context.Context) error {
 		return err
 	}
 	return r.execute(ctx, w, inputs, results)
+}
+
+// askForRows says why a run that reads standard input is silent.
+func (r *runner) askForRows() {
+	if r.options.rowsAreTyped() {
+		r.console.Printf("type rows, one a line, and end with Ctrl-D")
+	}
+	if r.options.UI && r.options.readsStdin() {
+		r.console.Printf("the page comes up with the first row of standard input")
+	}
 }
 
 // prepare loads the config, builds the program and checks one against the other.

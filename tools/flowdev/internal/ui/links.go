@@ -100,18 +100,25 @@ func (w window) laterFromState(input place) (found []place) {
 		if b.computation != first.computation {
 			continue
 		}
-		for i := range b.outputs {
-			out := &b.outputs[i]
-			if out.Kind != worker.MessageItem || len(out.Parents) == 0 {
-				continue
-			}
-			if parent := out.Parents[0]; b.inputs[parent].Key == key && (b != first || parent > input.index) {
-				found = append(found, place{b, len(b.inputs) + i})
-			}
+		from := 0
+		if b == first {
+			from = input.index + 1
 		}
+		found = append(found, b.messagesOf(key, from)...)
 		if len(found) >= maxBranches || onlyErase(b.changesOf(key)) {
 			break
 		}
 	}
 	return found[:min(len(found), maxBranches)]
+}
+
+// messagesOf returns the messages that a key's inputs have led to, from one position among the inputs on.
+func (b *batch) messagesOf(key string, from int) (found []place) {
+	for i := range b.outputs {
+		out := &b.outputs[i]
+		if out.Kind == worker.MessageItem && len(out.Parents) > 0 && out.Parents[0] >= from && b.inputs[out.Parents[0]].Key == key {
+			found = append(found, place{b, len(b.inputs) + i})
+		}
+	}
+	return found
 }

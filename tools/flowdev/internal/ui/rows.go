@@ -83,9 +83,12 @@ func (p *Page) latestRows(r *http.Request) (rowList, error) {
 	if _, known := p.streams[stream]; !known {
 		return rowList{}, fmt.Errorf("the pipeline has no stream %q", stream)
 	}
-	matches := func(item *worker.Item) bool {
+	return p.search(stream, func(item *worker.Item) bool {
 		return item.Stream == stream && (text == "" || strings.Contains(p.data(item), text))
-	}
+	}), nil
+}
+
+func (p *Page) search(stream string, matches func(*worker.Item) bool) rowList {
 	p.mu.Lock()
 	kept, tail := slices.Clone(p.recent.batches), slices.Clone(p.recent.tails[stream])
 	p.mu.Unlock()
@@ -103,5 +106,5 @@ func (p *Page) latestRows(r *http.Request) (rowList, error) {
 			list.Rows = append(list.Rows, p.view(&tail[i]))
 		}
 	}
-	return list, nil
+	return list
 }
