@@ -129,6 +129,37 @@ func typed[T any](name, columnType string, value T, budget float64) workload {
 	}, budget}
 }
 
+// holding is a workload whose messages each change a state of this shape. The keys are all distinct, or else few.
+func holding[T any](name string, keys int, value T, change func(*T), budget float64) workload {
+	setup := updating("s", func(ctx *flow.Context, s *flow.State[T], _ row) { change(s.Mutate(ctx)) })
+	return workload{fmt.Sprintf("shape/%s/%d-keys", name, keys), setup, withState(plan{}, 1000, keys, binaryYSON(value)), budget}
+}
+
+// shapes are states with a map or a slice of structs, of three entries for each of 1,000 keys or 30 for each of 100.
+func shapes() (all []workload) {
+	type line struct {
+		Item  string  `yson:"item"`
+		Count int64   `yson:"count"`
+		Price float64 `yson:"price"`
+	}
+	for _, keys := range []int{1000, 100} {
+		var lines []line
+		counts, byName, byNumber := map[string]int64{}, map[string]line{}, map[int64]int64{}
+		for i := range 3000 / keys {
+			l := line{benchKey(i, 100), int64(i), 9.5}
+			lines = append(lines, l)
+			counts[l.Item], byName[l.Item], byNumber[l.Count*1000] = l.Count, l, l.Count
+		}
+		first, share := lines[0].Item, float64(keys)/1000
+		all = append(all,
+			holding("structs", keys, lines, func(s *[]line) { (*s)[0].Count++ }, 0.1+share),
+			holding("map", keys, counts, func(s *map[string]int64) { (*s)[first]++ }, 2.1),
+			holding("map-of-structs", keys, byName, func(s *map[string]line) { (*s)[first] = line{Item: first} }, 2.1),
+			holding("map-by-number", keys, byNumber, func(s *map[int64]int64) { (*s)[0]++ }, 2.1))
+	}
+	return all
+}
+
 // wide has the two columns that are read at the end of a row of many.
 func wide(columns int) workload {
 	return workload{fmt.Sprint("columns/", columns), each(echo), func() *batch {
@@ -266,7 +297,7 @@ func workloads() []workload {
 	for n := 1; n <= 100_000; n *= 10 {
 		all = append(all, workload{fmt.Sprint("keys/distinct/", n), counting, withState(plan{}, n, n, one), 0.05 + 16/float64(n)})
 	}
-	return all
+	return append(all, shapes()...)
 }
 
 var withGreeter = plan{Resources: []*pb.ResourceReference{reference("g", "g", 0)}}
