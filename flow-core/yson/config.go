@@ -196,13 +196,14 @@ func (l *loader) items(n *Node, elem *plan, first raw.Pointer) {
 }
 
 func (l *loader) entries(pairs []Pair, prefix string, p *plan, v raw.Pointer) {
-	b := p.newMap(v)
+	s := p.borrowEntries()
 	for _, pair := range pairs {
 		l.push(prefix + pair.Key)
-		l.value(pair.Value, p.elem, b.valueAt)
-		l.report(pair.Pos, b.add(pair.Key))
+		l.value(pair.Value, p.elem, s.values.add())
+		l.report(pair.Pos, s.addKey(pair.Key))
 		l.pop()
 	}
+	s.store(v)
 }
 
 func (l *loader) structure(n *Node, p *plan, v raw.Pointer) error {

@@ -43,6 +43,9 @@ func (d *decoder) noteItem(i int) {
 	}
 }
 
+// prepend is a call of its own so that noteKey can be inlined.
+//
+//go:noinline
 func (e *DecodeError) prepend(key string, closer int) {
 	if closer == '>' {
 		key = "@" + key
@@ -105,7 +108,7 @@ func (d *decoder) value(p *plan, v raw.Pointer) {
 	case opStruct:
 		if p.attributed {
 			d.attributed(p, v)
-		} else if d.enter(KindMap) {
+		} else if d.takeOpener('{') || d.enter(KindMap) {
 			d.fields(&p.fields, v, '}')
 		}
 	case opSlice:
@@ -113,7 +116,7 @@ func (d *decoder) value(p *plan, v raw.Pointer) {
 	case opPointer:
 		*raw.As[raw.Pointer](v) = d.pointer(p.elem)
 	case opMap:
-		if d.enter(KindMap) {
+		if d.takeOpener('{') || d.enter(KindMap) {
 			d.mapOf(p, v, '}')
 		}
 	case opAny:
@@ -230,7 +233,7 @@ func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
 		d.noncanonical = d.noncanonical || int(d.data[d.pos]) != closer
 	}
 	for i := 0; ; i++ {
-		if i >= len(set.list) || !d.takeKey(set.list[i].key[format].text) {
+		if i >= len(set.list) || !d.takeKey(&set.list[i].key[format]) {
 			found := len(set.list)
 			if !d.takeCloser(closer) {
 				found = d.findField(set, closer)
@@ -244,13 +247,10 @@ func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
 			i = found
 		}
 		f := &set.list[i]
-		switch {
-		case f.Indirect:
+		if f.Indirect {
 			d.value(f.plan, f.Locate(base, true))
-		case f.plan.read == opInt && f.plan.size == 8 && d.takeInt():
-			*raw.As[int64](base.Add(f.Offset)) = d.Int64()
-		default:
-			d.value(f.plan, base.Add(f.Offset))
+		} else if v := base.Add(f.Offset); f.plan.mark == 0 || !d.takeScalar(f.plan, v) {
+			d.value(f.plan, v)
 		}
 		d.noteKey(f.Name, closer)
 		if f.omitEmpty && f.plan.isEmpty(f.Locate(base, true)) {
@@ -335,15 +335,26 @@ func (d *decoder) slice(p *plan, v raw.Pointer) {
 	default:
 		s := raw.As[raw.Slice](v)
 		*s = raw.Slice{}
-		for d.NextItem() {
+		start := d.pos
+		for !d.takeCloser(']') && d.NextItem() {
 			if s.Len == s.Cap {
-				v.Value(p.typ).Grow(max(s.Len, 4))
+				v.Value(p.typ).Grow(d.moreItems(s.Len, start))
 			}
 			s.Len++
 			d.value(elem, s.Data.Add(uintptr(s.Len-1)*elem.size))
 			d.noteItem(s.Len - 1)
 		}
 	}
+}
+
+// moreItems guesses how many items follow the count that lie between start and here: as many as the
+// rest of the data has room for. The list may end long before the data does, so the guess is bounded.
+func (d *decoder) moreItems(count, start int) int {
+	if count == 0 {
+		return 4
+	}
+	fitting := (len(d.data) - d.pos) / max((d.pos-start)/count, 1)
+	return min(max(fitting+1, count/2), max(count, 28))
 }
 
 // smallList is how many items gather on the stack before they go to the arena.

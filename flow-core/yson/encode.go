@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
@@ -98,7 +99,7 @@ func (e *encoder) value(dst []byte, p *plan, v raw.Pointer) []byte {
 		e.hops--
 		return dst
 	case opMap:
-		return e.mapOf(dst, p, v, '{', '}')
+		return e.mapOf(dst, p, *raw.As[raw.Pointer](v), '{', '}')
 	case opAny:
 		return e.dynamic(dst, *raw.As[any](v))
 	default:
@@ -166,7 +167,7 @@ func (e *encoder) list(dst []byte, elem *plan, items raw.Pointer, count int) []b
 	return e.close(dst, ']')
 }
 
-// fields writes a struct. Strings and integers are written in the loop itself, without a call of value.
+// fields writes a struct. Strings and numbers are written in the loop itself, without a call of value.
 //
 //nolint:gocognit // Every state passes through this loop, and a call for each field costs it up to a fifth.
 func (e *encoder) fields(dst []byte, fields []field, base raw.Pointer, opener, closer byte) []byte {
@@ -196,13 +197,15 @@ func (e *encoder) fields(dst []byte, fields []field, base raw.Pointer, opener, c
 			dst = strconv.AppendInt(dst, f.plan.loadInt(v), 10)
 		case f.plan.write == opInt:
 			dst = AppendInt(dst, f.plan.loadInt(v))
+		case f.plan.write == opFloat && f.plan.size == 8 && e.format == FormatBinary:
+			dst = AppendDouble(dst, *raw.As[float64](v))
 		default:
 			dst = e.value(dst, f.plan, v)
 			if e.failedAt(f.Name) {
 				return dst
 			}
 			// A pointer to a nil reads back as nil, so it must be left out as nil is.
-			if f.omitNull && string(dst[start+len(f.key[e.format].text)-1:]) == "#" {
+			if f.omitNull && string(dst[start+len(f.key[e.format].text):]) == "#" {
 				dst = dst[:start]
 				continue
 			}
@@ -246,7 +249,7 @@ func (e *encoder) attributed(dst []byte, p *plan, v raw.Pointer) []byte {
 		dst = e.fields(dst, p.attrs.list, v, '<', '>')
 	} else if p.allAttrs != nil {
 		if attrs := p.allAttrs.Locate(v, false); !attrs.IsNil() {
-			dst = e.mapOf(dst, p.allAttrs.plan, attrs, '<', '>')
+			dst = e.mapOf(dst, p.allAttrs.plan, *raw.As[raw.Pointer](attrs), '<', '>')
 		}
 	}
 	if p.value == nil {
@@ -263,6 +266,8 @@ func (e *encoder) attributed(dst []byte, p *plan, v raw.Pointer) []byte {
 	}
 	return dst
 }
+
+var anyMapPlan = sync.OnceValue(func() *plan { return planFor(reflect.TypeFor[map[string]any]()) })
 
 // dynamic writes the value in an interface.
 func (e *encoder) dynamic(dst []byte, v any) []byte {
@@ -284,7 +289,7 @@ func (e *encoder) dynamic(dst []byte, v any) []byte {
 	case []any:
 		return appendItems(e, dst, v, e.dynamic)
 	case map[string]any:
-		return appendMap(e, append(dst, '{'), v, e.dynamic, '}')
+		return e.mapOf(dst, anyMapPlan(), raw.Of(reflect.ValueOf(v)), '{', '}')
 	}
 	return e.reflected(dst, reflect.ValueOf(v))
 }

@@ -179,7 +179,10 @@ type parts struct {
 	items   [][]byte // of a list
 }
 
-type member = entry[[]byte]
+type member struct {
+	key   string
+	value []byte
+}
 
 func split(node []byte) (p parts) {
 	r := Reader{data: node}

@@ -45,9 +45,10 @@ type plan struct {
 	typ         reflect.Type
 	size        uintptr
 	write, read op
+	mark        byte // see scalarMark
 	elem, key   *plan
-	common      reflect.Kind // of the values of a map; see commonMapKind
-	elemSlice   reflect.Type // holds the values of a map while they are sorted
+	access      mapAccess // if it is a map
+	entries     sync.Pool // of *entries, likewise
 
 	fields, attrs   fieldSet
 	value, allAttrs *field
@@ -67,20 +68,20 @@ type field struct {
 
 // spelledKey is a field's key in one format.
 type spelledKey struct {
-	text   string   // `;key=`
-	padded [16]byte // `key=`, for a copy of fixed size, which needs no call
+	text   string   // `key=`
+	padded [16]byte // the same, for copies and comparisons of a fixed size, which need no call
 }
 
 func spellKey(name string, f Format) spelledKey {
-	k := spelledKey{text: string(f.appendKey([]byte{';'}, name))}
-	copy(k.padded[:], k.text[1:])
+	k := spelledKey{text: string(f.appendKey(nil, name))}
+	copy(k.padded[:], k.text)
 	return k
 }
 
 func (k *spelledKey) appendTo(dst []byte) []byte {
-	start, size := len(dst), len(k.text)-1
+	start, size := len(dst), len(k.text)
 	if size > len(k.padded) || cap(dst)-start < len(k.padded) {
-		return append(dst, k.text[1:]...)
+		return append(dst, k.text...)
 	}
 	*(*[len(k.padded)]byte)(dst[start:cap(dst)]) = k.padded
 	return dst[:start+size]
@@ -115,12 +116,12 @@ func (b planner) plan(t reflect.Type) *plan {
 	if shape != opTime && shape != opAny && shape != opInterface {
 		p.useHooks(hooks)
 	}
+	p.mark = p.scalarMark()
 	switch shape {
 	case opPointer, opSlice, opArray:
 		p.elem = b.plan(t.Elem())
 	case opMap:
-		p.key, p.elem, p.common = keyPlan(t.Key()), b.plan(t.Elem()), commonMapKind(t)
-		p.elemSlice = reflect.SliceOf(t.Elem())
+		p.key, p.elem, p.access = keyPlan(t.Key()), b.plan(t.Elem()), accessFor(t)
 	case opStruct:
 		b.planFields(p)
 	default:

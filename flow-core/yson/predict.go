@@ -112,16 +112,111 @@ func (r *Reader) takeIntItem() bool {
 	return true
 }
 
-// takeKey reads `;key=`, without the separator at the start of a map.
-func (r *Reader) takeKey(spelled string) bool {
-	if r.fresh {
-		spelled = spelled[1:]
+// takeKey reads `;key=`, without the separator at the start of a map. It compares two words, which
+// hold the whole of most keys: a call to compare strings would cost as much as the value does.
+func (r *Reader) takeKey(k *spelledKey) bool {
+	start := r.pos
+	if !r.fresh {
+		if start == len(r.data) || r.data[start] != ';' {
+			return false
+		}
+		start++
 	}
-	end := r.pos + len(spelled)
-	if end > len(r.data) || string(r.data[r.pos:end]) != spelled {
+	rest, size := r.data[start:], len(k.text)
+	switch order := binary.LittleEndian; {
+	case size > len(rest):
+		return false
+	case size > len(k.padded) || len(rest) < 8:
+		if string(rest[:size]) != k.text {
+			return false
+		}
+	case size > 8:
+		if order.Uint64(rest) != order.Uint64(k.padded[:]) || order.Uint64(rest[size-8:]) != order.Uint64(k.padded[size-8:]) {
+			return false
+		}
+	case (order.Uint64(rest)^order.Uint64(k.padded[:]))<<(uint(64-8*size)&63) != 0:
 		return false
 	}
-	r.pos, r.fresh = end, false
+	r.pos, r.fresh = start+size, false
+	return true
+}
+
+// takeAnyKey is takeKey for a key that is not known beforehand, which it leaves in r.text.
+func (r *Reader) takeAnyKey() bool {
+	start := r.pos
+	if !r.fresh {
+		if start == len(r.data) || r.data[start] != ';' {
+			return false
+		}
+		start++
+	}
+	end := start + shortStringSize(r.data[start:])
+	if end == start || end == len(r.data) || r.data[end] != '=' {
+		return false
+	}
+	r.text, r.start, r.pos, r.fresh = r.data[start+2:end], start, end+1, false
+	return true
+}
+
+// takeScalar reads a short string or a number of eight bytes into the value at v, if that is what its plan has.
+func (d *decoder) takeScalar(p *plan, v raw.Pointer) bool {
+	rest := d.data[d.pos:]
+	if len(rest) < 2 || rest[0] != p.mark {
+		return false
+	}
+	size := 0
+	switch p.mark {
+	case markString:
+		size = shortStringSize(rest)
+		if size > 0 {
+			*raw.As[string](v) = d.arena.String(rest[2:size])
+		}
+	case markInt, markUint:
+		n, length := binary.Uvarint(rest[1:])
+		if length <= 0 {
+			return false
+		}
+		if p.mark == markInt {
+			n = unzigzag(n)
+		}
+		*raw.As[uint64](v), size = n, 1+length
+	case markDouble:
+		if len(rest) >= 9 {
+			*raw.As[uint64](v), size = binary.LittleEndian.Uint64(rest[1:]), 9
+		}
+	}
+	if size == 0 {
+		return false
+	}
+	d.start = d.pos
+	d.pos += size
+	return true
+}
+
+// scalarMark returns the first byte of the values that takeScalar reads for a plan, or 0 if there are none.
+func (p *plan) scalarMark() byte {
+	switch {
+	case p.read == opString:
+		return markString
+	case p.size != 8:
+	case p.read == opInt:
+		return markInt
+	case p.read == opUint:
+		return markUint
+	case p.read == opFloat:
+		return markDouble
+	}
+	return 0
+}
+
+// takeOpener reads the bracket that opens a container.
+func (r *Reader) takeOpener(opener byte) bool {
+	if r.pos == len(r.data) || r.data[r.pos] != opener || r.depth >= MaxDepth {
+		return false
+	}
+	r.start, r.fresh = r.pos, true
+	r.pos++
+	r.depth++
 	return true
 }
 
