@@ -259,6 +259,7 @@ func (l *lane) reject(start draftMark, err error) error {
 		err = fmt.Errorf("%w; then the handler failed: %w", l.fault, err)
 	}
 	l.draft.Bytes, l.draft.Items = l.draft.Bytes[:start.bytes], l.draft.Items[:start.items]
+	l.draft.DropGaps()
 	l.fault, l.needsReview, l.mergedParents = nil, false, 0
 	clear(l.inputSlots) // one may hold half a message
 	return err

@@ -71,11 +71,12 @@ func (o *output) Finish(call *driver.Call, emission *driver.Emission) {
 	l := out.lane
 	defer l.mu.Unlock()
 	if out.plain && out.encoder != nil && !out.HasOptions {
-		draft, err := out.encoder.Append(l.draft.BeginMessage(), out.Value)
+		draft, err := out.encoder.AppendWithGaps(l.draft.BeginMessage(), out.Value, &l.draft.Gaps)
 		if err == nil && len(draft)-len(l.draft.Bytes) <= out.safeSize && len(draft) <= wire.MaxSize {
 			l.draft.EndPlainMessage(draft, out.to, call.Index())
 			return
 		}
+		l.draft.DropGaps()
 	}
 	r := l.batch.streams.Routes[o.index]
 	o.add(l, call, out, func(dst []byte) ([]byte, error) { return r.Append(dst, out.Value) })

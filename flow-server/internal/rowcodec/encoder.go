@@ -60,17 +60,32 @@ func newEncoder(s *table.Schema, t reflect.Type, complete bool) (*Encoder, error
 // Append appends *src, which must be of the encoder's type, as a row that [logical.Validate]
 // accepts. On an error, which names the column, it returns dst as it was.
 func (e *Encoder) Append(dst []byte, src raw.Pointer) ([]byte, error) {
+	return e.AppendWithGaps(dst, src, nil)
+}
+
+// Gap is a part of an encoded row that is not filled in, with the text that belongs there.
+type Gap struct {
+	At   int
+	Text string
+}
+
+// minGap is the length from which a string is cheaper to refer to than to copy.
+const minGap = 4 << 10
+
+// AppendWithGaps is [Encoder.Append], except that it may skip the place of a long string, and add
+// that to gaps. It does not if gaps is nil.
+func (e *Encoder) AppendWithGaps(dst []byte, src raw.Pointer, gaps *[]Gap) ([]byte, error) {
 	if e.keys != nil {
 		return e.AppendOver(dst, src, nil)
 	}
-	return e.append(dst, src, nil)
+	return e.append(dst, src, nil, gaps)
 }
 
 // AppendOver is [Encoder.Append], except that the columns without a field, or without a key in a
 // map, keep the cells of the row base. base may be empty.
 func (e *Encoder) AppendOver(dst []byte, src raw.Pointer, base []byte) (_ []byte, err error) {
 	if e.keys == nil && (!e.partial || len(base) == 0) {
-		return e.append(dst, src, nil)
+		return e.append(dst, src, nil, nil)
 	}
 	s := BorrowScratch()
 	defer s.Release()
@@ -89,7 +104,7 @@ func (e *Encoder) AppendOver(dst []byte, src raw.Pointer, base []byte) (_ []byte
 			s.cells[i] = table.Value{Type: table.ValueNull}
 		}
 	}
-	return e.append(dst, src, s.cells)
+	return e.append(dst, src, s.cells, nil)
 }
 
 // replaces reports whether a column has a field, or a key in the map m.

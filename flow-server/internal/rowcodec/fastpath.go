@@ -2,6 +2,7 @@ package rowcodec
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -131,7 +132,7 @@ func (o *op) store(row []byte, n uint64, field raw.Pointer, arena *raw.Arena) er
 // append writes a row. The cells of base that are not null are kept.
 //
 //nolint:gocognit // As for readFast.
-func (e *Encoder) append(dst []byte, src raw.Pointer, base []table.Value) (_ []byte, err error) {
+func (e *Encoder) append(dst []byte, src raw.Pointer, base []table.Value, gaps *[]Gap) (_ []byte, err error) {
 	start := len(dst)
 	dst = table.AppendHeader(dst, len(e.ops))
 	for i := range e.ops {
@@ -199,7 +200,13 @@ func (e *Encoder) append(dst []byte, src raw.Pointer, base []table.Value) (_ []b
 		case opString, opUTF8, opBytes:
 			// A string has the layout of the start of a slice.
 			if s := *raw.As[string](p); len(s) <= table.MaxValueSize && (code != opUTF8 || utf8.ValidString(s)) {
-				dst = append(binary.AppendUvarint(dst, uint64(len(s))), s...)
+				dst = binary.AppendUvarint(dst, uint64(len(s)))
+				if len(s) >= minGap && gaps != nil && code != opBytes {
+					*gaps = append(*gaps, Gap{len(dst), s})
+					dst = slices.Grow(dst, len(s))[:len(dst)+len(s)]
+				} else {
+					dst = append(dst, s...)
+				}
 				continue
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 )
 
 // Destination is the part of a message that is the same for a whole stream, encoded once.
@@ -35,6 +36,8 @@ func (d *Destination) appendTo(b []byte) []byte {
 type Draft struct {
 	Bytes []byte
 	Items []Item
+	// Gaps are the parts of Bytes that are not filled in, in order. Only plain messages have any.
+	Gaps []rowcodec.Gap
 	// Families are the parents, as indexes of the request's inputs, of the groups that have several.
 	Families [][]int32
 	// longHead is by how much the head of the latest message exceeded shortHead. The next is likely the same.
@@ -119,6 +122,7 @@ func (d *Draft) frame(b []byte, row int, to *Destination, eventTime uint32) (_ [
 	b = slices.Grow(b, overhead)
 	if rowStart != end-row {
 		copy(b[rowStart:rowStart+row], b[end-row:])
+		d.moveGaps(end-row, rowStart-(end-row))
 		d.longHead = rowStart - start - shortHead
 	}
 	b = appendHead(b[:start], pbtag.GroupMessages, size)
@@ -154,6 +158,7 @@ func (d *Draft) AddTimer(group int32, stream string, trigger, eventTime uint32) 
 func (d *Draft) Reset() {
 	clear(d.Families)
 	d.Bytes, d.Items, d.Families = d.Bytes[:0], d.Items[:0], d.Families[:0]
+	d.DropGaps()
 }
 
 // At returns a span of the draft.

@@ -29,9 +29,13 @@ func (r *Response) Groups(request *Request, draft *Draft, items []Item) {
 		id := request.Inputs[parent].ID
 		size += fieldSize(id.Len())
 		b := appendHead(r.room(size), pbtag.BatchResultOutput, size)
-		b = append(b, draft.At(piece)...)
+		if len(draft.Gaps) == 0 {
+			b = append(b, draft.At(piece)...)
+		} else {
+			b = r.appendDraft(b, draft, piece)
+		}
 		if hasRest {
-			b = r.rest.appendTo(b, request, draft)
+			b = r.appendRest(b, request, draft)
 		}
 		r.wrote(appendBytes(b, pbtag.GroupParentIDs, request.Bytes(id)))
 	}
@@ -68,9 +72,10 @@ func (m *remainder) collect(request *Request, draft *Draft, items []Item, inPiec
 	return last
 }
 
-func (m *remainder) appendTo(b []byte, request *Request, draft *Draft) []byte {
+func (r *Response) appendRest(b []byte, request *Request, draft *Draft) []byte {
+	m := &r.rest
 	for i := range m.items {
-		b = append(b, draft.At(m.items[i].Field)...)
+		b = r.appendDraft(b, draft, m.items[i].Field)
 	}
 	for _, parent := range m.parents {
 		b = appendBytes(b, pbtag.GroupParentIDs, request.Bytes(request.Inputs[parent].ID))

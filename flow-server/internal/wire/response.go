@@ -10,6 +10,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-server/internal/guid"
 	"github.com/flowgo/flowgo/flow-server/internal/pbtag"
+	"github.com/flowgo/flowgo/flow-server/internal/rowcodec"
 	"github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -32,8 +33,9 @@ type Response struct {
 	done    mem.BufferSlice // its first place is kept for the envelope
 	size    int             // of all segments, the free part of the open one included
 	segment *[]byte
-	free    []byte    // the rest of the open segment
-	rest    remainder // of the current group
+	free    []byte         // the rest of the open segment
+	inserts []rowcodec.Gap // the long strings that go into the open segment
+	rest    remainder      // of the current group
 }
 
 // Size returns the number of bytes written so far.
@@ -61,7 +63,8 @@ func (r *Response) closeSegment() {
 	}
 	if r.segment != nil {
 		*r.segment = (*r.segment)[:len(*r.segment)-len(r.free)]
-		r.done, r.size = append(r.done, mem.NewBuffer(r.segment, Pool)), r.Size()
+		r.addSegment(mem.NewBuffer(r.segment, Pool))
+		r.size = r.Size()
 		r.segment, r.free = nil, nil
 	}
 }
