@@ -15,7 +15,7 @@ import (
 // Calls, scopes and numbers are allocated this many at a time. None is reused, so the use of a stale
 // context can be detected.
 const (
-	callSlab   = 128
+	callSlab   = 127 // with the allocator's header they fill 3 KB
 	scopeSlab  = 16
 	numberSlab = 256
 )

@@ -24,6 +24,7 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/jobs"
 	"github.com/flowgo/flowgo/flow-server/internal/plan"
 	"github.com/flowgo/flowgo/flow-server/internal/resource"
+	"github.com/flowgo/flowgo/flow-server/internal/tuning"
 	pb "github.com/flowgo/flowgo/proto/companionpb"
 )
 
@@ -44,6 +45,7 @@ type Service struct {
 
 func (s *Service) processBatch(ctx context.Context, request *batchRequest) (response mem.BufferSlice, err error) {
 	defer request.Free()
+	tuning.NoteBatch(request.Size())
 	call := jobCall{"batch failed", request.ComputationID, request.JobID, request.RequestID}
 	err = s.runJobCode(ctx, call, func() (err error) {
 		response, err = s.Jobs.Process(ctx, request.Request, metadataOf(ctx))

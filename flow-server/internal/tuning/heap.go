@@ -5,21 +5,43 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
 const (
 	// gcHeadroom is the least that a companion may allocate between collections. Its live heap is
 	// often tiny, so at Go's own pace it would collect every few batches.
 	gcHeadroom = 32 << 20
+	// The headroom also holds this many of the largest recent batch, up to mostHeadroom. With less, a
+	// stream of large batches spends a tenth more on collections, and on pages that go back and forth.
+	batchesInHeadroom = 12
+	mostHeadroom      = 128 << 20
 	// Go's own pace is 100 percent, and it never collects below 4 MiB times its pace.
 	defaultGCPercent = 100
-	mostGCPercent    = gcHeadroom * 100 / (4 << 20)
+	leastHeapGoal    = 4 << 20
+
+	// The heap profile records a stack for one allocation in so many bytes. At Go's own rate that is 3% of a batch.
+	defaultProfileRate = 512 << 10
+	profileRate        = 2 << 20
 )
+
+// largestBatch is the size of the largest request since the pace was last set.
+var largestBatch atomic.Int64
+
+// NoteBatch tells the pacing the size of a request. Of two that come at once it may miss one.
+func NoteBatch(size int) {
+	if int64(size) > largestBatch.Load() {
+		largestBatch.Store(int64(size))
+	}
+}
 
 // PaceCollector keeps the headroom until stop is closed, by setting the pace anew after each
 // collection. A fixed high pace would multiply a large heap. It yields for good to a pace that the
-// user sets, with GOGC or with debug.SetGCPercent.
+// user sets, with GOGC or with debug.SetGCPercent. It also thins out the heap profile, unless the user has set its rate.
 func PaceCollector(stop <-chan struct{}) {
+	if runtime.MemProfileRate == defaultProfileRate {
+		runtime.MemProfileRate = profileRate
+	}
 	if os.Getenv("GOGC") == "" {
 		pace(stop, defaultGCPercent)
 	}
@@ -37,7 +59,8 @@ func pace(stop <-chan struct{}, current int) {
 	default:
 	}
 	live := readMetrics("/gc/heap/live:bytes", "/gc/scan/globals:bytes", "/gc/scan/stack:bytes")
-	wanted := int(min(max(gcHeadroom*100/max(live, 1), defaultGCPercent), mostGCPercent))
+	headroom := uint64(min(max(batchesInHeadroom*largestBatch.Swap(0), gcHeadroom), mostHeadroom))
+	wanted := int(max(headroom*100/max(live, leastHeapGoal), defaultGCPercent))
 	wanted -= wanted % 50 // each change stops the world
 	if wanted != current {
 		debug.SetGCPercent(wanted)

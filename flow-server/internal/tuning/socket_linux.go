@@ -16,7 +16,22 @@ import (
 // monitor then moves the work to another thread and polls every 20 µs, which costs more than the
 // call. The race detector learns of ordinary socket calls only, so this is not for a server whose
 // client is in the same process.
-func WithRawSyscalls(listener net.Listener) net.Listener { return rawListener{listener} }
+func WithRawSyscalls(listener net.Listener) net.Listener {
+	sendUnpaced(listener)
+	return rawListener{listener}
+}
+
+// sendUnpaced gives the listener's connections Reno as their congestion control, which every kernel has and
+// any user may choose. Loopback has no congestion, but where the system's choice is BBR, that spaces
+// the packets out with timers, which costs a tenth of a batch of large rows. A connection keeps those
+// timers once it has them, so the choice is made before it exists. If it is refused, only speed is lost.
+func sendUnpaced(listener net.Listener) {
+	if socket, err := listener.(syscall.Conn).SyscallConn(); err == nil {
+		_ = socket.Control(func(fd uintptr) {
+			_ = syscall.SetsockoptString(int(fd), syscall.IPPROTO_TCP, syscall.TCP_CONGESTION, "reno")
+		})
+	}
+}
 
 type rawListener struct{ net.Listener }
 
