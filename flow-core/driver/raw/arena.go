@@ -11,7 +11,7 @@ const (
 	chunkSize   = 3072
 	wordSlab    = 128
 	headerSlab  = 87 // with the allocator's own header, just under 1,408 bytes
-	slabsChunks = 2  // how many new chunks a slab of string headers may point into
+	slabsChunks = 1  // how many new chunks a slab of string headers may point into
 )
 
 // Arena makes many small values from few allocations. Its memory is never reused, so what it

@@ -19,10 +19,6 @@ func (b *batch) progress() monitor.Progress {
 	if b.plan.Spec.Class.IsSource() {
 		return p
 	}
-	for i := range b.request.Messages {
-		if b.request.Number(b.request.Inputs[i].EventTime) < uint64(watermark) {
-			p.Late++
-		}
-	}
+	p.Late = b.request.MessagesBefore(uint64(watermark))
 	return p
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/binary"
 	"errors"
 	"sync"
 
@@ -54,6 +55,27 @@ func (r *Request) Number(at Number) uint64 {
 	}
 	n, _ := uvarint(r.data, int(at))
 	return n
+}
+
+// MessagesBefore counts the messages whose event time is before a limit. Varints of one length are
+// in the order of their values when read as little-endian numbers, so the usual time is not decoded.
+func (r *Request) MessagesBefore(limit uint64) (count int) {
+	const fiveBytes, fiveBytesMore = 1<<40 - 1, 0x0080808080
+	var encoded [binary.MaxVarintLen64]byte
+	isUsual := binary.PutUvarint(encoded[:], limit) == timeSize-1
+	data, encodedLimit := r.data, word(encoded[:], 0)
+	for i := range r.Inputs[:r.Messages] {
+		at, before := r.Inputs[i].EventTime, false
+		if isUsual && at != 0 && int(at)+8 <= len(data) && word(data, int(at))&fiveBytes&moreBits == fiveBytesMore {
+			before = word(data, int(at))&fiveBytes < encodedLimit
+		} else {
+			before = r.Number(at) < limit
+		}
+		if before {
+			count++
+		}
+	}
+	return count
 }
 
 // Stream is an entry of a request's own stream table.
