@@ -13,6 +13,7 @@
 // A response takes this one:
 //
 //  1. Handlers encode their messages and timers into a [Draft], from which they can still be withdrawn (draft.go).
+//     Long strings are only referred to, there and in the response (gap.go).
 //  2. [Response.Groups] copies the draft's items into the response, each run with the ids of its parents (group.go).
 //  3. [Response.State] adds the changes to each state, and [Response.Finish] puts the envelope in front (response.go).
 //

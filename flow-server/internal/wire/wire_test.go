@@ -263,6 +263,25 @@ func TestRequestsParseAsWithGeneratedCode(t *testing.T) {
 	}
 }
 
+func TestMessagesBeforeComparesTimesOfEveryLength(t *testing.T) {
+	times := []uint64{0, 1, 1<<28 - 1, 1 << 28, 1_700_000_000, 1_700_000_001, 1_700_000_128, 1<<35 - 1, 1 << 35, 1 << 63}
+	sent := &pb.ProcessBatchRequest{}
+	for _, at := range times {
+		sent.Messages = append(sent.Messages, &pb.KeyedMessage{Key: []byte("a key"), Message: &pb.Message{EventTimestamp: &at}})
+	}
+	body, _ := proto.MarshalOptions{AllowPartial: true}.Marshal(sent)
+	request, err := ParseRequest(mem.BufferSlice{mem.SliceBuffer(body)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer request.Free()
+	for want, limit := range times {
+		if got := request.MessagesBefore(limit); got != want {
+			t.Errorf("%d messages are before %d, want %d", got, limit, want)
+		}
+	}
+}
+
 func FuzzRequest(f *testing.F) {
 	d := dice{rand.New(rand.NewPCG(3, 4))}
 	for seeds := 0; seeds < 12; {
