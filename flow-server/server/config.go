@@ -44,9 +44,11 @@ type Config struct {
 	AuditState bool
 
 	// These turn off the tuning of a companion that a worker has spawned, at some cost in CPU.
-	// NoRawSockets reads and writes the worker's connections through package net alone.
+	// NoRawSockets reads and writes the worker's connections through package net alone, with the
+	// system's own congestion control.
 	NoRawSockets bool
-	// NoGCPacing leaves the garbage collector at Go's own pace. GOGC and debug.SetGCPercent also do.
+	// NoGCPacing leaves the garbage collector at Go's own pace, as GOGC and debug.SetGCPercent also do,
+	// and the heap profile at Go's own rate.
 	NoGCPacing bool
 	// NoThreadClocks never pins a batch to its thread. The CPU time that is reported for a job is then
 	// its share of the whole process's.

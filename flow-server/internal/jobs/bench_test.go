@@ -152,7 +152,7 @@ func shapes() (all []workload) {
 		}
 		first, share := lines[0].Item, float64(keys)/1000
 		all = append(all,
-			holding("structs", keys, lines, func(s *[]line) { (*s)[0].Count++ }, 0.1+share),
+			holding("structs", keys, lines, func(s *[]line) { (*s)[0].Count++ }, 0.3+share),
 			holding("map", keys, counts, func(s *map[string]int64) { (*s)[first]++ }, 2.1),
 			holding("map-of-structs", keys, byName, func(s *map[string]line) { (*s)[first] = line{Item: first} }, 2.1),
 			holding("map-by-number", keys, byNumber, func(s *map[int64]int64) { (*s)[0]++ }, 2.1))

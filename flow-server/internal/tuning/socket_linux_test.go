@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/mem"
@@ -15,6 +16,32 @@ import (
 
 	"github.com/flowgo/flowgo/flow-server/internal/wire"
 )
+
+func TestConnectionsAreNotPaced(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener = WithRawSyscalls(listener)
+	defer func() { _ = listener.Close() }()
+	client, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = client.Close() }()
+	accepted, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = accepted.Close() }()
+	var control string
+	_ = accepted.(*rawConn).socket.Control(func(fd uintptr) {
+		control, err = unix.GetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION)
+	})
+	if control != "reno" {
+		t.Errorf("the congestion control is %q (%v)", control, err)
+	}
+}
 
 func TestRawConnectionEchoesMoreThanTheSocketHolds(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
