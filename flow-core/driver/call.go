@@ -59,10 +59,9 @@ type MergingScope interface {
 // batch's calls and is empty in the next batch, so it suits what must not change during one.
 type SlotsKey struct{}
 
-// FinalBatchKey is the key of a comparable value that tells a batch from all others, in its context. A batch has
-// one only if its outputs may depend on each other: all of them are committed or none, they are never made
-// again from their inputs, and they move no watermark.
-type FinalBatchKey struct{}
+// FinalSlotsKey is [SlotsKey] for what makes a batch's outputs depend on each other. It has a value only where that is
+// safe: all of them are committed or none, they are never made again from their inputs, and they move no watermark.
+type FinalSlotsKey struct{}
 
 // ComputationKey is the key of the computation's id, a string, in the context of a batch.
 type ComputationKey struct{}

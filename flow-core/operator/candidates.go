@@ -17,35 +17,60 @@ import (
 // Candidates is the output that feeds a [Ranking]. It leaves out a row that cannot be among the best,
 // because the same batch has sent enough greater ones. So few rows travel to the key of each window.
 //
-// It sends every row if T has a slice, map, pointer or interface, and in a job that is a source, is
-// deterministic, or has OnFailure or dead letters.
+// It sends every row if T has a slice, map, pointer or interface, and in a job that is deterministic,
+// or has OnFailure or dead letters.
 type Candidates[T any] struct {
-	out       *flow.Output[T]
-	shortlist *shortlist[T] // nil if all rows are sent
+	ranking *Ranking[T]
+	out     *flow.Output[T]
+	columns []keyColumn // nil if all rows are sent
 }
 
 // NewCandidates declares the ranking's input as an output of another computation, a [flow.Transform].
 func (r *Ranking[T]) NewCandidates(job *flow.Job) *Candidates[T] {
-	return &Candidates[T]{flow.NewOutput[T](job, r.input), newShortlist(r)}
+	c := &Candidates[T]{ranking: r, out: flow.NewOutput[T](job, r.input)}
+	// The caller may change what a row shares once Emit has returned, so such a row cannot be kept.
+	if r.n >= 1 && r.compare != nil && !canShare[T]() {
+		c.columns = keyColumnsOf(reflect.TypeFor[T](), r.key)
+	}
+	return c
 }
 
 // Emit enters a row for the window with this end. Its event time is the window's last instant.
 func (c *Candidates[T]) Emit(ctx *flow.Context, end time.Time, row T) {
 	last := end.Add(-1)
 	// A late row goes on, so that the ranking counts it.
-	if c.shortlist == nil || last.Before(ctx.Watermark()) || c.shortlist.admits(ctx, last.Unix(), row) {
+	if c.columns == nil || last.Before(ctx.Watermark()) || c.admits(ctx, last.Unix(), row) {
 		c.out.Emit(ctx, row, flow.WithEventTime(last))
 	}
 }
 
-// shortlist has the best rows that the running batch has sent. It takes none over from the batch
-// before, which may have failed.
-type shortlist[T any] struct {
-	ranking *Ranking[T]
-	columns []keyColumn
+// admits reports whether a row may be among the best, and then notes it.
+func (c *Candidates[T]) admits(ctx *flow.Context, second int64, row T) bool {
+	slots, isSafe := ctx.Value(driver.FinalSlotsKey{}).(*sync.Map)
+	if !isSafe {
+		return true
+	}
+	slot, found := slots.Load(c)
+	if !found {
+		slot, _ = slots.LoadOrStore(c, &shortlist[T]{best: map[string]*[]T{}})
+	}
+	sent := slot.(*shortlist[T])
+	sent.mu.Lock()
+	defer sent.mu.Unlock()
+	best, err := sent.listFor(second, row, c.columns)
+	if err != nil {
+		return true // Emit reports it.
+	}
+	if isBeaten(*best, row, c.ranking.n, c.ranking.compare) {
+		return false
+	}
+	*best = keepBest(*best, row, c.ranking.n, c.ranking.compare)
+	return true
+}
 
-	mu    sync.Mutex // for concurrent keys
-	batch any
+// shortlist has the best rows that one batch has sent. Those of the batch before do not count, since it may have failed.
+type shortlist[T any] struct {
+	mu sync.Mutex // for concurrent keys
 	// best has a list for each second and key, which is how the ranking groups its rows.
 	best map[string]*[]T
 	// row and group spare each row two allocations.
@@ -53,59 +78,9 @@ type shortlist[T any] struct {
 	group []byte
 }
 
-type keyColumn struct {
-	offset uintptr
-	codec  *yson.Codec
-}
-
-// newShortlist returns nil for rows that the caller could change after Emit, or whose key cannot be read from them.
-func newShortlist[T any](r *Ranking[T]) *shortlist[T] {
-	t := reflect.TypeFor[T]()
-	if r.n < 1 || r.compare == nil || !gotypes.IsRecord(t) || canShare[T]() {
-		return nil
-	}
-	s := &shortlist[T]{ranking: r, best: map[string]*[]T{}}
-	fields := gotypes.YSON.Fields(t)
-	for _, name := range r.key {
-		i := slices.IndexFunc(fields, func(f gotypes.Field) bool { return f.Name == name })
-		if i < 0 {
-			return nil
-		}
-		codec, err := yson.WriteCodecFor(fields[i].Type)
-		if err != nil {
-			return nil
-		}
-		s.columns = append(s.columns, keyColumn{fields[i].Offset, codec})
-	}
-	return s
-}
-
-// admits reports whether a row may be among the best, and then notes it.
-func (s *shortlist[T]) admits(ctx *flow.Context, second int64, row T) bool {
-	batch := ctx.Value(driver.FinalBatchKey{})
-	if batch == nil {
-		return true
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if batch != s.batch {
-		s.batch = batch
-		clear(s.best)
-	}
-	best, err := s.listFor(second, row)
-	if err != nil {
-		return true // Emit reports it.
-	}
-	if isBeaten(*best, row, s.ranking.n, s.ranking.compare) {
-		return false
-	}
-	*best = keepBest(*best, row, s.ranking.n, s.ranking.compare)
-	return true
-}
-
-func (s *shortlist[T]) listFor(second int64, row T) (best *[]T, err error) {
+func (s *shortlist[T]) listFor(second int64, row T, columns []keyColumn) (best *[]T, err error) {
 	s.row, s.group = row, binary.LittleEndian.AppendUint64(s.group[:0], uint64(second))
-	for _, column := range s.columns {
+	for _, column := range columns {
 		s.group, err = column.codec.Append(s.group, raw.To(&s.row).Add(column.offset))
 		if err != nil {
 			return nil, err
@@ -117,4 +92,29 @@ func (s *shortlist[T]) listFor(second int64, row T) (best *[]T, err error) {
 		s.best[string(s.group)] = best
 	}
 	return best, nil
+}
+
+type keyColumn struct {
+	offset uintptr
+	codec  *yson.Codec
+}
+
+// keyColumnsOf finds columns in a type without pointers. It returns nil unless a field holds each.
+func keyColumnsOf(t reflect.Type, names []string) (columns []keyColumn) {
+	if !gotypes.IsRecord(t) {
+		return nil
+	}
+	fields := gotypes.YSON.Fields(t)
+	for _, name := range names {
+		i := slices.IndexFunc(fields, func(f gotypes.Field) bool { return f.Name == name })
+		if i < 0 {
+			return nil
+		}
+		codec, err := yson.WriteCodecFor(fields[i].Type)
+		if err != nil {
+			return nil
+		}
+		columns = append(columns, keyColumn{fields[i].Offset, codec})
+	}
+	return columns
 }

@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -30,13 +31,17 @@ func repeating(period time.Duration) flow.Component {
 }
 
 func TestAlarmThatSetsItselfEndsAtTheHorizon(t *testing.T) {
-	p := flowtest.Alone(t, repeating(time.Hour))
+	l := &listener{T: t}
+	p := flowtest.Alone(l, repeating(time.Hour))
 	flowtest.Push(p, "events", row(1, 0))
 	p.AdvanceWatermark(at(48 * time.Hour.Milliseconds())) // There is no horizon while input may come.
 	p.Finish()
 	flowtest.Expect(p, "outcomes", outcome{"k", 0, "73"})
 	flowtest.ExpectState(p, "a", map[string]any{})
 	flowtest.ExpectTimers(p, "flowgo_agenda", map[string][]time.Time{})
+	if want := "at the horizon of 24h0m0s after its input ended; alarms cancelled: 1"; !strings.Contains(l.text, want) {
+		t.Errorf("want %q in: %s", want, l.text)
+	}
 }
 
 func TestAlarmThatSetsItselfForTheSameTimeFailsTheBatch(t *testing.T) {

@@ -154,20 +154,30 @@ type listener struct {
 
 func (l *listener) Logf(format string, args ...any) { l.text += fmt.Sprintf(format, args...) }
 
-func TestCheckWarnsOfATimeColumnThatTheSourceLacks(t *testing.T) {
+func TestCheckWarnsOfATimeColumnThatIsNamedOnlyOnce(t *testing.T) {
 	config := writeConfig(t, `{cluster_url = c; path = "//home/p/pipeline"; vanilla = {enable = %true; pool = p}}`)
-	dedupe := subject(func(job *flow.Job) func(*flow.Context, event) {
-		operator.NewDedupe(job, "d", time.Hour)
-		return nil
-	})
-	for warns, source := range map[bool]flow.Component{
-		true:  flow.FromQueue[event]("events"),
-		false: flow.FromQueue[event]("events", flow.EventTimeMillis("at", time.Second)),
+	step := func(input, output string, namesColumn bool) flow.Component {
+		return flow.Transform("to_"+output, func(job *flow.Job) error {
+			flow.KeyBy[string](job, "key")
+			operator.NewDedupe(job, "d", time.Hour)
+			flow.NewOutput[event](job, output)
+			in := flow.NewInput[event](job, input).OnMessage(func(*flow.Context, event) error { return nil })
+			if namesColumn {
+				in.TimeByMillis("at")
+			}
+			return nil
+		})
+	}
+	untimed, timed := flow.FromQueue[event]("events"), flow.FromQueue[event]("events", flow.EventTimeMillis("at", time.Second))
+	for want, code := range map[string]flow.Component{
+		"watermark goes by when rows were written": flow.Bundle(untimed, step("events", "out", true)),
+		`the times of "between" in whole seconds`:  flow.Bundle(timed, step("events", "between", true), step("between", "out", false)),
+		"": flow.Bundle(timed, step("events", "between", false), step("between", "out", true)),
 	} {
 		l := &listener{T: t}
-		flowtest.Check(l, config, flow.Bundle(source, dedupe))
-		if strings.Contains(l.text, "watermark goes by when rows were written") != warns {
-			t.Errorf("want the warning: %v; got: %s", warns, l.text)
+		flowtest.Check(l, config, flow.Bundle(code, flow.ToQueue("out")))
+		if !strings.Contains(l.text, want) || want == "" && strings.Contains(l.text, "TimeBy") {
+			t.Errorf("want %q, got: %s", want, l.text)
 		}
 	}
 }

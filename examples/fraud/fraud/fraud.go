@@ -49,7 +49,7 @@ func dedupe(job *flow.Job) error {
 	flow.KeyBy[string](job, "id")
 	seen := operator.NewDedupe(job, "seen", 24*time.Hour)
 	unique := flow.NewOutput[Payment](job, "unique")
-	flow.NewInput[Payment](job, "accepted").OnMessage(func(ctx *flow.Context, payment Payment) error {
+	flow.NewInput[Payment](job, "accepted").TimeBy("at").OnMessage(func(ctx *flow.Context, payment Payment) error {
 		if seen.First(ctx) {
 			unique.Emit(ctx, payment)
 		}

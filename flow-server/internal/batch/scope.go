@@ -56,7 +56,7 @@ func (c *batchContext) Value(key any) any {
 		return c
 	case driver.SlotsKey:
 		return c.slots
-	case driver.FinalBatchKey:
+	case driver.FinalSlotsKey:
 		if !c.runner.plan.FinalOutputs {
 			return nil
 		}
