@@ -38,7 +38,8 @@ type Launch struct {
 
 func newClient(config *spec.Config, c Companion) *client.Client {
 	start := func(ctx context.Context, launch client.Launch) (string, error) { return c.Start(ctx, Launch(launch)) }
-	return client.New(config, client.Companion{Start: start, Kill: c.Kill, Stop: c.Stop})
+	_, isProcess := c.(interface{ isProcess() })
+	return client.New(config, client.Companion{Start: start, Kill: c.Kill, Stop: c.Stop, IsProcess: isProcess})
 }
 
 // Process is a [Companion] that runs a command as a worker does: in its own process group, with
@@ -55,6 +56,9 @@ type Process struct {
 
 	running *supervisor.Process
 }
+
+// isProcess marks a Process, and any type that embeds one.
+func (*Process) isProcess() {}
 
 // Start implements [Companion].
 func (p *Process) Start(ctx context.Context, launch Launch) (string, error) {

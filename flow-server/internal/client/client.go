@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +22,7 @@ import (
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/internal/order"
 	"github.com/flowgo/flowgo/flow-server/internal/spec"
+	"github.com/flowgo/flowgo/flow-server/internal/tuning"
 )
 
 const (
@@ -52,6 +54,8 @@ type Companion struct {
 	Start func(context.Context, Launch) (addr string, err error)
 	Kill  func() error
 	Stop  func(context.Context) error
+	// IsProcess says that the server runs in another process.
+	IsProcess bool
 }
 
 // Client is safe for concurrent use once it has started.
@@ -187,7 +191,7 @@ func (c *Client) connect(ctx context.Context) (*grpc.ClientConn, error) {
 		return nil, err
 	}
 	conn, err := grpc.NewClient("passthrough:///"+addr,
-		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(c.dial),
 		grpc.WithReadBufferSize(transportBuffer), grpc.WithWriteBufferSize(transportBuffer),
 		grpc.WithStaticStreamWindowSize(flowWindow), grpc.WithStaticConnWindowSize(flowWindow),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(rawCodec{}), grpc.MaxCallRecvMsgSize(math.MaxInt32)))
@@ -195,6 +199,14 @@ func (c *Client) connect(ctx context.Context) (*grpc.ClientConn, error) {
 		return nil, errors.Join(err, c.companion.Kill())
 	}
 	return conn, nil
+}
+
+func (c *Client) dial(ctx context.Context, addr string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil || !c.companion.IsProcess {
+		return conn, err
+	}
+	return tuning.RawConn(conn) // It saves a twelfth of the worker's CPU.
 }
 
 // disconnect reports whether a companion was running.

@@ -40,6 +40,11 @@ func (l rawListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	return RawConn(conn)
+}
+
+// RawConn is [WithRawSyscalls] for one TCP connection.
+func RawConn(conn net.Conn) (net.Conn, error) {
 	socket, err := conn.(syscall.Conn).SyscallConn()
 	return &rawConn{conn, socket}, err
 }
