@@ -6,6 +6,9 @@ import (
 	"github.com/flowgo/flowgo/flow-server/internal/client"
 )
 
+// maxKeptDue keeps one pass over many keys from holding its memory for the rest of the run.
+const maxKeptDue = 4096
+
 // publish releases the outputs of a step. Those of different jobs are merged in the order of their
 // inputs, so that the order depends neither on partitions nor on batches.
 func (w *Worker) publish(c *computation, inputs int32) error {
@@ -22,6 +25,9 @@ func (w *Worker) publish(c *computation, inputs int32) error {
 	merged := slices.Grow(c.merged[:0], int(starts[inputs]))[:starts[inputs]]
 	c.starts, c.merged = starts, merged
 	clear(c.due)
+	if cap(c.due) > maxKeptDue {
+		c.due = nil
+	}
 	for _, j := range c.jobs {
 		for i := range j.outputs {
 			m := &j.outputs[i]
