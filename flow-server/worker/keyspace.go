@@ -1,5 +1,12 @@
 package worker
 
+import (
+	"encoding/binary"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
 // keyspace holds the values of one table, or of several that have the same keys. A batch sends every
 // state of its keys, and with one search for them all it takes a fraction of the time.
 type keyspace struct {
@@ -11,20 +18,52 @@ type keyspace struct {
 
 // entry is all that the tables of a keyspace have for one key.
 type entry struct {
-	key    string // empty once it is erased
-	values []value
-}
-
-type value struct {
-	bytes   []byte
-	present bool
+	key string // empty once it is erased
+	// values has a field for each table: a varint, which is 0 for no value and else its size plus 1, and the value.
+	// In one piece they take the least memory, and a batch fetches them together.
+	values []byte
 }
 
 // The limits of what a keyspace keeps for reuse.
 const (
-	maxSpareEntries = 4096
-	maxSpareBytes   = 256
+	maxSpareEntries = 1024
+	maxSpareBytes   = 512
 )
+
+// field returns where a table's field starts, where its value does, and where both end.
+func (e *entry) field(column int) (start, value, end int) {
+	for range column + 1 {
+		size, length := binary.Uvarint(e.values[end:])
+		start, value = end, end+length
+		end = value + max(int(size)-1, 0)
+	}
+	return start, value, end
+}
+
+// set gives a table a value, or with erase none. It reports whether there was one.
+func (e *entry) set(column int, value []byte, erase bool) (had bool) {
+	start, _, end := e.field(column)
+	had = e.values[start] != 0
+	header := uint64(len(value) + 1)
+	if erase {
+		header, value = 0, nil
+	}
+	size := protowire.SizeVarint(header) + len(value)
+	if rest := e.values[end:]; size != end-start {
+		e.resize(start + size + len(rest))
+		copy(e.values[start+size:], rest)
+	}
+	copy(e.values[start+binary.PutUvarint(e.values[start:], header):], value)
+	return had
+}
+
+// resize keeps the bytes that fit. It leaves less room than append does, since most values soon stop growing.
+func (e *entry) resize(size int) {
+	if size > cap(e.values) || cap(e.values) > maxSpareBytes+4*size {
+		e.values = append(slices.Grow([]byte(nil), size+size/8), e.values[:min(size, len(e.values))]...)
+	}
+	e.values = e.values[:size]
+}
 
 func newKeyspace() *keyspace { return &keyspace{entries: map[string]*entry{}} }
 
@@ -39,17 +78,15 @@ func (k *keyspace) insert(key string) *entry {
 	if last := len(k.spare) - 1; last >= 0 {
 		e, k.spare = k.spare[last], k.spare[:last]
 	} else {
-		e = &entry{values: make([]value, k.width)}
+		e = &entry{values: make([]byte, k.width)}
 	}
 	e.key, k.entries[key] = key, e
 	return e
 }
 
 func (k *keyspace) eraseIfEmpty(e *entry) {
-	for i := range e.values {
-		if e.values[i].present {
-			return
-		}
+	if len(e.values) > k.width || slices.Max(e.values) > 0 {
+		return
 	}
 	delete(k.entries, e.key)
 	e.key = ""
@@ -63,8 +100,8 @@ func (t *Table) valueIn(e *entry) (_ []byte, present bool) {
 	if e == nil {
 		return nil, false
 	}
-	v := &e.values[t.column]
-	return v.bytes, v.present
+	start, value, end := e.field(t.column)
+	return e.values[value:end:end], e.values[start] != 0
 }
 
 func (t *Table) find(key string) (_ []byte, present bool) { return t.valueIn(t.keyspace.entries[key]) }
@@ -83,19 +120,11 @@ func (w *write) apply() {
 	if e == nil {
 		return
 	}
-	v := &e.values[t.column]
-	switch {
-	case !w.erase:
-		if !v.present {
-			t.count++
-		}
-		v.bytes, v.present = append(v.bytes[:0], w.value...), true
-	case v.present:
+	switch had := e.set(t.column, w.value, w.erase); {
+	case !had && !w.erase:
+		t.count++
+	case had && w.erase:
 		t.count--
-		v.present = false
-		if cap(v.bytes) > maxSpareBytes {
-			v.bytes = nil
-		}
 		t.keyspace.eraseIfEmpty(e)
 	}
 }

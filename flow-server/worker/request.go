@@ -38,6 +38,7 @@ type request struct {
 	system, rest []byte
 
 	inner    []byte
+	items    []stateItem
 	joinKeys keySet
 	joined   []*entry // of joinKeys
 	scratch  rowkey.Scratch
@@ -251,8 +252,10 @@ func (r *request) entriesIn(space *keyspace) []*entry {
 // addState measures the items first, so that their values are copied only once.
 func (r *request) addState(tag byte, s *state, keys []string, found []*entry) {
 	t, size := s.table, 0
+	r.items = r.items[:0]
 	for i, e := range found {
 		if value, sent := t.valueToSend(e); sent {
+			r.items = append(r.items, stateItem{keys[i], value})
 			size += fieldSize(stateItemSize(keys[i], value))
 		}
 	}
@@ -272,14 +275,17 @@ func (r *request) addState(tag byte, s *state, keys []string, found []*entry) {
 	if t.schemaBytes != nil {
 		body = appendBytes(body, pbtag.StateSchema, t.schemaBytes)
 	}
-	for i, e := range found {
-		if value, sent := t.valueToSend(e); sent {
-			body = appendLength(body, pbtag.StateItems, stateItemSize(keys[i], value))
-			body = append(appendBytes(body, pbtag.StateItemKey, keys[i]), pbtag.StateItemErase, 0)
-			body = appendBytes(body, pbtag.StateItemState, value)
-		}
+	for _, item := range r.items {
+		body = appendLength(body, pbtag.StateItems, stateItemSize(item.key, item.value))
+		body = append(appendBytes(body, pbtag.StateItemKey, item.key), pbtag.StateItemErase, 0)
+		body = appendBytes(body, pbtag.StateItemState, item.value)
 	}
 	r.body = append(body, tail...)
+}
+
+type stateItem struct {
+	key   string
+	value []byte
 }
 
 func stateItemSize(key string, value []byte) int {

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	public "github.com/flowgo/flowgo/flow-server/table"
@@ -131,25 +132,24 @@ func (t *Table) All() iter.Seq2[[]byte, []byte] {
 func (t *Table) sortedRows(schema *table.Schema, convert func(key []byte) []byte) []SavedRow {
 	// A large table lies all over memory. Separate tight loops let the processor fetch many parts of it at once.
 	rows := make([]SavedRow, 0, t.count)
-	keys := make([]string, 0, t.count)
 	size := 0
 	for key, e := range t.keyspace.entries {
 		if value, present := t.valueIn(e); present {
-			keys, rows = append(keys, key), append(rows, SavedRow{Value: value})
+			rows = append(rows, SavedRow{raw.View(key), value})
 			size += len(key) + len(value)
 		}
 	}
 	copied := make([]byte, 0, size)
-	for i, key := range keys {
+	for i, row := range rows {
 		start := len(copied)
-		copied = append(append(copied, key...), rows[i].Value...)
-		cut := start + len(key)
+		copied = append(append(copied, row.Key...), row.Value...)
+		cut := start + len(row.Key)
 		rows[i] = SavedRow{copied[start:cut:cut], slices.Clip(copied[cut:])}
 	}
 	for i := range rows {
 		rows[i].Key = convert(rows[i].Key)
 	}
-	rowkey.SortBy(rows, rowkey.Positions(schema, t.plain), func(dst []byte, row SavedRow) []byte { return append(dst, row.Key...) })
+	rowkey.SortBy(rows, rowkey.Positions(schema, t.plain), func(row SavedRow) []byte { return row.Key })
 	return rows
 }
 

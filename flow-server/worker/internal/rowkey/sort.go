@@ -7,41 +7,38 @@ import (
 	"math"
 	"slices"
 
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 )
 
-// sortItem stands for a key by bytes that sort as its cells do. Their first 16 are in the item
-// itself, since with a million keys the time goes to fetching the rest from memory.
+// sortItem stands for a key by the first 16 of some bytes that sort as its cells do.
+// With a million keys, the time would otherwise go to fetching them from memory.
 type sortItem struct {
-	high, low       uint64
-	start, end, row int
+	high, low uint64
+	row       int
 }
 
 const headSize = 16
 
 // Sort orders valid keys by the given columns.
-func Sort(keys []string, columns []int) {
-	SortBy(keys, columns, func(dst []byte, key string) []byte { return append(dst, key...) })
-}
+func Sort(keys []string, columns []int) { SortBy(keys, columns, raw.View) }
 
-// SortBy is [Sort] for rows that each have a key, which appendKey gives.
-func SortBy[Row any](rows []Row, columns []int, appendKey func(dst []byte, row Row) []byte) {
+// SortBy is [Sort] for rows that each have a key.
+func SortBy[Row any](rows []Row, columns []int, keyOf func(Row) []byte) {
 	items := make([]sortItem, len(rows))
-	sortable := make([]byte, 0, len(rows)*headSize)
-	var key, other []byte
+	// The bytes of row i that its item has no room for are tails[ends[i]:ends[i+1]].
+	var sortable, tails []byte
+	ends := make([]int, len(rows)+1)
 	var cells []table.Value
 	for i, row := range rows {
-		key = appendKey(key[:0], row)
-		cells = Cells(cells[:0], key)
-		start := len(sortable)
+		cells, sortable = Cells(cells[:0], keyOf(row)), sortable[:0]
 		for _, at := range columns {
 			sortable = appendSortable(sortable, cells[at])
 		}
 		var head [headSize]byte
-		copy(head[:], sortable[start:])
-		items[i] = sortItem{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:]), start, len(sortable), i}
+		tails = append(tails, sortable[copy(head[:], sortable):]...)
+		items[i], ends[i+1] = sortItem{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:]), i}, len(tails)
 	}
-	unsorted := slices.Clone(rows)
 	slices.SortFunc(items, func(a, b sortItem) int {
 		if a.high != b.high {
 			return cmp.Compare(a.high, b.high)
@@ -49,12 +46,12 @@ func SortBy[Row any](rows []Row, columns []int, appendKey func(dst []byte, row R
 		if a.low != b.low {
 			return cmp.Compare(a.low, b.low)
 		}
-		if order := bytes.Compare(sortable[a.start:a.end], sortable[b.start:b.end]); order != 0 {
+		if order := bytes.Compare(tails[ends[a.row]:ends[a.row+1]], tails[ends[b.row]:ends[b.row+1]]); order != 0 {
 			return order
 		}
-		key, other = appendKey(key[:0], unsorted[a.row]), appendKey(other[:0], unsorted[b.row])
-		return bytes.Compare(key, other)
+		return bytes.Compare(keyOf(rows[a.row]), keyOf(rows[b.row]))
 	})
+	unsorted := slices.Clone(rows)
 	for i, item := range items {
 		rows[i] = unsorted[item.row]
 	}
