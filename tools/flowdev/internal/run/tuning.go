@@ -12,6 +12,7 @@ import (
 // TuneProcess sets Go's runtime up for runs, except where the user has. It is for a process that does nothing else.
 func TuneProcess() {
 	if os.Getenv("GOGC") == "" {
+		isPaced.Store(true)
 		paceCollector()
 	}
 	// The worker and the companion take turns, so half of the cores are enough.
@@ -30,11 +31,19 @@ const (
 	leastLive = 4 << 20
 )
 
-// tightHeaps counts the runs that hold their state twice.
-var tightHeaps atomic.Int32
+var (
+	isPaced atomic.Bool
+	// tightHeaps counts the runs that hold their state twice.
+	tightHeaps atomic.Int32
+)
 
 // paceCollector sets the pace, and runs again after the next collection.
 func paceCollector() {
+	setPace()
+	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
+}
+
+func setPace() {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := max(int(sample[0].Value.Uint64()), leastLive)
@@ -43,12 +52,14 @@ func paceCollector() {
 		headroom = live / 4
 	}
 	debug.SetGCPercent(max(headroom, leastHeadroom) / (live / 100))
-	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
 }
 
 // tightenHeap has the collector run more often until relax is first called.
 // Loading and saving hold all state twice, and at the usual pace the heap would reach twice that.
 func tightenHeap() (relax func()) {
 	tightHeaps.Add(1)
+	if isPaced.Load() {
+		setPace()
+	}
 	return sync.OnceFunc(func() { tightHeaps.Add(-1) })
 }
