@@ -164,22 +164,8 @@ func (w *Worker) runWave(ctx context.Context, wave []batch) error {
 		return w.runChaotically(ctx, wave)
 	}
 	for batches := range slices.Chunk(wave, maxCalls) {
-		results, errs := make([]*result, len(batches)), make([]error, len(batches))
-		var calls sync.WaitGroup
-		for i, b := range batches {
-			calls.Add(1)
-			run := func() {
-				defer calls.Done()
-				results[i], errs[i] = w.process(ctx, b)
-			}
-			if hosted && i < len(batches)-1 {
-				w.callers.run(run)
-			} else {
-				run()
-			}
-		}
-		calls.Wait()
-		if err := cmp.Or(errs...); err != nil {
+		results, err := w.processAll(ctx, batches, hosted)
+		if err != nil {
 			return err
 		}
 		for i, b := range batches {
@@ -189,6 +175,26 @@ func (w *Worker) runWave(ctx context.Context, wave []batch) error {
 		}
 	}
 	return nil
+}
+
+// processAll waits for all the batches, which run at once if the companion hosts them.
+func (w *Worker) processAll(ctx context.Context, batches []batch, hosted bool) ([]*result, error) {
+	results, errs := make([]*result, len(batches)), make([]error, len(batches))
+	var calls sync.WaitGroup
+	for i, b := range batches {
+		calls.Add(1)
+		run := func() {
+			defer calls.Done()
+			results[i], errs[i] = w.process(ctx, b)
+		}
+		if hosted && i < len(batches)-1 {
+			w.callers.run(run)
+		} else {
+			run()
+		}
+	}
+	calls.Wait()
+	return results, cmp.Or(errs...)
 }
 
 // process works out what a batch does. It changes nothing outside the batch's job.

@@ -48,6 +48,11 @@ func (d *deriver) applyState(sort string, declared []*state, data []byte) error 
 	case s.table.kind != internalState && returned.Format != s.format():
 		return client.Rejected("%s was sent in format %d and came back in format %d", place, s.format(), returned.Format)
 	}
+	return d.applyItems(s, returned, place)
+}
+
+// applyItems notes the writes to a state. Without one it only checks the items.
+func (d *deriver) applyItems(s *state, returned *response.State, place returnedState) error {
 	mayBeEmpty := returned.Format == protoFormat && (s == nil || s.table.kind == protoState)
 	var found []*entry
 	if s != nil {

@@ -87,17 +87,7 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 		}
 	}
 	if slices.ContainsFunc(r.files.rows[t], (*input.File).Skimmed) {
-		for _, file := range r.files.rows[t] {
-			file.Drop = func(name string) error {
-				if name == source.MetaColumn {
-					return fmt.Errorf("the name of the column %q is spelled with escapes; list it with --schema", name)
-				}
-				if !survey.Has(name) {
-					r.warnOfDropped(file.Name, t, name)
-				}
-				return nil
-			}
-		}
+		r.warnAsColumnsAreDropped(t, survey, source.MetaColumn)
 		return known, nil
 	}
 	schema := survey.Schema(known, source.Keys, queueColumns...)
@@ -110,6 +100,21 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 		return schema, nil
 	}
 	return nil, nil // Files without a row tell nothing.
+}
+
+// warnAsColumnsAreDropped is for files that were only skimmed, whose rows may have columns that the survey lacks.
+func (r *runner) warnAsColumnsAreDropped(t *target, survey *table.Survey, metaColumn string) {
+	for _, file := range r.files.rows[t] {
+		file.Drop = func(name string) error {
+			if name == metaColumn {
+				return fmt.Errorf("the name of the column %q is spelled with escapes; list it with --schema", name)
+			}
+			if !survey.Has(name) {
+				r.warnOfDropped(file.Name, t, name)
+			}
+			return nil
+		}
+	}
 }
 
 // usesOnlyCopiedColumns reports whether a source that is copied to a stream has no use for any other column.
