@@ -15,7 +15,7 @@
 // # How it works
 //
 // [New] turns the config into a graph of computations and streams (plan.go). Rows enter through push.go
-// or run.go. To settle, the worker updates the watermarks (watermark.go) and steps one computation after
+// or run.go, and those of long files several batches at a time (backlog.go). To settle, the worker updates the watermarks (watermark.go) and steps one computation after
 // another (step.go), until nothing is left to do. A step (epoch.go) goes like this:
 //
 //  1. It gathers the waiting messages, due timers and visits, and deals them out to one job for each partition (route.go).

@@ -96,8 +96,11 @@ func (c *computation) countLate() {
 	}
 }
 
-// noteLags keeps the greatest lags. It is called when the pipeline has settled.
+// noteLags keeps the greatest lags. They count only when the pipeline has settled.
 func (w *Worker) noteLags() {
+	if w.backlog.rounds > 0 {
+		return
+	}
 	for _, c := range w.computations {
 		lag := w.lag(c)
 		if lag.ByTimer && !lag.Stalled && !w.endedAt.IsZero() {

@@ -72,9 +72,7 @@ func (c *computation) mergeInputs() {
 		c.inbox = appendInterleaved(c.inbox, waiting, c.spec.Ordering)
 	}
 	for _, r := range waiting {
-		clear(r.queue)
-		r.queue = r.queue[:0]
-		r.event, r.system = infinity, infinity // Watermarks are not updated again before the step has ended.
+		r.empty() // Watermarks are not updated again before the step has ended.
 	}
 }
 

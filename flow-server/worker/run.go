@@ -56,7 +56,7 @@ type feed struct {
 }
 
 // Run feeds the inputs and then does [Worker.Finish]. Static tables are read first, from the earliest, then all other inputs
-// in turn, a batch at a time. A source without an input is empty, but a random source makes its own rows.
+// in turn, a batch or a few at a time. A source without an input is empty, but a random source makes its own rows.
 // If ctx is cancelled, Run returns its cause. It also fails if no row of some input had one of its key columns.
 func (w *Worker) Run(ctx context.Context, inputs ...Input) (Summary, error) {
 	if err := w.feed(ctx, inputs, func(*stream) bool { return true }); err != nil {
@@ -285,13 +285,7 @@ func (w *Worker) consumeInTurn(ctx context.Context, feeds []*feed, wake <-chan s
 		}
 		feeds = slices.DeleteFunc(feeds, func(f *feed) bool { return f.ended })
 		idle := len(feeds) > 0 && !slices.ContainsFunc(feeds, func(f *feed) bool { return !f.starved && !f.paused })
-		err = w.do(ctx, func() error {
-			if err := w.advanceClock(ctx, w.clock.Add(waited)); err != nil || !idle || w.options.OnIdle == nil {
-				return err
-			}
-			return w.options.OnIdle()
-		})
-		if err != nil {
+		if err := w.do(ctx, func() error { return w.finishRound(ctx, feeds, waited, idle) }); err != nil {
 			return err
 		}
 		waited = 0
@@ -301,6 +295,21 @@ func (w *Worker) consumeInTurn(ctx context.Context, feeds []*feed, wake <-chan s
 		}
 	}
 	return nil
+}
+
+// finishRound processes the batches that have been taken, or leaves them to wait for the next.
+func (w *Worker) finishRound(ctx context.Context, feeds []*feed, waited time.Duration, idle bool) error {
+	if goesOn, err := w.readAhead(ctx, feeds); err != nil || goesOn {
+		return err
+	}
+	if err := w.advanceClock(ctx, w.clock.Add(waited)); err != nil {
+		return err
+	}
+	w.endTurn()
+	if !idle || w.options.OnIdle == nil {
+		return nil
+	}
+	return w.options.OnIdle()
 }
 
 // takeBatches uses rows as scratch space, and returns it for the next call.

@@ -45,6 +45,7 @@ type stream struct {
 	specID      int64
 	parents     []*stream // a timer stream may be its own
 	readers     []*reader
+	setAside    *reader // holds messages that the readers must not see yet; see backlog.go
 	sinks       []*sinkWriter
 	orderedSink string // one that needs the ids to rise, if any
 
@@ -61,6 +62,7 @@ type reader struct {
 	stream      *stream
 
 	queue []*message
+	bytes int // of their payloads
 	// The earliest times among the messages that it has not processed yet.
 	event, system uint64
 }
@@ -76,7 +78,14 @@ func (s *stream) deliver(m *message) {
 
 func (r *reader) deliver(m *message) {
 	r.queue = append(r.queue, m)
+	r.bytes += len(m.payload)
 	r.event, r.system = min(r.event, m.event), min(r.system, m.system)
+}
+
+func (r *reader) empty() {
+	clear(r.queue)
+	r.queue, r.bytes = r.queue[:0], 0
+	r.event, r.system = infinity, infinity
 }
 
 func (s *stream) otherParents() []*stream {

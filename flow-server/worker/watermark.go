@@ -12,6 +12,9 @@ func (s *stream) held() (event, system uint64) {
 		return s.timers.waiting.Held()
 	}
 	event, system = infinity, infinity
+	if s.setAside != nil {
+		event, system = s.setAside.event, s.setAside.system
+	}
 	for _, r := range s.readers {
 		event, system = min(event, r.event), min(system, r.system)
 	}

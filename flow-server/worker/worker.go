@@ -90,6 +90,7 @@ type Worker struct {
 	retrier retrier
 	calls   [maxCalls]call
 	callers pool
+	backlog backlog
 
 	computations []*computation // in data-flow order
 	streams      []*stream      // each after those that it derives from
