@@ -13,7 +13,10 @@ import (
 func (d *deriver) assignEventTime(m *message, parentID []byte) (err error) {
 	a := &d.c.spec.Watermarks.Assigner
 	if a.Column != "" {
-		at := m.stream.schema.Index(a.Column)
+		if m.stream != d.assigned {
+			d.assigned, d.assignedColumn = m.stream, m.stream.schema.Index(a.Column)
+		}
+		at := d.assignedColumn
 		d.cells, _ = table.DecodeHead(d.cells[:0], m.payload, at+1) // The payload is valid.
 		if m.event, err = readEventTime(a, d.cells[at]); err != nil {
 			return client.Rejected("event_timestamp_assigner: column %q of an output of message %s: %v", a.Column, parentID, err)

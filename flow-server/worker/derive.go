@@ -42,7 +42,11 @@ type deriver struct {
 	counts      []uint32             // swift outputs so far, by parent and stream
 	groupCounts []uint32             // the same for a group with several parents, by stream
 	latest      map[*uint32]suffixed // for an ordered sink, the last output that each of counts has counted
-	cells       []table.Value        // scratch space for the assigner
+
+	// For the assigner: the stream of the latest output, the position of its column, and scratch space.
+	assigned       *stream
+	assignedColumn int
+	cells          []table.Value
 }
 
 func newDeriver(b batch, clockFollowsEvents bool) *deriver {

@@ -7,7 +7,7 @@ import (
 )
 
 // maxKeptDue keeps one pass over many keys from holding its memory for the rest of the run.
-const maxKeptDue = 4096
+const maxKeptDue = 16 << 10
 
 // publish releases the outputs of a step. Those of different jobs are merged in the order of their
 // inputs, so that the order depends neither on partitions nor on batches.

@@ -130,7 +130,7 @@ func (c *column) parseDate(text string) (time.Time, bool, error) {
 	}
 	date, ok, err := c.parseNewDate(text)
 	if ok {
-		c.dateText, c.date = text, date
+		c.dateText, c.date = strings.Clone(text), date // The next row takes over the memory of the text.
 	}
 	return date, ok, err
 }

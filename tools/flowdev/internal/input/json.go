@@ -21,8 +21,8 @@ type jsonRows struct {
 }
 
 func newJSONRows(f *File, r io.Reader, previewing bool) *jsonRows {
-	// A preview keeps nothing of a row once it reads the next, apart from what it clones.
-	return &jsonRows{file: f, splitter: newSplitter(r, JSON, maxRowText), parser: rowjson.Parser{Borrow: previewing}, previewing: previewing}
+	// Whoever keeps a string of a row beyond the next must clone it.
+	return &jsonRows{file: f, splitter: newSplitter(r, JSON, maxRowText), parser: rowjson.Parser{Borrow: true}, previewing: previewing}
 }
 
 func (r *jsonRows) next() (*yson.Node, int, error) {
