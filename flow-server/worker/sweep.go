@@ -11,6 +11,9 @@ type sweep struct {
 	fewest    int
 }
 
+// spareKeys lets a small state grow well beyond its double, or most keys would be visited once more before they expire.
+const spareKeys = 8 << 10
+
 // isDue reports whether to make a pass now. While the clock stands still, that is when the keys have
 // doubled, which keeps both the memory and the number of visits in proportion to the input.
 func (p *sweep) isDue(s *stream, periodIsOver bool) bool {
@@ -23,7 +26,7 @@ func (p *sweep) isDue(s *stream, periodIsOver bool) bool {
 		keys += state.count
 	}
 	p.fewest = min(p.fewest, keys)
-	if watermark-p.watermark < seconds(c.dynamic.Visitors[s.local].Period) || !periodIsOver && keys <= 2*p.fewest {
+	if watermark-p.watermark < seconds(c.dynamic.Visitors[s.local].Period) || !periodIsOver && keys <= 2*p.fewest+spareKeys {
 		return false
 	}
 	p.watermark, p.fewest = watermark, keys

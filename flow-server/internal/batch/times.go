@@ -123,12 +123,12 @@ func readEventTime(column *plan.TimeColumn, row []byte) instant {
 // cellOf returns null for a row that lacks the cell, or is malformed before it.
 func cellOf(row []byte, column int) table.Value {
 	count, pos, err := table.ReadHeader(row)
-	for ; count > 0 && err == nil; count-- {
-		cell, id, next, cellErr := table.ReadCell(row, pos)
-		if cellErr == nil && id == column {
+	var cell table.Value
+	for id := 0; count > 0 && err == nil; count-- {
+		id, pos, err = cell.Read(row, pos)
+		if err == nil && id == column {
 			return cell
 		}
-		pos, err = next, cellErr
 	}
 	return table.Value{Type: table.ValueNull}
 }

@@ -41,8 +41,9 @@ func appendCell(dst []byte, id int, t *table.Type, n *yson.Node) ([]byte, error)
 		return logical.AppendAsCell(dst, id, t, stored, false, func(dst []byte) ([]byte, error) { return appendNode(t, dst, n) })
 	}
 	// A scalar takes half the time if it does not go through YSON.
-	v, err := checkedScalar(base, n)
-	return table.AppendCell(dst, id, v), err
+	var v table.Value
+	err := checkedScalar(&v, base, n)
+	return v.Append(dst, id), err
 }
 
 // appendNode appends a value in the form that it has inside a composite. A nil node is null.
@@ -61,23 +62,25 @@ func appendNode(t *table.Type, dst []byte, n *yson.Node) ([]byte, error) {
 	case table.ValueComposite:
 		return appendComposite(t, dst, n)
 	}
-	v, err := checkedScalar(t, n)
+	var v table.Value
+	err := checkedScalar(&v, t, n)
 	if v.Type == table.ValueString {
 		return yson.AppendString(dst, raw.String(v.Bytes)), err
 	}
 	return logical.AppendNumber(dst, v.Type, v.Bits), err
 }
 
-// checkedScalar returns the cell of a base type that a node stands for.
-func checkedScalar(t *table.Type, n *yson.Node) (table.Value, error) {
+// checkedScalar sets a zero value to the cell of a base type that a node stands for.
+func checkedScalar(v *table.Value, t *table.Type, n *yson.Node) (err error) {
 	if stored := t.Kind.ValueType(); n.Kind == yson.KindInt && stored.IsInteger() {
-		return table.Value{Type: stored, Bits: uint64(n.Int)}, logical.CheckInteger(t.Kind, uint64(n.Int), true)
+		v.Type, v.Bits = stored, uint64(n.Int)
+		return logical.CheckInteger(t.Kind, v.Bits, true)
 	}
-	v, err := scalarOf(t, n)
-	if err != nil {
-		return v, err
+	if *v, err = scalarOf(t, n); err != nil {
+		return err
 	}
-	return logical.Adopt(t, v)
+	*v, err = logical.Adopt(t, *v)
+	return err
 }
 
 func unfit(t *table.Type, n *yson.Node) error {

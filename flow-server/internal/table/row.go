@@ -147,7 +147,7 @@ func DecodeHead(dst []Value, row []byte, limit int) ([]Value, error) {
 func AppendRow(dst []byte, values []Value) []byte {
 	dst = AppendHeader(dst, len(values))
 	for i := range values {
-		dst = AppendCell(dst, i, values[i])
+		dst = values[i].Append(dst, i)
 	}
 	return dst
 }
@@ -158,7 +158,10 @@ func AppendHeader(dst []byte, count int) []byte {
 }
 
 // AppendCell appends one cell with its column id. A zero Value is null.
-func AppendCell(dst []byte, id int, v Value) []byte {
+func AppendCell(dst []byte, id int, v Value) []byte { return v.Append(dst, id) }
+
+// Append is [AppendCell] without a copy of the value, which takes longer than writing it.
+func (v *Value) Append(dst []byte, id int) []byte {
 	dst = binary.AppendUvarint(dst, uint64(id))
 	switch v.Type {
 	case ValueInt64:
