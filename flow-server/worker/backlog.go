@@ -14,10 +14,10 @@ import (
 const (
 	// calmRounds must pass without a late row before turns get longer. So a short input never sees them.
 	calmRounds = 16
-	// A turn ends at the first of these limits, which keep the memory from growing with the input.
+	// A turn ends at the first of these limits, which bound its memory, and what one key may gather before its timers fire.
 	maxTurnRounds   = 12
 	maxTurnMessages = 12_000
-	maxTurnBytes    = 8 << 20
+	maxTurnBytes    = 1 << 20
 )
 
 // backlog is the state of the current turn.
