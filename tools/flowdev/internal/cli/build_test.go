@@ -129,11 +129,12 @@ func TestBuildErrorsAreShown(t *testing.T) {
 }
 
 // writeWorkspace joins a folder to this repository's modules. That stands in for go mod tidy, which needs the network.
+// The modules that the project does not import keep the dependencies at the versions that are already compiled.
 func writeWorkspace(t *testing.T, dir string) {
 	root, err := filepath.Abs("../../../..")
 	check(t, err)
 	work := "go 1.26.5\nuse .\n"
-	for _, module := range []string{"flow-core", "flow-server", "flow-test", "proto"} {
+	for _, module := range []string{"flow-core", "flow-http", "flow-otel", "flow-server", "flow-test", "proto", "tools"} {
 		work += fmt.Sprintf("use %q\n", filepath.Join(root, module))
 	}
 	check(t, os.WriteFile(filepath.Join(dir, "go.work"), []byte(work), 0o600))
