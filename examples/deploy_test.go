@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,13 +25,33 @@ import (
 // sandboxVariable makes the test binary stand in for flow_server, and names the folder of its one job.
 const sandboxVariable = "STAND_IN_SANDBOX"
 
+// scratch is a folder for what the tests share.
+var scratch string
+
 func TestMain(m *testing.M) {
-	if sandbox := os.Getenv(sandboxVariable); sandbox == "" {
-		m.Run()
-	} else if err := standIn(os.Args[1:], sandbox); err != nil {
-		fmt.Fprintln(os.Stderr, "flow_server:", err)
-		os.Exit(1)
+	if sandbox := os.Getenv(sandboxVariable); sandbox != "" {
+		if err := standIn(os.Args[1:], sandbox); err != nil {
+			log.Fatal("flow_server: ", err)
+		}
+		return
 	}
+	var err error
+	if scratch, err = os.MkdirTemp("", "examples"); err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(scratch)
+	if err := buildOnce(filepath.Join(scratch, "builds")); err != nil {
+		log.Panic(err)
+	}
+	m.Run()
+}
+
+// buildOnce has flowdev build each program of the checkout only once. The script in that folder says how.
+func buildOnce(notes string) error {
+	folder, err := filepath.Abs("../tools/flowdev/testdata/buildonce")
+	os.Setenv("PATH", folder+":"+os.Getenv("PATH"))
+	os.Setenv("BUILD_ONCE_NOTES", notes)
+	return err
 }
 
 // standIn does what flow_server and a vanilla job do between them, from nothing but the config.

@@ -52,7 +52,8 @@ func auctionEvents(random *rand.Rand) map[string][]string {
 
 // eachExample tries every folder with a pipeline.yson, on an input made from its testdata.
 func eachExample(t *testing.T, try func(t *testing.T, e *example, rows map[string][]string, random *rand.Rand)) {
-	flowdev := filepath.Join(t.TempDir(), "flowdev")
+	// The go command links it for the first test only.
+	flowdev := filepath.Join(scratch, "flowdev")
 	if out, err := exec.Command("go", "build", "-C", "../tools", "-o", flowdev, "./flowdev").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,7 +41,23 @@ func TestMain(m *testing.M) {
 	os.Setenv("GORACE", "atexit_sleep_ms=0")
 	// Projects that the tests build find their workspace by themselves, also where this module is tested alone.
 	os.Unsetenv("GOWORK")
+	notes, err := os.MkdirTemp("", "builds")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(notes)
+	if err := buildOnce(notes); err != nil {
+		log.Panic(err)
+	}
 	m.Run()
+}
+
+// buildOnce has flowdev build each program of the checkout only once. The script in that folder says how.
+func buildOnce(notes string) error {
+	folder, err := filepath.Abs("../../testdata/buildonce")
+	os.Setenv("PATH", folder+":"+os.Getenv("PATH"))
+	os.Setenv("BUILD_ONCE_NOTES", notes)
+	return err
 }
 
 func bill(job *flow.Job) error {
