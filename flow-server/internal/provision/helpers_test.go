@@ -64,6 +64,12 @@ func (s *site) has(key, attributes string) *site {
 	return s
 }
 
+// withoutPipeline drops the script's step for the pipeline's own node. Mounting its system tables is much of a run's time.
+func (s *site) withoutPipeline() *site {
+	s.script = bytes.Replace(s.script, []byte("\n    pipeline\n"), []byte("\n"), 1)
+	return s
+}
+
 // run pipes the script into sh, wants this status, and returns the lines of its stderr. Its sleep does not wait.
 func (s *site) run(status int) []string {
 	s.t.Helper()

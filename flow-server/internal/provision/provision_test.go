@@ -165,7 +165,7 @@ func TestUsersThatDisagreeGetNoTable(t *testing.T) {
 	root := checked(t, deployment(), code, flow.FromQueue[sale]("sales")).Config.Root
 	root.Get("spec", "computations", "read_sales", "computation_class_name").Text = "NYT::NFlow::TSwiftPassthroughOrderedSourceComputation"
 	full := root.String()
-	s := newSite(t, strings.ReplaceAll(full, "//shop/other_", "//shop/"), code)
+	s := newSite(t, strings.ReplaceAll(full, "//shop/other_", "//shop/"), code).withoutPipeline()
 	s.says(1,
 		`since column "cents" is int64 in the state "/accounts" of computation "bill", but string in the joined state`,
 		`//shop/totals on hume: it does not exist. Create it yourself, since the state "/totals" of computation "bill" and the joined state "/other_totals" of computation "rate" need different keys`)
@@ -219,10 +219,7 @@ func TestDifferences(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			path := "hume //shop/" + test.table
-			s := newSite(t, deployment(), shop).has(path, test.attributes).has("hume //shop/p", "{type=pipeline}")
-			s.SystemTables = nil
-			// Mounting them would take most of this test's time.
-			s.script = []byte(strings.Replace(string(s.script), "\n    pipeline\n", "\n", 1))
+			s := newSite(t, deployment(), shop).has(path, test.attributes).has("hume //shop/p", "{type=pipeline}").withoutPipeline()
 			before := s.Nodes[path].Get("schema").Clone()
 			s.says(test.status, test.says...)
 			if !s.Nodes[path].Get("schema").Equal(before) || slices.Contains(s.Changes, "create "+path) {
@@ -272,7 +269,7 @@ func tableSink(parameters string) string {
 
 func TestFullConfig(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, full(queueSource, simpleState), fullCode[sale, account]())
+	s := newSite(t, full(queueSource, simpleState), fullCode[sale, account]()).withoutPipeline()
 	s.says(0)
 	s.holds(map[string]string{
 		"hume //in": saleColumns + queueEnd, "hume //consumer": consumerColumns, "hume //state": customerKey + " cents:int64 tags:yson",
@@ -286,7 +283,7 @@ func TestFullConfig(t *testing.T) {
 
 func TestWhatIsNotKnownIsOnlyVerified(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, full(queueSource+tableSink(""), simpleState), fullCode[flow.Row, int64]())
+	s := newSite(t, full(queueSource+tableSink(""), simpleState), fullCode[flow.Row, int64]()).withoutPipeline()
 	s.says(1,
 		`//state on hume: it does not exist. Create it yourself, since the state "/s" of computation "keep" is not a struct`,
 		`//in on hume: it does not exist. Create it yourself, since the source "in" of computation "read" is not read into a struct`,
@@ -309,15 +306,15 @@ func TestSinksThatDeleteOrAggregate(t *testing.T) {
 		"delete_rows = %true; column_filter = [customer]": nil,
 		"delete_rows = %true":                             {`"cents" is not in the key, but`},
 	} {
-		newSite(t, full(queueSource+tableSink(parameters), simpleState), fullCode[sale, account]()).has("east //out", out).says(len(says), says...)
+		newSite(t, full(queueSource+tableSink(parameters), simpleState), fullCode[sale, account]()).withoutPipeline().has("east //out", out).says(len(says), says...)
 	}
 
-	s := newSite(t, deployment(at("bill sinks totals parameters aggregate_columns", "[cents]")), shop)
+	s := newSite(t, deployment(at("bill sinks totals parameters aggregate_columns", "[cents]")), shop).withoutPipeline()
 	s.says(1, `aggregates the column "cents", and no config says by which function`)
 	s.has("hume //shop/totals", out).says(1, `"cents" has no aggregate function`)
 	s.has("hume //shop/totals", strings.Replace(out, "int64", "int64; aggregate=sum", 1)).says(0)
 
-	s = newSite(t, deployment(at("bill sinks totals parameters", "{delete_rows = %true; column_filter = [customer]}")), shop)
+	s = newSite(t, deployment(at("bill sinks totals parameters", "{delete_rows = %true; column_filter = [customer]}")), shop).withoutPipeline()
 	s.says(1, "names no column outside its key")
 }
 
@@ -338,12 +335,12 @@ func TestStaticTables(t *testing.T) {
 	config := func(parameters string) string {
 		return deployment(at("read_old", `{source_streams = {table = {parameters = {`+parameters+`}}}; sinks = {old = {parameters = {queue_path = "//new"}}}}`))
 	}
-	s := newSite(t, config(`tables = ["//a{cents,customer}"; "east://b"; "//c"]`), code)
+	s := newSite(t, config(`tables = ["//a{cents,customer}"; "east://b"; "//c"]`), code).withoutPipeline()
 	s.has("hume //a", `{schema=[{name=cents; type=int64}; {name=more; type=int64}; {name=customer; type=string}]}`)
 	s.has("east //b", `{schema=[{name=cents; type=int64}]}`)
 	s.says(1, `//b on east: it lacks the column "customer"`, "//c on hume: it does not exist. Create it yourself, since it holds the pipeline's input")
 
-	s = newSite(t, config(`tables_path = "<clusters=[east; west]>//folder"`), code)
+	s = newSite(t, config(`tables_path = "<clusters=[east; west]>//folder"`), code).withoutPipeline()
 	s.has("east //folder", "{type=map_node}").says(1, "//folder on west: it does not exist")
 }
 
@@ -353,7 +350,7 @@ func TestCompositeTypesAreComparedInDepth(t *testing.T) {
 		{name=c; type={type_name=tuple; elements=[{type={type_name=optional; item=bool}}]}}]}}`
 	config := `{cluster_url = hume; path = "//p"; vanilla = {enable = %true; pool = p}; spec = {streams = {in = {schema = [{name=x; type_v3=` + shape + `}]}};` +
 		at("computations read_in sinks in parameters queue_path", `"//out"`) + "}}"
-	s := newSite(t, config, flow.FromQueue[flow.Row]("in"), flow.ToQueue("in"))
+	s := newSite(t, config, flow.FromQueue[flow.Row]("in"), flow.ToQueue("in")).withoutPipeline()
 	s.says(0)
 	const columns = "x:dict<utf8, struct<a b: decimal(5, 2), c: tuple<optional<bool>>>>!" + queueEnd
 	s.holds(map[string]string{"hume //in": columns, "hume //out": columns, "hume //p_in_consumer": consumerColumns})
@@ -383,7 +380,7 @@ func TestNamesStayText(t *testing.T) {
 			stem, columns := " //"+name+"\x00", name+":string \x00"+name+":int64"
 			s.holds(map[string]string{other + stem + "q": columns + queueEnd, other + stem + "c": consumerColumns, own + stem + "t": "*" + columns})
 			s.registers(other + stem + "q" + stem + "c")
-			s.changesNothing(0)
+			s.withoutPipeline().changesNothing(0)
 
 			s.has(other+stem+"q", `{dynamic=%true; schema=[{name=`+quoted(name+"0")+`; type=string}; {name=`+quoted("\x00"+name)+`; type=int64}; {name="$timestamp"; type=uint64}]}`)
 			if said := strings.Join(s.run(1), "\n"); strings.Count(said, "it lacks the column") != 1 {
