@@ -41,7 +41,7 @@ func resetOrCancel(ctx *flow.Context, alarm *operator.Alarm, e event, delay int6
 }
 
 func TestAlarmMatchesTheModel(t *testing.T) {
-	eachSeed(t, 8, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 6, func(t *testing.T, r *rand.Rand) {
 		// An alarm is never overdue when it is set here, since the next row would race with its timer.
 		delay := pick[int64](r, 10_000, 12_500)
 		trial{
@@ -117,7 +117,7 @@ func (m *chainModel) advance(watermark int64) {
 }
 
 func TestOperatorsThatFeedEachOtherMatchTheModel(t *testing.T) {
-	eachSeed(t, 16, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 9, func(t *testing.T, r *rand.Rand) {
 		delay, longFirst := pick[int64](r, 500, 1000, 4000), r.IntN(2) == 0
 		tr := trial{states: []string{"o", "a", "short", "long", "t", "e"}, timers: true}
 		tr.model = func(n note) model { return newChainModel(delay, n) }

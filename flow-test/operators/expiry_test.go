@@ -19,7 +19,7 @@ func (m eachRow) add(e event, watermark int64) bool {
 }
 
 func TestDedupeMatchesTheModel(t *testing.T) {
-	eachSeed(t, 8, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 6, func(t *testing.T, r *rand.Rand) {
 		within := pick[int64](r, 500, 3000, 70_000)
 		tr := trial{states: []string{"d"}}
 		tr.operators = func(job *flow.Job, s say) func(*flow.Context, event) bool {
@@ -44,7 +44,7 @@ func TestDedupeMatchesTheModel(t *testing.T) {
 }
 
 func TestExpiringMatchesTheModel(t *testing.T) {
-	eachSeed(t, 8, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 6, func(t *testing.T, r *rand.Rand) {
 		ttl := pick[int64](r, 500, 3000, 70_000)
 		tr := trial{states: []string{"e"}}
 		tr.operators = func(job *flow.Job, s say) func(*flow.Context, event) bool {

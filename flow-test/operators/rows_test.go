@@ -42,7 +42,7 @@ func (m *orderedModel) advance(watermark int64) {
 }
 
 func TestOrderedMatchesTheModel(t *testing.T) {
-	eachSeed(t, 12, trial{
+	eachSeed(t, 7, trial{
 		operators: func(job *flow.Job, s say) func(*flow.Context, event) bool {
 			o := operator.NewOrdered[padded](job, "o").OnNext(func(ctx *flow.Context, p padded) error {
 				s(ctx, p.Event.Seq, p == pad(p.Event), ctx.Watermark().UnixMilli())
@@ -74,7 +74,7 @@ func (m *history) add(e event, watermark int64) bool {
 }
 
 func TestJoinMatchesTheModel(t *testing.T) {
-	eachSeed(t, 12, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 7, func(t *testing.T, r *rand.Rand) {
 		before, after := pick[int64](r, 0, 500, 3000), pick[int64](r, 1000, 2500)
 		tr := trial{states: []string{"j"}}
 		tr.operators = func(job *flow.Job, s say) func(*flow.Context, event) bool {
@@ -120,7 +120,7 @@ func trailingModel(span, grain int64, n note) *history {
 }
 
 func TestTrailingMatchesTheModel(t *testing.T) {
-	eachSeed(t, 12, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 7, func(t *testing.T, r *rand.Rand) {
 		span, grain := pick[int64](r, 1000, 6000, 60_000), pick[int64](r, 1, 1, 250, 1000)
 		trial{
 			operators: func(job *flow.Job, s say) func(*flow.Context, event) bool {

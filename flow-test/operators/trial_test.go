@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -102,6 +103,12 @@ func randomConfig(t *testing.T, r *rand.Rand, computations ...string) string {
 	versions := spec.FlowVersions()
 	version := versions[int(crc32.ChecksumIEEE([]byte(t.Name())))%len(versions)]
 	return writeConfig(t, fmt.Sprintf("{flow_version = %q; dynamic_spec = {computations = {%s}}}", version, text))
+}
+
+// The trials make much garbage on a small heap, which the collector would otherwise sweep all the time.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400)
+	m.Run()
 }
 
 var moreSeeds = flag.Uint64("seeds", 1, "run this many times the usual seeds")

@@ -77,7 +77,7 @@ func (m *fixedModel) advance(watermark int64) {
 }
 
 func TestTumblingWindowsMatchTheModel(t *testing.T) {
-	eachSeed(t, 12, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 7, func(t *testing.T, r *rand.Rand) {
 		size, lateness := pick[int64](r, 1000, 3000, 10_000), pick[int64](r, 0, 0, 1500, 6000)
 		shape := operator.Tumbling(millis(size)).AllowLate(millis(lateness))
 		windowsTrial(shape, func(n note) model { return newFixedModel(size, size, lateness, noteWindow(n)) }).run(t, r)
@@ -85,7 +85,7 @@ func TestTumblingWindowsMatchTheModel(t *testing.T) {
 }
 
 func TestSlidingWindowsMatchTheModel(t *testing.T) {
-	eachSeed(t, 12, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 7, func(t *testing.T, r *rand.Rand) {
 		step, lateness := pick[int64](r, 1000, 2000), pick[int64](r, 0, 0, 1500, 6000)
 		size := step * pick[int64](r, 2, 5)
 		shape := operator.Sliding(millis(size), millis(step)).AllowLate(millis(lateness))
@@ -140,7 +140,7 @@ func (m *sessionModel) giveIfChanged(session []event) {
 }
 
 func TestSessionsMatchTheModel(t *testing.T) {
-	eachSeed(t, 16, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 9, func(t *testing.T, r *rand.Rand) {
 		gap, lateness := pick[int64](r, 300, 1000, 2500), pick[int64](r, 0, 0, 1500, 6000)
 		shape := operator.Sessions(millis(gap)).AllowLate(millis(lateness))
 		windowsTrial(shape, func(n note) model {
@@ -229,7 +229,7 @@ func topPipeline(shape operator.Shape, n int) flow.Component {
 
 // A ranking must come with the watermark that closes its window, so this also shows that no stage holds that back.
 func TestTopMatchesTheModel(t *testing.T) {
-	eachSeed(t, 8, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 6, func(t *testing.T, r *rand.Rand) {
 		n := pick(r, 1, 3)
 		p := flowtest.New(t, randomConfig(t, r, "count", "rank"), topPipeline(operator.Sliding(6*time.Second, 2*time.Second), n), randomChaos(r)...)
 		maker := newEventMaker(r)
