@@ -18,9 +18,19 @@ help: ## List the targets
 run: ## Run the word count example on the embedded worker
 	@go run ./tools/flowdev run ./examples/wordcount
 
+# Inlining takes a third of the time to compile these packages, and no allocation budget depends on them.
+NOT_INLINED := github.com/flowgo/flowgo/examples github.com/flowgo/flowgo/flow-test \
+	github.com/felixge github.com/google/go-cmp github.com/jackc github.com/spf13 go.uber.org
+QUICK_BUILD := -ldflags=-s -gcflags=all=-dwarf=false $(NOT_INLINED:%='-gcflags=%/...=-dwarf=false -l')
+
 # Go's test cache cannot see the binaries that tests build, nor files in other modules. lint runs vet.
+# The flags go by way of GOFLAGS, so that the tests' own builds share the compiled packages.
+# go list compiles everything first: a test that builds would otherwise compile the same packages beside go test.
+# The longest package starts first, and with four at a time a test that waits leaves no core idle.
+test: export GOFLAGS := $(shell go env GOFLAGS) $(QUICK_BUILD)
 test: ## Run the tests of every module
-	go test -vet=off -count=1 work
+	GOGC=400 go list -export work >/dev/null
+	go test -vet=off -count=1 -p 4 ./tools/flowdev/internal/cli work
 
 race: ## Run them with the race detector; needs a C compiler
 	go test -race -vet=off -count=1 work
