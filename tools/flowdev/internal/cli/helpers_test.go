@@ -52,7 +52,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// buildOnce has flowdev build each program of the checkout only once. The script in that folder says how.
+// buildOnce has flowdev build each program only once. The script in that folder says how.
 func buildOnce(notes string) error {
 	folder, err := filepath.Abs("../../testdata/buildonce")
 	os.Setenv("PATH", folder+":"+os.Getenv("PATH"))
