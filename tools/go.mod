@@ -1,6 +1,6 @@
 module github.com/flowgo/flowgo/tools
 
-go 1.26.5
+go 1.26.0
 
 require github.com/flowgo/flowgo/flow-core v0.0.0-20270102180550-40577d6b4a18
 
@@ -15,7 +15,6 @@ require github.com/flowgo/flowgo/flow-server v0.0.0-20270102180550-40577d
 replace github.com/flowgo/flowgo/flow-server => ../flow-server
 
 require (
-	github.com/d2lang/dagro v0.4.1
 	github.com/go-json-experiment/json v1.27.2
 	github.com/flowgo/flowgo/proto v0.0.0-20270102180550-40577d6b4a18
 	github.com/spf13/cobra v1.10.2
@@ -32,6 +31,7 @@ require (
 	github.com/dgryski/go-farm v0.0.0-20240924180020-3414d57e47da // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect
+	github.com/nulab/autog v0.11.0
 	github.com/prometheus/client_golang v1.25.0 // indirect
 	github.com/prometheus/client_model v0.6.3 // indirect
 	github.com/prometheus/common v0.72.0 // indirect

@@ -133,7 +133,7 @@ func TestBuildErrorsAreShown(t *testing.T) {
 func writeWorkspace(t *testing.T, dir string) {
 	root, err := filepath.Abs("../../../..")
 	check(t, err)
-	work := "go 1.26.5\nuse .\n"
+	work := "go 1.26.0\nuse .\n"
 	for _, module := range []string{"flow-core", "flow-http", "flow-otel", "flow-server", "flow-test", "proto", "tools"} {
 		work += fmt.Sprintf("use %q\n", filepath.Join(root, module))
 	}

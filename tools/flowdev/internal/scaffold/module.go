@@ -19,7 +19,7 @@ import (
 const (
 	repository = "github.com/flowgo/flowgo/"
 	tool       = repository + "tools/flowdev"
-	goVersion  = "1.26.5"
+	goVersion  = "1.26.0"
 )
 
 // module is the Go module that a project lies in.

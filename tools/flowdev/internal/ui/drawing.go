@@ -47,6 +47,10 @@ type area struct {
 	Height float64 `json:"height"`
 }
 
+type point = [2]float64
+
+func (a *area) moveTo(centre point) { a.X, a.Y = centre[0], centre[1] }
+
 type box struct {
 	area
 	Kind boxKind `json:"kind"`
@@ -59,9 +63,9 @@ type box struct {
 type line struct {
 	Stream string `json:"stream"`
 	// Text is what the label says besides its figures. It leaves out the name that a source or a sink shows already.
-	Text   string       `json:"text"`
-	Label  area         `json:"label"`
-	Points [][2]float64 `json:"points"`
+	Text   string  `json:"text"`
+	Label  area    `json:"label"`
+	Points []point `json:"points"`
 
 	from, to int
 }
@@ -110,29 +114,34 @@ func (d *drawing) layOut() error {
 	if len(d.Boxes) == 0 {
 		return nil
 	}
-	down, downErr := arrange("TB", d.Boxes, d.Lines)
-	sideways, sidewaysErr := arrange("LR", d.Boxes, d.Lines)
+	order := make([]int, len(d.Lines))
+	for i := range order {
+		order[i] = i
+	}
+	down, downErr := d.arrange(false, order)
+	sideways, sidewaysErr := d.arrange(true, order)
 	if err := cmp.Or(downErr, sidewaysErr); err != nil {
 		return fmt.Errorf("laying out the graph: %w", err)
 	}
 	best := down
 	if sideways.overflow() < down.overflow() {
-		best, d.IsSideways = sideways, true
+		best = sideways
 	}
-	d.apply(best.untangled(d.Boxes))
+	d.apply(d.untangle(best))
 	return nil
 }
 
 func (d *drawing) apply(a arrangement) {
-	d.Width, d.Height, d.Lines = a.Width, a.Height, a.lines
-	for i, node := range a.Nodes {
-		d.Boxes[i].X, d.Boxes[i].Y = node.X, node.Y
+	size := a.size()
+	d.Width, d.Height, d.IsSideways = size[0], size[1], a.isSideways
+	for i, stop := range a.boxes {
+		d.Boxes[i].moveTo(a.centre(stop))
 	}
-	for i, edge := range a.Edges {
+	for i, route := range a.routes {
 		l := &d.Lines[i]
-		l.Label.X, l.Label.Y = edge.X, edge.Y
-		for _, point := range edge.Points {
-			l.Points = append(l.Points, [2]float64{point.X, point.Y})
+		l.Label.moveTo(a.centre(a.labels[i]))
+		for _, stop := range route {
+			l.Points = append(l.Points, a.centre(stop))
 		}
 		last := len(l.Points) - 1
 		l.Points[0] = d.port(d.Boxes[l.from].area, l.Points[1])
@@ -142,12 +151,12 @@ func (d *drawing) apply(a arrangement) {
 
 // port returns where a line that comes from a point meets a box. That is on a side that faces along the flow,
 // and off its middle towards the point, so that several lines keep apart.
-func (d *drawing) port(b area, from [2]float64) [2]float64 {
+func (d *drawing) port(b area, from point) point {
 	along, across := 1, 0
 	if d.IsSideways {
 		along, across = 0, 1
 	}
-	port, size := [2]float64{b.X, b.Y}, [2]float64{b.Width, b.Height}
+	port, size := point{b.X, b.Y}, point{b.Width, b.Height}
 	port[along] += math.Copysign(size[along]/2, from[along]-port[along])
 	reach := size[across]/2 - cornerRadius
 	port[across] += reach * math.Tanh((from[across]-port[across])/reach/portSpread)

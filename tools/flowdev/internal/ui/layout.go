@@ -1,65 +1,169 @@
 package ui
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 
-	"github.com/d2lang/dagro"
+	"github.com/nulab/autog"
+	layered "github.com/nulab/autog/graph"
 )
+
+// The layout library breaks cycles, sorts the nodes into layers, orders each layer and routes the edges.
+// It knows neither labels nor directions. So each label is a node between the ends of its line, and a
+// sideways drawing is made from the top down, with widths and heights exchanged.
 
 const (
 	// A drawing should suit a pane of about this shape.
 	paneWidth, paneHeight = 1000, 620
 	// A large graph gets fewer tries, since each takes longer.
-	maxTries, maxLinesTried = 24, 600
+	maxTries, maxLinesTried = 24, 300
+
+	margin, layerSpacing, nodeSpacing = 20, 20, 24
 )
 
-// arrangement is what the layout library makes of some lines, whose order its Edges follow.
+// arrangement has the places of a drawing's boxes and lines, by their positions there. It goes from the top down.
 type arrangement struct {
-	dagro.LayoutOutput
-	direction string
-	lines     []line
+	isSideways    bool
+	boxes, labels []*area
+	// routes go from one box, through the label, to the other. Their other stops are bends, which have no size.
+	routes [][]*area
 }
 
-func arrange(direction string, boxes []box, lines []line) (arrangement, error) {
-	in := &dagro.LayoutInput{RankDir: direction, RankSep: 40, NodeSep: 24, EdgeSep: 12, MarginX: 20, MarginY: 20}
-	for i, b := range boxes {
-		in.Nodes = append(in.Nodes, dagro.LayoutNode{ID: strconv.Itoa(i), Parent: -1, Width: b.Width, Height: b.Height})
+func boxID(i int) string   { return "box " + strconv.Itoa(i) }
+func labelID(i int) string { return "label " + strconv.Itoa(i) }
+
+// arrange gives the library the lines in the given order.
+func (d *drawing) arrange(isSideways bool, order []int) (arrangement, error) {
+	a := arrangement{isSideways: isSideways}
+	sizes := map[string]layered.Size{}
+	var edges layered.EdgeSlice
+	for _, i := range order {
+		l := d.Lines[i]
+		sizes[labelID(i)] = a.sizeOf(l.Label)
+		edges = append(edges, []string{boxID(l.from), labelID(i)}, []string{labelID(i), boxID(l.to)})
 	}
-	for i, l := range lines {
-		edge := dagro.NewLayoutEdge(l.from, l.to)
-		edge.Name, edge.HasName = strconv.Itoa(i), true
-		edge.Width, edge.Height, edge.LabelPos = l.Label.Width, l.Label.Height, "c"
-		in.Edges = append(in.Edges, edge)
+	for i, b := range d.Boxes {
+		sizes[boxID(i)] = a.sizeOf(b.area)
+		// The library learns of nodes only from edges, and ignores one that leads back to its start.
+		edges = append(edges, []string{boxID(i), boxID(i)})
 	}
-	a := arrangement{direction: direction, lines: lines}
-	err := dagro.LayoutTyped(in, &a.LayoutOutput)
-	return a, err
+	layout, err := callLibrary(edges, sizes, autog.WithOrdering(autog.OrderingWMedian))
+	if err != nil {
+		// It cannot count the crossings of some very deep graphs.
+		layout, err = callLibrary(edges, sizes, autog.WithOrdering(autog.OrderingNoop))
+	}
+	if err != nil {
+		return a, err
+	}
+	a.read(d, layout)
+	a.straighten()
+	return a, nil
 }
 
-// untangled tries other orders of the lines, on which the library's crossings depend, and keeps the one with the
+func callLibrary(edges layered.EdgeSlice, sizes map[string]layered.Size, ordering autog.Option) (_ layered.Layout, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("%v", fault)
+		}
+	}()
+	// Its other ways of positioning let nodes overlap, or never end.
+	return autog.Layout(edges, ordering, autog.WithPositioning(autog.PositioningVAlign),
+		autog.WithNodeSize(sizes), autog.WithLayerSpacing(layerSpacing), autog.WithNodeSpacing(nodeSpacing)), nil
+}
+
+func (a *arrangement) sizeOf(of area) layered.Size {
+	if a.isSideways {
+		return layered.Size{W: of.Height, H: of.Width}
+	}
+	return layered.Size{W: of.Width, H: of.Height}
+}
+
+func (a *arrangement) read(d *drawing, layout layered.Layout) {
+	nodes := map[string]*area{}
+	for _, n := range layout.Nodes {
+		nodes[n.ID] = &area{n.X + n.W/2, n.Y + n.H/2, n.W, n.H}
+	}
+	bends := map[[2]string][]*area{}
+	for _, e := range layout.Edges {
+		bends[[2]string{e.FromID, e.ToID}] = bendsOf(e)
+	}
+	for i := range d.Boxes {
+		a.boxes = append(a.boxes, nodes[boxID(i)])
+	}
+	for i, l := range d.Lines {
+		from, label, to := boxID(l.from), labelID(i), boxID(l.to)
+		a.labels = append(a.labels, nodes[label])
+		route := append([]*area{nodes[from]}, bends[[2]string{from, label}]...)
+		route = append(append(route, nodes[label]), bends[[2]string{label, to}]...)
+		a.routes = append(a.routes, append(route, nodes[to]))
+	}
+}
+
+// bendsOf returns the points between the ends of an edge, in its direction.
+func bendsOf(e layered.Edge) (bends []*area) {
+	for i := 1; i < len(e.Points)-1; i++ {
+		bends = append(bends, &area{X: e.Points[i][0], Y: e.Points[i][1]})
+	}
+	if e.ArrowHeadStart {
+		slices.Reverse(bends)
+	}
+	return bends
+}
+
+// untangle tries other orders of the lines, on which the library's crossings depend, and keeps the one with the
 // shortest lines. The seed is fixed, so a pipeline looks the same in every run.
-func (a arrangement) untangled(boxes []box) arrangement {
+func (d *drawing) untangle(a arrangement) arrangement {
 	random := rand.New(rand.NewPCG(1, 1))
-	for range min(maxTries, maxLinesTried/(1+len(a.lines))) {
-		lines := slices.Clone(a.lines)
-		random.Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
-		if other, err := arrange(a.direction, boxes, lines); err == nil && other.length() < a.length() {
+	for range min(maxTries, maxLinesTried/(1+len(d.Lines))) {
+		other, err := d.arrange(a.isSideways, random.Perm(len(d.Lines)))
+		if err == nil && other.length() < a.length() {
 			a = other
 		}
 	}
 	return a
 }
 
-// overflow returns by what factor the arrangement is larger than the pane.
-func (a arrangement) overflow() float64 { return max(a.Width/paneWidth, a.Height/paneHeight) }
+// stops returns all boxes, labels and bends.
+func (a *arrangement) stops() []*area {
+	all := slices.Clone(a.boxes)
+	for _, route := range a.routes {
+		all = append(all, route[1:len(route)-1]...)
+	}
+	return all
+}
 
-func (a arrangement) length() (total float64) {
-	for _, edge := range a.Edges {
-		for i, to := range edge.Points[1:] {
-			total += math.Hypot(to.X-edge.Points[i].X, to.Y-edge.Points[i].Y)
+// centre returns where a stop lies in the drawing.
+func (a *arrangement) centre(stop *area) point { return a.turn(stop.X+margin, stop.Y+margin) }
+
+func (a *arrangement) turn(across, along float64) point {
+	if a.isSideways {
+		return point{along, across}
+	}
+	return point{across, along}
+}
+
+// size returns the width and the height of the drawing.
+func (a *arrangement) size() point {
+	var across, along float64
+	for _, stop := range a.stops() {
+		across, along = max(across, stop.X+stop.Width/2), max(along, stop.Y+stop.Height/2)
+	}
+	return a.turn(across+2*margin, along+2*margin)
+}
+
+// overflow returns by what factor the arrangement is larger than the pane.
+func (a *arrangement) overflow() float64 {
+	size := a.size()
+	return max(size[0]/paneWidth, size[1]/paneHeight)
+}
+
+func (a *arrangement) length() (total float64) {
+	for _, route := range a.routes {
+		for i, to := range route[1:] {
+			total += math.Hypot(to.X-route[i].X, to.Y-route[i].Y)
 		}
 	}
 	return total
