@@ -127,16 +127,16 @@ type jobCall struct {
 func (s *Service) runJobCode(ctx context.Context, call jobCall, code func() error) (failure error) {
 	host.Run(code, func(err error, exited bool) {
 		if exited {
-			failNow(ctx, s.fail(call, fmt.Errorf("computation %.200q: %w", call.computation, err)))
+			failNow(ctx, s.fail(ctx, call, fmt.Errorf("computation %.200q: %w", call.computation, err)))
 		} else if err != nil {
-			failure = s.fail(call, err)
+			failure = s.fail(ctx, call, err)
 		}
 	})
 	return failure
 }
 
 // fail logs an error, and returns as much of it as the worker can take.
-func (s *Service) fail(call jobCall, err error) error {
+func (s *Service) fail(ctx context.Context, call jobCall, err error) error {
 	computation := host.Truncate(string(call.computation), 200)
 	text := s.Services.Secrets.Error(err).Error()
 	if !s.Services.Quiet || len(text) > maxStatusText {
@@ -144,12 +144,20 @@ func (s *Service) fail(call jobCall, err error) error {
 			"error", host.Abridge(text, maxLogText))
 	}
 	s.Services.Metrics.RecordError("computation "+computation, errors.New(host.Abridge(text, maxPageText)))
-	// Flow retries a call whatever its code. The embedded worker retries only this one, and so reports a bug at once.
-	code := codes.Internal
-	if flow.IsTemporary(err) {
-		code = codes.Aborted
+	return status.Error(codeOf(ctx, err), host.Abridge(text, maxStatusText))
+}
+
+// codeOf picks the status code of a failed call. Flow retries a call whatever its code.
+func codeOf(ctx context.Context, err error) codes.Code {
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		// This answer races with the worker's own timer, so both must say the same.
+		return codes.DeadlineExceeded
+	case flow.IsTemporary(err):
+		return codes.Aborted
 	}
-	return status.Error(code, host.Abridge(text, maxStatusText))
+	// The embedded worker does not retry this one, and so reports a bug at once.
+	return codes.Internal
 }
 
 func guidOf(id *pb.Guid) guid.GUID { return guid.GUID{First: id.GetFirst(), Second: id.GetSecond()} }
