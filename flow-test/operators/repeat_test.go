@@ -45,7 +45,8 @@ func TestAlarmThatSetsItselfEndsAtTheHorizon(t *testing.T) {
 }
 
 func TestAlarmThatSetsItselfForTheSameTimeFailsTheBatch(t *testing.T) {
-	p := flowtest.Alone(t, repeating(0))
+	// The guard lets two million calls pass first, which outlasts the default timeout under the race detector.
+	p := flowtest.Alone(t, repeating(0), flowtest.Parameters("CompanionManager", `{timeout = "10m"}`))
 	flowtest.Push(p, "events", row(1, 0))
 	p.Finish()
 	p.ExpectFailure("an alarm that sets itself needs a later time")
