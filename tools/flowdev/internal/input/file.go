@@ -10,6 +10,7 @@
 package input
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -203,7 +204,8 @@ func (f *File) rawPreview() io.Reader {
 	if f.pipe != nil {
 		return f.pipe.preview()
 	}
-	return io.NewSectionReader(f.file, f.start, math.MaxInt64-f.start)
+	// The decoder asks for 4 KiB at a time, and each system call also wakes Go's monitor thread.
+	return bufio.NewReaderSize(io.NewSectionReader(f.file, f.start, math.MaxInt64-f.start), 64<<10)
 }
 
 // content returns all the data. For a pipe, it can be called only once.

@@ -24,7 +24,7 @@ func TuneProcess() {
 
 const (
 	// The heap may outgrow what is live by leastHeadroom, so that a tiny one is not collected every few batches.
-	leastHeadroom = 14 << 20
+	leastHeadroom = 32 << 20
 	// Go's own pace doubles the heap. Its first cheapHeap bytes are so quick to collect that they get no such room.
 	cheapHeap = 32 << 20
 	// Go reckons with at least this much, whatever is live.
