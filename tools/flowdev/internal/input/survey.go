@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/flowgo/flowgo/flow-core/yson"
 	"github.com/flowgo/flowgo/flow-server/table"
@@ -33,8 +34,9 @@ type survey struct {
 	// guessed holds what the cells without a type look like. If those of a column differ, all are text.
 	guessed table.Survey
 	tallies map[string]*tally
-	// wanted, if set, are the only columns that count.
-	wanted []string
+	// wanted are the only columns that count, if onlyWanted says so.
+	wanted     []string
+	onlyWanted func() bool
 }
 
 // tally counts the cells without a type in one column.
@@ -49,13 +51,14 @@ type tally struct {
 // Scan reads files to find their columns: regular files whole, so that a late row counts like an
 // early one, and the first rows of pipes. Plain text fills a column of the known schema.
 func Scan(ctx context.Context, known *table.Schema, files ...*File) (*table.Survey, error) {
-	return Skim(ctx, known, nil, files...)
+	return Skim(ctx, known, nil, nil, files...)
 }
 
-// Skim is [Scan] where only the wanted columns count, and are known. Once it has seen them all, it leaves the rest of
+// Skim is [Scan] where only some known columns may be wanted. Once it has seen them all, it leaves the rest of
 // a large file unread, which halves the cost of reading. [File.Skimmed] then says that other columns may follow.
-func Skim(ctx context.Context, known *table.Schema, wanted []string, files ...*File) (*table.Survey, error) {
-	s := &survey{tallies: map[string]*tally{}, wanted: wanted}
+// It asks onlyWanted once, and only then: the answer may take a pass over the files, which must not delay an early error.
+func Skim(ctx context.Context, known *table.Schema, wanted []string, onlyWanted func() bool, files ...*File) (*table.Survey, error) {
+	s := &survey{tallies: map[string]*tally{}, wanted: wanted, onlyWanted: sync.OnceValue(onlyWanted)}
 	known = table.Concat(known) // It may be nil.
 	for _, f := range files {
 		if err := s.scan(ctx, f, known); err != nil {
@@ -83,7 +86,7 @@ func (s *survey) scan(ctx context.Context, f *File, known *table.Schema) error {
 	f.scanned, f.packed = true, cell.Packed(known)
 	rows := f.rows(true, "")
 	for count := 1; ctx.Err() == nil; count++ {
-		if count%skimRows == 0 && s.hasWanted() && !f.Live() {
+		if count%skimRows == 0 && s.hasWanted() && !f.Live() && s.onlyWanted() {
 			f.skimmed = true
 			return nil
 		}
@@ -209,15 +212,17 @@ func Lacking(ctx context.Context, columns []string, files ...*File) []string {
 }
 
 // Mentions reports whether the text of a file has a name anywhere, which is far quicker to tell than whether a row has that column.
-func (f *File) Mentions(name string) bool {
+// If it cannot read to the end, it says yes.
+func (f *File) Mentions(ctx context.Context, name string) bool {
 	text := bufio.NewReaderSize(f.preview(), 64<<10+len(name))
-	for {
+	for ctx.Err() == nil {
 		window, err := text.Peek(text.Size())
 		if found := bytes.Contains(window, []byte(name)); found || err != nil {
 			return found || !errors.Is(err, io.EOF)
 		}
 		_, _ = text.Discard(len(window) - len(name))
 	}
+	return true
 }
 
 func hasValue(row *yson.Node, column string) bool {

@@ -73,7 +73,7 @@ func (r *runner) sourceSchema(ctx context.Context, t *target, options *worker.Op
 	copiedTo := cmp.Or(r.config.Streams[stream], options.Streams[stream])
 	known := without(cmp.Or(copiedTo, options.Sources[t.fullName()]), queueColumns).WithoutAdded()
 	expected := without(known, []string{source.WriteTimeColumn}).Names()
-	survey, err := r.survey(ctx, t, known, expected, copiedTo != nil && r.usesOnlyCopiedColumns(t))
+	survey, err := r.survey(ctx, t, known, expected, func() bool { return copiedTo != nil && r.usesOnlyCopiedColumns(ctx, t) })
 	if err != nil {
 		return nil, err
 	}
@@ -119,14 +119,14 @@ func (r *runner) warnAsColumnsAreDropped(t *target, survey *table.Survey, metaCo
 
 // usesOnlyCopiedColumns reports whether a source that is copied to a stream has no use for any other column.
 // Queue meta and a filter may need one, and a dead letter, which takes a second output, has them all.
-func (r *runner) usesOnlyCopiedColumns(t *target) bool {
+func (r *runner) usesOnlyCopiedColumns(ctx context.Context, t *target) bool {
 	reader := r.config.Computations[t.computation]
 	filter := r.config.Root.Get("dynamic_spec", "computations", t.computation, "skip_if_expression")
 	if len(reader.Outputs) > 1 || filter != nil || r.options.Watch {
 		return false
 	}
 	meta := reader.Sources[t.local].MetaColumn
-	return meta == "" || !slices.ContainsFunc(r.files.rows[t], func(file *input.File) bool { return file.Live() || file.Mentions(meta) })
+	return meta == "" || !slices.ContainsFunc(r.files.rows[t], func(file *input.File) bool { return file.Live() || file.Mentions(ctx, meta) })
 }
 
 func (r *runner) warnOfDropped(files string, t *target, column string) {
@@ -165,7 +165,7 @@ func (r *runner) tableSchema(ctx context.Context, t *target, options *worker.Opt
 	if header != nil {
 		hints = append(hints, header.Schema)
 	}
-	survey, err := r.survey(ctx, t, known, expected, false)
+	survey, err := r.survey(ctx, t, known, expected, func() bool { return false })
 	if err != nil {
 		return nil, err
 	}
@@ -180,16 +180,12 @@ func (r *runner) tableSchema(ctx context.Context, t *target, options *worker.Opt
 }
 
 // survey scans a target's files. An expected column that no row has is likely to be misspelled.
-func (r *runner) survey(ctx context.Context, t *target, known *table.Schema, expected []string, onlyExpected bool) (*table.Survey, error) {
+func (r *runner) survey(ctx context.Context, t *target, known *table.Schema, expected []string, onlyExpected func() bool) (*table.Survey, error) {
 	r.console.Progress("reading " + r.fileNames(t))
 	for _, file := range r.files.rows[t] {
 		file.Expect(expected...)
 	}
-	var wanted []string
-	if onlyExpected {
-		wanted = expected
-	}
-	survey, err := input.Skim(ctx, known, wanted, r.files.rows[t]...)
+	survey, err := input.Skim(ctx, known, expected, onlyExpected, r.files.rows[t]...)
 	if err != nil || len(survey.Names()) == 0 {
 		return survey, err
 	}
