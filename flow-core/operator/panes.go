@@ -119,7 +119,8 @@ func (c *cutter[A]) add(s *windowsState[A], at int64, part A) (results []result[
 func (c *cutter[A]) addToSession(s *windowsState[A], at int64, part A) (results []result[A], opens bool) {
 	first, after := firstFrom(s.Ends, at+1), firstFrom(s.Starts, at+c.size)
 	start, end, coversResult := at, at+c.size, false
-	if opens = first == after; opens {
+	opens = first == after
+	if opens {
 		s.Starts, s.Ends = slices.Insert(s.Starts, first, start), slices.Insert(s.Ends, first, end)
 		s.Values = slices.Insert(s.Values, first, *new(A))
 	} else {
