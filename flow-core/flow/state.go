@@ -6,6 +6,7 @@ import (
 
 	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/raw"
+	"github.com/flowgo/flowgo/flow-core/internal/declared"
 )
 
 // State is a value of T for each key. It is committed together with the batch's outputs.
@@ -14,7 +15,11 @@ type State[T any] struct {
 	// earlier is nil unless the state has a [Migration].
 	earlier *earlierState[T]
 	job     *Job
+	operatorLink
 }
+
+// operatorLink is an alias, so that the embedded field is not exported.
+type operatorLink = declared.Link
 
 // NewState declares a state. One whose name starts with a slash is external: a sorted table that
 // others may read. Any other is internal, and Flow keeps it. T decides how it is stored:
@@ -34,6 +39,7 @@ func NewState[T any](job *Job, name string, from ...Migration[T]) *State[T] {
 
 func newState[T any](job *Job, name, site string, from []Migration[T]) *State[T] {
 	s := &State[T]{job: job, declared: driver.State{Type: reflect.TypeFor[T](), Name: name, Site: site}}
+	s.operatorLink = declared.LinkTo(&s.declared)
 	d := job.declare()
 	d.States = append(d.States, &s.declared)
 	s.addMigration(from)

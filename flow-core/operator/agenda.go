@@ -122,7 +122,7 @@ func (a *agenda) schedule(ctx *flow.Context, at int64) {
 	if pending.Running {
 		a.state.Mutate(ctx).Scheduled = true
 	} else if pending.Due == 0 || due < pending.Due {
-		a.setTimer(ctx, a.state.edit(ctx, agendaState{header: header{version}}), due)
+		a.setTimer(ctx, a.state.edit(ctx), due)
 	}
 }
 
@@ -151,7 +151,7 @@ func (a *agenda) settled(ctx *flow.Context) int64 {
 }
 
 func (a *agenda) fire(ctx *flow.Context, due time.Time) error {
-	pending := a.state.edit(ctx, agendaState{header: header{version}})
+	pending := a.state.edit(ctx)
 	for pending.Due != 0 && pending.Due <= due.Unix() {
 		pending.pop()
 	}

@@ -58,7 +58,7 @@ func (a *Alarm) Set(ctx *flow.Context, due time.Time) {
 	if watermark := watermarkOf(ctx); at < watermark {
 		set.Watermark = watermark
 	}
-	*a.state.edit(ctx, set) = set
+	*a.state.edit(ctx) = set
 	a.agenda.schedule(ctx, set.runsAt())
 }
 
@@ -80,7 +80,7 @@ func (a *Alarm) work(ctx *flow.Context, at int64) (next int64, err error) {
 	if next := a.earliest(ctx); next != at {
 		return next, nil
 	}
-	set, _ := a.state.read(ctx)
+	set := *a.state.edit(ctx)
 	a.state.Clear(ctx)
 	err = a.onFire(ctx.AsOf(timeOf(set.Due), timeOf(max(set.Due, set.Watermark))))
 	a.stopAtHorizon(ctx, cmp.Or(set.Since, at))

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -23,6 +24,7 @@ type Candidates[T any] struct {
 	ranking *Ranking[T]
 	out     *flow.Output[T]
 	columns []keyColumn // nil if all rows are sent
+	latest  atomic.Pointer[shortlist[T]]
 }
 
 // NewCandidates declares the ranking's input as an output of another computation, a [flow.Transform].
@@ -50,11 +52,12 @@ func (c *Candidates[T]) admits(ctx *flow.Context, second int64, row T) bool {
 	if !isSafe {
 		return true
 	}
-	slot, found := slots.Load(c)
-	if !found {
-		slot, _ = slots.LoadOrStore(c, &shortlist[T]{best: map[string]*[]T{}})
+	sent := c.latest.Load()
+	if sent == nil || sent.batch != slots {
+		slot, _ := slots.LoadOrStore(c, &shortlist[T]{batch: slots, best: map[string]*[]T{}})
+		sent = slot.(*shortlist[T])
+		c.latest.Store(sent)
 	}
-	sent := slot.(*shortlist[T])
 	sent.mu.Lock()
 	defer sent.mu.Unlock()
 	best, err := sent.listFor(second, row, c.columns)
@@ -70,7 +73,8 @@ func (c *Candidates[T]) admits(ctx *flow.Context, second int64, row T) bool {
 
 // shortlist has the best rows that one batch has sent. Those of the batch before do not count, since it may have failed.
 type shortlist[T any] struct {
-	mu sync.Mutex // for concurrent keys
+	batch *sync.Map  // the slots that hold it
+	mu    sync.Mutex // for concurrent keys
 	// best has a list for each second and key, which is how the ranking groups its rows.
 	best map[string]*[]T
 	// row and group spare each row two allocations.

@@ -49,10 +49,10 @@ func (e *Expiring[T]) Set(ctx *flow.Context, value T) {
 // Clear removes the key's value.
 func (e *Expiring[T]) Clear(ctx *flow.Context) { e.state.Clear(ctx) }
 
-func (e *Expiring[T]) read(ctx *flow.Context, now int64) (stored expiringState[T], alive bool) {
+func (e *Expiring[T]) read(ctx *flow.Context, now int64) (stored *expiringState[T], alive bool) {
 	stored, ok := e.state.read(ctx)
 	if !ok || now >= stored.Written+e.ttl {
-		return expiringState[T]{}, false
+		return e.state.zero, false
 	}
 	return stored, true
 }

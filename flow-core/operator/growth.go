@@ -69,7 +69,7 @@ func (w *sizeWatch[A]) added(ctx *flow.Context, s *windowsState[A], part A) {
 
 // measure sets or removes the key's mark.
 func (w *sizeWatch[A]) measure(ctx *flow.Context, values []A) {
-	pending := w.agenda.state.edit(ctx, agendaState{header: header{version}})
+	pending := w.agenda.state.edit(ctx)
 	full := slices.DeleteFunc(strings.Fields(pending.Full), func(name string) bool { return name == w.name })
 	if w.values.size(values) > fullSize {
 		full = append(full, w.name)

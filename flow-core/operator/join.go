@@ -108,7 +108,7 @@ func pairWith[T any](ctx *flow.Context, at int64, others *rows[T], c codec[T], f
 
 // edit returns the key's state without the rows that nothing can match any more.
 func (j *Join[L, R]) edit(ctx *flow.Context) *joinState[L, R] {
-	stored := j.state.edit(ctx, joinState[L, R]{header: header{version}})
+	stored := j.state.edit(ctx)
 	j.prune(stored, j.agenda.settled(ctx))
 	return stored
 }

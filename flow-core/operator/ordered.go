@@ -40,7 +40,7 @@ func (o *Ordered[T]) Add(ctx *flow.Context, row T) bool {
 	if !ok {
 		return false
 	}
-	stored := o.state.edit(ctx, orderedState[T]{header: header{version}})
+	stored := o.state.edit(ctx)
 	if o.fail(ctx, stored.Waiting.add(o.codec, at, row, 0)) {
 		return false
 	}

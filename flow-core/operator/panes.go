@@ -37,9 +37,28 @@ type cutter[A any] struct {
 }
 
 // firstFrom returns the place of the first time that is at least the given one.
-func firstFrom(times []int64, at int64) int {
-	i, _ := slices.BinarySearch(times, at)
-	return i
+// Most keys have a few panes, and counting those is quicker than a search, whose branches cannot be predicted.
+func firstFrom(times []int64, at int64) (place int) {
+	if len(times) > fewPanes {
+		place, _ = slices.BinarySearch(times, at)
+		return place
+	}
+	for _, t := range times {
+		if t < at {
+			place++
+		}
+	}
+	return place
+}
+
+const fewPanes = 8
+
+// insertPane is slices.Insert that makes room for a few more at once. A list that was just decoded has none to spare.
+func insertPane[T any](list []T, place int, item T) []T {
+	if len(list) == cap(list) {
+		list = slices.Grow(list, fewPanes/2)
+	}
+	return slices.Insert(list, place, item)
 }
 
 // bounds returns the watermark from which a row is behind, and the end of its last window.
@@ -103,9 +122,10 @@ func (c *cutter[A]) add(s *windowsState[A], at int64, part A) (results []result[
 		return c.addToSession(s, at, part)
 	}
 	start := at - at%c.step
-	i, found := slices.BinarySearch(s.Starts, start)
+	i := firstFrom(s.Starts, start)
+	found := i < len(s.Starts) && s.Starts[i] == start
 	if !found {
-		s.Starts, s.Values = slices.Insert(s.Starts, i, start), slices.Insert(s.Values, i, *new(A))
+		s.Starts, s.Values = insertPane(s.Starts, i, start), insertPane(s.Values, i, *new(A))
 	}
 	c.merge(&s.Values[i], part)
 	for end := start + c.step; end <= min(start+c.size, s.Closed); end += c.step {
@@ -121,8 +141,8 @@ func (c *cutter[A]) addToSession(s *windowsState[A], at int64, part A) (results 
 	start, end, coversResult := at, at+c.size, false
 	opens = first == after
 	if opens {
-		s.Starts, s.Ends = slices.Insert(s.Starts, first, start), slices.Insert(s.Ends, first, end)
-		s.Values = slices.Insert(s.Values, first, *new(A))
+		s.Starts, s.Ends = insertPane(s.Starts, first, start), insertPane(s.Ends, first, end)
+		s.Values = insertPane(s.Values, first, *new(A))
 	} else {
 		start, end = min(start, s.Starts[first]), max(end, s.Ends[after-1])
 		coversResult = s.takeReopened(start, end-1) || s.Ends[first] <= s.Closed

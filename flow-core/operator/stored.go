@@ -5,8 +5,11 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/flowgo/flowgo/flow-core/driver"
 	"github.com/flowgo/flowgo/flow-core/driver/gotypes"
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-core/flow"
+	"github.com/flowgo/flowgo/flow-core/internal/declared"
 )
 
 // version is that of the layout of everything that this package stores.
@@ -17,25 +20,28 @@ type header struct {
 	Version int64 `yson:"v"`
 }
 
-func (h header) layout() int64 { return h.Version }
+func (header) startsValue() {}
+
+// versioned is a struct whose first field is a header.
+type versioned interface{ startsValue() }
+
+func headerOf[T versioned](value *T) *header { return raw.As[header](raw.To(value)) }
 
 // store is an operator's state. It refuses a value of another layout.
-type store[T interface{ layout() int64 }] struct {
+type store[T versioned] struct {
 	*flow.State[T]
-	label string
+	declared *driver.State
+	label    string
+	zero     *T // what read gives for no value
 }
 
-func newStore[T interface{ layout() int64 }](c *common) store[T] {
-	return store[T]{newState[T](c), c.label}
-}
-
-// newState tells the lock the operator's kind. One operator's fields may look like another's, and none can migrate.
-func newState[T any](c *common) *flow.State[T] {
+// newStore tells the lock the operator's kind. One operator's fields may look like another's, and none can migrate.
+func newStore[T versioned](c *common) store[T] {
 	state := flow.NewState[T](c.job, c.name)
 	if c.kind != "" {
 		state.ShapedBy("flowgo_operator", c.kind)
 	}
-	return state
+	return store[T]{state, declared.Of(state), c.label, new(T)}
 }
 
 // canShare reports whether a copy of a value can share memory with it that either could change.
@@ -45,23 +51,28 @@ func canShare[T any]() bool {
 }
 
 // read returns the key's value, or a zero value if it has none or the handler has been made to fail.
-func (s store[T]) read(ctx *flow.Context) (value T, ok bool) {
-	value, ok = s.Get(ctx)
-	if ok && value.layout() != version {
-		refuseVersion(ctx, s.label, value.layout())
-		return *new(T), false
+// It is not a copy: it must not be changed, and it shows what edit and Clear do later.
+func (s *store[T]) read(ctx *flow.Context) (value *T, ok bool) {
+	value = raw.As[T](s.declared.Handle.Get((*driver.Call)(ctx)))
+	if value == nil {
+		return s.zero, false
 	}
-	return value, ok
+	if found := headerOf(value).Version; found != version {
+		refuseVersion(ctx, s.label, found)
+		return s.zero, false
+	}
+	return value, true
 }
 
-// edit returns the key's value for changing in place. A key without one starts from empty.
-func (s store[T]) edit(ctx *flow.Context, empty T) *T {
+// edit returns the key's value for changing in place. A key without one gets an empty one.
+func (s *store[T]) edit(ctx *flow.Context) *T {
 	value := s.Mutate(ctx)
-	if stored := (*value).layout(); stored != version {
-		if stored != 0 {
-			refuseVersion(ctx, s.label, stored)
+	if found := headerOf(value).Version; found != version {
+		if found != 0 {
+			refuseVersion(ctx, s.label, found)
 		}
-		*value = empty
+		*value = *s.zero
+		headerOf(value).Version = version
 	}
 	return value
 }

@@ -52,7 +52,7 @@ func (t *Trailing[A]) Add(ctx *flow.Context, part A) (total A, ok bool) {
 		return total, false
 	}
 	grain := at / t.grain
-	list := &t.state.edit(ctx, trailingState[A]{header: header{version}}).blockList
+	list := &t.state.edit(ctx).blockList
 	if t.fail(ctx, t.blocks.dropUpTo(list, t.expired(t.agenda.settled(ctx)))) || t.fail(ctx, t.blocks.add(list, grain, part)) {
 		return total, false
 	}

@@ -23,7 +23,7 @@ type Windows[A any] struct {
 	common
 	shape   Shape
 	cutter  cutter[A]
-	state   *flow.State[windowsState[A]]
+	state   store[windowsState[A]]
 	watch   *sizeWatch[A] // nil unless values can grow
 	onClose func(*flow.Context, Window, A) error
 }
@@ -36,7 +36,7 @@ func NewWindows[A any](job *flow.Job, name string, shape Shape, merge func(into 
 	w := &Windows[A]{common: declare(job, "windows", name), shape: shape}
 	shape.check(&w.common)
 	w.checkMerge(merge == nil)
-	w.state = newState[windowsState[A]](&w.common)
+	w.state = newStore[windowsState[A]](&w.common)
 	if !canShare[A]() {
 		w.state.SetUnshared()
 	}
@@ -172,11 +172,11 @@ func (w *Windows[A]) next(s *windowsState[A]) int64 {
 }
 
 func (w *Windows[A]) earliest(ctx *flow.Context) int64 {
-	held, ok := w.state.Get(ctx)
-	if !ok || !w.fits(ctx, &held) {
+	held, ok := w.state.read(ctx)
+	if !ok || !w.fits(ctx, held) {
 		return never
 	}
-	return w.next(&held)
+	return w.next(held)
 }
 
 func (w *Windows[A]) work(ctx *flow.Context, at int64) (next int64, err error) {
@@ -199,12 +199,12 @@ func (w *Windows[A]) wakeAt(s *windowsState[A]) int64 {
 
 // tidy runs after all callbacks of a timer. Until then, Closed tells them which windows have gone.
 func (w *Windows[A]) tidy(ctx *flow.Context, watermark int64) int64 {
-	held, ok := w.state.Get(ctx)
-	if !ok || !w.fits(ctx, &held) {
+	held, ok := w.state.read(ctx)
+	if !ok || !w.fits(ctx, held) {
 		return never
 	}
 	gone := 0
-	for gone < len(held.Starts) && w.cutter.lastEnd(&held, gone)+int64(w.shape.lateness) <= watermark {
+	for gone < len(held.Starts) && w.cutter.lastEnd(held, gone)+int64(w.shape.lateness) <= watermark {
 		gone++
 	}
 	if gone > 0 && w.watch != nil && w.watch.isFull(ctx) {
@@ -215,8 +215,8 @@ func (w *Windows[A]) tidy(ctx *flow.Context, watermark int64) int64 {
 		return never
 	}
 	if gone > 0 {
-		stored := w.state.Mutate(ctx)
-		stored.Starts, stored.Values, stored.Ends = held.Starts[gone:], held.Values[gone:], held.Ends[min(gone, len(held.Ends)):]
+		held = w.state.Mutate(ctx)
+		held.Starts, held.Values, held.Ends = held.Starts[gone:], held.Values[gone:], held.Ends[min(gone, len(held.Ends)):]
 	}
-	return w.wakeAt(&held)
+	return w.wakeAt(held)
 }

@@ -234,6 +234,9 @@ func (d *decoder) fields(set *fieldSet, base raw.Pointer, closer int) {
 	}
 	for i := 0; ; i++ {
 		if i >= len(set.list) || !d.takeKey(&set.list[i].key[format]) {
+			if i < len(set.list) && set.list[i].omitEmpty {
+				continue // Trying the next key is quicker than a look-up.
+			}
 			found := len(set.list)
 			if !d.takeCloser(closer) {
 				found = d.findField(set, closer)
@@ -327,7 +330,7 @@ func (d *decoder) slice(p *plan, v raw.Pointer) {
 		}
 	}
 	switch elem := p.elem; {
-	case !d.enter(KindList):
+	case !d.takeOpener('[') && !d.enter(KindList):
 	case elem.read == opString:
 		*raw.As[[]string](v) = d.strings()
 	case elem.size == 8 && (elem.read == opInt || elem.read == opUint || elem.read == opFloat):
@@ -372,11 +375,11 @@ func (d *decoder) strings() []string {
 // words reads numbers of eight bytes, whatever their type. A long list is not copied again.
 func (d *decoder) words(elem *plan) []uint64 {
 	var small [smallList]uint64
-	for i := range small {
-		if elem.read == opInt && d.takeIntItem() {
-			small[i] = d.bits
-			continue
-		}
+	first := 0
+	if elem.read == opInt {
+		first = d.takeIntItems(small[:])
+	}
+	for i := first; i < smallList; i++ {
 		if d.takeCloser(']') || !d.NextItem() {
 			return d.arena.Words(small[:i])
 		}

@@ -222,7 +222,7 @@ func (e *encoder) keepsEmpty(p *plan, v raw.Pointer) bool {
 }
 
 func (p *plan) isEmpty(v raw.Pointer) bool {
-	switch p.typ.Kind() {
+	switch p.kind {
 	case reflect.String:
 		return *raw.As[string](v) == ""
 	case reflect.Slice:

@@ -44,6 +44,7 @@ func (o op) isHook() bool { return o >= opYSONHook }
 type plan struct {
 	typ         reflect.Type
 	size        uintptr
+	kind        reflect.Kind
 	write, read op
 	mark        byte // see scalarMark
 	elem, key   *plan
@@ -110,7 +111,7 @@ func (b planner) plan(t reflect.Type) *plan {
 		return p
 	}
 	shape := shapeOf(t)
-	p := &plan{typ: t, size: t.Size(), write: shape, read: shape}
+	p := &plan{typ: t, size: t.Size(), kind: t.Kind(), write: shape, read: shape}
 	p.checkInInterface = sync.OnceValue(func() error { return p.check(writes) })
 	b[t] = p
 	if shape != opTime && shape != opAny && shape != opInterface {

@@ -81,35 +81,21 @@ func takeStringList(data []byte, dst *[]string, arena *raw.Arena) int {
 	return closer + 1
 }
 
-func (r *Reader) takeInt() bool {
-	rest := r.data[r.pos:]
-	if len(rest) == 0 || rest[0] != markInt {
-		return false
-	}
-	value, size := binary.Uvarint(rest[1:])
-	if size <= 0 {
-		return false
-	}
-	r.bits = unzigzag(value)
-	r.pos += 1 + size
-	return true
-}
-
-// takeIntItem reads an integer of a list, with the separator before it unless it is the first.
-func (r *Reader) takeIntItem() bool {
-	start := r.pos
-	if !r.fresh {
-		if start == len(r.data) || r.data[start] != ';' {
-			return false
+// takeIntItems reads the first integers of a list that has just been opened, and returns how many it put in dst.
+func (r *Reader) takeIntItems(dst []uint64) (count int) {
+	data, pos := r.data, r.pos
+	for ; count < len(dst) && pos < len(data) && data[pos] == markInt; count++ {
+		value, size := binary.Uvarint(data[pos+1:])
+		end := pos + 1 + size
+		if size <= 0 || end == len(data) || data[end] != ';' {
+			break
 		}
-		r.pos++
+		dst[count], pos = unzigzag(value), end+1
 	}
-	if !r.takeInt() {
-		r.pos = start
-		return false
+	if count > 0 {
+		r.pos, r.fresh = pos-1, false // the last separator is left to whatever reads on
 	}
-	r.fresh = false
-	return true
+	return count
 }
 
 // takeKey reads `;key=`, without the separator at the start of a map. It compares two words, which

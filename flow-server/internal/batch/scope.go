@@ -225,7 +225,8 @@ func (sc *scope) At(call *driver.Call, eventTime, watermark time.Time) *driver.C
 		sc.groups = l.numbers(len(l.plan.Targets)) // so that the two share their families
 	}
 	timed.parents, timed.mixedKeys, timed.groups = sc.parents, sc.mixedKeys, sc.groups
-	timed.times, timed.own = ownTimes{eventTime, watermark}, &timed.times
+	timed.own = &timed.times
+	timed.own.event, timed.own.watermark = eventTime, watermark
 	return l.newExtraCall(&timed.scope, call.Index())
 }
 

@@ -43,13 +43,13 @@ func (l *lane) checkAssignedTime(row []byte, column int) (err error) {
 	if err != nil {
 		return err
 	}
-	if a, cell := &l.plan.Spec.Watermarks.Assigner, l.rowCells[column]; !assignable(a, cell) {
+	if a, cell := &l.plan.Spec.Watermarks.Assigner, l.rowCells[column]; !assignable(a, &cell) {
 		return fmt.Errorf("column %q holds %v, which the event_timestamp_assigner cannot read as a time between 1970 and 2100 in the format %s", a.Column, cell, a.Format)
 	}
 	return nil
 }
 
-func assignable(a *spec.Assigner, cell table.Value) bool {
+func assignable(a *spec.Assigner, cell *table.Value) bool {
 	seconds := instantIn(cell, a.Format).seconds
 	return seconds >= 1 && (seconds <= maxTimestamp || a.LimitBySystemTime)
 }
@@ -76,7 +76,7 @@ func (i instant) compare(other instant) int {
 }
 
 // instantIn reads a time as the worker's assigner does, but keeps the fraction of a second.
-func instantIn(cell table.Value, format spec.TimestampFormat) instant {
+func instantIn(cell *table.Value, format spec.TimestampFormat) instant {
 	isNumber := cell.Type == table.ValueUint64 || cell.Type == table.ValueInt64 && int64(cell.Bits) >= 0
 	switch {
 	case format == spec.Seconds && isNumber:
@@ -105,8 +105,9 @@ func (b *batch) readEventTimes() {
 
 // readEventTime returns zero unless the row has a time that the worker accepts.
 func readEventTime(column *plan.TimeColumn, row []byte) instant {
-	cell := cellOf(row, column.Index)
-	at := instantIn(cell, column.Format)
+	var cell table.Value
+	readCellOf(&cell, row, column.Index)
+	at := instantIn(&cell, column.Format)
 	if column.Format == "" && cell.Type == column.Kind.ValueType() {
 		t, _ := logical.TimeOf(column.Kind, cell.Bits) // as above
 		at = instantOf(t)
@@ -120,21 +121,22 @@ func readEventTime(column *plan.TimeColumn, row []byte) instant {
 	return at
 }
 
-// cellOf returns null for a row that lacks the cell, or is malformed before it.
-func cellOf(row []byte, column int) table.Value {
+// readCellOf gives null for a row that lacks the cell, or is malformed before it.
+func readCellOf(cell *table.Value, row []byte, column int) {
 	count, pos, err := table.ReadHeader(row)
-	var cell table.Value
 	for id := 0; count > 0 && err == nil; count-- {
 		id, pos, err = cell.Read(row, pos)
 		if err == nil && id == column {
-			return cell
+			return
 		}
 	}
-	return table.Value{Type: table.ValueNull}
+	*cell = table.Value{Type: table.ValueNull}
 }
 
 func badEventTime(column *plan.TimeColumn, row []byte) error {
-	cell, advice := cellOf(row, column.Index), ""
+	var cell table.Value
+	readCellOf(&cell, row, column.Index)
+	advice := ""
 	if column.Format == spec.Seconds && cell.Bits > maxTimestamp && cell.Bits/1000 <= maxTimestamp {
 		advice = "; if it counts milliseconds, use " + column.Method + "Millis"
 	}
