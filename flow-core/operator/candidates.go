@@ -54,7 +54,7 @@ func (c *Candidates[T]) admits(ctx *flow.Context, second int64, row T) bool {
 	}
 	sent := c.latest.Load()
 	if sent == nil || sent.batch != slots {
-		slot, _ := slots.LoadOrStore(c, &shortlist[T]{batch: slots, best: map[string]*[]T{}})
+		slot, _ := slots.LoadOrStore(c, &shortlist[T]{batch: slots, groups: map[string]*group[T]{}})
 		sent = slot.(*shortlist[T])
 		c.latest.Store(sent)
 	}
@@ -73,29 +73,37 @@ func (c *Candidates[T]) admits(ctx *flow.Context, second int64, row T) bool {
 
 // shortlist has the best rows that one batch has sent. Those of the batch before do not count, since it may have failed.
 type shortlist[T any] struct {
-	batch *sync.Map  // the slots that hold it
-	mu    sync.Mutex // for concurrent keys
-	// best has a list for each second and key, which is how the ranking groups its rows.
-	best map[string]*[]T
-	// row and group spare each row two allocations.
-	row   T
-	group []byte
+	batch  *sync.Map  // the slots that hold it
+	mu     sync.Mutex // for concurrent keys
+	groups map[string]*group[T]
+	latest *group[T] // most rows are of the same as the one before
+	// row and name spare each row two allocations.
+	row  T
+	name []byte
+}
+
+// group is the rows of one second and key, which the ranking compares with each other.
+type group[T any] struct {
+	name string
+	best []T
 }
 
 func (s *shortlist[T]) listFor(second int64, row T, columns []keyColumn) (best *[]T, err error) {
-	s.row, s.group = row, binary.LittleEndian.AppendUint64(s.group[:0], uint64(second))
+	s.row, s.name = row, binary.LittleEndian.AppendUint64(s.name[:0], uint64(second))
 	for _, column := range columns {
-		s.group, err = column.codec.Append(s.group, raw.To(&s.row).Add(column.offset))
+		s.name, err = column.codec.Append(s.name, raw.To(&s.row).Add(column.offset))
 		if err != nil {
 			return nil, err
 		}
 	}
-	best = s.best[string(s.group)]
-	if best == nil {
-		best = new([]T)
-		s.best[string(s.group)] = best
+	if s.latest == nil || s.latest.name != string(s.name) {
+		s.latest = s.groups[string(s.name)]
 	}
-	return best, nil
+	if s.latest == nil {
+		s.latest = &group[T]{name: string(s.name)}
+		s.groups[s.latest.name] = s.latest
+	}
+	return &s.latest.best, nil
 }
 
 type keyColumn struct {

@@ -17,6 +17,7 @@ import (
 const (
 	callSlab   = 127 // with the allocator's header they fill 3 KB
 	scopeSlab  = 16
+	timedSlab  = 34 // 3 KB too
 	numberSlab = 256
 )
 
@@ -57,7 +58,7 @@ type lane struct {
 	extraCalls    []*driver.Call // the contexts that end with it
 	outlets       []outlet       // for each of the job's outputs
 	spareCalls    []driver.Call
-	spareScopes   []scope
+	spareScopes   []mergedScope
 	spareTimed    []timedScope
 	spareNumbers  []int32
 	rowCells      []table.Value
@@ -66,7 +67,7 @@ type lane struct {
 
 func (l *lane) open(ctx context.Context, b *batch) {
 	l.runner, l.plan, l.batch = b.runner, b.plan, b
-	l.scope = &scope{ctx: &batchContext{Context: ctx, runner: b.runner, slots: b.slots}, lane: l, plain: true}
+	l.scope = &scope{ctx: &batchContext{Context: ctx, runner: b.runner, slots: b.slots}, lane: l, plain: true, parentage: oneParent}
 	l.done, l.auditCredit, l.unrestricted = ctx.Done(), auditBudget, 0
 	if !b.streams.Restricted {
 		l.unrestricted = int32(b.request.Messages)

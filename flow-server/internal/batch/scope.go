@@ -19,17 +19,31 @@ import (
 type scope struct {
 	ctx   *batchContext
 	lane  *lane
-	plain bool // it is the lane's own
+	own   *ownTimes // nil unless it comes from At
+	plain bool      // it is the lane's own
 
-	parents   []int32 // in request order; nil for a single input
 	mixedKeys bool
-	own       *ownTimes // nil unless it comes from At
+	*parentage
+}
+
+// parentage is what is known of a call's several inputs. The scopes that At makes share it, and so stay small.
+type parentage struct {
+	parents []int32 // in request order
 
 	// These need a pass over all parents, so each is computed once, under the lane's lock.
 	earliest instant // the event time; zero until it is known
 	latest   uint64  // the system time, likewise
 	groups   []int32 // for each target, its family once that is known, else 0
 	joined   []int32 // for each state, its cell plus two once that is known, else 0
+}
+
+// oneParent is the parentage of every call with a single input. It has no parents, and never changes.
+var oneParent = new(parentage)
+
+// mergedScope is a scope with the memory of its parentage.
+type mergedScope struct {
+	scope
+	shared parentage
 }
 
 type ownTimes struct{ event, watermark time.Time }
@@ -81,12 +95,12 @@ func (l *lane) scopeOf(inputs []int32) *scope {
 
 func (l *lane) newScope() *scope {
 	if len(l.spareScopes) == 0 {
-		l.spareScopes = make([]scope, scopeSlab)
+		l.spareScopes = make([]mergedScope, scopeSlab)
 	}
-	sc := &l.spareScopes[0]
+	merged := &l.spareScopes[0]
 	l.spareScopes = l.spareScopes[1:]
-	sc.ctx, sc.lane = l.scope.ctx, l
-	return sc
+	merged.ctx, merged.lane, merged.parentage = l.scope.ctx, l, &merged.shared
+	return &merged.scope
 }
 
 func (sc *scope) batch(call *driver.Call) *batch {
@@ -216,15 +230,12 @@ func (sc *scope) At(call *driver.Call, eventTime, watermark time.Time) *driver.C
 	l.lockFor(call)
 	defer l.mu.Unlock()
 	if len(l.spareTimed) == 0 {
-		l.spareTimed = make([]timedScope, scopeSlab)
+		l.spareTimed = make([]timedScope, timedSlab)
 	}
 	timed := &l.spareTimed[0]
 	l.spareTimed = l.spareTimed[1:]
 	timed.ctx, timed.lane = l.scope.ctx, l
-	if sc.parents != nil && sc.groups == nil {
-		sc.groups = l.numbers(len(l.plan.Targets)) // so that the two share their families
-	}
-	timed.parents, timed.mixedKeys, timed.groups = sc.parents, sc.mixedKeys, sc.groups
+	timed.parentage, timed.mixedKeys = sc.parentage, sc.mixedKeys
 	timed.own = &timed.times
 	timed.own.event, timed.own.watermark = eventTime, watermark
 	return l.newExtraCall(&timed.scope, call.Index())

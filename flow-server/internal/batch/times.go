@@ -106,7 +106,7 @@ func (b *batch) readEventTimes() {
 // readEventTime returns zero unless the row has a time that the worker accepts.
 func readEventTime(column *plan.TimeColumn, row []byte) instant {
 	var cell table.Value
-	readCellOf(&cell, row, column.Index)
+	cell.ReadColumn(row, column.Index)
 	at := instantIn(&cell, column.Format)
 	if column.Format == "" && cell.Type == column.Kind.ValueType() {
 		t, _ := logical.TimeOf(column.Kind, cell.Bits) // as above
@@ -121,21 +121,9 @@ func readEventTime(column *plan.TimeColumn, row []byte) instant {
 	return at
 }
 
-// readCellOf gives null for a row that lacks the cell, or is malformed before it.
-func readCellOf(cell *table.Value, row []byte, column int) {
-	count, pos, err := table.ReadHeader(row)
-	for id := 0; count > 0 && err == nil; count-- {
-		id, pos, err = cell.Read(row, pos)
-		if err == nil && id == column {
-			return
-		}
-	}
-	*cell = table.Value{Type: table.ValueNull}
-}
-
 func badEventTime(column *plan.TimeColumn, row []byte) error {
 	var cell table.Value
-	readCellOf(&cell, row, column.Index)
+	cell.ReadColumn(row, column.Index)
 	advice := ""
 	if column.Format == spec.Seconds && cell.Bits > maxTimestamp && cell.Bits/1000 <= maxTimestamp {
 		advice = "; if it counts milliseconds, use " + column.Method + "Millis"

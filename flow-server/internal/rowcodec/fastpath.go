@@ -63,6 +63,10 @@ func readFast(ops []op, i int, row []byte, pos int, dst raw.Pointer, copied bool
 		}
 
 		// Check the value and store it.
+		if o.plain == opInt {
+			*raw.As[uint64](dst.Add(o.offset)) = unzigzag(n)
+			continue
+		}
 		switch o.code {
 		case opSkip:
 			continue
@@ -87,7 +91,7 @@ func readFast(ops []op, i int, row []byte, pos int, dst raw.Pointer, copied bool
 			}
 			continue
 		case opInt, opDuration:
-			n = n>>1 ^ -(n & 1) // undoes the zigzag encoding
+			n = unzigzag(n)
 			if !o.integer.Holds(n, true) {
 				return i, pos, 0, false
 			}
@@ -218,3 +222,5 @@ func (e *Encoder) append(dst []byte, src raw.Pointer, base []table.Value, gaps *
 }
 
 func zigzag(n int64) uint64 { return uint64(n<<1 ^ n>>63) }
+
+func unzigzag(n uint64) uint64 { return n>>1 ^ -(n & 1) }

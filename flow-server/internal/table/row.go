@@ -91,6 +91,26 @@ func (v *Value) Read(row []byte, pos int) (id, next int, err error) {
 	return int(n), pos, nil
 }
 
+// ReadColumn reads the cell with a column id. It gives null if the row lacks that, or is cut short before it.
+func (v *Value) ReadColumn(row []byte, column int) {
+	count, pos, err := ReadHeader(row)
+	for id := 0; count > 0 && err == nil; count-- {
+		// Passing over an integer takes a third of the time of reading it.
+		if pos+2 < len(row) && row[pos] < 0x80 && int(row[pos]) != column && ValueType(row[pos+1]).IsInteger() {
+			pos += 3
+			for pos < len(row) && row[pos-1] >= 0x80 {
+				pos++
+			}
+			continue
+		}
+		id, pos, err = v.Read(row, pos)
+		if err == nil && id == column {
+			return
+		}
+	}
+	*v = Value{Type: ValueNull}
+}
+
 // readBytes returns the length-prefixed bytes at pos and the offset after them, which is negative if they are cut short.
 func readBytes(row []byte, pos int) (b []byte, next int) {
 	size, pos := readUvarint(row, pos)

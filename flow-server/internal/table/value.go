@@ -48,6 +48,9 @@ type Value struct {
 	Bytes []byte
 }
 
+// Set is an assignment, field by field. A processor stalls when it copies a struct in larger pieces than were just written.
+func (v *Value) Set(from *Value) { v.Type, v.Bits, v.Bytes = from.Type, from.Bits, from.Bytes }
+
 // String returns the value as one short line in the manner of text YSON. Long values are cut.
 func (v Value) String() string {
 	switch v.Type {
