@@ -81,7 +81,7 @@ func (k *Builder) Append(dst, row []byte, scratch *Scratch) ([]byte, error) {
 		if err != nil {
 			return dst, fmt.Errorf("expression %.200q of column %q, for the row %s: %w", column.Expression, column.Name, table.FormatRow(row), err)
 		}
-		scratch.Key[column.at] = value
+		scratch.Key[column.at].Set(&value)
 	}
 	return table.AppendRow(dst, scratch.Key), nil
 }
@@ -89,10 +89,9 @@ func (k *Builder) Append(dst, row []byte, scratch *Scratch) ([]byte, error) {
 // Pick appends the cells at the given positions, with null for a position of -1.
 func Pick(dst, row []table.Value, positions []int) []table.Value {
 	for _, at := range positions {
+		dst = append(dst, table.Value{Type: table.ValueNull})
 		if at >= 0 {
-			dst = append(dst, row[at])
-		} else {
-			dst = append(dst, table.Value{Type: table.ValueNull})
+			dst[len(dst)-1].Set(&row[at])
 		}
 	}
 	return dst

@@ -23,7 +23,7 @@ import (
 	"slices"
 )
 
-const bufferSize = 64 << 10
+const bufferSize = 256 << 10
 
 // Folder collects files that appear only when all of them are complete.
 type Folder struct {

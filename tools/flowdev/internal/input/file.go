@@ -205,7 +205,7 @@ func (f *File) rawPreview() io.Reader {
 		return f.pipe.preview()
 	}
 	// The decoder asks for 4 KiB at a time, and each system call also wakes Go's monitor thread.
-	return bufio.NewReaderSize(io.NewSectionReader(f.file, f.start, math.MaxInt64-f.start), 64<<10)
+	return bufio.NewReaderSize(io.NewSectionReader(f.file, f.start, math.MaxInt64-f.start), 512<<10)
 }
 
 // content returns all the data. For a pipe, it can be called only once.
