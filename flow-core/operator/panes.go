@@ -34,6 +34,7 @@ type result[A any] struct {
 type cutter[A any] struct {
 	size, step int64
 	merge      func(into *A, part A)
+	isFlat     bool // a copy of a value shares nothing with it
 }
 
 // firstFrom returns the place of the first time that is at least the given one.
@@ -108,7 +109,12 @@ func (c *cutter[A]) valuesOf(s *windowsState[A], end int64) []A {
 	return s.Values[firstFrom(s.Starts, end-c.size):firstFrom(s.Starts, end)]
 }
 
-func (c *cutter[A]) total(values []A) (total A) {
+// total merges the values into one that shares nothing with them.
+func (c *cutter[A]) total(values []A) A {
+	if len(values) == 1 && c.isFlat {
+		return values[0] // Merging would allocate.
+	}
+	var total A
 	for i := range values {
 		c.merge(&total, values[i])
 	}

@@ -37,10 +37,10 @@ func NewWindows[A any](job *flow.Job, name string, shape Shape, merge func(into 
 	shape.check(&w.common)
 	w.checkMerge(merge == nil)
 	w.state = newStore[windowsState[A]](&w.common)
-	if !canShare[A]() {
+	w.cutter = cutter[A]{int64(shape.size), int64(shape.step), merge, !canShare[A]()}
+	if w.cutter.isFlat {
 		w.state.SetUnshared()
 	}
-	w.cutter = cutter[A]{int64(shape.size), int64(shape.step), merge}
 	w.watch = newSizeWatch[A](&w.common)
 	if shape.kind == sessions {
 		w.state.ShapedBy("gap", shape.size.String())

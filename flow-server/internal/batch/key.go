@@ -99,9 +99,8 @@ type keyTable struct {
 
 // digest is the first and the last 16 bytes of a key of 16 to 32, as most are, and the hash of any other.
 // Hashing and comparing the usual key in registers saves 3% of a batch with state.
-type digest struct{ a, b, c, d, size uint64 }
-
-func (d *digest) isWholeKey() bool { return d.size >= 16 && d.size <= 32 }
+// With a fifth field, the compiler would keep it in memory.
+type digest struct{ a, b, c, d uint64 }
 
 // reset makes room for that many keys, in a table that is at most half full.
 func (t *keyTable) reset(request *wire.Request, most int) {
@@ -117,8 +116,9 @@ func (t *keyTable) row(key int32) []byte { return t.request.Bytes(t.spans[key]) 
 // number returns the number of a key. One that is not in the table is added if add is set, and is otherwise none.
 func (t *keyTable) number(span wire.Span, add bool) int32 {
 	row, order := t.request.Bytes(span), binary.LittleEndian
-	d := digest{size: uint64(len(row))}
-	if d.isWholeKey() {
+	var d digest
+	isWhole := len(row) >= 16 && len(row) <= 32
+	if isWhole {
 		head, tail := (*[16]byte)(row), (*[16]byte)(row[len(row)-16:])
 		d.a, d.b = order.Uint64(head[:]), order.Uint64(head[8:])
 		d.c, d.d = order.Uint64(tail[:]), order.Uint64(tail[8:])
@@ -132,15 +132,15 @@ func (t *keyTable) number(span wire.Span, add bool) int32 {
 			t.spans, t.digests = append(t.spans, span), append(t.digests, d)
 			*slot = int32(len(t.spans))
 			return *slot - 1
-		case key == none, t.digests[key].equal(&d) && (d.isWholeKey() || bytes.Equal(t.row(key), row)):
+		case key == none, t.digests[key].equal(d) && t.spans[key].Len() == len(row) && (isWhole || bytes.Equal(t.row(key), row)):
 			return key
 		}
 	}
 }
 
 // equal is ==, without the call that the compiler would make of that.
-func (d *digest) equal(o *digest) bool {
-	return (d.a^o.a)|(d.b^o.b)|(d.c^o.c)|(d.d^o.d)|(d.size^o.size) == 0
+func (d *digest) equal(o digest) bool {
+	return (d.a^o.a)|(d.b^o.b)|(d.c^o.c)|(d.d^o.d) == 0
 }
 
 func mix(a, b uint64) uint64 {
