@@ -129,7 +129,9 @@ func (b *batch) findOrigins() error {
 	}
 	for i := r.Messages; i < len(r.Inputs); i++ {
 		name, isTimer := r.Bytes(r.Inputs[i].Body), i < r.Messages+r.Timers
-		from = b.streams.ByName[string(name)]
+		if i == r.Messages || from.Name != string(name) {
+			from = b.streams.ByName[string(name)]
+		}
 		if from == nil || b.plan.Spec.Class != spec.Transform || isTimer != (from.Timer != nil) {
 			return fmt.Errorf("a %s came from %.100q, which is no such stream of the job", b.kindOf(int32(i)), name)
 		}
