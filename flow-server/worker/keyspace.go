@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
 )
 
 // keyspace holds the values of one table, or of several that have the same keys. A batch sends every
@@ -14,6 +16,9 @@ type keyspace struct {
 	width   int // the number of tables
 	// spare has erased entries. Keys come and go all the time, and a new one takes over the memory of an old one.
 	spare []*entry
+	// expected has the entries of the keys that are about to be restored, and keys has the text of those keys.
+	expected []entry
+	keys     raw.Arena
 }
 
 // entry is all that the tables of a keyspace have for one key.
@@ -38,6 +43,19 @@ func (e *entry) field(column int) (start, value, end int) {
 		end = value + max(int(size)-1, 0)
 	}
 	return start, value, end
+}
+
+// prefetch brings some entries, of which any may be nil, into the processor's cache. This loop waits for
+// many at once, where a longer one would wait for each in turn. The result only keeps the reads from being dropped.
+//
+//go:noinline
+func prefetch(entries []*entry) (touched byte) {
+	for _, e := range entries {
+		if e != nil {
+			touched |= e.key[0] | e.values[0] | e.values[len(e.values)/2] | e.values[len(e.values)-1]
+		}
+	}
+	return touched
 }
 
 // set gives a table a value, or with erase none. It reports whether there was one.
@@ -73,14 +91,27 @@ func (k *keyspace) join(t *Table) {
 	k.width++
 }
 
-func (k *keyspace) insert(key string) *entry {
-	var e *entry
-	if last := len(k.spare) - 1; last >= 0 {
-		e, k.spare = k.spare[last], k.spare[:last]
-	} else {
-		e = &entry{values: make([]byte, k.width)}
+// expect prepares an empty keyspace for that many keys. They get their memory in a few large pieces, which
+// are far quicker to collect. Other keys do not, since one that stayed would keep a piece alive.
+func (k *keyspace) expect(keys int) {
+	if len(k.entries) == 0 {
+		k.entries, k.expected = make(map[string]*entry, keys), make([]entry, keys)
 	}
-	e.key, k.entries[key] = key, e
+}
+
+func (k *keyspace) insert(key []byte) *entry {
+	var e *entry
+	switch last := len(k.spare) - 1; {
+	case len(k.expected) > 0:
+		e, k.expected = &k.expected[0], k.expected[1:]
+		e.key, e.values = k.keys.String(key), make([]byte, k.width)
+	case last >= 0:
+		e, k.spare = k.spare[last], k.spare[:last]
+		e.key = string(key)
+	default:
+		e = &entry{key: string(key), values: make([]byte, k.width)}
+	}
+	k.entries[e.key] = e
 	return e
 }
 
@@ -137,7 +168,7 @@ func (w *write) entry() *entry {
 	k := w.table.keyspace
 	e := k.entries[string(w.key)]
 	if e == nil && !w.erase {
-		e = k.insert(string(w.key))
+		e = k.insert(w.key)
 	}
 	if w.found != nil {
 		*w.found = e

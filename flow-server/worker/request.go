@@ -48,8 +48,6 @@ type request struct {
 type keySet struct {
 	list []string
 	at   map[string]int
-	// fetched keeps the compiler from dropping the reads of lookUp.
-	fetched byte
 }
 
 const maxUnusedKeys = 2048
@@ -85,18 +83,13 @@ func (s *keySet) find(key []byte, from int) (at int, found bool) {
 	return at, found
 }
 
-// lookUp appends the entry, or nil, of each key. A loop of its own lets the searches overlap,
-// and a second one brings the values into the cache together, where encoding them would wait for each in turn.
+// lookUp appends the entry, or nil, of each key. A loop of its own lets the searches overlap.
 func (s *keySet) lookUp(dst []*entry, in *keyspace) []*entry {
 	first := len(dst)
 	for _, key := range s.list {
 		dst = append(dst, in.entries[key])
 	}
-	for _, e := range dst[first:] {
-		if e != nil {
-			s.fetched |= e.values[0] | e.values[len(e.values)/2] | e.values[len(e.values)-1]
-		}
-	}
+	prefetch(dst[first:])
 	return dst
 }
 

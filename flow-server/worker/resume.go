@@ -47,7 +47,7 @@ func (p tablePlanner) claimSaved(from *Snapshot) {
 			}
 			p.claimed[t] = unclaimed[at]
 			if unclaimed[at].Orphaned {
-				p.noteOnResume("the orphaned state %q comes back into use as earlier code left it; keys: %d", t.Name, len(unclaimed[at].Rows))
+				p.noteOnResume("the orphaned state %q comes back into use as earlier code left it; keys: %d", t.Name, unclaimed[at].Rows.Len())
 			}
 			p.unite(p.origin[t], t, "the suspended run", opaque.Unwrap(unclaimed[at].Value))
 			unclaimed = slices.Delete(unclaimed, at, at+1)
@@ -66,7 +66,7 @@ func (t *Table) canHold(saved *SavedTable) bool {
 }
 
 func (w *Worker) orphanTable(saved *SavedTable) {
-	if len(saved.Rows) == 0 {
+	if saved.Rows.Len() == 0 {
 		return
 	}
 	orphan := *saved
@@ -80,7 +80,7 @@ func (w *Worker) orphanTable(saved *SavedTable) {
 			cause = fmt.Sprintf("its key was %s and is now %s", describeKey(opaque.Unwrap(saved.Key)), describeKey(key))
 		}
 	}
-	w.noteOnResume("the saved state %q is orphaned, since %s; keys: %d", saved.Name, cause, len(saved.Rows))
+	w.noteOnResume("the saved state %q is orphaned, since %s; keys: %d", saved.Name, cause, saved.Rows.Len())
 }
 
 // describeKey has the expressions too, since they may be all that has changed.
@@ -152,13 +152,10 @@ func (t *Table) restore(saved *SavedTable) error {
 	if was := opaque.Unwrap(saved.Value); was != nil && !slices.Equal(was.Names(), t.value.Names()) {
 		positions = rowkey.Positions(was, t.value)
 	}
-	if len(t.keyspace.entries) == 0 {
-		t.keyspace.entries = make(map[string]*entry, len(saved.Rows))
-	}
+	t.keyspace.expect(saved.Rows.Len())
 	keys := keyCompleter{plain: t.plain, builder: t.keyer}
-	for _, row := range saved.Rows {
-		key, err := keys.complete(row.Key)
-		value := row.Value
+	for plain, value := range saved.Rows.All() {
+		key, err := keys.complete(plain)
 		if positions != nil {
 			value = table.AppendRow(nil, rowkey.Pick(nil, rowkey.Cells(nil, value), positions))
 		}
@@ -166,12 +163,12 @@ func (t *Table) restore(saved *SavedTable) error {
 			err = logical.Validate(t.value, value)
 		}
 		if err != nil {
-			return fmt.Errorf("the saved key %s does not fit %q: %w", table.FormatRow(row.Key), t.Name, err)
+			return fmt.Errorf("the saved key %s does not fit %q: %w", table.FormatRow(plain), t.Name, err)
 		}
 		change := write{table: t, key: key, value: value}
 		change.apply()
 	}
-	if t.count != len(saved.Rows) {
+	if t.count != saved.Rows.Len() {
 		return fmt.Errorf("the saved state %q has the same key twice", saved.Name)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/opaque"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	public "github.com/flowgo/flowgo/flow-server/table"
@@ -72,12 +73,9 @@ type SavedTable struct {
 	Value     *public.Schema `json:"value,omitempty"`
 	ProtoType string         `json:"proto_type,omitempty"`
 	// Orphaned says that the code had no use for the table. It is kept in case a later version has.
-	Orphaned bool       `json:"orphaned,omitempty"`
-	Rows     []SavedRow `json:"-"`
+	Orphaned bool      `json:"orphaned,omitempty"`
+	Rows     SavedRows `json:"-"`
 }
-
-// SavedRow is one key of a table, without its computed columns, and its value.
-type SavedRow struct{ Key, Value []byte }
 
 // SavedTimers is the pending timers of one stream, in the order in which they will fire.
 type SavedTimers struct {
@@ -149,8 +147,10 @@ func (s *stream) saved() SavedStream {
 func (s *stream) savedTimers() *SavedTimers {
 	strip := keyStripper(s.owner.spec.GroupBy)
 	saved := &SavedTimers{Stream: s.name, Key: opaque.Wrap(s.owner.spec.GroupBy), Pending: make([]SavedTimer, 0, s.timers.count())}
+	var copies raw.Arena
 	for t := range s.timers.all {
-		saved.Pending = append(saved.Pending, SavedTimer{strip([]byte(t.Key)), string(t.ID), t.Trigger, t.Event, t.System})
+		key := copies.Bytes(strip(raw.View(t.Key)))
+		saved.Pending = append(saved.Pending, SavedTimer{key, copies.String(t.ID), t.Trigger, t.Event, t.System})
 	}
 	return saved
 }
@@ -163,7 +163,7 @@ func (t *Table) Saved() *SavedTable {
 }
 
 func (t *Table) saved() *SavedTable {
-	rows := t.sortedRows(t.plain, keyStripper(t.key))
+	rows := t.sortedRows(keyStripper(t.key))
 	return &SavedTable{Name: t.Name, Path: t.path, IsSink: t.IsSink, Key: t.Key, Value: t.Value, ProtoType: t.ProtoType, Rows: rows}
 }
 
@@ -171,7 +171,7 @@ func plainColumns(key *table.Schema) *table.Schema {
 	return selectColumns(key, func(c table.Column) bool { return c.Expression == "" })
 }
 
-// keyStripper returns a function that takes the computed columns out of a key, in place.
+// keyStripper returns a function that takes the computed columns out of a key. Its result is valid until its next call.
 func keyStripper(key *table.Schema) func([]byte) []byte {
 	positions := rowkey.Positions(key, plainColumns(key))
 	var scratch rowkey.Scratch
@@ -180,6 +180,6 @@ func keyStripper(key *table.Schema) func([]byte) []byte {
 		scratch.Row = rowkey.Cells(scratch.Row[:0], full)
 		scratch.Key = rowkey.Pick(scratch.Key[:0], scratch.Row, positions)
 		plain = table.AppendRow(plain[:0], scratch.Key)
-		return append(full[:0], plain...)
+		return plain
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/flowgo/flowgo/flow-core/driver/raw"
 	"github.com/flowgo/flowgo/flow-server/internal/logical"
 	"github.com/flowgo/flowgo/flow-server/internal/table"
 	public "github.com/flowgo/flowgo/flow-server/table"
@@ -118,39 +117,8 @@ func (t *Table) Len() int {
 func (t *Table) All() iter.Seq2[[]byte, []byte] {
 	t.worker.mu.Lock()
 	defer t.worker.mu.Unlock()
-	rows := t.sortedRows(t.key, func(key []byte) []byte { return key })
-	return func(yield func(key, value []byte) bool) {
-		for _, row := range rows {
-			if !yield(row.Key, row.Value) {
-				return
-			}
-		}
-	}
-}
-
-// sortedRows returns a copy of the table, in which convert has made each key one of the schema.
-func (t *Table) sortedRows(schema *table.Schema, convert func(key []byte) []byte) []SavedRow {
-	// A large table lies all over memory. Separate tight loops let the processor fetch many parts of it at once.
-	rows := make([]SavedRow, 0, t.count)
-	size := 0
-	for key, e := range t.keyspace.entries {
-		if value, present := t.valueIn(e); present {
-			rows = append(rows, SavedRow{raw.View(key), value})
-			size += len(key) + len(value)
-		}
-	}
-	copied := make([]byte, 0, size)
-	for i, row := range rows {
-		start := len(copied)
-		copied = append(append(copied, row.Key...), row.Value...)
-		cut := start + len(row.Key)
-		rows[i] = SavedRow{copied[start:cut:cut], slices.Clip(copied[cut:])}
-	}
-	for i := range rows {
-		rows[i].Key = convert(rows[i].Key)
-	}
-	rowkey.SortBy(rows, rowkey.Positions(schema, t.plain), func(row SavedRow) []byte { return row.Key })
-	return rows
+	rows := t.sortedRows(func(key []byte) []byte { return key })
+	return rows.All()
 }
 
 func (t *Table) fullKey(key []byte) ([]byte, error) {

@@ -61,8 +61,7 @@ func (c *computation) visitedKeys(settings spec.Visitor) []string {
 			keys = slices.AppendSeq(slices.Grow(keys, len(t.keyspace.entries)), maps.Keys(t.keyspace.entries))
 		}
 	}
-	rowkey.Sort(keys, rowkey.Positions(c.spec.GroupBy, c.spec.GroupBy))
-	return slices.Compact(keys)
+	return slices.Compact(rowkey.Sorted(keys, rowkey.Positions(c.spec.GroupBy, c.spec.GroupBy)))
 }
 
 // nextPass returns when the visitor's period is next over, or never if that lies beyond the horizon.

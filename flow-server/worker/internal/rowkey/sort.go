@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"iter"
 	"math"
 	"slices"
 
@@ -20,24 +21,22 @@ type sortItem struct {
 
 const headSize = 16
 
-// Sort orders valid keys by the given columns.
-func Sort(keys []string, columns []int) { SortBy(keys, columns, raw.View) }
-
-// SortBy is [Sort] for rows that each have a key.
-func SortBy[Row any](rows []Row, columns []int, keyOf func(Row) []byte) {
-	items := make([]sortItem, len(rows))
+// SortedBy returns that many rows in the order of some columns of their keys, which are valid.
+func SortedBy[Row any](rows iter.Seq[Row], count int, columns []int, keyOf func(Row) string) []Row {
+	unsorted, items := make([]Row, 0, count), make([]sortItem, 0, count)
 	// The bytes of row i that its item has no room for are tails[ends[i]:ends[i+1]].
 	var sortable, tails []byte
-	ends := make([]int, len(rows)+1)
+	ends := make([]int, 1, count+1)
 	var cells []table.Value
-	for i, row := range rows {
-		cells, sortable = Cells(cells[:0], keyOf(row)), sortable[:0]
+	for row := range rows {
+		cells, sortable = Cells(cells[:0], raw.View(keyOf(row))), sortable[:0]
 		for _, at := range columns {
 			sortable = appendSortable(sortable, cells[at])
 		}
 		var head [headSize]byte
 		tails = append(tails, sortable[copy(head[:], sortable):]...)
-		items[i], ends[i+1] = sortItem{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:]), i}, len(tails)
+		items = append(items, sortItem{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:]), len(unsorted)})
+		unsorted, ends = append(unsorted, row), append(ends, len(tails))
 	}
 	slices.SortFunc(items, func(a, b sortItem) int {
 		if a.high != b.high {
@@ -49,12 +48,18 @@ func SortBy[Row any](rows []Row, columns []int, keyOf func(Row) []byte) {
 		if order := bytes.Compare(tails[ends[a.row]:ends[a.row+1]], tails[ends[b.row]:ends[b.row+1]]); order != 0 {
 			return order
 		}
-		return bytes.Compare(keyOf(rows[a.row]), keyOf(rows[b.row]))
+		return cmp.Compare(keyOf(unsorted[a.row]), keyOf(unsorted[b.row]))
 	})
-	unsorted := slices.Clone(rows)
+	sorted := make([]Row, len(items))
 	for i, item := range items {
-		rows[i] = unsorted[item.row]
+		sorted[i] = unsorted[item.row]
 	}
+	return sorted
+}
+
+// Sorted is [SortedBy] for bare keys.
+func Sorted(keys []string, columns []int) []string {
+	return SortedBy(slices.Values(keys), len(keys), columns, func(key string) string { return key })
 }
 
 const signBit = 1 << 63

@@ -32,7 +32,7 @@ func TestSortOrdersByTypeAndValueColumnByColumn(t *testing.T) {
 	}
 	got := slices.Clone(want)
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(got), func(i, j int) { got[i], got[j] = got[j], got[i] })
-	rowkey.Sort(got, []int{1, 0})
+	got = rowkey.Sorted(got, []int{1, 0})
 	for i := range got {
 		if got[i] != want[i] {
 			t.Fatalf("key %d is %s, want %s", i, table.FormatRow([]byte(got[i])), table.FormatRow([]byte(want[i])))

@@ -35,7 +35,8 @@ type queueResult struct {
 
 type tableResult struct {
 	destination
-	table *worker.Table
+	table    *worker.Table
+	position int // among the worker's tables
 }
 
 // prepare opens every destination, so that a bad one is found before anything runs.
@@ -48,7 +49,7 @@ func (r *results) prepare(w *worker.Worker, lock string, suspends bool) (err err
 		}
 		r.queues[sink] = queue
 	}
-	for _, t := range w.Tables() {
+	for i, t := range w.Tables() {
 		if !t.IsSink {
 			continue
 		}
@@ -56,7 +57,7 @@ func (r *results) prepare(w *worker.Worker, lock string, suspends bool) (err err
 		if err != nil {
 			return err
 		}
-		r.tables = append(r.tables, tableResult{to, t})
+		r.tables = append(r.tables, tableResult{to, t, i})
 	}
 	if r.folder != nil {
 		r.state, err = state.NewWriter(r.folder, w.Tables(), lock, suspends)
@@ -96,10 +97,18 @@ func (r *results) write(sink *worker.Sink, row []byte) error {
 	return err
 }
 
+// rows returns the table's contents. A snapshot, which may be nil, has sorted them already.
+func (t tableResult) rows(snapshot *worker.Snapshot) *worker.SavedTable {
+	if snapshot != nil {
+		return snapshot.Tables[t.position]
+	}
+	return t.table.Saved()
+}
+
 // finish writes the tables, which are final only now. The snapshot is nil unless the run is suspended.
 func (r *results) finish(summary worker.Summary, snapshot *worker.Snapshot) error {
 	for _, t := range r.tables {
-		if err := state.WriteRows(t.out, t.table.Saved(), t.opening, rowjson.Plain); err != nil {
+		if err := state.WriteRows(t.out, t.rows(snapshot), t.opening, rowjson.Plain); err != nil {
 			return err
 		}
 	}

@@ -180,7 +180,7 @@ func (r *runner) reportResumed(w *worker.Worker, inputs []worker.Input) {
 func describeSnapshot(s *worker.Snapshot) string {
 	keys, timers := 0, 0
 	for _, t := range s.Tables {
-		keys += len(t.Rows)
+		keys += t.Rows.Len()
 	}
 	for _, t := range s.Timers {
 		timers += len(t.Pending)

@@ -124,8 +124,8 @@ func (s *Saved) Snapshot(ctx context.Context, skip func(*worker.SavedTable) bool
 			continue
 		}
 		err := s.read(ctx, t.listing, t.Key != nil, func(f *input.File) (_ int, err error) {
-			t.Rows, err = readRows(ctx, f, &t.SavedTable, t.room(f))
-			return len(t.Rows), err
+			err = readRows(ctx, f, &t.SavedTable)
+			return t.Rows.Len(), err
 		})
 		if err != nil {
 			return nil, err
@@ -171,16 +171,14 @@ func (l listing) room(f *input.File) int {
 	return max(0, min(l.Count, int(f.Info.Size())/shortestRow))
 }
 
-func readRows(ctx context.Context, f *input.File, t *worker.SavedTable, room int) (rows []worker.SavedRow, err error) {
-	rows = make([]worker.SavedRow, 0, room)
-	err = eachRow(ctx, f, t.Key, cmp.Or(t.Value, opaque), func(key, value []byte) (err error) {
+func readRows(ctx context.Context, f *input.File, t *worker.SavedTable) error {
+	return eachRow(ctx, f, t.Key, cmp.Or(t.Value, opaque), func(key, value []byte) (err error) {
 		if t.Value == nil {
 			value, err = opaqueBytes(value)
 		}
-		rows = append(rows, worker.SavedRow{Key: key, Value: value})
+		t.Rows.Add(key, value)
 		return err
 	})
-	return rows, err
 }
 
 // Version1Files returns the files of states in a folder that flowdev wrote before there were manifests.

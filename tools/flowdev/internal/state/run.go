@@ -119,7 +119,7 @@ func (w *Writer) SaveSuspended(snapshot *worker.Snapshot) error {
 		if err != nil {
 			return err
 		}
-		s.Tables = append(s.Tables, tableFile{*t, listing{name, len(t.Rows)}})
+		s.Tables = append(s.Tables, tableFile{*t, listing{name, t.Rows.Len()}})
 	}
 	for _, t := range snapshot.Timers {
 		if len(t.Pending) == 0 {

@@ -134,13 +134,13 @@ func WriteRows(out io.Writer, t *worker.SavedTable, opening []byte, style rowjso
 		values = rowjson.NewWriter(t.Value, style).Members
 	}
 	var line []byte
-	for _, row := range t.Rows {
+	for key, value := range t.Rows.All() {
 		var err error
-		if line, err = keys.Members(append(line[:0], opening...), row.Key); err == nil {
-			line, err = values(line, row.Value)
+		if line, err = keys.Members(append(line[:0], opening...), key); err == nil {
+			line, err = values(line, value)
 		}
 		if err != nil {
-			return fmt.Errorf("%s, key %s: %w", t.Name, table.FormatRow(row.Key), err)
+			return fmt.Errorf("%s, key %s: %w", t.Name, table.FormatRow(key), err)
 		}
 		line = append(line, "}\n"...)
 		if _, err := out.Write(line); err != nil {
