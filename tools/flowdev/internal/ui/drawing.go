@@ -1,8 +1,6 @@
 package ui
 
 import (
-	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"unicode/utf8"
@@ -110,25 +108,20 @@ func textWidth(text string) float64 {
 }
 
 // layOut places the boxes and lines from the top down or from left to right, whichever fits the pane better.
-func (d *drawing) layOut() error {
+func (d *drawing) layOut() {
 	if len(d.Boxes) == 0 {
-		return nil
+		return
 	}
 	order := make([]int, len(d.Lines))
 	for i := range order {
 		order[i] = i
 	}
-	down, downErr := d.arrange(false, order)
-	sideways, sidewaysErr := d.arrange(true, order)
-	if err := cmp.Or(downErr, sidewaysErr); err != nil {
-		return fmt.Errorf("laying out the graph: %w", err)
-	}
+	down, sideways := d.arrange(false, order), d.arrange(true, order)
 	best := down
 	if sideways.overflow() < down.overflow() {
 		best = sideways
 	}
 	d.apply(d.untangle(best))
-	return nil
 }
 
 func (d *drawing) apply(a arrangement) {

@@ -49,7 +49,7 @@ type resourceView struct {
 	Users []string `json:"users"`
 }
 
-func (p *Page) graph() (graph, error) {
+func (p *Page) graph() graph {
 	g := graph{Title: p.options.Title}
 	for _, n := range p.outline.Nodes {
 		g.Computations = append(g.Computations, computationView{
@@ -75,7 +75,8 @@ func (p *Page) graph() (graph, error) {
 		g.Resources = append(g.Resources, view)
 	}
 	g.draw(p.options.Readers)
-	return g, g.Drawing.layOut()
+	g.Drawing.layOut()
+	return g
 }
 
 func tableNames(tables []*worker.Table) (names []string) {

@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -20,6 +19,8 @@ const (
 	paneWidth, paneHeight = 1000, 620
 	// A large graph gets fewer tries, since each takes longer.
 	maxTries, maxLinesTried = 24, 300
+	// The library takes cubic time, which for 300 lines can be half a minute. A graph of more than these gets a sketch.
+	maxLibraryLines = 60
 
 	margin, layerSpacing, nodeSpacing = 20, 20, 24
 )
@@ -35,8 +36,21 @@ type arrangement struct {
 func boxID(i int) string   { return "box " + strconv.Itoa(i) }
 func labelID(i int) string { return "label " + strconv.Itoa(i) }
 
-// arrange gives the library the lines in the given order.
-func (d *drawing) arrange(isSideways bool, order []int) (arrangement, error) {
+// arrange places the drawing's boxes and lines. The library's result depends on the order in which it gets the lines.
+func (d *drawing) arrange(isSideways bool, order []int) arrangement {
+	a, ok := d.askLibrary(isSideways, order)
+	if !ok {
+		a = d.sketch(isSideways)
+	}
+	a.straighten()
+	a.moveToEdge()
+	return a
+}
+
+func (d *drawing) askLibrary(isSideways bool, order []int) (_ arrangement, ok bool) {
+	if len(d.Lines) > maxLibraryLines {
+		return arrangement{}, false
+	}
 	a := arrangement{isSideways: isSideways}
 	sizes := map[string]layered.Size{}
 	var edges layered.EdgeSlice
@@ -50,28 +64,19 @@ func (d *drawing) arrange(isSideways bool, order []int) (arrangement, error) {
 		// The library learns of nodes only from edges, and ignores one that leads back to its start.
 		edges = append(edges, []string{boxID(i), boxID(i)})
 	}
-	layout, err := callLibrary(edges, sizes, autog.WithOrdering(autog.OrderingWMedian))
-	if err != nil {
-		// It cannot count the crossings of some very deep graphs.
-		layout, err = callLibrary(edges, sizes, autog.WithOrdering(autog.OrderingNoop))
+	layout, ok := callLibrary(edges, sizes)
+	if ok {
+		a.read(d, layout)
 	}
-	if err != nil {
-		return a, err
-	}
-	a.read(d, layout)
-	a.straighten()
-	return a, nil
+	return a, ok
 }
 
-func callLibrary(edges layered.EdgeSlice, sizes map[string]layered.Size, ordering autog.Option) (_ layered.Layout, err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("%v", fault)
-		}
-	}()
+func callLibrary(edges layered.EdgeSlice, sizes map[string]layered.Size) (_ layered.Layout, ok bool) {
+	// It panics when it counts the crossings of some very deep graphs.
+	defer func() { ok = recover() == nil }()
 	// Its other ways of positioning let nodes overlap, or never end.
-	return autog.Layout(edges, ordering, autog.WithPositioning(autog.PositioningVAlign),
-		autog.WithNodeSize(sizes), autog.WithLayerSpacing(layerSpacing), autog.WithNodeSpacing(nodeSpacing)), nil
+	return autog.Layout(edges, autog.WithPositioning(autog.PositioningVAlign),
+		autog.WithNodeSize(sizes), autog.WithLayerSpacing(layerSpacing), autog.WithNodeSpacing(nodeSpacing)), true
 }
 
 func (a *arrangement) sizeOf(of area) layered.Size {
@@ -116,10 +121,13 @@ func bendsOf(e layered.Edge) (bends []*area) {
 // untangle tries other orders of the lines, on which the library's crossings depend, and keeps the one with the
 // shortest lines. The seed is fixed, so a pipeline looks the same in every run.
 func (d *drawing) untangle(a arrangement) arrangement {
+	if len(d.Lines) > maxLibraryLines {
+		return a
+	}
 	random := rand.New(rand.NewPCG(1, 1))
 	for range min(maxTries, maxLinesTried/(1+len(d.Lines))) {
-		other, err := d.arrange(a.isSideways, random.Perm(len(d.Lines)))
-		if err == nil && other.length() < a.length() {
+		other := d.arrange(a.isSideways, random.Perm(len(d.Lines)))
+		if other.length() < a.length() {
 			a = other
 		}
 	}

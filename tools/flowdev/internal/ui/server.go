@@ -53,10 +53,7 @@ func (p *Page) Address() string { return p.address }
 func (p *Page) Close() { _ = p.server.Close() } // Nothing is lost if that fails.
 
 func (p *Page) routes() (http.Handler, error) {
-	drawn, err := p.graph()
-	if err != nil {
-		return nil, err
-	}
+	drawn := p.graph()
 	files, err := fs.Sub(web, "web")
 	if err != nil {
 		return nil, err

@@ -6,8 +6,12 @@ import (
 	"slices"
 )
 
-// straightenRounds is enough for a move to spread through a graph of forty computations.
-const straightenRounds = 200
+const (
+	// straightenRounds is enough for a move to spread through a graph of forty computations.
+	straightenRounds = 200
+	// Straightening takes quadratic time, so a drawing with more stops than these goes without.
+	maxStraightened = 5000
+)
 
 // slider is a stop that may move across the flow.
 type slider struct {
@@ -20,6 +24,9 @@ type slider struct {
 // straighten moves each stop towards those that it is linked to, as far as its neighbours allow.
 // The library packs each layer in the middle, which makes most lines swerve.
 func (a *arrangement) straighten() {
+	if len(a.stops()) > maxStraightened {
+		return
+	}
 	sliders := a.sliders()
 	for range straightenRounds {
 		for _, s := range sliders {
@@ -27,17 +34,21 @@ func (a *arrangement) straighten() {
 		}
 		slices.Reverse(sliders)
 	}
-	edge := math.Inf(1)
-	for _, s := range sliders {
-		edge = min(edge, s.X-s.Width/2)
+}
+
+// moveToEdge lets the leftmost stop start at zero.
+func (a *arrangement) moveToEdge() {
+	edge, stops := math.Inf(1), a.stops()
+	for _, stop := range stops {
+		edge = min(edge, stop.X-stop.Width/2)
 	}
-	for _, s := range sliders {
-		s.X -= edge
+	for _, stop := range stops {
+		stop.X -= edge
 	}
 }
 
-// sliders returns all stops from left to right.
-func (a *arrangement) sliders() (sliders []slider) {
+// links returns the stops that come before or after each stop on a route.
+func (a *arrangement) links() map[*area][]*area {
 	linked := map[*area][]*area{}
 	for _, route := range a.routes {
 		for i, to := range route[1:] {
@@ -45,7 +56,12 @@ func (a *arrangement) sliders() (sliders []slider) {
 			linked[from], linked[to] = append(linked[from], to), append(linked[to], from)
 		}
 	}
-	stops := a.stops()
+	return linked
+}
+
+// sliders returns all stops from left to right.
+func (a *arrangement) sliders() (sliders []slider) {
+	linked, stops := a.links(), a.stops()
 	slices.SortStableFunc(stops, func(p, q *area) int { return cmp.Compare(p.X, q.X) })
 	for i, stop := range stops {
 		sliders = append(sliders, slider{stop, linked[stop], beside(stop, stops[:i]), beside(stop, stops[i+1:])})
@@ -67,10 +83,7 @@ func (s slider) slide() {
 	if len(s.linked) == 0 {
 		return
 	}
-	var goal float64
-	for _, other := range s.linked {
-		goal += other.X / float64(len(s.linked))
-	}
+	goal := meanX(s.linked)
 	for _, other := range s.left {
 		goal = max(goal, min(s.X, other.X+(other.Width+s.Width)/2+nodeSpacing))
 	}
@@ -78,4 +91,11 @@ func (s slider) slide() {
 		goal = min(goal, max(s.X, other.X-(other.Width+s.Width)/2-nodeSpacing))
 	}
 	s.X = goal
+}
+
+func meanX(stops []*area) (mean float64) {
+	for _, stop := range stops {
+		mean += stop.X / float64(len(stops))
+	}
+	return mean
 }
