@@ -23,3 +23,21 @@ func TestFormatRow(t *testing.T) {
 		}
 	}
 }
+
+func TestReadColumnFindsEachCellOfAnyPartOfARow(t *testing.T) {
+	cells := slices.Repeat([]table.Value{signed(-1), unsigned(1 << 63), text("\x80\x03"), null, signed(1 << 40)}, 30)
+	whole := row(cells...)
+	for column, want := range append(cells, null) {
+		var got table.Value
+		got.ReadColumn(whole, column)
+		if got.String() != want.String() {
+			t.Errorf("column %d is %v, want %v", column, got, want)
+		}
+		for size := range whole {
+			got.ReadColumn(whole[:size], column)
+			if got.Type != table.ValueNull && got.String() != want.String() {
+				t.Fatalf("column %d of the first %d bytes is %v, want %v or null", column, size, got, want)
+			}
+		}
+	}
+}
