@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/flowgo/flowgo/flow-core/driver"
@@ -24,7 +23,6 @@ type Candidates[T any] struct {
 	ranking *Ranking[T]
 	out     *flow.Output[T]
 	columns []keyColumn // nil if all rows are sent
-	latest  atomic.Pointer[shortlist[T]]
 }
 
 // NewCandidates declares the ranking's input as an output of another computation, a [flow.Transform].
@@ -52,12 +50,11 @@ func (c *Candidates[T]) admits(ctx *flow.Context, second int64, row T) bool {
 	if !isSafe {
 		return true
 	}
-	sent := c.latest.Load()
-	if sent == nil || sent.batch != slots {
-		slot, _ := slots.LoadOrStore(c, &shortlist[T]{batch: slots, groups: map[string]*group[T]{}})
-		sent = slot.(*shortlist[T])
-		c.latest.Store(sent)
+	slot, found := slots.Load(c)
+	if !found {
+		slot, _ = slots.LoadOrStore(c, &shortlist[T]{groups: map[string]*group[T]{}})
 	}
+	sent := slot.(*shortlist[T])
 	sent.mu.Lock()
 	defer sent.mu.Unlock()
 	best, err := sent.listFor(second, row, c.columns)
@@ -73,10 +70,9 @@ func (c *Candidates[T]) admits(ctx *flow.Context, second int64, row T) bool {
 
 // shortlist has the best rows that one batch has sent. Those of the batch before do not count, since it may have failed.
 type shortlist[T any] struct {
-	batch  *sync.Map  // the slots that hold it
 	mu     sync.Mutex // for concurrent keys
 	groups map[string]*group[T]
-	latest *group[T] // most rows are of the same as the one before
+	latest *group[T] // most rows are in the same group as the one before
 	// row and name spare each row two allocations.
 	row  T
 	name []byte

@@ -20,15 +20,11 @@ type header struct {
 	Version int64 `yson:"v"`
 }
 
-func (header) startsValue() {}
-
-// versioned is a struct whose first field is a header.
-type versioned interface{ startsValue() }
-
-func headerOf[T versioned](value *T) *header { return raw.As[header](raw.To(value)) }
+// headerOf relies on the check in newStore.
+func headerOf[T any](value *T) *header { return raw.As[header](raw.To(value)) }
 
 // store is an operator's state. It refuses a value of another layout.
-type store[T versioned] struct {
+type store[T any] struct {
 	*flow.State[T]
 	declared *driver.State
 	label    string
@@ -36,7 +32,10 @@ type store[T versioned] struct {
 }
 
 // newStore tells the lock the operator's kind. One operator's fields may look like another's, and none can migrate.
-func newStore[T versioned](c *common) store[T] {
+func newStore[T any](c *common) store[T] {
+	if t := reflect.TypeFor[T](); t.Field(0).Type != reflect.TypeFor[header]() {
+		panic(fmt.Sprintf("operator: %v does not start with a header", t))
+	}
 	state := flow.NewState[T](c.job, c.name)
 	if c.kind != "" {
 		state.ShapedBy("flowgo_operator", c.kind)

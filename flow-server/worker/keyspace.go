@@ -16,8 +16,9 @@ type keyspace struct {
 	width   int // the number of tables
 	// spare has erased entries. Keys come and go all the time, and a new one takes over the memory of an old one.
 	spare []*entry
-	// expected has the entries of the keys that are about to be restored, and keys has the text of those keys.
-	expected []entry
+	// expected counts the keys that are still to be restored. They take their entries from slab, and their text from keys.
+	expected int
+	slab     []entry
 	keys     raw.Arena
 }
 
@@ -91,19 +92,26 @@ func (k *keyspace) join(t *Table) {
 	k.width++
 }
 
-// expect prepares an empty keyspace for that many keys. They get their memory in a few large pieces, which
-// are far quicker to collect. Other keys do not, since one that stayed would keep a piece alive.
+// entrySlab is how many restored entries share an allocation.
+const entrySlab = 256
+
+// expect prepares an empty keyspace for that many restored keys. They share allocations, which are far
+// quicker to collect. A key that stays keeps its whole allocation alive, so the keys of a run, which have no bound, do not.
 func (k *keyspace) expect(keys int) {
 	if len(k.entries) == 0 {
-		k.entries, k.expected = make(map[string]*entry, keys), make([]entry, keys)
+		k.entries, k.expected = make(map[string]*entry, keys), keys
 	}
 }
 
 func (k *keyspace) insert(key []byte) *entry {
 	var e *entry
 	switch last := len(k.spare) - 1; {
-	case len(k.expected) > 0:
-		e, k.expected = &k.expected[0], k.expected[1:]
+	case k.expected > 0:
+		if len(k.slab) == 0 {
+			k.slab = make([]entry, min(k.expected, entrySlab))
+		}
+		e, k.slab = &k.slab[0], k.slab[1:]
+		k.expected--
 		e.key, e.values = k.keys.String(key), make([]byte, k.width)
 	case last >= 0:
 		e, k.spare = k.spare[last], k.spare[:last]
@@ -123,6 +131,8 @@ func (k *keyspace) eraseIfEmpty(e *entry) {
 	e.key = ""
 	if len(k.spare) < maxSpareEntries {
 		k.spare = append(k.spare, e)
+	} else {
+		e.values = nil // its slab may live on
 	}
 }
 

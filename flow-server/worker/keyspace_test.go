@@ -3,7 +3,9 @@ package worker
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -38,5 +40,26 @@ func TestKeyspaceAgreesWithMaps(t *testing.T) {
 		if (space.entries[key] != nil) != isHeld {
 			t.Fatalf("step %d: the entry of %s is %v", step, key, space.entries[key])
 		}
+	}
+}
+
+func TestRestoredKeysGiveUpTheirValuesOnceErased(t *testing.T) {
+	const keys = 4 * maxSpareEntries
+	space, table := newKeyspace(), &Table{}
+	space.join(table)
+	space.expect(keys)
+	for i := range keys {
+		change := write{table: table, key: fmt.Append(nil, i), value: make([]byte, 300)}
+		change.apply()
+	}
+	entries := slices.Collect(maps.Values(space.entries))
+	for _, e := range entries {
+		change := write{table: table, key: []byte(e.key), erase: true}
+		change.apply()
+	}
+	// Entries share allocations, so any that is still in use would keep the values of these alive.
+	holding := slices.DeleteFunc(entries, func(e *entry) bool { return e.values == nil })
+	if len(holding) > maxSpareEntries || len(space.entries) > 0 {
+		t.Errorf("%d erased entries have values, and %d keys are left", len(holding), len(space.entries))
 	}
 }

@@ -99,7 +99,7 @@ type keyTable struct {
 
 // digest is the first and the last 16 bytes of a key of 16 to 32, as most are, and the hash of any other.
 // Hashing and comparing the usual key in registers saves 3% of a batch with state.
-// With a fifth field, the compiler would keep it in memory.
+// The length is compared through the spans, since the compiler would keep a struct of five fields in memory.
 type digest struct{ a, b, c, d uint64 }
 
 // reset makes room for that many keys, in a table that is at most half full.

@@ -21,7 +21,7 @@ type sortItem struct {
 
 const headSize = 16
 
-// SortedBy returns that many rows in the order of some columns of their keys, which are valid.
+// SortedBy returns rows in the order of some columns of their keys, which are valid. It makes room for count of them at once.
 func SortedBy[Row any](rows iter.Seq[Row], count int, columns []int, keyOf func(Row) string) []Row {
 	unsorted, items := make([]Row, 0, count), make([]sortItem, 0, count)
 	// The bytes of row i that its item has no room for are tails[ends[i]:ends[i+1]].

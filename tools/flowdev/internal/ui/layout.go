@@ -19,7 +19,7 @@ const (
 	paneWidth, paneHeight = 1000, 620
 	// A large graph gets fewer tries, since each takes longer.
 	maxTries, maxLinesTried = 24, 300
-	// The library takes cubic time, which for 300 lines can be half a minute. A graph of more than these gets a sketch.
+	// The library takes cubic time, up to half a minute for 200 computations. So a graph with more lines gets a sketch.
 	maxLibraryLines = 60
 
 	margin, layerSpacing, nodeSpacing = 20, 20, 24

@@ -6,7 +6,7 @@ import (
 )
 
 // A sketch is the arrangement of a graph that is too large or too deep for the layout library. It has longer
-// lines and more crossings, but it too leads each line around the boxes. Rows of boxes and of labels take turns.
+// lines and more crossings, but no boxes overlap, and lines bend between them. Rows of boxes and of labels take turns.
 
 // sketchSweeps is how often the rows are sorted, from the top and from the bottom in turn.
 const sketchSweeps = 8
