@@ -207,7 +207,7 @@ func TestKilledRunLeavesTheOldFolderOrTheNew(t *testing.T) {
 // BenchmarkSuspendAndResume saves, and then loads and saves again, keys that each have three states, a sink's row and a timer.
 // Ten times the keys should take at most 12 times the CPU.
 func BenchmarkSuspendAndResume(b *testing.B) {
-	var previous float64
+	secondsFor := map[int]float64{}
 	for _, keys := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(keys), func(b *testing.B) {
 			var rows strings.Builder
@@ -228,10 +228,10 @@ func BenchmarkSuspendAndResume(b *testing.B) {
 			}
 			seconds := cpu.Seconds() / float64(b.N)
 			b.ReportMetric(seconds, "cpu-s/op")
-			if previous > 0 {
-				b.ReportMetric(seconds/previous, "times-a-tenth")
+			if tenth, ok := secondsFor[keys/10]; ok {
+				b.ReportMetric(seconds/tenth, "times-a-tenth")
 			}
-			previous = seconds
+			secondsFor[keys] = seconds
 		})
 	}
 }
