@@ -3,7 +3,8 @@
 // A [Page] is told of every batch. It keeps the latest ones (recent.go), counts their rows and samples the counts
 // and watermarks (history.go), and holds the run while it is paused (gate.go). All that it keeps has a bound.
 // Whatever else it shows it works out when the browser asks (server.go): the graph (graph.go, drawing.go, layout.go,
-// sketch.go), the figures (status.go, latest.go, health.go), a stream's rows (rows.go), a row's trail (trail.go) and a key's state (keys.go).
+// sketch.go), the figures (status.go, latest.go, health.go), a stream's rows (rows.go), a row's trail (trail.go)
+// and a key's state (keys.go).
 //
 // The browser's side is in web/, as plain files that app.js ties together.
 package ui
