@@ -96,7 +96,8 @@ func (k *keyspace) join(t *Table) {
 const entrySlab = 256
 
 // expect prepares an empty keyspace for that many restored keys. They share allocations, which are far
-// quicker to collect. A key that stays keeps its whole allocation alive, so the keys of a run, which have no bound, do not.
+// quicker to collect. One key that stays keeps a whole allocation alive. So keys that arrive during
+// the run, whose number has no bound, each get their own.
 func (k *keyspace) expect(keys int) {
 	if len(k.entries) == 0 {
 		k.entries, k.expected = make(map[string]*entry, keys), keys
