@@ -2,29 +2,29 @@ module github.com/flowgo/flowgo/examples
 
 go 1.26.0
 
-require github.com/flowgo/flowgo/flow-core v0.0.0-20270104094009-7aa69d2ce7e8
+require github.com/flowgo/flowgo/flow-core v0.0.0-20270104101031-747f1bc40c4a
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
-require github.com/flowgo/flowgo/proto v0.0.0-20270104094009-7aa69d2ce7e8
+require github.com/flowgo/flowgo/proto v0.0.0-20270104101031-747f1bc40c4a
 
 replace github.com/flowgo/flowgo/proto => ../proto
 
-require github.com/flowgo/flowgo/flow-server v0.0.0-20270104094009-7aa69d2ce7e8
+require github.com/flowgo/flowgo/flow-server v0.0.0-20270104101031-747f1bc40c4a
 
 replace github.com/flowgo/flowgo/flow-server => ../flow-server
 
 replace github.com/flowgo/flowgo/flow-test => ../flow-test
 
-require github.com/flowgo/flowgo/flow-http v0.0.0-20270104094009-7aa69d2ce7e8
+require github.com/flowgo/flowgo/flow-http v0.0.0-20270104101031-747f1bc40c4a
 
 replace github.com/flowgo/flowgo/flow-http => ../flow-http
 
 require (
 	github.com/google/go-cmp v0.7.0
 	github.com/jackc/pgx/v5 v5.14.1
-	github.com/flowgo/flowgo/flow-otel v0.0.0-20270104094009-7aa69d2ce7e8
-	github.com/flowgo/flowgo/flow-test v0.0.0-20270104094009-7aa69d2ce7e8
+	github.com/flowgo/flowgo/flow-otel v0.0.0-20270104101031-747f1bc40c4a
+	github.com/flowgo/flowgo/flow-test v0.0.0-20270104101031-747f1bc40c4a
 	go.opentelemetry.io/proto/otlp v1.11.1
 	go.uber.org/fx v1.24.0
 	google.golang.org/grpc v1.85.0

@@ -3,7 +3,7 @@ module github.com/flowgo/flowgo/flow-otel
 go 1.26.0
 
 require (
-	github.com/flowgo/flowgo/flow-core v0.0.0-20270104094009-7aa69d2ce7e8
+	github.com/flowgo/flowgo/flow-core v0.0.0-20270104101031-747f1bc40c4a
 	go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp v0.73.0
 	go.opentelemetry.io/otel v1.48.0
 	go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc v1.48.0

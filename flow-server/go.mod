@@ -2,14 +2,14 @@ module github.com/flowgo/flowgo/flow-server
 
 go 1.26.0
 
-require github.com/flowgo/flowgo/flow-core v0.0.0-20270104094009-7aa69d2ce7e8
+require github.com/flowgo/flowgo/flow-core v0.0.0-20270104101031-747f1bc40c4a
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
 require (
 	github.com/dgryski/go-farm v0.0.0-20240924180020-3414d57e47da
 	github.com/google/renameio/v2 v2.0.2
-	github.com/flowgo/flowgo/proto v0.0.0-20270104094009-7aa69d2ce7e8
+	github.com/flowgo/flowgo/proto v0.0.0-20270104101031-747f1bc40c4a
 	google.golang.org/grpc v1.85.0
 )
 

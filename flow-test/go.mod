@@ -2,17 +2,17 @@ module github.com/flowgo/flowgo/flow-test
 
 go 1.26.0
 
-require github.com/flowgo/flowgo/flow-core v0.0.0-20270104094009-7aa69d2ce7e8
+require github.com/flowgo/flowgo/flow-core v0.0.0-20270104101031-747f1bc40c4a
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
-require github.com/flowgo/flowgo/proto v0.0.0-20270104094009-7aa69d2ce7e8
+require github.com/flowgo/flowgo/proto v0.0.0-20270104101031-747f1bc40c4a
 
 replace github.com/flowgo/flowgo/proto => ../proto
 
 require (
 	github.com/google/go-cmp v0.7.0
-	github.com/flowgo/flowgo/flow-server v0.0.0-20270104094009-7aa69d2ce7e8
+	github.com/flowgo/flowgo/flow-server v0.0.0-20270104101031-747f1bc40c4a
 	go.uber.org/goleak v1.3.0
 	google.golang.org/protobuf v1.36.12
 )

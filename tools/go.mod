@@ -2,7 +2,7 @@ module github.com/flowgo/flowgo/tools
 
 go 1.26.0
 
-require github.com/flowgo/flowgo/flow-core v0.0.0-20270104094009-7aa69d2ce7e8
+require github.com/flowgo/flowgo/flow-core v0.0.0-20270104101031-747f1bc40c4a
 
 replace github.com/flowgo/flowgo/flow-core => ../flow-core
 
@@ -10,13 +10,13 @@ require github.com/google/renameio/v2 v2.0.2 // indirect
 
 replace github.com/flowgo/flowgo/proto => ../proto
 
-require github.com/flowgo/flowgo/flow-server v0.0.0-20270104094009-7aa69d2ce7e8
+require github.com/flowgo/flowgo/flow-server v0.0.0-20270104101031-747f1bc40c4a
 
 replace github.com/flowgo/flowgo/flow-server => ../flow-server
 
 require (
 	github.com/go-json-experiment/json v1.27.2
-	github.com/flowgo/flowgo/proto v0.0.0-20270104094009-7aa69d2ce7e8
+	github.com/flowgo/flowgo/proto v0.0.0-20270104101031-747f1bc40c4a
 	github.com/spf13/cobra v1.10.2
 	golang.org/x/mod v0.43.0
 	golang.org/x/sync v0.25.0
